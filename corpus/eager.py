@@ -1,0 +1,97 @@
+"""Runs a program in eager PyTorch, which is where shapes, dtypes and strides come from."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+from corpus import schema
+from corpus.errors import InvalidProgramError, summary
+from corpus.program import Call, Program, Ref, map_refs
+from corpus.tensors import copy_tensor
+
+Step = Callable[[Call, tuple[Any, ...], dict[str, Any]], Any]
+
+_DIVISIONS = frozenset(["div", "divide", "floor_divide", "remainder", "fmod"])
+
+
+@dataclass(frozen=True)
+class Trace:
+    """One run. A value that was written in place is seen as it was at the end."""
+
+    values: Mapping[str, Any]
+    outputs: tuple[Any, ...]
+    arguments: tuple[torch.Tensor, ...]
+
+    def __getitem__(self, ref: Ref) -> Any:
+        return lookup(self.values, ref)
+
+
+def lookup(values: Mapping[str, Any], ref: Ref) -> Any:
+    value = values[ref.name]
+    return value if ref.item is None else value[ref.item]
+
+
+def resolve(call: Call, values: Mapping[str, Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    """The call's arguments, with each reference replaced by its value."""
+
+    def find(ref: Ref) -> Any:
+        return lookup(values, ref)
+
+    kwargs = {key: map_refs(arg, find) for key, arg in call.kwargs.items()}
+    return map_refs(call.args, find), kwargs
+
+
+def execute(call: Call, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """Run one call on real values."""
+    if call.operator.rstrip("_") in _DIVISIONS:
+        _refuse_trapping_division(*args[:2])
+    function = schema.function(call.op)
+    if call.autocast is None:
+        return function(*args, **kwargs)
+    with torch.autocast("cpu", dtype=call.autocast):
+        return function(*args, **kwargs)
+
+
+def _refuse_trapping_division(dividend: Any, divisor: Any = None) -> None:
+    """The smallest int32 or int64 divided by -1 kills the process instead of raising."""
+    if not isinstance(dividend, torch.Tensor | int) or not isinstance(divisor, torch.Tensor | int):
+        return
+    dtype = torch.result_type(dividend, divisor)  # type: ignore[arg-type]
+    if dtype in (torch.int32, torch.int64):
+        top, bottom = (torch.as_tensor(each).to(dtype) for each in (dividend, divisor))
+        if ((top == torch.iinfo(dtype).min) & (bottom == -1)).any():
+            raise OverflowError("the smallest integer divided by -1")
+
+
+def evaluate(
+    program: Program,
+    binding: int = 0,
+    step: Step = execute,
+    prepare: Callable[[torch.Tensor], torch.Tensor] = copy_tensor,
+) -> Trace:
+    """Run one binding. `step` runs each call, and `prepare` makes the run's copy of each input."""
+    values: dict[str, Any] = {each.name: prepare(each.value(binding)) for each in program.inputs}
+    with torch.no_grad():
+        for call in program.calls:
+            try:
+                values[call.name] = step(call, *resolve(call, values))
+            except Exception as error:
+                raise InvalidProgramError(f"eager rejects {call.op}: {summary(error)}") from error
+    try:
+        outputs = tuple(lookup(values, ref) for ref in program.outputs)
+    except (KeyError, IndexError) as error:
+        raise InvalidProgramError(f"an output does not exist: {summary(error)}") from error
+    return Trace(values, outputs, tuple(values[each.name] for each in program.arguments))
+
+
+def tensors_in(value: Any) -> list[torch.Tensor]:
+    """The tensors in a result or an argument list, in order."""
+    if isinstance(value, torch.Tensor):
+        return [value]
+    if isinstance(value, tuple | list):
+        return [tensor for each in value for tensor in tensors_in(each)]
+    return []

@@ -1,0 +1,141 @@
+"""Edits that keep a program well formed: pruning, substituting, cutting and merging."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import count
+from typing import Any
+
+import torch
+
+from corpus import schema
+from corpus.eager import evaluate, execute
+from corpus.errors import InvalidProgramError
+from corpus.program import Arg, Call, Input, Program, Ref
+from corpus.tensors import copy_tensor
+
+
+def fresh_names(program: Program, stem: str) -> Iterator[str]:
+    taken = {each.name for each in program.inputs} | {call.name for call in program.calls}
+    return (name for number in count() if (name := f"{stem}{number}") not in taken)
+
+
+def owners(program: Program) -> dict[str, frozenset[str]]:
+    """For each value, the inputs and calls whose memory it may be, itself included."""
+    found = {each.name: frozenset([each.name]) for each in program.inputs}
+    for call in program.calls:
+        found[call.name] = frozenset([call.name]).union(
+            *(found[ref.name] for ref in schema.aliased(call))
+        )
+    return found
+
+
+def written_inputs(program: Program) -> set[str]:
+    """The names of the inputs that the program may write to."""
+    memory = owners(program)
+    hit = {name for c in program.calls for ref in schema.written(c) for name in memory[ref.name]}
+    return hit & {each.name for each in program.inputs}
+
+
+def prune(program: Program) -> Program:
+    """Drop what no output needs. A write stays if it lands in an argument or is read later."""
+    memory = owners(program)
+    needed = {ref.name for ref in program.outputs}
+    watched = {each.name for each in program.arguments}.union(*(memory[name] for name in needed))
+    kept = []
+    for call in reversed(program.calls):
+        if call.name in needed or any(memory[ref.name] & watched for ref in schema.written(call)):
+            kept.append(call)
+            for ref in call.refs():
+                needed.add(ref.name)
+                watched |= memory[ref.name]
+    inputs = tuple(each for each in program.inputs if each.name in needed)
+    return Program(inputs, tuple(reversed(kept)), program.outputs)
+
+
+def substitute(program: Program, changes: Mapping[Ref, Arg]) -> Program:
+    """Use other values or literals in place of some values. An output can only be a value."""
+    calls = tuple(call.map_refs(lambda ref: changes.get(ref, ref)) for call in program.calls)
+    outputs = (changes.get(ref, ref) for ref in program.outputs)
+    return Program(program.inputs, calls, _distinct(o for o in outputs if isinstance(o, Ref)))
+
+
+def _distinct(refs: Iterable[Ref]) -> tuple[Ref, ...]:
+    return tuple(dict.fromkeys(refs))
+
+
+def input_from(name: str, values: Sequence[torch.Tensor]) -> Input:
+    """An input with one value for each binding, dynamic wherever their sizes differ."""
+    if len({(value.dim(), value.dtype) for value in values}) > 1:
+        raise InvalidProgramError("a value's rank or dtype differs between bindings")
+    sizes = zip(*(value.shape for value in values), strict=True)
+    dynamic = tuple(dim for dim, seen in enumerate(sizes) if len(set(seen)) > 1)
+    return Input(name, tuple(values), dynamic)
+
+
+def cut(program: Program, names: Collection[str], *, keep_operands: bool = False) -> Program:
+    """Remove calls. Whoever used their results gets new inputs that hold the real data.
+
+    With `keep_operands`, the tensors that those calls read become outputs, so that the code
+    before the cut stays alive.
+    """
+    rest = [call for call in program.calls if call.name not in names]
+    runs = [_first_reads(program, binding, names) for binding in range(program.bindings)]
+    fresh, inputs = fresh_names(program, "cut"), list(program.inputs)
+    changes: dict[Ref, Arg] = {}
+    for ref, first in runs[0][0].items():
+        if isinstance(first, torch.Tensor):
+            inputs.append(input_from(next(fresh), [reads[ref] for reads, _ in runs]))
+            changes[ref] = Ref(inputs[-1].name)
+        else:
+            changes[ref] = first
+    outputs = [ref for ref in program.outputs if ref.name not in names]
+    if keep_operands:
+        computed = {call.name for call in rest}
+        outputs += [ref for ref in runs[0][1] if ref.name in computed]
+    return prune(substitute(Program(tuple(inputs), tuple(rest), _distinct(outputs)), changes))
+
+
+def _first_reads(
+    program: Program, binding: int, names: Collection[str]
+) -> tuple[dict[Ref, Any], list[Ref]]:
+    """What the remaining calls first read from the named ones, and the tensors that those read."""
+    reads: dict[Ref, Any] = {}
+    operands: list[Ref] = []
+
+    def step(call: Call, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        for ref, value in _pairs((call.args, tuple(call.kwargs.values())), (args, kwargs.values())):
+            is_tensor = isinstance(value, torch.Tensor)
+            if call.name in names:
+                operands.extend([ref] if is_tensor else [])
+            elif ref.name in names and ref not in reads:
+                reads[ref] = copy_tensor(value) if is_tensor else value
+        return execute(call, args, kwargs)
+
+    evaluate(program, binding, step)
+    return reads, operands
+
+
+def _pairs(arg: Arg, value: Any) -> Iterator[tuple[Ref, Any]]:
+    if isinstance(arg, Ref):
+        yield arg, value
+    elif isinstance(arg, tuple):
+        for pair in zip(arg, value, strict=True):
+            yield from _pairs(*pair)
+
+
+def merge(programs: Sequence[Program]) -> Program:
+    """Independent programs side by side in one, with their outputs in order."""
+    inputs: list[Input] = []
+    calls: list[Call] = []
+    outputs: list[Ref] = []
+    for number, program in enumerate(programs):
+
+        def rename(ref: Ref, prefix: str = f"p{number}_") -> Ref:
+            return Ref(prefix + ref.name, ref.item)
+
+        inputs += [replace(each, name=rename(Ref(each.name)).name) for each in program.inputs]
+        calls += [replace(c.map_refs(rename), name=rename(Ref(c.name)).name) for c in program.calls]
+        outputs += map(rename, program.outputs)
+    return Program(tuple(inputs), tuple(calls), tuple(outputs))

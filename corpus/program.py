@@ -1,0 +1,134 @@
+"""`Program`: one immutable representation for generated and captured code."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+import torch
+
+Role = Literal["input", "parameter", "buffer"]
+
+
+@dataclass(frozen=True)
+class Ref:
+    """The value of an input or a call. `item` picks one result of a call that has several."""
+
+    name: str
+    item: int | None = None
+
+
+# A Ref, None, a bool, int, float or str, a torch dtype, device, layout or memory format, or a
+# tuple of these.
+Arg = Any
+
+
+@dataclass(frozen=True)
+class Call:
+    """One call, such as `aten.add.Tensor`.
+
+    A dynamic size is a call too: `aten.sym_size.int`, with arithmetic on it in the namespaces
+    `operator` and `sym`. In-place ops write to their argument, as they do in eager.
+    """
+
+    name: str
+    op: str
+    args: tuple[Arg, ...] = ()
+    kwargs: Mapping[str, Arg] = field(default_factory=dict)
+    autocast: torch.dtype | None = None
+
+    @property
+    def namespace(self) -> str:
+        return self.op.partition(".")[0]
+
+    @property
+    def operator(self) -> str:
+        """The op without namespace and overload: `add` for `aten.add.Tensor`."""
+        return self.op.split(".")[1]
+
+    @property
+    def is_op(self) -> bool:
+        """Whether this counts as an op. Size arithmetic and assertions do not."""
+        return self.namespace not in ("operator", "sym") and not self.operator.startswith(
+            ("sym_", "_assert_")
+        )
+
+    def refs(self) -> Iterator[Ref]:
+        yield from refs_in(self.args)
+        yield from refs_in(tuple(self.kwargs.values()))
+
+    def map_refs(self, change: Callable[[Ref], Arg]) -> Call:
+        kwargs = {key: map_refs(arg, change) for key, arg in self.kwargs.items()}
+        return replace(self, args=map_refs(self.args, change), kwargs=kwargs)
+
+
+@dataclass(frozen=True, eq=False)
+class Input:
+    """A tensor that a program starts from: an argument of `forward`, or a weight.
+
+    `values` holds one tensor for each binding, or a single one that serves them all. Nothing
+    writes to these tensors; a run takes copies. `dynamic` lists the dims that a compiler must
+    leave open. Two dims are the same symbol when their sizes agree in every binding.
+    """
+
+    name: str
+    values: tuple[torch.Tensor, ...]
+    dynamic: tuple[int, ...] = ()
+    role: Role = "input"
+
+    def value(self, binding: int = 0) -> torch.Tensor:
+        return self.values[binding if binding < len(self.values) else 0]
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    """A flat list of calls with its inputs and outputs. Names are unique Python identifiers."""
+
+    inputs: tuple[Input, ...]
+    calls: tuple[Call, ...]
+    outputs: tuple[Ref, ...]
+
+    @property
+    def arguments(self) -> tuple[Input, ...]:
+        """The inputs that `forward` takes."""
+        return tuple(each for each in self.inputs if each.role == "input")
+
+    @property
+    def bindings(self) -> int:
+        return max((len(each.values) for each in self.inputs), default=1)
+
+    @property
+    def is_dynamic(self) -> bool:
+        return any(each.dynamic for each in self.inputs)
+
+    @property
+    def ops(self) -> tuple[Call, ...]:
+        return tuple(call for call in self.calls if call.is_op)
+
+    @property
+    def elements(self) -> int:
+        """How many elements the inputs and weights hold in the first binding."""
+        return sum(each.value().numel() for each in self.inputs)
+
+    def __repr__(self) -> str:
+        # Hypothesis shows a failing example by its repr, and a script is what a reader can use.
+        from corpus.printer import print_case
+
+        return print_case(self).source
+
+
+def refs_in(arg: Arg) -> Iterator[Ref]:
+    if isinstance(arg, Ref):
+        yield arg
+    elif isinstance(arg, tuple):
+        for each in arg:
+            yield from refs_in(each)
+
+
+def map_refs(arg: Arg, change: Callable[[Ref], Any]) -> Any:
+    if isinstance(arg, Ref):
+        return change(arg)
+    if isinstance(arg, tuple):
+        return tuple([map_refs(each, change) for each in arg])
+    return arg

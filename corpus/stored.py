@@ -1,0 +1,131 @@
+"""The stored form of a program: a safetensors file with the calls as JSON in its metadata."""
+
+from __future__ import annotations
+
+import json
+import struct
+from typing import Any
+
+import safetensors.torch
+import torch
+
+from corpus.errors import InputError, summary
+from corpus.program import Arg, Call, Input, Program, Ref
+from corpus.tensors import span
+
+VERSION = 1
+_KEY = "opsift.program"
+_CONSTANTS = (torch.dtype, torch.layout, torch.memory_format)
+
+
+def dumps(program: Program) -> bytes:
+    tensors: dict[str, torch.Tensor] = {}
+    seen: set[int] = set()
+    for each in program.inputs:
+        for binding, value in enumerate(each.values):
+            memory = span(value)
+            address = memory.untyped_storage().data_ptr()
+            # safetensors refuses tensors that share memory.
+            tensors[f"{each.name}.{binding}"] = memory.clone() if address in seen else memory
+            seen.add(address)
+    text = json.dumps({"version": VERSION, **describe(program)})
+    return safetensors.torch.save(tensors, {_KEY: text})
+
+
+def describe(program: Program) -> dict[str, Any]:
+    """Everything about a program but its tensors' contents, as JSON data."""
+    return {
+        "inputs": [
+            {
+                "name": each.name,
+                "role": each.role,
+                "dynamic": each.dynamic,
+                "layouts": [[value.shape, value.stride()] for value in each.values],
+            }
+            for each in program.inputs
+        ],
+        "calls": [
+            {
+                "name": call.name,
+                "op": call.op,
+                "args": _encode(call.args),
+                "kwargs": {key: _encode(arg) for key, arg in call.kwargs.items()},
+                "autocast": _encode(call.autocast),
+            }
+            for call in program.calls
+        ],
+        "outputs": _encode(program.outputs),
+    }
+
+
+def loads(data: bytes) -> Program:
+    try:
+        (length,) = struct.unpack_from("<Q", data)
+        stored = json.loads(json.loads(data[8 : 8 + length])["__metadata__"][_KEY])
+        if stored["version"] > VERSION:
+            raise InputError(
+                f"this program is stored in format {stored['version']}, and this opsift reads up "
+                f"to {VERSION}: upgrade opsift"
+            )
+        return _build(stored, safetensors.torch.load(data))
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"not a stored program, or a damaged one ({summary(error)})") from error
+
+
+def _build(stored: dict[str, Any], tensors: dict[str, torch.Tensor]) -> Program:
+    inputs = tuple(
+        Input(
+            each["name"],
+            tuple(
+                tensors[f"{each['name']}.{binding}"].as_strided(shape, strides)
+                for binding, (shape, strides) in enumerate(each["layouts"])
+            ),
+            tuple(each["dynamic"]),
+            each["role"],
+        )
+        for each in stored["inputs"]
+    )
+    calls = tuple(
+        Call(
+            call["name"],
+            call["op"],
+            _decode(call["args"]),
+            {key: _decode(arg) for key, arg in call["kwargs"].items()},
+            _decode(call["autocast"]),
+        )
+        for call in stored["calls"]
+    )
+    return Program(inputs, calls, _decode(stored["outputs"]))
+
+
+def _encode(arg: Arg) -> Any:
+    if isinstance(arg, Ref):
+        return {"ref": [arg.name, arg.item]}
+    if isinstance(arg, tuple):
+        return [_encode(each) for each in arg]
+    if isinstance(arg, _CONSTANTS):
+        return {"torch": str(arg).removeprefix("torch.")}
+    if isinstance(arg, torch.device):
+        return {"device": str(arg)}
+    if isinstance(arg, complex):
+        return {"complex": [arg.real, arg.imag]}
+    return arg
+
+
+def _decode(data: Any) -> Arg:
+    match data:
+        case list():
+            return tuple(_decode(each) for each in data)
+        case {"ref": [name, item]}:
+            return Ref(name, item)
+        case {"torch": name} if isinstance(constant := getattr(torch, name), _CONSTANTS):
+            return constant
+        case {"device": name}:
+            return torch.device(name)
+        case {"complex": [real, imaginary]}:
+            return complex(real, imaginary)
+        case dict():
+            raise ValueError(f"unknown argument {data}")
+    return data
