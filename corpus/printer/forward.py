@@ -1,0 +1,216 @@
+"""The `forward` method of a program: short names, few statements, and autocast blocks."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, count, groupby
+from typing import Any
+
+import torch
+
+from corpus import schema
+from corpus.eager import Trace, evaluate
+from corpus.errors import InvalidProgramError
+from corpus.printer.idioms import IDIOMS, Site, copy_as_assignment
+from corpus.printer.spelling import spell
+from corpus.printer.syntax import Expr, literal, sequence, wrap
+from corpus.program import Arg, Call, Program, Ref, refs_in
+
+# How much text of earlier calls one statement takes in. More makes fewer but denser lines.
+_INLINE_WIDTH = 48
+_SIZE_WIDTH = 32
+_SUBSCRIPTS = ("aten.slice.Tensor", "aten.select.int")
+_ASSIGNMENTS = ("aten.copy_.default", "aten.index_put_.default")
+_AUGMENTED = {"add_": "+=", "sub_": "-=", "mul_": "*=", "div_": "/="}
+
+
+@dataclass(frozen=True)
+class Forward:
+    """The method's lines, and the printed name of each input and weight."""
+
+    lines: tuple[str, ...]
+    names: dict[str, str]
+
+
+@dataclass(frozen=True)
+class _Statement:
+    call: Call
+    expr: Expr
+    variable: str | None
+
+
+def print_forward(program: Program) -> Forward:
+    names = _input_names(program)
+    body = _Body(program, names)
+    for call in program.calls:
+        body.add(call)
+    result = body.result()
+    parameters = ", ".join(["self", *(names[each.name] for each in program.arguments)])
+    lines = wrap(f"def forward({parameters}):", 4)
+    for dtype, block in groupby(body.statements, lambda each: each.call.autocast):
+        if dtype is not None:
+            lines.append(f'        with torch.autocast("cpu", dtype={literal(dtype)}):')
+        for each in block:
+            text = f"{each.variable} = {each.expr}" if each.variable else each.expr.text
+            lines += wrap(text, 8 if dtype is None else 12)
+    return Forward((*lines, *wrap(f"return {result}", 8)), names)
+
+
+def _series(first: str, stem: str) -> Iterator[str]:
+    return chain(first.split(), (f"{stem}{number}" for number in count(1)))
+
+
+def _input_names(program: Program) -> dict[str, str]:
+    indices = {
+        ref.name
+        for call in program.calls
+        if any(word in call.operator for word in ("index", "gather", "scatter", "embed", "take"))
+        for ref in refs_in(call.args[1:])
+    }
+    data, index, mask = _series("x y z u v", "x"), _series("i j k", "i"), _series("mask", "mask")
+    weights = {"parameter": _series("w", "w"), "buffer": _series("buf", "buf")}
+    names = {}
+    for each in program.inputs:
+        dtype = each.value().dtype
+        if each.role != "input":
+            series = weights["parameter" if each.role == "parameter" else "buffer"]
+        elif dtype in (torch.int64, torch.int32) and each.name in indices:
+            series = index
+        else:
+            series = mask if dtype == torch.bool else data
+        names[each.name] = next(series)
+    return names
+
+
+def _is_number(call: Call) -> bool:
+    return (
+        call.op in schema.SIZE_FUNCTIONS
+        or call.operator.startswith("sym_")
+        or call.operator in ("item", "_local_scalar_dense")
+    )
+
+
+def _returns_receiver(call: Call) -> bool:
+    declared = schema.parameters(call.op)
+    in_place = bool(declared) and declared[0].written and declared[0].type == "Tensor"
+    return in_place and bool(call.args) and call.operator.endswith("_")
+
+
+class _Body:
+    """Builds the statements. A result that is used once, at once, moves into its user."""
+
+    def __init__(self, program: Program, names: dict[str, str]) -> None:
+        self.program = program
+        self.statements: list[_Statement] = []
+        self.inputs = {each.name: each for each in program.inputs}
+        self.texts = {
+            each.name: Expr(("" if each.role == "input" else "self.") + names[each.name])
+            for each in program.inputs
+        }
+        self.numbers = {call.name for call in program.calls if _is_number(call)}
+        self.uses = Counter(ref.name for ref in program.outputs)
+        for call in program.calls:
+            # The text of a size, and the receiver of a write that is read, appear again later.
+            for ref in call.refs():
+                self.uses[ref.name] += 2 if call.name in self.numbers else 1
+        for call in reversed(program.calls):
+            if _returns_receiver(call) and self.uses[call.name]:
+                self.uses[call.args[0].name] += 1
+        self.sizes_move = any(
+            torch.Tag.inplace_view in getattr(schema.function(call.op), "tags", ())
+            for call in program.calls
+            if call.operator.endswith("_")
+        )
+        self.fresh = _series("a b c d e f g h", "t")
+        self.released: list[str] = []
+        self.subscripts: set[str] = set()
+
+    @cached_property
+    def traces(self) -> list[Trace]:
+        """Only a few idioms need shapes, so most programs print without being run."""
+        if not self.sizes_move:
+            with suppress(InvalidProgramError), torch.random.fork_rng(devices=[]):
+                return [evaluate(self.program, at) for at in range(self.program.bindings)]
+        return []
+
+    def values(self, ref: Ref) -> list[Any]:
+        if ref.name in self.inputs and not self.sizes_move:
+            return [self.inputs[ref.name].value(at) for at in range(self.program.bindings)]
+        return [trace[ref] for trace in self.traces]
+
+    def render(self, arg: Arg) -> Expr:
+        if isinstance(arg, Ref):
+            text = self.texts[arg.name]
+            return text if arg.item is None else Expr(f"{text.within()}[{int(arg.item)}]")
+        if not isinstance(arg, tuple):
+            return literal(arg)
+        items = [self.render(each) for each in arg]
+        if any(isinstance(each, Ref) and each.name not in self.numbers for each in arg):
+            return Expr(f"[{', '.join(map(str, items))}]")
+        return Expr(sequence(items))
+
+    def add(self, call: Call) -> None:
+        is_size = call.name in self.numbers and call.operator not in ("item", "_local_scalar_dense")
+        if not is_size:
+            refs = list(call.refs())
+            # An assignment works out its right side first.
+            self.absorb(refs[-1:] + refs[:-1] if call.op in _ASSIGNMENTS else refs, call.autocast)
+        expr = self.expression(call)
+        variable = None
+        if (
+            is_size
+            and self.uses[call.name]
+            and not self.sizes_move
+            and len(expr.text) < _SIZE_WIDTH
+        ):
+            self.texts[call.name] = expr
+            return
+        if _returns_receiver(call):
+            self.texts[call.name] = self.render(call.args[0])
+        elif self.uses[call.name]:
+            variable = self.released.pop() if self.released else next(self.fresh)
+            self.texts[call.name] = Expr(variable)
+        self.statements.append(_Statement(call, expr, variable))
+
+    def absorb(self, refs: list[Ref], autocast: torch.dtype | None) -> None:
+        """Move the last statements into the one that reads `refs`, keeping the calls' order."""
+        room = _INLINE_WIDTH
+        for ref in reversed(refs):
+            if not self.statements:
+                return
+            last = self.statements[-1]
+            if last.call.name != ref.name or last.variable is None or self.uses[ref.name] > 1:
+                continue
+            room -= len(last.expr.text)
+            if room < 0 or last.call.autocast != autocast or schema.written(last.call):
+                return
+            self.texts[ref.name] = self.statements.pop().expr
+            self.released.append(last.variable)
+
+    def expression(self, call: Call) -> Expr:
+        if call.op in IDIOMS or _returns_receiver(call):
+            site = Site(call.op, schema.named_args(call), self.render, self.values)
+            idiom = IDIOMS[call.op](site) if call.op in IDIOMS else self.assignment(call, site)
+            if idiom is not None:
+                if call.op in _SUBSCRIPTS:
+                    self.subscripts.add(idiom.text)
+                return idiom
+        return spell(call, self.render, lambda ref: ref.name in self.numbers)
+
+    def assignment(self, call: Call, site: Site) -> Expr | None:
+        if call.op == "aten.copy_.default" and site.receiver in self.subscripts:
+            return copy_as_assignment(site)
+        plain = call.op.endswith(".Tensor") and len(call.args) == 2 and not call.kwargs
+        if plain and call.operator in _AUGMENTED and site.receiver.isidentifier():
+            return Expr(f"{site.receiver} {_AUGMENTED[call.operator]} {site.text('other')}")
+        return None
+
+    def result(self) -> str:
+        outputs = self.program.outputs
+        self.absorb(list(outputs), None)
+        text = ", ".join(self.render(ref).text for ref in outputs)
+        return text if outputs and (len(outputs) == 1 or len(text) < 80) else f"({text})"

@@ -1,0 +1,57 @@
+"""A program as a live module that runs the printed `forward`."""
+
+from __future__ import annotations
+
+import linecache
+import math
+import sys
+import weakref
+from itertools import count
+from types import ModuleType
+from typing import Any
+
+import torch
+
+from corpus.case import Case
+from corpus.edit import written_inputs
+from corpus.graph import dynamic_shapes
+from corpus.printer.forward import print_forward
+from corpus.program import Program
+from corpus.tensors import copy_tensor
+
+# Dynamo imports a function's module by name and remembers it, so all models share this one.
+_home = sys.modules["opsift_printed"] = ModuleType("opsift_printed")
+vars(_home).update(torch=torch, F=torch.nn.functional, math=math)
+_serial = count()
+
+
+def to_case(program: Program) -> Case:
+    """The case that `print_case` describes, holding the program's own tensors."""
+    forward = print_forward(program)
+    module = _define(["class Model(torch.nn.Module):", *forward.lines])()
+    weights = [each for each in program.inputs if each.role != "input"]
+    written = written_inputs(program) if weights else set()
+    for each in weights:
+        name = forward.names[each.name]
+        value = copy_tensor(each.value()) if each.name in written else each.value()
+        if each.role == "parameter":
+            module.register_parameter(name, torch.nn.Parameter(value, value.is_floating_point()))
+        else:
+            module.register_buffer(name, value)
+    arguments = program.arguments
+    bindings = range(program.bindings if program.is_dynamic else 1)
+    inputs = tuple(tuple(each.value(at) for each in arguments) for at in bindings)
+    return Case(module.eval(), inputs, dynamic_shapes(program))
+
+
+def _define(lines: list[str]) -> type[torch.nn.Module]:
+    filename = f"<opsift case {next(_serial)}>"
+    lines = [line + "\n" for line in lines]
+    source = "".join(lines)
+    defined: dict[str, Any] = {}
+    exec(compile(source, filename, "exec", dont_inherit=True), vars(_home), defined)
+    # Tracebacks and tracers read the source from here, for as long as the code lives.
+    linecache.cache[filename] = (len(source), None, lines, filename)
+    code = defined["Model"].forward.__code__
+    weakref.finalize(code, linecache.cache.pop, filename, None).atexit = False
+    return defined["Model"]
