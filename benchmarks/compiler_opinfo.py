@@ -1,0 +1,143 @@
+"""Runs PyTorch's OpInfo samples through the built-in compiler and compares with eager.
+
+Each sample is traced to ATen calls, compiled with every memory access checked, and run. The exit
+status is 1 if any result is wrong.
+"""
+
+import argparse
+import itertools
+import warnings
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from torch.fx.experimental.proxy_tensor import make_fx
+from torch.testing._internal.common_methods_invocations import op_db
+from torch.utils import _pytree as pytree
+
+import compiler
+
+# What these return is whatever the memory held, so only shapes and dtypes can be compared.
+UNINITIALISED = ("empty", "new_empty")
+
+
+def trace(op: Any, sample: Any) -> tuple[torch.fx.GraphModule, list[torch.Tensor], Any]:
+    leaves, structure = pytree.tree_flatten((sample.input, sample.args, sample.kwargs))
+    tensors = [leaf for leaf in leaves if isinstance(leaf, torch.Tensor)]
+
+    def call(*inputs: torch.Tensor) -> list[Any]:
+        remaining = iter(inputs)
+        filled = [next(remaining) if isinstance(leaf, torch.Tensor) else leaf for leaf in leaves]
+        first, args, kwargs = pytree.tree_unflatten(filled, structure)
+        return pytree.tree_leaves(op.op(first, *args, **kwargs))
+
+    expected = call(*map(fresh_copy, tensors))
+    return make_fx(call, pre_dispatch=True)(*map(fresh_copy, tensors)), tensors, expected
+
+
+def fresh_copy(tensor: torch.Tensor) -> torch.Tensor:
+    if tensor.layout is not torch.strided:
+        return tensor
+    storage = tensor.untyped_storage().clone()
+    return tensor.new_empty(0).set_(storage, tensor.storage_offset(), tensor.shape, tensor.stride())
+
+
+def is_as_close(actual: Any, expected: Any, op: Any, sample: Any) -> bool:
+    """Whether `actual` is no further from the float64 result than eager's own rounding allows."""
+
+    def widen(x: Any) -> Any:
+        if isinstance(x, torch.Tensor) and x.is_floating_point():
+            return x.double()
+        return torch.float64 if isinstance(x, torch.dtype) and x.is_floating_point else x
+
+    first, args, kwargs = pytree.tree_map(widen, (sample.input, sample.args, sample.kwargs))
+    exact = pytree.tree_leaves(op.op(first, *args, **kwargs))
+    for ours, eager, truth in zip(actual, expected, exact, strict=True):
+        if (ours.dtype, ours.shape) != (eager.dtype, eager.shape):
+            return False
+        if not eager.is_floating_point():
+            if not torch.equal(ours, eager):
+                return False
+        elif ours.numel():
+            # A sum that cancels is only as exact as its largest terms.
+            largest = truth.nan_to_num(0, 0, 0).abs().max().item()
+            allowed = 4 * torch.finfo(eager.dtype).eps * largest
+            if not torch.isclose(ours.double(), truth.double(), 0, allowed, True).all():
+                return False
+    return True
+
+
+def run_sample(op: Any, sample: Any, opt_level: int) -> tuple[str, str]:
+    """`pass`, `unsupported`, `untraceable` or `wrong`, and the reason."""
+    try:
+        module, tensors, expected = trace(op, sample)
+    except Exception as error:
+        return "untraceable", str(error)
+    try:
+        inputs = [fresh_copy(tensor) for tensor in tensors]
+        actual = compiler.compile(module, inputs, opt_level=opt_level, checked=True)(*inputs)
+    except compiler.UnsupportedError as error:
+        return "unsupported", str(error)
+    except Exception as error:
+        return "wrong", f"{type(error).__name__}: {error}"
+    if op.name.startswith(UNINITIALISED):
+        actual, expected = ([torch.zeros_like(x) for x in xs] for xs in (actual, expected))
+    try:
+        torch.testing.assert_close(list(actual), expected, equal_nan=True)
+    except (AssertionError, TypeError) as error:
+        try:
+            if is_as_close(actual, expected, op, sample):
+                return "pass", ""
+        except (RuntimeError, AttributeError, ValueError):
+            pass
+        return "wrong", " ".join(str(error).split())
+    return "pass", ""
+
+
+def run_entry(
+    op: Any, dtype: torch.dtype, limit: int | None = None
+) -> Iterator[tuple[str, str, Any]]:
+    torch.manual_seed(0)
+    with warnings.catch_warnings(action="ignore"), torch.no_grad():
+        samples = list(op.sample_inputs("cpu", dtype))
+        step = -(-len(samples) // limit) if limit and samples else 1
+        for sample, opt_level in zip(samples[::step], itertools.cycle([0, 0, 0, 2])):
+            yield *run_sample(op, sample, opt_level), sample
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", help="entries to run (default: all)")
+    parser.add_argument("--dtype", default="float32")
+    parser.add_argument("--limit", type=int, help="the most samples to take from one entry")
+    parser.add_argument("--verbose", action="store_true", help="also list what is unsupported")
+    options = parser.parse_args()
+    dtype = getattr(torch, options.dtype)
+    entries: Counter[str] = Counter()
+    samples: Counter[str] = Counter()
+    for op in op_db:
+        if dtype not in op.supported_dtypes("cpu") or op.name not in (options.names or [op.name]):
+            continue
+        counts: Counter[str] = Counter()
+        for outcome, reason, sample in run_entry(op, dtype, options.limit):
+            counts[outcome] += 1
+            if counts[outcome] == 1 and outcome == "wrong":
+                print(
+                    f"wrong {op.full_name}: {reason[:300]}\n    {sample.summary()[:300]}",
+                    flush=True,
+                )
+            elif counts[outcome] == 1 and outcome != "pass" and options.verbose:
+                print(f"{outcome} {op.full_name}: {reason[:90]!r}", flush=True)
+        samples += counts
+        worst = next(
+            (o for o in ("wrong", "unsupported", "untraceable", "pass") if counts[o]), None
+        )
+        entries[worst or "without samples"] += 1
+    print(f"entries, by their worst {options.dtype} sample: {dict(entries)}")
+    print(f"samples: {dict(samples)}")
+    return 1 if samples["wrong"] else 0
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())

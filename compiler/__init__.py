@@ -1,0 +1,52 @@
+"""An optimising compiler from PyTorch and ONNX programs to native CPU code, through LLVM."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from compiler.errors import ShapeError, UnsupportedError
+from compiler.frontend.doors import open_door
+from compiler.function import CompiledFunction
+from compiler.options import PASSES, Options
+from compiler.pipeline import STAGES
+
+__all__ = ["PASSES", "STAGES", "ShapeError", "UnsupportedError", "compile"]
+
+
+def compile(
+    module: Any,
+    example_inputs: Sequence[Any],
+    dynamic_shapes: Any = None,
+    *,
+    opt_level: int = 2,
+    disable: Iterable[str] = (),
+    checked: bool = False,
+    threads: int | None = None,
+    vector_bits: int = 512,
+) -> CompiledFunction:
+    """Compiles `module` for inputs like `example_inputs`, and returns a function to call.
+
+    Args:
+        module: A module or function, an FX graph of ATen calls, an `ExportedProgram`, a
+            TorchScript trace, or an `onnx.ModelProto`.
+        example_inputs: They fix the dtypes, the ranks and the sizes that are not dynamic.
+        dynamic_shapes: As `torch.export.export` takes it. Exported programs and ONNX models
+            carry their own.
+        opt_level: LLVM's level, from 0 to 3. The compiler's own passes run at every level.
+        disable: Names from `PASSES` to leave out.
+        checked: Check every memory access of the generated code, and put guard zones around
+            its buffers.
+        threads: The most threads for one kernel. The default follows `torch.get_num_threads()`.
+        vector_bits: The widest vectors to use, if the processor has them: 128, 256 or 512.
+
+    The function's `text(stage)` prints the program after any of `STAGES`.
+
+    Raises:
+        UnsupportedError: The compiler lacks an operator or a dtype. The message names it.
+        ShapeError: The inputs do not fit the program.
+    """
+    skipped = frozenset([disable] if isinstance(disable, str) else disable)
+    options = Options(opt_level, skipped, checked, threads, vector_bits)
+    if not isinstance(example_inputs, Sequence):
+        raise TypeError("example_inputs must be a tuple or a list, even for one input")
+    examples = tuple(example_inputs)
+    return CompiledFunction(open_door(module, examples, dynamic_shapes), examples, options)

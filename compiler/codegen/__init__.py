@@ -1,0 +1,1 @@
+"""From kernels to LLVM IR, and from there to machine code in memory."""

@@ -1,0 +1,1 @@
+"""From PyTorch and ONNX programs to the graph IR."""

@@ -1,0 +1,1 @@
+"""The typed graph IR: dtypes, symbolic sizes, primitives, the verifier and the printer."""

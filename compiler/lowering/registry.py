@@ -1,0 +1,35 @@
+"""The table of rules.
+
+A rule takes the operator's arguments in schema order, with defaults filled in, and keyword-only
+ones by name. Tensors arrive as `Value`s. It is registered as `name`, for all overloads, or as
+`name.overload`. An in-place operator uses the rule of its plain twin.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+Rule = Callable[..., Any]
+R = TypeVar("R", bound=Rule)
+
+RULES: dict[str, Rule] = {}
+# The rules whose result, if it is their first operand or a view of it, shares its memory in eager.
+ALIASING: set[Rule] = set()
+
+
+def lowers(names: str, aliases: bool = False) -> Callable[[R], R]:
+    """Registers a rule under each of the space-separated `names`."""
+
+    def register(rule: R) -> R:
+        for name in names.split():
+            assert name not in RULES, f"{name} has two rules"
+            RULES[name] = rule
+        if aliases:
+            ALIASING.add(rule)
+        return rule
+
+    return register
+
+
+def register(table: dict[str, Rule], wrap: Callable[[Rule], Rule] = lambda rule: rule) -> None:
+    for names, rule in table.items():
+        lowers(names)(wrap(rule))

@@ -1,0 +1,1 @@
+"""Runs compiled plans. PyTorch supplies memory here, and computes nothing."""
