@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import torch
@@ -188,6 +188,20 @@ def _trace(case: Case) -> Program:
     program = builder.finish(builder.inline(traced, operands))
     evaluate(program)
     return program
+
+
+def decompose(function: Callable[..., Any], tensors: Sequence[torch.Tensor]) -> Program:
+    """What a function does to these tensors, in PyTorch's core ATen ops."""
+    with quiet(), torch.no_grad():
+        traced = make_fx(lambda *args: function(*args), _core_decompositions())(*tensors)
+    builder = _Builder()
+    operands = [builder.argument("x", each, ()) for each in tensors]
+    return builder.finish(builder.inline(traced, operands))
+
+
+@cache
+def _core_decompositions() -> dict[Any, Callable[..., Any]]:
+    return torch.export.default_decompositions().materialize()
 
 
 class _Builder:

@@ -10,10 +10,13 @@ from typing import Any
 import torch
 
 from corpus import schema
-from corpus.eager import evaluate, execute
+from corpus.eager import Step, Trace, evaluate, execute
 from corpus.errors import InvalidProgramError
 from corpus.program import Arg, Call, Input, Program, Ref
 from corpus.tensors import copy_tensor
+
+# From this many elements, it pays to find out whether an input needs copying.
+_LARGE = 1 << 18
 
 
 def fresh_names(program: Program, stem: str) -> Iterator[str]:
@@ -36,6 +39,16 @@ def written_inputs(program: Program) -> set[str]:
     memory = owners(program)
     hit = {name for c in program.calls for ref in schema.written(c) for name in memory[ref.name]}
     return hit & {each.name for each in program.inputs}
+
+
+def observe(program: Program, binding: int = 0, step: Step = execute) -> Trace:
+    """Run a program to look at its values. Large inputs are not copied unless it writes to any."""
+
+    def prepare(tensor: torch.Tensor) -> torch.Tensor:
+        is_safe = tensor.numel() >= _LARGE and not written_inputs(program)
+        return tensor if is_safe else copy_tensor(tensor)
+
+    return evaluate(program, binding, step, prepare)
 
 
 def prune(program: Program) -> Program:
@@ -113,7 +126,7 @@ def _first_reads(
                 reads[ref] = copy_tensor(value) if is_tensor else value
         return execute(call, args, kwargs)
 
-    evaluate(program, binding, step)
+    observe(program, binding, step)
     return reads, operands
 
 

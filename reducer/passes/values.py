@@ -1,0 +1,95 @@
+"""Passes that simplify what the inputs hold."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterator
+from functools import partial
+
+import torch
+
+from corpus.program import Program
+from reducer.contents import SMALL, count_up, map_values, plainness
+from reducer.moves import Choices, Move, Subsets
+
+Change = Callable[[torch.Tensor], torch.Tensor]
+
+# A tensor whose values matter is zeroed in at most this many parts.
+_PARTS = 4
+# With more inputs than this, trying each on its own costs more than it gains.
+_MOST_INPUTS = 8
+
+
+def fill_inputs(program: Program) -> Iterator[Move]:
+    """Fill all inputs with zeros, ones or a count. Failing that, spread their extreme values."""
+    names = [each.name for each in program.inputs]
+    patterns = [torch.zeros_like, torch.ones_like, count_up]
+    yield Choices("all", patterns, partial(_fill, program, names))
+    # With the value that matters in every element, any crop keeps it.
+    data = [i.name for i in program.inputs if any(plainness(v).level > 2 for v in i.values)]
+    yield Choices("extreme", [_fill_extreme], partial(_fill, program, data), settled=True)
+
+
+def simplify_values(program: Program) -> Iterator[Move]:
+    """Take one input at a time: fill it, else round it, else zero parts of it."""
+    if len(program.inputs) > _MOST_INPUTS:
+        names = [each.name for each in program.inputs]
+        yield Subsets("zeros", names, lambda chunk: _fill(program, chunk, torch.zeros_like), True)
+    for each in program.inputs:
+        worst = max(map(plainness, each.values), key=lambda found: (found.level, found.cost))
+        if worst.level == 0:
+            continue
+        fill = partial(_fill, program, [each.name])
+        changes: list[Change] = [torch.zeros_like, torch.ones_like]
+        if worst.level > 1:
+            changes += [count_up if each.value().numel() > 2 else _fill_two, _fill_minus_one]
+            changes += [_round_to_integers, _round_to_tenths] * each.value().is_floating_point()
+        yield Choices(each.name, changes, fill, settled=True)
+        is_ugly = not worst.finite or worst.cost > 8 * min(each.value().numel(), SMALL)
+        if worst.level > 2 and is_ugly:
+            build = partial(_zero_parts, program, each.name)
+            yield Subsets((each.name, "parts"), range(_PARTS), build, settled=True)
+
+
+def _fill(program: Program, names: Collection[str], change: Change) -> Program:
+    """Change the named inputs, but none into something that is less plain than it was."""
+
+    def plainer(value: torch.Tensor) -> torch.Tensor:
+        if plainness(value).level == 0:
+            return value
+        return change(value)
+
+    return map_values(program, names, plainer)
+
+
+def _fill_extreme(value: torch.Tensor) -> torch.Tensor:
+    if value.numel() == 0:
+        return value
+    flat = value.reshape(-1)
+    magnitudes = flat.abs() if flat.is_floating_point() else flat.double().abs()
+    return torch.full_like(value, flat[magnitudes.argmax()].item())  # NaN counts as the largest
+
+
+def _fill_two(value: torch.Tensor) -> torch.Tensor:
+    return count_up(value) if value.numel() == 2 else torch.full_like(value, 2)
+
+
+def _fill_minus_one(value: torch.Tensor) -> torch.Tensor:
+    return torch.full_like(value, -1) if value.dtype.is_signed and (value < 0).any() else value
+
+
+def _round_to_integers(value: torch.Tensor) -> torch.Tensor:
+    return value.round() + 0  # adding zero turns -0.0 into 0.0
+
+
+def _round_to_tenths(value: torch.Tensor) -> torch.Tensor:
+    return value.double().round(decimals=1).to(value.dtype)
+
+
+def _zero_parts(program: Program, name: str, parts: Collection[int]) -> Program:
+    def zero(value: torch.Tensor) -> torch.Tensor:
+        flat = value.reshape(-1).clone()
+        for part in parts:
+            flat.tensor_split(_PARTS)[part].zero_()
+        return flat.reshape(value.shape)
+
+    return map_values(program, [name], zero)

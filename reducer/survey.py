@@ -1,0 +1,80 @@
+"""What one run in eager shows about a program, remembered for as long as the program lives."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import torch
+
+from corpus.eager import execute
+from corpus.edit import observe
+from corpus.errors import InvalidProgramError
+from corpus.program import Call, Program, Ref
+from reducer.contents import is_finite
+
+
+@dataclass(frozen=True)
+class Kind:
+    """A tensor's dtype, and its shape in each binding."""
+
+    dtype: torch.dtype
+    shapes: tuple[tuple[int, ...], ...]
+
+
+@dataclass(frozen=True)
+class Survey:
+    """`numbers` holds the values that are no tensors, such as sizes, in each binding."""
+
+    tensors: Mapping[Ref, Kind]
+    numbers: Mapping[Ref, tuple[Any, ...]]
+    hazards: frozenset[str]
+
+
+_SURVEYS: WeakKeyDictionary[Program, Survey] = WeakKeyDictionary()
+
+
+def survey(program: Program) -> Survey:
+    """Raises `InvalidProgramError` unless eager runs every binding."""
+    if program not in _SURVEYS:
+        _SURVEYS[program] = _run(program)
+    return _SURVEYS[program]
+
+
+def _run(program: Program) -> Survey:
+    dtypes: dict[Ref, torch.dtype] = {}
+    seen: dict[Ref, list[Any]] = {}
+    hazards: set[str] = set()
+
+    def note(ref: Ref, value: Any) -> None:
+        if isinstance(value, torch.Tensor):
+            dtypes[ref] = value.dtype
+            seen.setdefault(ref, []).append(tuple(value.shape))
+            if value.numel() == 0:
+                hazards.add("empty")
+            elif "nonfinite" not in hazards and not is_finite(value):
+                hazards.add("nonfinite")
+        elif isinstance(value, tuple | list):
+            for item, each in enumerate(value):
+                note(Ref(ref.name, item), each)
+        else:
+            seen.setdefault(ref, []).append(value)
+
+    def step(call: Call, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        result = execute(call, args, kwargs)
+        note(Ref(call.name), result)
+        return result
+
+    for binding in range(program.bindings):
+        for each in program.inputs:
+            note(Ref(each.name), each.value(binding))
+        observe(program, binding, step)
+    if any(ref not in dtypes for ref in program.outputs):
+        raise InvalidProgramError("an output is no tensor")
+    return Survey(
+        {ref: Kind(dtype, tuple(seen[ref])) for ref, dtype in dtypes.items()},
+        {ref: tuple(values) for ref, values in seen.items() if ref not in dtypes},
+        frozenset(hazards),
+    )
