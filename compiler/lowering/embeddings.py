@@ -1,5 +1,7 @@
 """Table look-ups."""
 
+from typing import Any
+
 from compiler.ir import sizes
 from compiler.ir.dtypes import I64
 from compiler.ir.layout import narrow, positions, unsqueeze
@@ -8,6 +10,7 @@ from compiler.ir.sizes import Size
 from compiler.ir.value import Value, apply, axes, full, where
 from compiler.lowering.indexing import checked, take_slices
 from compiler.lowering.registry import lowers
+from compiler.lowering.views import from_start
 
 _SUM, _MEAN, _MAX = range(3)
 
@@ -25,7 +28,14 @@ def one_hot(index: Value, classes: Size = -1) -> Value:
     return unsqueeze(checked(index, classes), index.rank).eq(labels).to(I64)
 
 
-@lowers("embedding_bag _embedding_bag _embedding_bag_forward_only")
+@lowers("embedding_bag.padding_idx")
+def _with_padding_from_either_end(table: Value, *args: Any) -> tuple[Value, None, None, None]:
+    *others, padding = args
+    others.append(None if padding is None else from_start(padding, table.shape[0]))
+    return embedding_bag(table, *others)
+
+
+@lowers("embedding_bag.default _embedding_bag _embedding_bag_forward_only")
 def embedding_bag(
     table: Value,
     index: Value,

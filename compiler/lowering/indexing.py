@@ -175,7 +175,7 @@ def index_(x: Value, index: Sequence[Value | None]) -> Value:
     return gather(*_advanced(x, index))
 
 
-def _write(base: Value, source: Value, at: Sequence[Size | Value], combine: str | None) -> Value:
+def write(base: Value, source: Value, at: Sequence[Size | Value], combine: str | None) -> Value:
     if combine in ("add", "mul") and base.dtype is BOOL:
         combine = "max" if combine == "add" else "min"
     return scatter(base, source.to(base.dtype), at, combine)
@@ -193,17 +193,17 @@ def index_put(
         return where(spread, reshape(values, ()).to(x.dtype), x)
     base, shape, at = _advanced(x, index)
     source = copy(full(shape, 0, x.dtype), values)
-    return reshape(_write(base, source, at, "add" if accumulate else None), x.shape)
+    return reshape(write(base, source, at, "add" if accumulate else None), x.shape)
 
 
-def _reduce_into(
+def reduce_into(
     x: Value, source: Value, at: Sequence[Size | Value], how: str | None, include_self: bool = True
 ) -> Value:
     combine = None if how is None else _COMBINE[how]
     if combine is not None and not include_self:
         start = {"add": 0, "mul": 1, "max": x.dtype.lowest, "min": x.dtype.highest}[combine]
         x = scatter(x, full(source.shape, start, x.dtype), at)
-    result = _write(x, source, at, combine)
+    result = write(x, source, at, combine)
     if how != "mean":
         return result
     counts = scatter(full(x.shape, include_self, I64), full(source.shape, 1, I64), at, "add")
@@ -231,7 +231,7 @@ def scatter_(
     else:
         values = full(index.shape, source, x.dtype)
     at = _with(axes(index.shape), dim, checked(index, base.shape[dim]))
-    return reshape(_reduce_into(base, values, at, reduce, include_self), x.shape)
+    return reshape(reduce_into(base, values, at, reduce, include_self), x.shape)
 
 
 @lowers("index_reduce")
@@ -250,7 +250,7 @@ def write_slices(
     values = expand(as_tensor(source, x.dtype), shape)
     at = along(checked(index, base.shape[dim], from_end), dim, base.rank)
     return reshape(
-        _reduce_into(base, values, _with(axes(shape), dim, at), how, include_self), x.shape
+        reduce_into(base, values, _with(axes(shape), dim, at), how, include_self), x.shape
     )
 
 

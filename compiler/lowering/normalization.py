@@ -105,6 +105,8 @@ def batch_norm(
     eps: float,
 ) -> list[Value]:
     dtype = _statistics_type(x, weight, bias, mean)
+    if x.numel == 0:
+        return [x, *[full(x.shape[1:2] if training else (0,), 0, dtype)] * 2]
     center, spread = _per_channel(x, mean, variance)
     if center is None or spread is None:
         result, *statistics = standardize(x, [0, *range(2, x.rank)], eps)
