@@ -1,0 +1,21 @@
+"""The declarations of ops, one file to a group. Importing a file adds its rows to the table."""
+
+# Hypothesis shrinks toward the first rows, so the plainest groups come first.
+# isort: off
+from fuzz.generator.ops import elementwise, reductions, views, joins, indexing, linear, factories
+from fuzz.generator.ops import norms, windows, losses, writes, templates
+
+__all__ = [
+    "elementwise",
+    "factories",
+    "indexing",
+    "joins",
+    "linear",
+    "losses",
+    "norms",
+    "reductions",
+    "templates",
+    "views",
+    "windows",
+    "writes",
+]

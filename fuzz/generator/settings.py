@@ -1,0 +1,106 @@
+"""What a user may ask of the generator, as plain data."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from difflib import get_close_matches
+
+from corpus.errors import InputError
+
+FLOAT_DTYPES = ("float32", "float64", "float16", "bfloat16")
+INTEGER_DTYPES = ("int64", "int32", "int16", "int8", "uint8")
+DTYPES = (*FLOAT_DTYPES, *INTEGER_DTYPES, "bool")
+
+FEATURES = {
+    "options": "optional arguments away from their defaults",
+    "mixed": "operands of different dtypes, and Python scalars that promote",
+    "weights": "parameters and buffers beside the inputs",
+    "templates": "patterns that optimisers match, such as attention or conv + batch norm",
+    "special": "zeros, ties, halves, large values, integer limits, far slice bounds",
+    "dynamic": "dynamic dims, run at two sets of sizes",
+    "strided": "transposed, sliced, expanded and channels-last inputs",
+    "inplace": "writes in place, through views and into inputs",
+    "autocast": "float16 or bfloat16 autocast around all or part of a program",
+    "nonfinite": "NaN and infinities, in inputs and results",
+    "empty": "tensors without elements",
+    "data-dependent": "ops whose result's size depends on the data",
+    "undefined": "results with no single right answer, such as the order of ties",
+}
+
+_NAME_LISTS = ("ops", "exclude_ops", "dtypes", "features", "exclude_features")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """An empty list of `ops`, `dtypes` or `features` allows all of them.
+
+    `max_elements` bounds each tensor. With `large_bytes`, a program is one to three cheap ops on
+    inputs that hold between a quarter of that many bytes and all of them.
+    """
+
+    ops: tuple[str, ...] = ()
+    exclude_ops: tuple[str, ...] = ()
+    dtypes: tuple[str, ...] = ()
+    features: tuple[str, ...] = ()
+    exclude_features: tuple[str, ...] = ()
+    min_ops: int = 1
+    max_ops: int = 30
+    max_elements: int = 16384
+    large_bytes: int = 0
+
+    def __post_init__(self) -> None:
+        for field in _NAME_LISTS:
+            object.__setattr__(self, field, _names(field, getattr(self, field)))
+        for field, least in (
+            ("min_ops", 1),
+            ("max_ops", 1),
+            ("max_elements", 1),
+            ("large_bytes", 0),
+        ):
+            value = getattr(self, field)
+            if type(value) is not int or value < least:
+                raise InputError(
+                    f"{field} must be a whole number of {least} or more, not {value!r}"
+                )
+        if self.min_ops > self.max_ops:
+            raise InputError(
+                f"min_ops ({self.min_ops}) is above max_ops ({self.max_ops}): raise max_ops"
+            )
+        check_names("dtype", self.dtypes, DTYPES)
+        check_names("feature", self.features + self.exclude_features, FEATURES)
+        if self.features and not self.allowed_features:
+            raise InputError("every feature asked for is also excluded: drop it from one list")
+        if "autocast" in self.features and not self.autocast_dtypes:
+            raise InputError("autocast needs float16 or bfloat16: add one of them to the dtypes")
+
+    @property
+    def allowed_features(self) -> tuple[str, ...]:
+        wanted = set(self.features or FEATURES) - set(self.exclude_features)
+        return tuple(name for name in FEATURES if name in wanted)
+
+    @property
+    def allowed_dtypes(self) -> tuple[str, ...]:
+        return tuple(name for name in DTYPES if name in (self.dtypes or DTYPES))
+
+    @property
+    def autocast_dtypes(self) -> tuple[str, ...]:
+        return tuple(name for name in ("float16", "bfloat16") if name in self.allowed_dtypes)
+
+
+def _names(field: str, given: object) -> tuple[str, ...]:
+    """Lists from JSON, one bare name, and `torch.float32` for "float32" are all understood."""
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        given = () if given is None else (given,)
+    names = (str(each) for each in given)
+    return tuple(name.removeprefix("torch.") if field == "dtypes" else name for name in names)
+
+
+def check_names(what: str, names: Iterable[str], known: Collection[str]) -> None:
+    for name in names:
+        if name not in known:
+            close = get_close_matches(name, known, n=3)
+            if close:
+                raise InputError(f"unknown {what} {name!r}: did you mean {' or '.join(close)}?")
+            listing = ", ".join(known) if len(known) < 20 else "ATen's names, such as add or conv2d"
+            raise InputError(f"unknown {what} {name!r}: choose from {listing}")

@@ -1,0 +1,67 @@
+"""The generator as a Hypothesis strategy."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any, TypeVar
+
+from hypothesis import strategies as st
+
+from corpus.program import Program
+from fuzz.generator.choices import Choices
+from fuzz.generator.grow import generate, plan
+from fuzz.generator.settings import Settings
+
+T = TypeVar("T")
+
+
+def programs(
+    *,
+    ops: Sequence[str] = (),
+    exclude_ops: Sequence[str] = (),
+    dtypes: Sequence[Any] = (),
+    features: Sequence[str] = (),
+    exclude_features: Sequence[str] = (),
+    min_ops: int = 1,
+    max_ops: int = Settings.max_ops,
+    max_elements: int = Settings.max_elements,
+) -> st.SearchStrategy[Program]:
+    """Programs that run in eager PyTorch. They shrink toward few ops on small float32 tensors.
+
+    An empty `ops`, `dtypes` or `features` allows all. `max_elements` bounds each tensor.
+    Hypothesis shows a failing program as a case file.
+    """
+    names: dict[str, Any] = {
+        "ops": ops,
+        "exclude_ops": exclude_ops,
+        "dtypes": dtypes,
+        "features": features,
+        "exclude_features": exclude_features,
+    }
+    checked = plan(Settings(**names, min_ops=min_ops, max_ops=max_ops, max_elements=max_elements))
+
+    @st.composite
+    def program(draw: st.DrawFn) -> Program:
+        return generate(_Drawn(draw), checked)
+
+    return program()
+
+
+@cache
+def _below(bound: int) -> st.SearchStrategy[int]:
+    return st.sampled_from(range(bound))
+
+
+class _Drawn(Choices):
+    def __init__(self, draw: st.DrawFn) -> None:
+        self._draw = draw
+        self._decide: Callable[[], Any] = lambda: None
+        self._group = st.composite(lambda draw: (draw(st.none()), self._decide())[1])()
+
+    def below(self, bound: int) -> int:
+        return self._draw(_below(bound)) if bound > 1 else 0
+
+    def together(self, decide: Callable[[], T]) -> T:
+        self._decide = decide
+        return self._draw(self._group)
