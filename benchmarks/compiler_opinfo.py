@@ -5,6 +5,7 @@ status is 1 if any result is wrong.
 """
 
 import argparse
+import contextlib
 import itertools
 import warnings
 from collections import Counter
@@ -18,8 +19,11 @@ from torch.utils import _pytree as pytree
 
 import compiler
 
+OUTCOMES = ("wrong", "unsupported", "untraceable", "pass within rounding", "pass")
 # What these return is whatever the memory held, so only shapes and dtypes can be compared.
 UNINITIALISED = ("empty", "new_empty")
+# These return indices, and may choose any among equal elements.
+FREE_IN_TIES = ("sort", "argsort", "topk", "kthvalue", "mode", "median", "nanmedian")
 
 
 def trace(op: Any, sample: Any) -> tuple[torch.fx.GraphModule, list[torch.Tensor], Any]:
@@ -68,8 +72,22 @@ def is_as_close(actual: Any, expected: Any, op: Any, sample: Any) -> bool:
     return True
 
 
+def differs_in_ties_only(actual: Any, expected: Any, x: torch.Tensor) -> bool:
+    """Whether the last results index equal elements of `x`, along some dim, each once."""
+    ours, theirs = actual[-1], expected[-1]
+    if ours.shape != theirs.shape or not all(map(torch.equal, actual[:-1], expected[:-1])):
+        return False
+    for dim in range(x.ndim):
+        a, b = (i if i.ndim == x.ndim else i.unsqueeze(dim) for i in (ours, theirs))
+        with contextlib.suppress(RuntimeError):
+            distinct = a.sort(dim).values.diff(dim=dim).all()
+            if distinct and torch.equal(x.gather(dim, a), x.gather(dim, b)):
+                return True
+    return False
+
+
 def run_sample(op: Any, sample: Any, opt_level: int) -> tuple[str, str]:
-    """`pass`, `unsupported`, `untraceable` or `wrong`, and the reason."""
+    """One of `OUTCOMES`, and the reason."""
     try:
         module, tensors, expected = trace(op, sample)
     except Exception as error:
@@ -86,11 +104,11 @@ def run_sample(op: Any, sample: Any, opt_level: int) -> tuple[str, str]:
     try:
         torch.testing.assert_close(list(actual), expected, equal_nan=True)
     except (AssertionError, TypeError) as error:
-        try:
+        if op.name in FREE_IN_TIES and differs_in_ties_only(actual, expected, sample.input):
+            return "pass", ""
+        with contextlib.suppress(RuntimeError, AttributeError, ValueError):
             if is_as_close(actual, expected, op, sample):
-                return "pass", ""
-        except (RuntimeError, AttributeError, ValueError):
-            pass
+                return "pass within rounding", ""
         return "wrong", " ".join(str(error).split())
     return "pass", ""
 
@@ -130,9 +148,7 @@ def main() -> int:
             elif counts[outcome] == 1 and outcome != "pass" and options.verbose:
                 print(f"{outcome} {op.full_name}: {reason[:90]!r}", flush=True)
         samples += counts
-        worst = next(
-            (o for o in ("wrong", "unsupported", "untraceable", "pass") if counts[o]), None
-        )
+        worst = next((o for o in OUTCOMES if counts[o]), None)
         entries[worst or "without samples"] += 1
     print(f"entries, by their worst {options.dtype} sample: {dict(entries)}")
     print(f"samples: {dict(samples)}")

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from compiler.codegen.arithmetic import MEMORY, Arithmetic
 from compiler.codegen.function import Function
 from compiler.ir import sizes
-from compiler.ir.dtypes import BOOL, I64
+from compiler.ir.dtypes import BOOL, I64, DType
 from compiler.ir.sizes import Atom, Size
 from compiler.kernels.kernel import Kernel
 
@@ -40,6 +40,25 @@ class Scope:
         if not sizes.leaves_of(size).isdisjoint(self.vectors):
             return None
         return sizes.stride_along(size, self.lane)
+
+
+def first_lanes(a: Arithmetic, count: str) -> str:
+    """A mask of the first `count` lanes."""
+    if count[0] != "%":
+        return "<" + ", ".join(f"i1 {int(lane < int(count))}" for lane in range(a.lanes)) + ">"
+    one = Arithmetic(a.function, 1)
+    limited = one.change("trunc", one.apply("min", I64, count, str(a.lanes)), "i64", "i32")
+    return a.emit(f"icmp sgt {a.wide('i32')} {a.splat(limited, 'i32')}, {a.lane_numbers('i32')}")
+
+
+def load_vector(a: Arithmetic, dtype: DType, pointer: str, mask: str | None) -> str:
+    """Loads neighbouring elements, one for each lane."""
+    kind = a.wide(MEMORY[dtype])
+    if mask is None:
+        return a.from_memory(a.emit(f"load {kind}, ptr {pointer}, align {dtype.bytes}"), dtype)
+    name = f"llvm.masked.load.{a.suffix(MEMORY[dtype])}.p0"
+    args = ("i32", str(dtype.bytes)), (a.wide("i1"), mask), (kind, "zeroinitializer")
+    return a.from_memory(a.function.call(kind, name, ("ptr", pointer), *args), dtype)
 
 
 class Addressing:
@@ -120,15 +139,6 @@ class Addressing:
             return quotient
         return a.apply("sub", I64, x, a.apply("mul", I64, quotient, y))
 
-    def first_lanes(self, count: str, lanes: int) -> str:
-        """A mask of the first `count` lanes."""
-        a = Arithmetic(self.function, lanes)
-        if count[0] != "%":
-            return "<" + ", ".join(f"i1 {int(lane < int(count))}" for lane in range(lanes)) + ">"
-        limited = self.one.apply("min", I64, count, str(lanes))
-        limit = a.splat(self.one.change("trunc", limited, "i64", "i32"), "i32")
-        return a.emit(f"icmp slt {a.wide('i32')} {a.lane_numbers('i32')}, {limit}")
-
     def pointer(self, buffer: int, offset: str) -> str:
         kind = MEMORY[self.kernel.buffers[buffer].dtype]
         return self.function.emit(
@@ -146,30 +156,23 @@ class Addressing:
         after = self.one.select(I64, stray, str(buffer + 1), before)
         self.function.do(f"store i64 {after}, ptr {self.fault}")
 
-    def _check_run(self, buffer: int, offset: str, a: Arithmetic, mask: str | None) -> None:
+    def check_run(self, buffer: int, offset: str, a: Arithmetic, mask: str | None) -> None:
         if self.checked:
             if a.lanes > 1:
                 offset = a.apply("add", I64, a.splat(offset, "i64"), a.lane_numbers("i64"))
             self._check(buffer, offset, a, mask)
 
-    def load_run(self, buffer: int, offset: str, a: Arithmetic, mask: str | None) -> str:
-        """Loads neighbouring elements."""
-        dtype = self.kernel.buffers[buffer].dtype
-        self._check_run(buffer, offset, a, mask)
-        pointer, kind = self.pointer(buffer, offset), a.wide(MEMORY[dtype])
-        if mask is None:
-            return a.from_memory(a.emit(f"load {kind}, ptr {pointer}, align {dtype.bytes}"), dtype)
-        name = f"llvm.masked.load.{a.suffix(MEMORY[dtype])}.p0"
-        args = ("i32", str(dtype.bytes)), (a.wide("i1"), mask), (kind, "zeroinitializer")
-        return a.from_memory(self.function.call(kind, name, ("ptr", pointer), *args), dtype)
+    def _load_run(self, buffer: int, offset: str, a: Arithmetic, mask: str | None) -> str:
+        self.check_run(buffer, offset, a, mask)
+        return load_vector(a, self.kernel.buffers[buffer].dtype, self.pointer(buffer, offset), mask)
 
     def load(self, buffer: int, at: Size, scope: Scope) -> str:
         """A vector if `at` differs between lanes, else a scalar."""
         if not scope.differs_by_lane(at):
-            return self.load_run(buffer, self.scalar(at, scope), self.one, None)
+            return self._load_run(buffer, self.scalar(at, scope), self.one, None)
         a = Arithmetic(self.function, scope.lanes)
         if scope.lane_stride(at) == 1:
-            return self.load_run(buffer, self.scalar(at, scope), a, scope.mask)
+            return self._load_run(buffer, self.scalar(at, scope), a, scope.mask)
         dtype, offsets = self.kernel.buffers[buffer].dtype, self.vector(at, scope)
         if self.checked:
             self._check(buffer, offsets, a, scope.mask)
@@ -189,7 +192,7 @@ class Addressing:
         """Stores to the output. Lanes, if there are several, are neighbours."""
         dtype, a = self.kernel.buffers[0].dtype, Arithmetic(self.function, scope.lanes)
         offset = self.scalar(at, scope)
-        self._check_run(0, offset, a, scope.mask)
+        self.check_run(0, offset, a, scope.mask)
         pointer, kind = self.pointer(0, offset), a.wide(MEMORY[dtype])
         raw = a.to_memory(value, dtype)
         if scope.mask is None:

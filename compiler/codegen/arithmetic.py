@@ -36,8 +36,11 @@ _FLOAT_INTRINSICS = {
     "fma": "fmuladd",
 }
 _LIBRARY = frozenset(
-    "exp exp2 expm1 log log2 log10 log1p sin cos tan asin acos atan atan2 hypot sinh cosh tanh "
-    "asinh acosh atanh erf erfc lgamma nextafter pow rem".split()
+    [
+        *("exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "pow", "rem", "hypot"),
+        *("sin", "cos", "tan", "asin", "acos", "atan", "atan2", "erf", "erfc", "lgamma"),
+        *("sinh", "cosh", "tanh", "asinh", "acosh", "atanh", "nextafter"),
+    ]
 )
 
 

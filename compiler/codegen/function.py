@@ -15,7 +15,7 @@ class Loop:
 
 class Function:
     def __init__(self, declarations: dict[str, str]) -> None:
-        """`declarations` collects the functions that this one calls, for the whole module."""
+        """`declarations` collects the text of the functions that are called, by name."""
         self.declarations = declarations
         self.lines = ["entry:"]
         self.block = "entry"
@@ -88,6 +88,5 @@ class Function:
         if may_be_empty:
             loop.carried = [self.emit(phi) for phi in phis[1:]]
 
-    def text(self, name: str, attributes: str) -> str:
-        head = f"define void @{name}(ptr %args, i64 %start, i64 %end) {attributes} {{"
-        return "\n".join([head, *self.lines, "  ret void", "}"])
+    def text(self, head: str) -> str:
+        return "\n".join([f"define {head} nounwind {{", *self.lines, "  ret void", "}"])

@@ -8,10 +8,11 @@ that panel is in cache.
 from compiler.codegen.addressing import Scope
 from compiler.codegen.arithmetic import REGISTER, Arithmetic
 from compiler.codegen.nest import Nest
+from compiler.codegen.tile import PARAMETERS, TileRoutine
 from compiler.ir import sizes
 from compiler.ir.dtypes import I64
 from compiler.ir.sizes import Size
-from compiler.kernels.kernel import Product, extent_of
+from compiler.kernels.kernel import Matrix, Product, extent_of
 
 
 class TiledProduct:
@@ -21,7 +22,6 @@ class TiledProduct:
         self.rows, self.columns = extent_of(product.row), extent_of(product.column)
         self.tile = nest.options.machine.tile(product.dtype, self.rows, self.columns)
         self.row_tiles = (self.rows + self.tile.rows - 1) // self.tile.rows
-        self.wide = Arithmetic(self.function, self.tile.lanes)
         self.element = REGISTER[product.dtype]
 
     def _math(self, op: str, a: str | int, b: str | int) -> str:
@@ -43,9 +43,7 @@ class TiledProduct:
             scope.scalars.update(zip(reversed(product.batch), batch, strict=True))
             row = self._math("mul", row_tile, tile.rows)
             column = self._math("mul", panel, tile.columns)
-            for number, total in enumerate(self._accumulate(scope, row_tile, row, column)):
-                place = self._parked_at(parked, str(number * tile.lanes))
-                self.function.do(f"store {self.wide.type(product.dtype)} {total}, ptr {place}")
+            self._accumulate(scope, parked, row_tile, row, column)
             self._epilogue(scope, parked, row, column)
 
     def _digits(self, task: str, counts: list[Size], scope: Scope) -> list[str]:
@@ -73,62 +71,62 @@ class TiledProduct:
             starts.append(self.memory.scalar(self.product.left.start, here))
         return starts
 
-    def _column_masks(self, scope: Scope, column: str) -> list[str | None]:
-        tile = self.tile
-        if self.product.panel or self.columns % tile.columns == 0:
-            return [None] * tile.vectors
-        left = self._math("sub", self.memory.scalar(self.columns, scope), column)
-        return [
-            self.memory.first_lanes(self._math("sub", left, vector * tile.lanes), tile.lanes)
-            for vector in range(tile.vectors)
-        ]
-
-    def _accumulate(self, scope: Scope, row_tile: str, row: str, column: str) -> list[str]:
-        product, memory, wide, dtype = self.product, self.memory, self.wide, self.product.dtype
+    def _accumulate(self, scope: Scope, parked: str, row_tile: str, row: str, column: str) -> None:
+        product, memory, tile = self.product, self.memory, self.tile
         left, right = product.left, product.right
+        routine = TileRoutine(
+            product.dtype,
+            tile,
+            masked=not product.panel and self.columns % tile.columns != 0,
+            prefetches=bool(product.panel) and self.nest.kernel.parallel,
+        )
         depth = memory.scalar(product.depth, scope)
-        row_starts, masks = self._row_starts(scope, row), self._column_masks(scope, column)
         skipped = self._math("mul", column, depth) if product.panel else column
-        right_start = self._math("add", memory.scalar(right.start, scope), skipped)
-        left_stride, right_stride = (memory.scalar(m.depth_stride, scope) for m in (left, right))
-        zeros = [(wide.type(dtype), "zeroinitializer")] * (len(row_starts) * len(masks))
-        may_be_empty = not sizes.never_negative(product.depth - 1)
-        with self.function.loop("0", depth, 1, zeros, may_be_empty) as loop:
-            along_left = self._math("mul", loop.counter, left_stride)
-            at = self._math("add", right_start, self._math("mul", loop.counter, right_stride))
-            vectors = [
-                memory.load_run(right.buffer, self._math("add", at, i * wide.lanes), wide, mask)
-                for i, mask in enumerate(masks)
-            ]
-            if product.panel and self.nest.kernel.parallel:
-                self._prefetch_next_panel(right_start, depth, row_tile, loop.counter)
-            totals = iter(loop.carried)
-            loop.carried = []
-            for start in row_starts:
-                offset = self._math("add", start, along_left)
-                scalar = memory.load_run(left.buffer, offset, self.nest.one, None)
-                factor = wide.splat(scalar, self.element)
-                loop.carried += [self._multiply_add(factor, v, next(totals)) for v in vectors]
-        return loop.carried
+        start = self._math("add", memory.scalar(right.start, scope), skipped)
+        ahead, ahead_stride = (
+            self._prefetching(start, depth, row_tile) if routine.prefetches else (start, 0)
+        )
+        rows = self._row_starts(scope, row)
+        arguments = {
+            "result": parked,
+            "depth": depth,
+            "left_stride": memory.scalar(left.depth_stride, scope),
+            "right": memory.pointer(right.buffer, start),
+            "right_stride": memory.scalar(right.depth_stride, scope),
+            "columns": self._math("sub", memory.scalar(self.columns, scope), column),
+            "ahead": memory.pointer(right.buffer, ahead),
+            "ahead_stride": str(ahead_stride),
+        }
+        if memory.checked:
+            width = arguments["columns"] if routine.masked else tile.columns
+            last = self._math(
+                "add", start, self._math("sub", self._math("min", width, tile.columns), 1)
+            )
+            self._check_ends(left, rows, depth, scope)
+            self._check_ends(right, [start, last], depth, scope)
+        declarations = self.function.declarations
+        if routine.name not in declarations:
+            declarations[routine.name] = routine.text(declarations)
+        typed = [(kind, arguments[name]) for name, kind in PARAMETERS.items()]
+        typed += [("ptr", memory.pointer(left.buffer, offset)) for offset in rows]
+        self.function.call("void", routine.name, *typed)
 
-    def _multiply_add(self, a: str, b: str, total: str) -> str:
-        dtype = self.product.dtype
-        if dtype.is_float:
-            return self.wide.apply("fma", dtype, a, b, total)
-        return self.wide.apply("add", dtype, self.wide.apply("mul", dtype, a, b), total)
+    def _check_ends(self, matrix: Matrix, starts: list[str], depth: str, scope: Scope) -> None:
+        """The routine steps evenly, so what lies between its first and last reads is in range."""
+        one, stride = self.nest.one, self.memory.scalar(matrix.depth_stride, scope)
+        distance = self._math("mul", self._math("sub", depth, 1), stride)
+        reads = self._math("lt", 0, depth)
+        for start in starts:
+            for offset in (start, self._math("add", start, distance)):
+                self.memory.check_run(matrix.buffer, offset, one, reads)
 
-    def _prefetch_next_panel(self, start: str, depth: str, row_tile: str, k: str) -> None:
+    def _prefetching(self, start: str, depth: str, row_tile: str) -> tuple[str, int]:
         """Weights come from main memory. Each tile of this panel fetches a share of the next."""
         tiles = self.row_tiles if isinstance(self.row_tiles, int) else 4
         share = min(-(-self.product.panel // tiles), 64 // self.product.dtype.bytes)
-        following = self._math("add", start, self._math("mul", depth, self.product.panel))
         turn = self.function.emit(f"urem i64 {row_tile}, {tiles}")
-        step = self._math("add", self._math("mul", turn, depth), k)
-        offset = self._math("add", following, self._math("mul", step, share))
-        pointer = self.memory.pointer(self.product.right.buffer, offset)
-        # A read, into the second-level cache. Prefetching past the end of a buffer is harmless.
-        hints = ("i32", "0"), ("i32", "2"), ("i32", "1")
-        self.function.call("void", "llvm.prefetch.p0", ("ptr", pointer), *hints)
+        skipped = self._math("add", self._math("mul", turn, share), self.product.panel)
+        return self._math("add", start, self._math("mul", skipped, depth)), share
 
     def _epilogue(self, scope: Scope, parked: str, first_row: str, first_column: str) -> None:
         nest, product, tile = self.nest, self.product, self.tile

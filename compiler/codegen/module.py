@@ -19,5 +19,5 @@ def write_module(kernels: Sequence[Kernel], options: Options) -> str:
             TiledProduct(nest, kernel.product).write()
         else:
             nest.write()
-        functions.append(function.text(f"kernel{number}", "nounwind"))
+        functions.append(function.text(f"void @kernel{number}(ptr %args, i64 %start, i64 %end)"))
     return "\n\n".join([*functions, "\n".join(declarations.values())])

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from compiler.codegen.addressing import Addressing, Scope
+from compiler.codegen.addressing import Addressing, Scope, first_lanes
 from compiler.codegen.approximations import APPROXIMATED, approximate
 from compiler.codegen.arithmetic import REGISTER, Arithmetic
 from compiler.codegen.function import Function
@@ -81,7 +81,7 @@ class Nest:
                         if loop.counter == "0"
                         else self.one.apply("sub", I64, last, loop.counter)
                     )
-                    inner.mask = self.memory.first_lanes(left, lanes)
+                    inner.mask = first_lanes(Arithmetic(self.function, lanes), left)
                 loop.carried = body(inner, loop.carried)
             return loop.carried
 

@@ -23,10 +23,10 @@ from compiler.ir.primitives import scatter
 from compiler.ir.sizes import Shape, Size
 from compiler.ir.value import Value, axes, compose, full, view
 from compiler.lowering.movement import copy
-from compiler.lowering.registry import ALIASING
+from compiler.lowering.registry import ALIASING, named
 
 _RESHAPES = frozenset(["reshape", "reshape_as", "flatten", "unflatten"])
-_CHANGE_THE_VIEW = frozenset("squeeze unsqueeze t transpose swapaxes swapdims detach".split())
+_CHANGE_THE_VIEW = named("squeeze unsqueeze t transpose swapaxes swapdims detach")
 
 
 class Cell:

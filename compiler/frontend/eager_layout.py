@@ -12,15 +12,16 @@ import torch
 from compiler.ir import sizes
 from compiler.ir.assumptions import example_of, is_equal
 from compiler.ir.sizes import Shape, Size
+from compiler.lowering.registry import named
 
 Layout = tuple[Shape, Shape]  # Sizes and strides.
 
 # Beside the operators tagged pointwise, these order their result's dims as their operand does.
-_PRESERVING = frozenset(
+_PRESERVING = named(
     """to _to_copy type_as clone empty_like zeros_like ones_like full_like flip sort argsort gelu
     hardswish log_sigmoid prelu rrelu floor_divide isclose divide multiply subtract negative
     absolute fix __and__ __or__ __xor__ __lshift__ __rshift__ slice_scatter select_scatter
-    diagonal_scatter index_put index_fill copy fill""".split()
+    diagonal_scatter index_put index_fill copy fill"""
 )
 _KEEPING_CHANNELS_LAST = (
     *("conv", "max_pool", "avg_pool", "adaptive_", "upsample_", "_upsample_", "batch_norm"),

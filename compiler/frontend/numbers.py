@@ -45,7 +45,8 @@ _PREDICATES: dict[Any, Callable[..., Size]] = {
     operator.le: lambda a, b: at_least(b, a),
     operator.gt: lambda a, b: at_least(a, b + 1),
     operator.lt: lambda a, b: at_least(b, a + 1),
-    **dict.fromkeys([operator.not_, torch.sym_not], lambda a: equal(a, 0)),
+    operator.not_: lambda a: equal(a, 0),
+    torch.sym_not: lambda a: equal(a, 0),
 }
 _LOGIC: dict[Any, Callable[..., Size]] = {operator.and_: sizes.minimum, operator.or_: sizes.maximum}
 

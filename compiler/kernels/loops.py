@@ -6,6 +6,7 @@ of them walk memory as one.
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise
 
 from compiler.ir import sizes
 from compiler.ir.sizes import Atom, Size
@@ -63,7 +64,7 @@ def _find_split(kernel: Kernel) -> tuple[Atom, Size] | None:
 def _find_merge(kernel: Kernel) -> tuple[Atom, Atom] | None:
     offsets = {step.at for step in kernel.steps}
     for nest in _nests(kernel):
-        for first, second in zip(nest, nest[1:], strict=False):
+        for first, second in pairwise(nest):
             if all(_walk_as_one(at, first, second) for at in offsets):
                 return first, second
     return None

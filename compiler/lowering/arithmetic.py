@@ -252,8 +252,6 @@ register(
     {
         "maximum max.other": lambda a, b: apply("max", *promoted([a, b])),
         "minimum min.other": lambda a, b: apply("min", *promoted([a, b])),
-        "clamp_min": lambda x, low: clamp(x, low, None),
-        "clamp_max": lambda x, high: clamp(x, None, high),
     }
 )
 
@@ -266,6 +264,9 @@ def clamp(x: Value, low: Operand | None = None, high: Operand | None = None) -> 
         if bound is not None:
             x = apply(op, x, as_tensor(bound, dtype))
     return x
+
+
+register({"clamp_min": clamp, "clamp_max": lambda x, high: clamp(x, None, high)})
 
 
 @lowers("addcmul")

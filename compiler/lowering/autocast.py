@@ -7,19 +7,20 @@ from typing import Any
 
 from compiler.ir.dtypes import F32, F64, DType
 from compiler.ir.value import Value
+from compiler.lowering.registry import named
 
-LOWER_PRECISION = frozenset(
+LOWER_PRECISION = named(
     """addbmm addmm baddbmm bmm conv1d conv2d conv3d conv_tbc conv_transpose1d conv_transpose2d
-    conv_transpose3d linalg_vecdot linear matmul mm prelu scaled_dot_product_attention""".split()
+    conv_transpose3d linalg_vecdot linear matmul mm prelu scaled_dot_product_attention"""
 )
-FULL_PRECISION = frozenset(
+FULL_PRECISION = named(
     """adaptive_avg_pool3d adaptive_max_pool3d avg_pool3d binary_cross_entropy
     binary_cross_entropy_with_logits cdist cosine_embedding_loss cross_entropy_loss grid_sampler
     grid_sampler_2d grid_sampler_3d hinge_embedding_loss huber_loss kl_div l1_loss
     margin_ranking_loss max_pool3d max_unpool2d max_unpool3d mse_loss multi_margin_loss nll_loss
     nll_loss2d poisson_nll_loss prod quantile nanquantile reflection_pad1d reflection_pad2d
     replication_pad1d replication_pad2d replication_pad3d smooth_l1_loss soft_margin_loss trace
-    triplet_margin_loss""".split()
+    triplet_margin_loss"""
 )
 # `cat` and `stack` are widened too, but to the type that they promote to anyway.
 WIDEST = frozenset(["index_copy"])

@@ -38,18 +38,6 @@ for _kinds, _fill in ((("zeros", "empty"), 0), (("ones",), 1)):
             }
         )
 
-register(
-    {
-        "full_like": lambda x, fill, dtype=None: full(x.shape, fill, dtype or x.dtype),
-        "new_full": lambda x, shape, fill, dtype=None: full_(shape, fill, dtype or x.dtype),
-        "scalar_tensor": lambda number, dtype=None: full((), number, dtype or F32),
-        "arange.default": lambda end, dtype=None: arange(0, end, 1, dtype),
-        "eye.default": lambda n, dtype=None: eye(n, n, dtype),
-        "tril_indices": lambda *args, dtype=None: _triangle("le", *args).to(dtype or I64),
-        "triu_indices": lambda *args, dtype=None: _triangle("ge", *args).to(dtype or I64),
-    }
-)
-
 
 @lowers("arange.start arange.start_step")
 def arange(start: Scalar, end: Scalar, step: Scalar = 1, dtype: DType | None = None) -> Value:
@@ -101,3 +89,16 @@ def _triangle(side: str, rows: Size, columns: Size, offset: int) -> Value:
     return transpose(
         nonzero(distance <= offset if side == "le" else distance >= offset, count), 0, 1
     )
+
+
+register(
+    {
+        "full_like": lambda x, fill, dtype=None: full(x.shape, fill, dtype or x.dtype),
+        "new_full": lambda x, shape, fill, dtype=None: full_(shape, fill, dtype or x.dtype),
+        "scalar_tensor": lambda number, dtype=None: full((), number, dtype or F32),
+        "arange.default": lambda end, dtype=None: arange(0, end, 1, dtype),
+        "eye.default": lambda n, dtype=None: eye(n, n, dtype),
+        "tril_indices": lambda *args, dtype=None: _triangle("le", *args).to(dtype or I64),
+        "triu_indices": lambda *args, dtype=None: _triangle("ge", *args).to(dtype or I64),
+    }
+)

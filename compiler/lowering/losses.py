@@ -33,7 +33,9 @@ def _loss(names: str, reduction_at: int, promotes: int = 2) -> Callable[[Rule], 
         @functools.wraps(per_element)
         def rule(*args: Any, **kwargs: Any) -> Value:
             dtype = float_type(*args[:promotes])
-            wide = [for_arithmetic(x, dtype) if isinstance(x, Value) else x for x in args]
+            wide: list[Any] = [
+                for_arithmetic(x, dtype) if isinstance(x, Value) else x for x in args
+            ]
             reduction = wide.pop(reduction_at)
             return _reduced(per_element(*wide, **kwargs), reduction).to(dtype)
 

@@ -15,11 +15,14 @@ from compiler.ir.sizes import Size, at_least, maximum, minimum
 from compiler.ir.value import Operand, Scalar, Value, axes, expand, full, view, where
 from compiler.lowering import autocast, views
 from compiler.lowering.promotion import as_tensor, promote_types
-from compiler.lowering.registry import RULES, Rule, lowers, register
+from compiler.lowering.registry import RULES, Rule, lowers, named, register
 from compiler.lowering.views import at_least_rank, wrap_dims
 
-for _name in """alias detach diagonal expand narrow permute select slice split split_with_sizes
-        squeeze t transpose unbind unfold unsqueeze lift_fresh""".split():
+_COPYING_TWINS = named(
+    """alias detach diagonal expand narrow permute select slice split split_with_sizes
+        squeeze t transpose unbind unfold unsqueeze lift_fresh"""
+)
+for _name in _COPYING_TWINS:
     # A twin of its own, because the original is marked as sharing memory.
     lowers(f"{_name}_copy")(functools.partial(RULES[_name]))
 
@@ -197,7 +200,7 @@ def pixel_unshuffle(x: Value, r: int) -> Value:
 
 
 @lowers("channel_shuffle native_channel_shuffle")
-def channel_shuffle(x: Value, groups: int) -> Value:
+def channel_shuffle(x: Value, groups: Size) -> Value:
     return reshape(
         views.transpose(views.unflatten(x, 1, (groups, x.shape[1] // groups)), 1, 2), x.shape
     )

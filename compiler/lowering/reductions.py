@@ -122,30 +122,21 @@ def moments(x: Value, dims: Sequence[int], correction: Scalar = 0) -> tuple[Valu
 
 
 def _spread(
-    root: bool, x: Value, dim: Dims, correction: Scalar | None, keepdim: bool
-) -> tuple[Value, Value]:
+    root: bool,
+    with_mean: bool,
+    x: Value,
+    dim: Dims = None,
+    correction: Scalar | None = None,
+    keepdim: bool = False,
+) -> Value | list[Value]:
+    """Older overloads pass `unbiased` for `correction`, which means the same as a number."""
+    if isinstance(dim, bool):
+        dim, correction = None, dim
     dims = reduced_dims(x, dim)
     variance, center = moments(x.to(F64), dims, 1 if correction is None else correction)
     spread = apply("sqrt", variance) if root else variance
-    return finish(spread, dims, keepdim).to(x.dtype), finish(center, dims, keepdim).to(x.dtype)
-
-
-for _name, _root in (("var", False), ("std", True)):
-    for _suffix, _pick in (("", 0), ("_mean", slice(None))):
-
-        def _rule(
-            x: Value,
-            dim: Dims = None,
-            correction: Scalar | None = None,
-            keepdim: bool = False,
-            root: bool = _root,
-            pick: int | slice = _pick,  # type: ignore[assignment]
-        ) -> object:
-            return _spread(root, x, dim, correction, keepdim)[pick]
-
-        # `unbiased` stands where `correction` does, and means the same as a number.
-        lowers(f"{_name}{_suffix}.correction {_name}{_suffix}.dim")(_rule)
-        lowers(f"{_name}{_suffix}.default")(lambda x, unbiased, rule=_rule: rule(x, None, unbiased))
+    results = [finish(each, dims, keepdim).to(x.dtype) for each in (spread, center)]
+    return results if with_mean else results[0]
 
 
 @lowers("logsumexp special_logsumexp")
@@ -216,7 +207,7 @@ def linalg_norm(
 def sum_to_size(x: Value, shape: Sequence[Size]) -> Value:
     extra = x.rank - len(shape)
     dims = [d for d in range(x.rank) if d < extra or (shape[d - extra] == 1 and x.shape[d] != 1)]
-    return reshape(sum_(x, dims, True), shape) if dims else x
+    return reshape(sum_(x, dims, True), shape) if dims or not shape else x
 
 
 register(
@@ -228,6 +219,10 @@ register(
         ],
         "max.dim": partial(extreme_with_index, "max"),
         "min.dim": partial(extreme_with_index, "min"),
+        "var": partial(_spread, False, False),
+        "std": partial(_spread, True, False),
+        "var_mean": partial(_spread, False, True),
+        "std_mean": partial(_spread, True, True),
         "argmax": partial(_index_of_extreme, "max"),
         "argmin": partial(_index_of_extreme, "min"),
         "any": partial(_truth, "max"),

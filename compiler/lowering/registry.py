@@ -16,6 +16,11 @@ RULES: dict[str, Rule] = {}
 ALIASING: set[Rule] = set()
 
 
+def named(names: str) -> frozenset[str]:
+    """A set of operators, from their names with spaces between."""
+    return frozenset(names.split())
+
+
 def lowers(names: str, aliases: bool = False) -> Callable[[R], R]:
     """Registers a rule under each of the space-separated `names`."""
 

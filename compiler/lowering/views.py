@@ -201,7 +201,8 @@ def at_least_rank(x: Any, rank: int) -> Any:
         return [at_least_rank(each, rank) for each in x]
     if x.rank >= rank:
         return x
-    return layout.reshape(x, ((1, 1, *x.shape)[-2:] + (1,))[:rank] if rank > 1 else (1,))
+    rows, columns = (1, 1, *x.shape)[-2:]
+    return layout.reshape(x, (rows, columns, 1)[:rank])
 
 
 @lowers("broadcast_tensors", aliases=True)
