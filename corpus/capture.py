@@ -110,7 +110,20 @@ def _export(case: Case, dynamic_shapes: Any) -> Program:
     # Detaching keeps a tensor that is passed twice apart from itself, without a copy.
     example = map_tensors(torch.Tensor.detach, case.bindings[0])
     exported = torch.export.export(case.module, example, dynamic_shapes=dynamic_shapes)
-    signature, builder = exported.graph_signature, _Builder()
+    builder = _Builder()
+    program = _convert(exported, example, builder)
+    if not program.is_dynamic or builder.chose_branch or len(case.bindings) == 1:
+        return program
+    return _add_bindings(program, case, exported)
+
+
+def from_exported(exported: ExportedProgram, example: Any) -> Program:
+    """An exported graph as a program, with the tensors in `example` as its arguments."""
+    return _convert(exported, example, _Builder())
+
+
+def _convert(exported: ExportedProgram, example: Any, builder: _Builder) -> Program:
+    signature = exported.graph_signature
     leaves, operands = iter(pytree.tree_leaves(example)), []
     placeholders = exported.graph.find_nodes(op="placeholder")
     for node, spec in zip(placeholders, signature.input_specs, strict=True):
@@ -119,21 +132,18 @@ def _export(case: Case, dynamic_shapes: Any) -> Program:
             role: Role = "parameter" if spec.kind == InputKind.PARAMETER else "buffer"
             operands.append(builder.weight(node.name, weight, role))
         elif isinstance(leaf := next(leaves), torch.Tensor):
-            operands.append(builder.argument(node.name, leaf, open_dims(node)))
+            operands.append(builder.argument(node.name, leaf, _open_dims(node)))
         else:
             operands.append(leaf)
     results = builder.inline(exported.graph_module, operands)
-    program = builder.finish(
+    return builder.finish(
         result
         for result, spec in zip(results, signature.output_specs, strict=True)
         if spec.kind == OutputKind.USER_OUTPUT
     )
-    if not program.is_dynamic or builder.chose_branch or case.bindings[1:] == ():
-        return program
-    return _add_bindings(program, case, exported)
 
 
-def open_dims(placeholder: fx.Node) -> tuple[int, ...]:
+def _open_dims(placeholder: fx.Node) -> tuple[int, ...]:
     """The dims of an exported graph's input that stayed symbolic."""
     shape = placeholder.meta["val"].shape
     return tuple(dim for dim, size in enumerate(shape) if not str(size).isdigit())

@@ -23,7 +23,7 @@ class Choices:
     """Alternatives, best first. The first that still fails is taken."""
 
     key: Hashable
-    options: Sequence[Hashable]
+    options: Sequence[Any]
     build: Callable[[Any], Program | None]
     settled: bool = False
 

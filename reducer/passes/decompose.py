@@ -51,7 +51,8 @@ def _decompose(program: Program, call: Call) -> Program | None:
     fresh = edit.fresh_names(program, "part")
     given = {each.name: ref for each, ref in zip(whole.arguments, operands, strict=True)}
     constants = [each for each in parts.inputs if each.name not in given]
-    names = {each.name: next(fresh) for each in (*constants, *parts.calls)}
+    names = {each.name: next(fresh) for each in constants}
+    names |= {each.name: next(fresh) for each in parts.calls}
 
     def rename(ref: Ref) -> Ref:
         return given.get(ref.name) or Ref(names[ref.name], ref.item)

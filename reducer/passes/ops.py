@@ -133,7 +133,7 @@ def _computed_last(program: Program, refs: Sequence[Ref]) -> list[Ref]:
     if len(refs) < 2:
         return list(refs)
     inputs = {each.name for each in program.inputs}
-    return sorted(refs[::-1], key=lambda ref: ref.name not in inputs)
+    return sorted(refs, key=lambda ref: ref.name in inputs)[::-1]
 
 
 PASSES = (cut_tail, isolate_last_op, drop_outputs, cut_head, splice_ops, cut_ops, sweep_ops)

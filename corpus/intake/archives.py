@@ -1,0 +1,106 @@
+"""Reads saved models: `.pt2` archives and TorchScript traces."""
+
+from __future__ import annotations
+
+import zipfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch.export import ExportedProgram
+
+from corpus.capture import capture, from_exported, quiet, tensor_leaves
+from corpus.case import Case
+from corpus.errors import InputError, summary
+from corpus.intake.submission import Submission
+from corpus.printer import to_case
+
+
+def read_archive(path: Path) -> Submission:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            members = {name.partition("/")[2] or name for name in archive.namelist()}
+    except (zipfile.BadZipFile, OSError) as error:
+        raise InputError(
+            f"{path} is truncated, or is no archive from torch.export.save or torch.jit.save "
+            f"({summary(error)}). Copy it again, or save the model again"
+        ) from error
+    is_torchscript = "constants.pkl" in members
+    if "data.pkl" in members and not is_torchscript:
+        raise InputError(
+            f"{path} is from torch.save, which keeps weights but no graph or inputs. "
+            "Give the script that builds the model, or save it with torch.export.save"
+        )
+    try:
+        # An open file, because the loaders go by a name's suffix.
+        with quiet(), path.open("rb") as file:
+            if is_torchscript:
+                return _read_torchscript(path, file, "traced_inputs.pkl" in members)
+            return _read_exported(file)
+    except InputError:
+        raise
+    except Exception as error:
+        loader = "torch.jit.load" if is_torchscript else "torch.export.load"
+        raise InputError(
+            f"cannot read {path} with {loader} ({summary(error)}). It may be damaged, or need a "
+            f"GPU, a custom op or another torch than {torch.__version__}. Save it again on the CPU"
+        ) from error
+
+
+def _read_exported(file: Any) -> Submission:
+    exported = torch.export.load(file)
+    if exported.example_inputs is not None:
+        return Submission(case_of_exported(exported, exported.example_inputs))
+    note = "the archive holds no inputs, so they were made up"
+    return Submission(case_of_exported(exported, None), notes=(note,))
+
+
+def case_of_exported(exported: ExportedProgram, example: Any) -> Case:
+    """The graph as a module again, with its own example inputs or made-up ones if given none."""
+    if not tensor_leaves(example):
+        example = exported.example_inputs or _made_up_inputs(exported)
+    return to_case(from_exported(exported, example))
+
+
+def _made_up_inputs(exported: ExportedProgram) -> list[Any]:
+    generator = torch.Generator().manual_seed(0)
+
+    def make(like: Any) -> Any:
+        if not isinstance(like, torch.Tensor):
+            return like
+        shape = [size if isinstance(size, int) else 3 for size in like.shape]
+        if like.is_floating_point():
+            return torch.randn(shape, generator=generator).to(like.dtype)
+        return torch.zeros(shape, dtype=like.dtype)  # the one index that every table has
+
+    nodes = exported.graph.find_nodes(op="placeholder")
+    specs = zip(nodes, exported.graph_signature.input_specs, strict=True)
+    return [make(node.meta.get("val")) for node, spec in specs if spec.target is None]
+
+
+def _read_torchscript(path: Path, file: Any, has_inputs: bool) -> Submission:
+    module = torch.jit.load(file, map_location="cpu", _restore_shapes=has_inputs)
+    inputs = dict(module._c._retrieve_traced_inputs().items()).get("forward")
+    if not inputs:
+        raise InputError(
+            f"{path} holds no example inputs: only a traced module does. Give a script that calls "
+            f"torch.jit.trace(torch.jit.load({path.name!r}), inputs)"
+        )
+    return Submission(case_of_torchscript(module, inputs))
+
+
+def case_of_torchscript(model: Any, inputs: Sequence[Any]) -> Case:
+    """The TorchScript code as a module of ATen calls, at the sizes of these inputs."""
+    from torch._export.converter import TS2EPConverter
+
+    def run(self: torch.nn.Module, *args: Any) -> Any:
+        return model(*args)
+
+    try:
+        with quiet():
+            module = TS2EPConverter(model, tuple(inputs)).convert().module()
+    except Exception:
+        # The converter lacks some constructs. Running the code shows which ops it calls.
+        module = type("Model", (torch.nn.Module,), {"forward": run})()
+    return to_case(capture(Case(module, (tuple(inputs),))))

@@ -1,0 +1,206 @@
+"""Reads Python text: a case file as it is, and any other script by watching it run."""
+
+from __future__ import annotations
+
+import ast
+import inspect
+import re
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+import torch
+
+from corpus.case import SEED, Case, load_case, run_source, user_code
+from corpus.errors import InputError
+from corpus.intake.archives import case_of_exported, case_of_torchscript
+from corpus.intake.cuda import to_cpu
+from corpus.intake.sighting import Sighting, case_of
+from corpus.intake.submission import Submission
+from corpus.intake.surroundings import surroundings
+from corpus.intake.watch import ENTRY_POINTS, Seen, Watch
+
+# After its first call of a compiled function, a script gets this much to show other sizes.
+_MORE_CALLS = 16
+_MORE_SECONDS = 5
+
+_CASE_NAMES = {"Model", "get_inputs"}
+_MODULE_NAME = "opsift_script"
+_DECLARED_TARGET = re.compile(r"^# target: *(\S.*?) *$", re.MULTILINE)
+_REFERENCE_BACKENDS = ("eager", "aot_eager")
+_LOOPS = (ast.For, ast.While, ast.ListComp, ast.GeneratorExp, ast.DictComp)
+
+
+def read_python(path: Path, text: str) -> Submission:
+    with user_code(path, "parsing the file"):
+        source = to_cpu(text)
+        tree = ast.parse(source)
+    notes = ["mapped CUDA devices and CUDA autocast to the CPU"] * (source != text)
+    path, names = path.absolute(), _top_level_names(tree)
+    with surroundings(path, notes):
+        if names >= _CASE_NAMES:
+            sighting, case = None, _load_case_file(path, source)
+        else:
+            sighting, case = _choose(_run(path, source, tree, names), notes)
+    if re.search(r"(_inductor|_dynamo)\.config\.\w", source) and sighting:
+        notes.append("the script's settings of Dynamo and Inductor are not kept in a reduction")
+    declared = _DECLARED_TARGET.search(source)
+    target = declared[1] if declared else _infer_target(tree, sighting, notes)
+    return Submission(case, target, tuple(dict.fromkeys(notes)))
+
+
+def _top_level_names(tree: ast.Module) -> set[str]:
+    names = set()
+    for node in tree.body:
+        match node:
+            case ast.ClassDef(name) | ast.FunctionDef(name) | ast.Assign([ast.Name(name), *_]):
+                names.add(name)
+            case ast.ImportFrom(_, aliases):
+                names.update(alias.asname or alias.name for alias in aliases)
+    return names
+
+
+def _load_case_file(path: Path, source: str) -> Case:
+    """A case file may try its model on a compiler with no `__main__` guard. That runs in eager."""
+
+    def uncompiled(model: Any = None, **_: Any) -> Any:
+        return uncompiled if model is None else model
+
+    with patch.object(torch, "compile", uncompiled):
+        return load_case(path, source)
+
+
+def _run(path: Path, source: str, tree: ast.Module, names: set[str]) -> list[Sighting]:
+    """Run the script until it has handed a model over. What befalls it after that is no matter."""
+    problem = None
+    with ExitStack() as stack:
+
+        def goes_on(calls: int) -> bool:
+            if calls == 1 and not (_may_call_again(tree, path) and stack.enter_context(_alarm())):
+                return False
+            return calls < _MORE_CALLS
+
+        watch = Watch(goes_on)
+        stack.enter_context(_as_main())
+        stack.enter_context(watch.installed())
+        torch.manual_seed(SEED)
+        try:
+            run_source(source, path, "__main__")
+        except Seen:
+            pass
+        except InputError as error:
+            problem = error
+    if watch.sightings:
+        return watch.sightings
+    raise InputError(_nothing_found(path, names, watch, problem))
+
+
+def _nothing_found(path: Path, names: set[str], watch: Watch, problem: InputError | None) -> str:
+    cause = problem and problem.__cause__
+    if problem and not (isinstance(cause, SystemExit) and not cause.code):
+        cure = "Install that module" if isinstance(cause, ModuleNotFoundError) else "Fix that line"
+        return f"{problem}, before any call of {ENTRY_POINTS}. {cure}, or write a case file"
+    if watch.compiles:
+        return f"{path} never calls what it gave to torch.compile. Call it once, with inputs"
+    lacks = " and no ".join(sorted(_CASE_NAMES - names))
+    return (
+        f"no model found in {path}: it has no {lacks}, and when run it never called "
+        f"{ENTRY_POINTS}. Add such a call, or define `class Model(torch.nn.Module)` and "
+        "`get_inputs()`"
+    )
+
+
+@contextmanager
+def _as_main() -> Iterator[None]:
+    """Lend the script the name `__main__`. It gets another after, as Dynamo imports it by name."""
+    real = sys.modules["__main__"]
+    try:
+        yield
+    finally:
+        script, sys.modules["__main__"] = sys.modules["__main__"], real
+        if script is not real:
+            script.__name__ = _MODULE_NAME
+            sys.modules[_MODULE_NAME] = script
+
+
+@contextmanager
+def _alarm() -> Iterator[bool]:
+    """End the script soon. Gives false where that cannot be arranged."""
+    if threading.current_thread() is not threading.main_thread():
+        yield False
+        return
+
+    def ring(*_: Any) -> None:
+        raise Seen
+
+    handler: Callable[..., Any] | int | None = signal.signal(signal.SIGALRM, ring)
+    timer = signal.setitimer(signal.ITIMER_REAL, _MORE_SECONDS)
+    try:
+        yield True
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, *timer)
+        signal.signal(signal.SIGALRM, handler)
+
+
+def _may_call_again(tree: ast.Module, path: Path) -> bool:
+    """Whether the call now being made is in a loop or is written twice, or others are compiled."""
+    calls = [node for node in ast.walk(tree) if isinstance(node, ast.Call)]
+    callees = [ast.unparse(each.func) for each in calls]
+    looped = {id(n) for loop in ast.walk(tree) if isinstance(loop, _LOOPS) for n in ast.walk(loop)}
+    spots = [each.positions for each in inspect.stack(0) if each.filename == str(path)]
+    ends = {(spot.end_lineno, spot.end_col_offset) for spot in spots if spot}
+    return ast.unparse(tree).count("torch.compile") > 1 or any(
+        id(call) in looped or callees.count(callee) > 1
+        for call, callee in zip(calls, callees, strict=True)
+        if (call.end_lineno, call.end_col_offset) in ends
+    )
+
+
+def _choose(sightings: list[Sighting], notes: list[str]) -> tuple[Sighting, Case]:
+    """The first model that went to a real compiler: scripts often try `eager` before it."""
+    first = min(sightings, key=lambda each: each.settings.get("backend") in _REFERENCE_BACKENDS)
+    number = first.settings.get("number")
+    later = [s for s in sightings if s is not first and s.settings.get("number") == number]
+    if any(each.model is not first.model for each in sightings):
+        notes.append("the script compiles several models; took the first")
+    if isinstance(first.model, torch.export.ExportedProgram):
+        return first, case_of_exported(first.model, (first.args, first.kwargs))
+    if isinstance(first.model, torch.jit.ScriptModule | torch.jit.ScriptFunction):
+        return first, case_of_torchscript(first.model, first.tensors)
+    case = case_of(first, later)
+    layers = [type(each).__name__ for each in case.module.modules() if each.training]
+    with suppress(NotImplementedError):  # an exported module is fixed in the mode that it had
+        case.module.eval()
+        if any("Dropout" in name or "BatchNorm" in name for name in layers):
+            notes.append("put the model in eval mode")
+    return first, case
+
+
+def _infer_target(tree: ast.Module, sighting: Sighting | None, notes: list[str]) -> str | None:
+    code = ast.unparse(tree)  # without comments
+    if sighting and sighting.entry == "compile":
+        backend = sighting.settings.get("backend") or "inductor"
+        if not isinstance(backend, str):
+            notes.append("the script's backend is a function of its own: name it with --target")
+            return None
+        is_frozen = (sighting.settings.get("options") or {}).get("freezing")
+        if backend == "inductor":
+            return "inductor" + ",freezing=on" * bool(is_frozen or "freezing = True" in code)
+        return f"dynamo:{backend}"
+    imported = set(re.findall(r"^\s*(?:import|from) (\w+)", code, re.MULTILINE))
+    is_onnx = sighting.entry == "onnx" if sighting else "onnx.export" in code
+    is_onnx = is_onnx or "from_onnx" in code
+    is_legacy = sighting and sighting.settings.get("dynamo") is False
+    exporter = ",exporter=torchscript" * bool(is_legacy or "dynamo=False" in code)
+    if "tvm" in imported:
+        if is_onnx:
+            return f"tvm,frontend=onnx{exporter}"
+        return "tvm" + ",decompose=off" * ("run_ep_decomposition=False" in code)
+    if is_onnx or "onnxruntime" in imported:
+        return f"onnxruntime{exporter}"
+    return "inductor" if "torch.compile" in code or "aoti_compile" in code else None

@@ -1,0 +1,14 @@
+"""What intake makes of a file."""
+
+from dataclasses import dataclass
+
+from corpus.case import Case
+
+
+@dataclass(frozen=True)
+class Submission:
+    """`target` is the compiler that the file shows. `notes` say what was done to make it run."""
+
+    case: Case
+    target: str | None = None
+    notes: tuple[str, ...] = ()
