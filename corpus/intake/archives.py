@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import pickle
 import zipfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -80,14 +81,28 @@ def _made_up_inputs(exported: ExportedProgram) -> list[Any]:
 
 
 def _read_torchscript(path: Path, file: Any, has_inputs: bool) -> Submission:
-    module = torch.jit.load(file, map_location="cpu", _restore_shapes=has_inputs)
-    inputs = dict(module._c._retrieve_traced_inputs().items()).get("forward")
+    module = torch.jit.load(file, map_location="cpu")
+    inputs = _traced_inputs(path) if has_inputs else None
     if not inputs:
         raise InputError(
             f"{path} holds no example inputs: only a traced module does. Give a script that calls "
             f"torch.jit.trace(torch.jit.load({path.name!r}), inputs)"
         )
     return Submission(case_of_torchscript(module, inputs))
+
+
+def _traced_inputs(path: Path) -> Sequence[Any] | None:
+    """The inputs that a trace was made with. `torch.jit.load` reads only their shapes."""
+    with zipfile.ZipFile(path) as archive:
+        member = next(name for name in archive.namelist() if name.endswith("/traced_inputs.pkl"))
+
+        class Reader(pickle.Unpickler):
+            def persistent_load(self, saved: Any) -> Any:
+                _, kind, key, *_ = saved
+                data = archive.read(f"{member.removesuffix('.pkl')}/{key}")
+                return kind.from_buffer(data, "native") if data else kind()
+
+        return Reader(archive.open(member)).load().get("forward")
 
 
 def case_of_torchscript(model: Any, inputs: Sequence[Any]) -> Case:

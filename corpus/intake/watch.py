@@ -38,7 +38,7 @@ class Watch:
 
     @contextmanager
     def installed(self) -> Iterator[None]:
-        replacements = [
+        replacements: list[tuple[Any, str, Callable[..., Any]]] = [
             (torch, "compile", self._compile),
             (torch.export, "export", self._export),
             (torch.export, "export_for_training", self._export),
