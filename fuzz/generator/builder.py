@@ -93,6 +93,7 @@ class Builder:
     ) -> None:
         self.style, self.max_ops, self.admits = style, max_ops, admits
         self.state = _State()
+        self.last_operands: Sequence[Value] = ()
         self.autocast: torch.dtype | None = None
         self._lenient = False
         self._overwritten: list[tuple[torch.Tensor, torch.Tensor]] = []
@@ -189,6 +190,7 @@ class Builder:
         state = self.state
         state.calls.append(call)
         state.ops += 1
+        self.last_operands = operands
         state.unread = [each for each in state.unread if each not in operands]
         if writes:
             # A write is alive only if something reads its memory afterwards.

@@ -112,6 +112,10 @@ def special(dtype: torch.dtype) -> list[Filler]:
     ]
 
 
+def exactly(values: np.ndarray) -> Filler:
+    return lambda rng, count: values.ravel()
+
+
 def with_nonfinite(fill: Filler, kinds: Sequence[float]) -> Filler:
     def sprinkled(rng: np.random.Generator, count: int) -> np.ndarray:
         values = fill(rng, count).astype(np.float64)

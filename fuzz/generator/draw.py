@@ -312,9 +312,7 @@ class Draw:
             sizes = [at(size, binding) for size in shape]
             count, sizes[dim] = sizes[dim], least(bound)
             order = np.random.default_rng(seed).random(sizes).argsort(dim).take(range(count), dim)
-            tensors.append(
-                data.make(lambda *_, order=order: order.ravel(), 0, order.shape, torch.int64)
-            )  # type: ignore[misc]
+            tensors.append(data.make(data.exactly(order), 0, order.shape, torch.int64))
         return self.builder.add_input(tensors, self._role(shape, torch.int64, 0.4))
 
     def new(

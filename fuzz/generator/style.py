@@ -1,6 +1,6 @@
 """Swarm testing: each program draws its own few features, dtypes and sizes.
 
-A program with everything switched on trips over the shallowest bug. One with a few things goes deep.
+A program with everything on trips over the shallowest bug. One with a few things goes deep.
 """
 
 from __future__ import annotations

@@ -182,8 +182,8 @@ def _overload(name: str, operand: Any) -> str:
 def power(g: Draw, name: str) -> Any:
     if g.chance(0.2):
         x = g.tensor(NUMBER, domain=POSITIVE)
-        exponent = g.partner(x, NUMBER, Domain(-2 if x.kind == "f" else 0, 3))
-        return g.call(f"{name}.Tensor_Tensor", x, exponent)
+        exponents = g.partner(x, NUMBER, Domain(-2 if x.kind == "f" else 0, 3))
+        return g.call(f"{name}.Tensor_Tensor", x, exponents)
     if g.chance(0.15):
         x = g.tensor(NUMBER, domain=Domain(0, 8) if g.chance(0.5) else MODERATE)
         g.defined(x.kind == "f" or NON_NEGATIVE.holds(x.tensors))

@@ -28,7 +28,7 @@ def _index_shape(g: Draw) -> Shape:
 def _then_use(g: Draw, x: Value) -> Value:
     """At times, go on with an op that does not need to know the size."""
     if x.kind != "b" and g.chance(0.5):
-        op, *args = g.pick((("sum",), ("mul.Tensor", 2), ("relu",), ("cumsum", 0)))
+        op, args = g.pick((("sum", []), ("mul.Tensor", [2]), ("relu", []), ("cumsum", [0])))
         return g.call_opaque(op, x, *args)
     return x
 

@@ -14,14 +14,14 @@ import torch
 
 from fuzz.generator.builder import Value
 from fuzz.generator.choices import require
-from fuzz.generator.data import NONZERO, POSITIVE
+from fuzz.generator.data import NONZERO, POSITIVE, exactly
 from fuzz.generator.draw import ANY, FLOAT, NUMBER, Draw
 from fuzz.generator.ops.indexing import bag_of
 from fuzz.generator.ops.linear import attention_mask, dense
 from fuzz.generator.ops.norms import epsilon, normalise_channels, normalise_layer
 from fuzz.generator.ops.views import slice_of
 from fuzz.generator.ops.windows import convolve, image
-from fuzz.generator.sizes import is_static, least
+from fuzz.generator.sizes import Size, is_static, least
 from fuzz.generator.table import COMMON, CORE, recipe
 
 _ACTIVATIONS = ("relu", "gelu", "silu", "tanh", "sigmoid", "hardswish", "leaky_relu", "relu6")
@@ -173,7 +173,8 @@ def written_out_attention(g: Draw) -> Any:
 @recipe(2 * COMMON)
 def bert_block(g: Draw) -> Any:
     heads, width = g.integer(1, 3), g.pick((2, 4, 8))
-    batch, length = (g.pick((2, 1, 3, *g.style.symbols * 3)) for _ in "ab")
+    sizes: list[Size] = [2, 1, 3, *g.style.symbols * 3]
+    batch, length = g.pick(sizes), g.pick(sizes)
     hidden, dtype = heads * width, g.dtype(FLOAT)
     if g.chance(0.4):
         ids = g.index((batch, length), 9)
@@ -213,7 +214,7 @@ def dlrm_block(g: Draw) -> Any:
     stacked = g.call("view", g.call("cat", [bottom, *embedded], 1), (batch, -1, width))
     products = g.call("bmm", stacked, g.call("transpose.int", stacked, 1, 2))
     pairs = [
-        g.filled((len(each),), torch.int64, lambda *_, each=each: each, weight_odds=1)  # type: ignore[misc]
+        g.filled((len(each),), torch.int64, exactly(each), weight_odds=1)
         for each in np.tril_indices(len(embedded) + 1, _usually(g, -1, 0))
     ]
     joined = g.call("cat", [bottom, g.call("index.Tensor", products, [None, *pairs])], 1)

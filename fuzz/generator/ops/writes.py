@@ -93,7 +93,7 @@ def update_from_itself(g: Draw) -> Any:
         return g.call(g.pick(("copy_", "add_.Tensor")), x, moved)
     distance = g.integer(1, min(least(x.shape[dim]) - 1, 3))
     source, destination = g.sample(((0, -distance), (distance, END)), 2)
-    step, *args = g.pick((("clone",), ("mul.Tensor", 2), ("add.Tensor", 1), ("clone",)))
+    step, args = g.pick((("clone", []), ("mul.Tensor", [2]), ("add.Tensor", [1]), ("clone", [])))
     read = g.call("slice.Tensor", x, dim, *source)
     moved = g.call(step, read, *args, twin=False)
     write = g.pick(("copy_", "copy_", "add_.Tensor"))
