@@ -98,7 +98,9 @@ def _parameter(declared: Any) -> Parameter:
 def named_args(call: Call) -> dict[str, Arg]:
     """Every argument of an ATen call by its parameter's name, with defaults filled in."""
     return {
-        each.name: call.args[at] if at < len(call.args) else call.kwargs.get(each.name, each.default)
+        each.name: call.args[at]
+        if at < len(call.args)
+        else call.kwargs.get(each.name, each.default)
         for at, each in enumerate(parameters(call.op))
     }
 

@@ -1,0 +1,1 @@
+"""Decides whether a difference between eager and a target is a bug. See docs/oracle.md."""

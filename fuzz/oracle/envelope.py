@@ -1,0 +1,127 @@
+"""For each element that a caller can see, the range of results that a correct compiler may give."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from corpus.errors import InvalidProgramError
+from corpus.program import Program
+from fuzz.oracle.masks import undefined_masks
+from fuzz.oracle.noise import WIDE, wide_run
+from fuzz.oracle.record import observed, record
+
+ULPS = 2  # accepted without further thought, and added to every envelope
+_SLACK = 1.0  # a result must be further outside the samples than this many times their spread
+_QUICK_SAMPLES, _QUICK_SCALE = 4, 1.5
+_FULL_SAMPLES, _FULL_SCALE = 48, 4.0
+_ELEMENT_BUDGET = 100_000_000  # fewer samples are drawn of a program that holds much data
+
+
+def ulp(values: Tensor, dtype: torch.dtype) -> Tensor:
+    limits = torch.finfo(dtype)
+    return (values.abs() + limits.tiny) * limits.eps
+
+
+@dataclass
+class Band:
+    """What the samples of one tensor have shown."""
+
+    eager: Tensor
+    exact: Tensor  # the float64 result
+    low: Tensor  # over the finite samples
+    high: Tensor
+    nonfinite: Tensor  # some sample was NaN or infinite
+    varies: Tensor  # some sample was not what eager gave
+    undefined: Tensor
+    shapeless: bool = False  # even the shape has no single right answer
+
+    @classmethod
+    def around(cls, eager: Tensor, undefined: Tensor | None) -> Band:
+        none = torch.zeros(eager.shape, dtype=torch.bool)
+        far = torch.full(eager.shape, math.inf, dtype=WIDE)
+        undefined_here = none if undefined is None else undefined
+        band = cls(eager, eager, far, -far, none, none, undefined_here, undefined is None)
+        band.add(eager)
+        return band
+
+    def add(self, sample: Tensor) -> None:
+        if sample.shape != self.eager.shape:
+            self.shapeless = True
+            return
+        sample = sample.to(self.eager.dtype)
+        self.varies = self.varies | ~same(sample, self.eager)
+        if sample.is_floating_point():
+            finite, sample = sample.isfinite(), sample.to(WIDE)
+            self.nonfinite = self.nonfinite | ~finite
+            self.low = torch.where(finite, self.low.minimum(sample), self.low)
+            self.high = torch.where(finite, self.high.maximum(sample), self.high)
+
+    @property
+    def masked(self) -> Tensor:
+        """Elements that nothing can be said about."""
+        if self.shapeless:
+            return torch.ones_like(self.undefined)
+        if self.eager.is_floating_point():
+            return self.undefined | (self.nonfinite & self.low.isfinite())
+        return self.undefined | self.varies
+
+    @property
+    def allowed(self) -> Tensor:
+        """How far from eager's result a correct one may lie."""
+        if not self.eager.is_floating_point():
+            return torch.zeros(self.eager.shape, dtype=WIDE)
+        eager = self.eager.to(WIDE)
+        reach = (self.high - eager).maximum(eager - self.low) + _SLACK * (self.high - self.low)
+        return (reach + ULPS * ulp(eager, self.eager.dtype)).nan_to_num(0, 0, 0)
+
+    def outside(self, actual: Tensor) -> Tensor:
+        inside = same(actual, self.eager) | self.masked
+        if self.eager.is_floating_point():
+            inside |= (actual.to(WIDE) - self.eager.to(WIDE)).abs() <= self.allowed
+            inside |= self.nonfinite & self.varies & ~actual.isfinite()
+        return ~inside
+
+
+def same(left: Tensor, right: Tensor) -> Tensor:
+    return (left == right) | (left.isnan() & right.isnan())
+
+
+class Envelope:
+    """A band for each output and then each argument, from few samples until `deepen`."""
+
+    def __init__(self, program: Program, binding: int) -> None:
+        self._program, self._binding = program, binding
+        trace, self._seen = record(program, binding)
+        eager = observed(trace)
+        masks = undefined_masks(program, binding, self._seen, eager)
+        self.bands = [Band.around(*pair) for pair in zip(eager, masks, strict=True)]
+        self._held = sum(getattr(each, "numel", int)() for each in trace.values.values())
+        self._deep = False
+        for band, exact in zip(self.bands, self._sample(0, 0), strict=False):
+            band.exact = exact if exact.shape == band.eager.shape else band.eager
+        for seed in range(_QUICK_SAMPLES):
+            self._sample(seed, _QUICK_SCALE)
+
+    def deepen(self) -> None:
+        """Draw enough samples to meet rare jumps too. Only a suspect result is worth that."""
+        if not self._deep:
+            self._deep = True
+            count = max(4, min(_FULL_SAMPLES, _ELEMENT_BUDGET // max(self._held, 1)))
+            for seed in range(count):
+                self._sample(_QUICK_SAMPLES + seed, _FULL_SCALE / (1 + seed % 4))
+
+    def _sample(self, seed: int, scale: float) -> list[Tensor]:
+        try:
+            sample = wide_run(self._program, self._binding, self._seen, seed, scale)
+        except InvalidProgramError:
+            # Rounding alone can break the program, as when it moves an index out of range.
+            for band in self.bands:
+                band.shapeless = True
+            return []
+        for band, tensor in zip(self.bands, sample, strict=True):
+            band.add(tensor)
+        return sample

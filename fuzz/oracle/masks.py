@@ -1,0 +1,74 @@
+"""Follows undefined elements to the outputs, by putting other values in their place."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from corpus.eager import evaluate, execute, tensors_in
+from corpus.errors import InvalidProgramError
+from corpus.program import Call, Program
+from fuzz.oracle.record import Seen, observed
+from fuzz.oracle.undefined import Undefined
+
+_RUNS = 12
+
+
+def undefined_masks(
+    program: Program, binding: int, seen: dict[str, Seen], eager: list[Tensor]
+) -> list[Tensor | None]:
+    """For each observed tensor, the elements that depend on an undefined one.
+
+    None stands for a tensor whose very shape, or existence, depends on one.
+    """
+    masks: list[Tensor | None] = [torch.zeros_like(each, dtype=torch.bool) for each in eager]
+    if not any(each.undefined for each in seen.values()):
+        return masks
+    for run in range(_RUNS):
+        try:
+            others = _scrambled(program, binding, seen, run)
+        except InvalidProgramError:
+            return [None] * len(eager)
+        for at, (base, other, mask) in enumerate(zip(eager, others, masks, strict=True)):
+            if mask is None or base.shape != other.shape:
+                masks[at] = None
+            else:
+                mask |= (base != other) & ~(base.isnan() & other.isnan())
+    return masks
+
+
+def _scrambled(program: Program, binding: int, seen: dict[str, Seen], run: int) -> list[Tensor]:
+    generator = torch.Generator().manual_seed(run)
+
+    def step(call: Call, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        result = execute(call, args, kwargs)
+        for undefined in seen[call.name].undefined:
+            tensor = tensors_in(result)[undefined.result]
+            wild = _wild(tensor, undefined, run, generator)
+            # Through its strides, because `copy_` refuses an expanded destination.
+            where = undefined.mask.expand(tensor.shape)
+            first = tuple(slice(None) if stride else slice(1) for stride in tensor.stride())
+            tensor[first].copy_(torch.where(where, wild, tensor)[first])
+        return result
+
+    return observed(evaluate(program, binding, step))
+
+
+def _wild(tensor: Tensor, undefined: Undefined, run: int, generator: torch.Generator) -> Tensor:
+    """The extremes of the dtype in the first runs, and random values after them."""
+    dtype = tensor.dtype
+    extremes: list[float]
+    if undefined.choices is not None:
+        extremes, low, high = [0, undefined.choices - 1], 0, undefined.choices
+    elif dtype == torch.bool:
+        extremes, low, high = [0, 1], 0, 2
+    elif tensor.is_floating_point() or tensor.is_complex():
+        extremes, low, high = [0, 1, math.nan, math.inf, -math.inf, 1000, -1000], -8, 8
+    else:
+        extremes, low, high = [0, 1, torch.iinfo(dtype).min, torch.iinfo(dtype).max], -100, 100
+    if run < len(extremes):
+        return torch.full(tensor.shape, extremes[run], dtype=dtype)
+    return torch.randint(low, high, tensor.shape, generator=generator).to(dtype)

@@ -1,0 +1,233 @@
+"""Runs a program in float64, with each inexact op's result nudged by its own rounding error."""
+
+from __future__ import annotations
+
+import math
+import random
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from corpus import schema
+from corpus.eager import evaluate, execute, tensors_in
+from corpus.program import Call, Program
+from corpus.tensors import copy_tensor
+from fuzz.oracle.record import Seen, observed, shares_memory
+from fuzz.oracle.rounding import Rounding, base_name, rounding_of
+
+WIDE = torch.float64
+_COMPOSITES = (Rounding.COMPOSITE, Rounding.LOGARITHMIC)
+# These look at a dtype's bits or limits, so they must see the dtype that the program gives them.
+_NATIVE = frozenset(["nextafter", "nan_to_num", "frexp"])
+
+
+def wide_run(
+    program: Program, binding: int, seen: dict[str, Seen], seed: int, scale: float
+) -> list[Tensor]:
+    """What a caller sees after one run. Errors are up to `scale` ulps; 0 gives plain float64."""
+    sampler = _Sampler(seen, seed, scale)
+    with _default_dtype(WIDE):
+        return observed(evaluate(program, binding, sampler.step, _widened))
+
+
+def _widened(tensor: Tensor) -> Tensor:
+    return copy_tensor(tensor, WIDE if tensor.is_floating_point() else None)
+
+
+@contextmanager
+def _default_dtype(dtype: torch.dtype) -> Iterator[None]:
+    before = torch.get_default_dtype()
+    torch.set_default_dtype(dtype)
+    try:
+        yield
+    finally:
+        torch.set_default_dtype(before)
+
+
+def _map(value: Any, change: Callable[[Any], Any]) -> Any:
+    """Change each leaf of an argument list or a result, in the order of `tensors_in`."""
+    if isinstance(value, tuple | list):
+        return tuple([_map(each, change) for each in value])
+    if isinstance(value, dict):
+        return {key: _map(each, change) for key, each in value.items()}
+    return change(value)
+
+
+def _is_float(value: Any) -> bool:
+    return isinstance(value, Tensor) and value.is_floating_point()
+
+
+def _rounded(tensor: Tensor, dtype: torch.dtype) -> Tensor:
+    return tensor.to(dtype).to(WIDE)
+
+
+def _eps(dtype: torch.dtype) -> float:
+    return torch.finfo(dtype).eps
+
+
+class _Sampler:
+    """One imagined compiler: for each call it decides how to round, and how far to be off."""
+
+    def __init__(self, seen: dict[str, Seen], seed: int, scale: float) -> None:
+        self.seen = seen
+        self.scale = scale
+        self.choices = random.Random(seed)
+        self.generator = torch.Generator().manual_seed(seed)
+
+    def step(self, call: Call, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        seen = self.seen[call.name]
+        if not any(dtype.is_floating_point for dtype in (*seen.operands, *seen.results)):
+            return execute(call, args, kwargs)
+        if base_name(call) in _NATIVE or call.op == "aten.view.dtype":
+            return _natively(call, args, kwargs, seen)
+        kind = rounding_of(call)
+        # A fused kernel keeps intermediates in a wider type; an unfused one rounds each.
+        rounds = self.scale > 0 and self.choices.random() < 0.5
+        wide_call, operands = replace(call, autocast=None), tensors_in((args, *kwargs.values()))
+        wide_args, wide_kwargs = self._arguments(call, (args, kwargs), kind, rounds)
+        try:
+            sums = _sum_of_magnitudes(wide_call, args, kwargs) if kind is Rounding.SUMS else None
+            result = execute(wide_call, wide_args, wide_kwargs)
+        except (RuntimeError, TypeError):
+            return _natively(call, args, kwargs, seen)
+        writes = bool(schema.written(call))
+        if writes and result is not args[0] and isinstance(result, Tensor):
+            result = args[0].copy_(result)
+        facts = iter(zip(seen.results, seen.views, strict=True))
+
+        def finish(tensor: Any) -> Any:
+            if not isinstance(tensor, Tensor):
+                return tensor
+            dtype, is_view = next(facts, (tensor.dtype, True))
+            if not is_view and shares_memory(tensor, operands):
+                tensor = tensor.clone()  # a cast, which in float64 gave its operand back
+            if not dtype.is_floating_point or not self.scale or (is_view and not writes):
+                return tensor
+            moved = tensor
+            if kind not in (Rounding.MOVES, Rounding.EXACT) and tensor.numel():
+                size = sums if sums is not None else _magnitude(kind, tensor, operands, dtype)
+                moved = self._nudged(tensor, size * _gain(kind, tensor, operands), call, dtype)
+            if kind is not Rounding.MOVES and self.choices.random() < 0.5:
+                moved = torch.where((moved == 0) | moved.isnan(), -moved, moved)
+            moved = _rounded(moved, dtype) if rounds else moved
+            return tensor if moved is tensor else tensor.copy_(moved)
+
+        return _map(result, finish)
+
+    def _arguments(self, call: Call, arguments: Any, kind: Rounding, rounds: bool) -> Any:
+        seen = self.seen[call.name]
+        floats = [each for each in (*seen.results, *seen.operands) if each.is_floating_point]
+        computes_in, dtypes = floats[0], iter(seen.operands)
+        # Eager holds a Python scalar in float32 or in the half type, depending on the op.
+        scalars_in = computes_in if rounds or computes_in == WIDE else torch.float32
+        makes_values = not seen.operands  # the bounds of `arange` decide its length
+
+        def change(arg: Any) -> Any:
+            if isinstance(arg, torch.dtype):
+                return WIDE if arg.is_floating_point else arg
+            if isinstance(arg, float) and not makes_values:
+                held = torch.tensor(arg, dtype=WIDE).to(scalars_in).item()
+                return held if math.isfinite(held) and held else arg
+            if not isinstance(arg, Tensor) or not next(dtypes).is_floating_point:
+                return arg
+            if kind is Rounding.MOVES or not seen.results or not self.scale:
+                return arg
+            if rounds and seen.results[0].is_floating_point:
+                arg = _rounded(arg, computes_in)
+            if kind in _COMPOSITES:
+                arg = arg * (1 + self._error(arg) * _eps(_coarsest(call, computes_in)))
+            return arg
+
+        def change_unless_nested(arg: Any) -> Any:
+            # Floats in a list are scale factors, which decide sizes and not values.
+            is_scales = isinstance(arg, tuple) and all(isinstance(each, float) for each in arg)
+            return arg if is_scales else _map(arg, change)
+
+        args, kwargs = arguments
+        return (
+            tuple(change_unless_nested(arg) for arg in args),
+            {key: change_unless_nested(arg) for key, arg in kwargs.items()},
+        )
+
+    def _error(self, like: Tensor) -> Tensor:
+        """Errors in ulps. They are sometimes all alike, as those of equal operands are."""
+        if self.choices.random() < 0.25:
+            return torch.full((), self.choices.choice((-self.scale, self.scale)), dtype=WIDE)
+        return (torch.rand(like.shape, generator=self.generator, dtype=WIDE) * 2 - 1) * self.scale
+
+    def _nudged(self, tensor: Tensor, size: Tensor, call: Call, dtype: torch.dtype) -> Tensor:
+        kind = rounding_of(call)
+        limits = torch.finfo(_coarsest(call, dtype) if kind in _COMPOSITES else dtype)
+        # Subnormals may be flushed to zero, except float16's, which are computed in float32.
+        smallest = limits.tiny * (limits.eps if limits.dtype == "float16" else 1)
+        ulp = torch.where(size > 0, size * limits.eps + smallest, 0).nan_to_num(0, 0, 0)
+        moved = tensor + self._error(tensor) * ulp
+        if kind in (Rounding.BASIC, Rounding.RELATIVE, Rounding.ABSOLUTE):
+            moved = torch.where(moved.sign() != tensor.sign(), tensor * 0, moved)
+        if self.choices.random() < 0.25:  # cancel exactly, so that a pole downstream is met
+            moved = torch.where(tensor.abs() <= ulp * self.scale, tensor * 0, moved)
+        if kind in _COMPOSITES and self.choices.random() < 0.5:
+            # Whether an infinity survives or meets another depends on the algorithm.
+            return torch.where(tensor.isinf(), math.nan, moved)
+        return torch.where(tensor.isfinite(), moved, tensor)
+
+
+def _coarsest(call: Call, dtype: torch.dtype) -> torch.dtype:
+    return dtype if call.autocast is None or dtype == WIDE else max(dtype, call.autocast, key=_eps)
+
+
+def _natively(call: Call, args: tuple[Any, ...], kwargs: dict[str, Any], seen: Seen) -> Any:
+    dtypes = iter(seen.operands)
+    narrow_args, narrow_kwargs = _map(
+        (args, kwargs), lambda arg: arg.to(next(dtypes)) if isinstance(arg, Tensor) else arg
+    )
+    with _default_dtype(torch.float32):
+        result = execute(call, narrow_args, narrow_kwargs)
+    if schema.written(call) and isinstance(result, Tensor):
+        return args[0].copy_(result)
+    return _map(result, lambda each: each.to(WIDE) if _is_float(each) else each)
+
+
+def _sum_of_magnitudes(call: Call, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Tensor:
+    def magnitude(arg: Any) -> Any:
+        if isinstance(arg, torch.dtype):
+            return WIDE if arg.is_floating_point else arg
+        return abs(arg) if _is_float(arg) or isinstance(arg, float) else arg
+
+    args, kwargs = _map((args, kwargs), magnitude)
+    if schema.written(call):
+        args = (args[0].clone(), *args[1:])
+    weights = {key: abs(kwargs[key]) for key in ("alpha", "beta", "value") if key in kwargs}
+    return execute(call, args, {**kwargs, **weights}).abs()
+
+
+def _magnitude(
+    kind: Rounding, result: Tensor, operands: list[Tensor], dtype: torch.dtype
+) -> Tensor:
+    """The size that a result's rounding error is relative to."""
+    size = result.abs()
+    if kind is Rounding.RELATIVE:
+        return size
+    if kind is Rounding.BASIC:
+        # A float64 result that float32 can hold is taken to be exact.
+        exact = _rounded(result, torch.float32 if dtype == WIDE else dtype) == result
+        return torch.where(exact, 0, size)
+    if kind is Rounding.ABSOLUTE:
+        fits = operands and operands[0].shape == result.shape
+        return size + 1 + (operands[0].to(WIDE).abs() if fits else 0)
+    typical = size.nan_to_num(0, 0, 0).mean()
+    return size + typical + (kind is Rounding.LOGARITHMIC)
+
+
+def _gain(kind: Rounding, result: Tensor, operands: list[Tensor]) -> float:
+    """Errors add up like a random walk over the terms of a sum."""
+    if kind not in (Rounding.SUMS, *_COMPOSITES):
+        return 1
+    terms = max(
+        (max(each.numel() // result.numel(), *each.shape, 1) for each in operands), default=1
+    )
+    return 1 + math.sqrt(terms) / 8

@@ -1,0 +1,49 @@
+"""One eager run, noting what each call really returned, for the oracle's re-runs to follow."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+from corpus.eager import Trace, evaluate, execute, tensors_in
+from corpus.program import Call, Program
+from fuzz.oracle.undefined import Undefined, undefined_in
+
+
+@dataclass(frozen=True)
+class Seen:
+    operands: tuple[torch.dtype, ...]
+    results: tuple[torch.dtype, ...]
+    views: tuple[bool, ...]  # whether each result shares memory with an operand
+    undefined: tuple[Undefined, ...]
+
+
+def shares_memory(tensor: torch.Tensor, others: list[torch.Tensor]) -> bool:
+    address = tensor.untyped_storage().data_ptr()
+    return any(address == other.untyped_storage().data_ptr() for other in others)
+
+
+def record(program: Program, binding: int) -> tuple[Trace, dict[str, Seen]]:
+    seen: dict[str, Seen] = {}
+
+    def step(call: Call, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        operands = tensors_in((args, tuple(kwargs.values())))
+        result = execute(call, args, kwargs)
+        results = tensors_in(result)
+        seen[call.name] = Seen(
+            tuple(each.dtype for each in operands),
+            tuple(each.dtype for each in results),
+            tuple(shares_memory(each, operands) for each in results),
+            undefined_in(call, args, kwargs, results),
+        )
+        return result
+
+    return evaluate(program, binding, step), seen
+
+
+def observed(trace: Trace) -> list[torch.Tensor]:
+    """What a caller can see after a run: the outputs, then the arguments."""
+    outputs = [torch.as_tensor(each) for each in trace.outputs]
+    return [*outputs, *trace.arguments]

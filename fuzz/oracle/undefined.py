@@ -1,0 +1,177 @@
+"""The elements of a call's results that have no single right answer."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from corpus import schema
+from corpus.eager import tensors_in
+from corpus.program import Call
+from fuzz.oracle.rounding import base_name
+
+
+@dataclass(frozen=True)
+class Undefined:
+    result: int
+    mask: Tensor
+    choices: int | None = None  # for an index: any value below this may come back
+
+
+Rule = Callable[[dict[str, Any], list[Tensor]], Iterator[Undefined]]
+
+
+def undefined_in(
+    call: Call, args: tuple[Any, ...], kwargs: dict[str, Any], results: list[Tensor]
+) -> tuple[Undefined, ...]:
+    if call.namespace != "aten" or not results or not results[0].numel():
+        return ()
+    named = schema.named_args(replace(call, args=args, kwargs=kwargs))
+    rules: list[Rule] = [_RULES[base_name(call)]] if base_name(call) in _RULES else []
+    if _is_random(call, named) or _overlaps(call, named):
+        rules.append(_everything)
+    if named.get("dtype") is not None or base_name(call) in _CASTS:
+        rules.append(_out_of_range)
+    return tuple(each for rule in rules for each in rule(named, results) if each.mask.any())
+
+
+def _is_random(call: Call, named: dict[str, Any]) -> bool:
+    if torch.Tag.nondeterministic_seeded not in schema.function(call.op).tags:  # type: ignore[attr-defined]
+        return False
+    return all(named.get(switch, True) for switch in ("train", "training", "dropout_p"))
+
+
+def _overlaps(call: Call, named: dict[str, Any]) -> bool:
+    """Whether a write's result depends on the order in which its elements are visited."""
+    targets = [each.name for each in schema.parameters(call.op) if each.written]
+    for target in tensors_in([named[name] for name in targets]):
+        if any(n > 1 and step == 0 for n, step in zip(target.shape, target.stride(), strict=True)):
+            return True
+        for source in tensors_in([arg for name, arg in named.items() if name not in targets]):
+            if source.untyped_storage().data_ptr() != target.untyped_storage().data_ptr():
+                continue
+            read, write = _addresses(source), _addresses(target)
+            in_step = torch.Tag.pointwise in schema.function(call.op).tags  # type: ignore[attr-defined]
+            in_step = (in_step or base_name(call) == "copy") and torch.equal(read, write)
+            if not in_step and torch.isin(read, write).any():
+                return True
+    return False
+
+
+def _addresses(tensor: Tensor) -> Tensor:
+    memory = torch.arange(tensor.untyped_storage().nbytes() // tensor.element_size())
+    return memory.as_strided(tensor.shape, tensor.stride(), tensor.storage_offset())
+
+
+def _all(tensor: Tensor) -> Tensor:
+    return torch.ones_like(tensor, dtype=torch.bool)
+
+
+def _everything(named: dict[str, Any], results: list[Tensor]) -> Iterator[Undefined]:
+    return (Undefined(at, _all(each)) for at, each in enumerate(results))
+
+
+_CASTS = frozenset(["type_as", "to", "copy", "fill", "slice_scatter", "select_scatter"])
+
+
+def _out_of_range(named: dict[str, Any], results: list[Tensor]) -> Iterator[Undefined]:
+    """A float that the integer dtype cannot hold, NaN included."""
+    result = results[0]
+    keys = ("src", "value", "fill_value", "self")
+    source = next((named[key] for key in keys if key in named), None)
+    if isinstance(source, float):
+        source = torch.tensor(source, dtype=torch.float64)
+    if not isinstance(source, Tensor) or not source.is_floating_point():
+        return
+    if result.is_floating_point() or result.is_complex() or result.dtype == torch.bool:
+        return
+    limits, whole = torch.iinfo(result.dtype), source.double().trunc()
+    outside = ~((whole >= limits.min) & (whole < float(limits.max + 1)))
+    elementwise = outside.shape == result.shape and "dim" not in named
+    yield Undefined(0, outside if elementwise else _all(result) & outside.any())
+
+
+def _same(left: Tensor, right: Tensor) -> Tensor:
+    return (left == right) | (left.isnan() & right.isnan())
+
+
+def _sorting_ties(named: dict[str, Any], results: list[Tensor]) -> Iterator[Undefined]:
+    source, dim, indices = named["self"], named["dim"], results[-1]
+    if named.get("stable") or source.dim() == 0:
+        return
+    size = source.shape[dim]
+    if not named.get("sorted", True) and indices.shape[dim] > 1:
+        yield from (Undefined(0, _all(indices)), Undefined(1, _all(indices), size))
+        return
+    descending = named.get("descending", named.get("largest"))
+    ordered = source.sort(dim, descending).values.movedim(dim, -1)
+    pairs = _same(ordered[..., 1:], ordered[..., :-1])
+    tied = torch.nn.functional.pad(pairs, (1, 0)) | torch.nn.functional.pad(pairs, (0, 1))
+    yield Undefined(len(results) - 1, tied[..., : indices.shape[dim]].movedim(-1, dim), size)
+
+
+def _selection_ties(named: dict[str, Any], results: list[Tensor]) -> Iterator[Undefined]:
+    source = named["self"]
+    if len(results) == 2 and source.dim():
+        dim = named["dim"]
+        chosen = results[0] if named["keepdim"] else results[0].unsqueeze(dim)
+        tied = _same(source, chosen).sum(dim, keepdim=named["keepdim"]) > 1
+        yield Undefined(1, tied, source.shape[dim])
+
+
+def _running_ties(named: dict[str, Any], results: list[Tensor]) -> Iterator[Undefined]:
+    source, dim = named["self"], named["dim"]
+    if source.dim():
+        values, indices = results
+        # Eager names the last of equal extremes, so it was a tie if the one before was as good.
+        before = values.gather(dim, (indices - 1).clamp_min(0))
+        yield Undefined(1, (indices > 0) & _same(before, values), source.shape[dim])
+
+
+def _repeated_writes(count: Callable[[Tensor, dict[str, Any]], Tensor]) -> Rule:
+    """Several values written to one element. `count` adds 1 to zeros wherever the op writes."""
+
+    def rule(named: dict[str, Any], results: list[Tensor]) -> Iterator[Undefined]:
+        source = next((named[key] for key in ("src", "values", "source") if key in named), None)
+        adds = named.get("accumulate") or named.get("reduce")
+        if source is not None and source.numel() > 1 and not adds:
+            yield Undefined(0, count(torch.zeros(results[0].shape), named) > 1)
+
+    return rule
+
+
+def _wide_shift(named: dict[str, Any], results: list[Tensor]) -> Iterator[Undefined]:
+    amount = torch.as_tensor(named["other"]).long()
+    outside = (amount < 0) | (amount >= 8 * results[0].element_size())
+    yield Undefined(0, outside.expand(results[0].shape))
+
+
+def _each(names: str, rule: Rule) -> dict[str, Rule]:
+    return dict.fromkeys(names.split(), rule)
+
+
+_RULES: dict[str, Rule] = {
+    **_each("empty empty_like empty_strided empty_permuted new_empty", _everything),
+    **_each("new_empty_strided resize", _everything),
+    **_each("sort argsort topk", _sorting_ties),
+    **_each("median nanmedian kthvalue mode", _selection_ties),
+    **_each("cummax cummin", _running_ties),
+    **_each("bitwise_left_shift bitwise_right_shift __lshift_ __rshift_", _wide_shift),
+    **_each("__ilshift_ __irshift_", _wide_shift),
+    "index_put": _repeated_writes(
+        lambda zeros, a: torch.ops.aten.index_put(zeros, a["indices"], torch.ones(()), True)
+    ),
+    "scatter": _repeated_writes(
+        lambda zeros, a: zeros.scatter_add(a["dim"], a["index"], torch.ones(a["index"].shape))
+    ),
+    "index_copy": _repeated_writes(
+        lambda zeros, a: zeros.index_add(a["dim"], a["index"], torch.ones(a["source"].shape))
+    ),
+    "put": _repeated_writes(
+        lambda zeros, a: zeros.put(a["index"], torch.ones(a["index"].shape), True)
+    ),
+}
