@@ -1,0 +1,165 @@
+"""Runs one case in eager and on a target, in this process, and gives the verdict."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cache, partial
+from typing import Any
+
+import torch
+
+from corpus.capture import capture, tensor_leaves
+from corpus.case import SEED, Case
+from corpus.errors import InputError, summary
+from corpus.printer import to_case
+from corpus.program import Program
+from fuzz import signature
+from fuzz.oracle.compare import Results, compare
+from fuzz.oracle.envelope import Envelope
+from fuzz.targets import Spec, export
+from fuzz.targets.target import Job
+from fuzz.verdict import Outcome
+
+# Stages of our own. A process that dies in one of them says nothing about the target.
+EAGER, ORACLE = "eager", "oracle"
+
+
+def judge_program(
+    program: Program, spec: Spec, enter: Callable[[str], None] = lambda stage: None
+) -> Outcome:
+    enter(EAGER)
+    return judge(to_case(program), spec, enter, program)
+
+
+def judge(
+    case: Case, spec: Spec, enter: Callable[[str], None], program: Program | None = None
+) -> Outcome:
+    """`enter` hears of each stage as it begins, so that a watcher knows where a process died."""
+    with torch.no_grad():
+        enter(EAGER)
+        try:
+            expected = [_run(case, case.module, at) for at in range(len(case.bindings))]
+        except Exception as error:
+            return Outcome("invalid", f"eager PyTorch rejects the model: {summary(error)}", EAGER)
+        trial = _Trial(case, spec, enter, program)
+        try:
+            return trial.run(expected)
+        except _RuledOutError:
+            static = Case(case.module, case.bindings[:1])
+            return replace(_Trial(static, spec, enter, program).run(expected[:1]), static=True)
+
+
+@contextmanager
+def _buffers_restored(module: torch.nn.Module) -> Iterator[None]:
+    """Eager and the target share the weights, so neither may see what the other wrote."""
+    saved = [(each, each.clone()) for each in module.buffers() if each.numel() < 1 << 22]
+    try:
+        yield
+    finally:
+        for buffer, before in saved:
+            if buffer.shape == before.shape and not torch.equal(buffer, before):
+                buffer.copy_(before)
+
+
+def _run(case: Case, function: Callable[..., Any], binding: int) -> Results:
+    inputs = case.inputs(binding)
+    torch.default_generator.manual_seed(SEED)
+    with _buffers_restored(case.module):
+        outputs = tensor_leaves(function(*inputs))
+        if any(True for _ in case.module.buffers()):
+            outputs = [each.clone() for each in outputs]
+    # An argument that is as it was is not kept twice: inputs can fill most of the memory.
+    pairs = zip(tensor_leaves(case.bindings[binding]), tensor_leaves(inputs), strict=True)
+    return Results(outputs, [old if torch.equal(old, new) else new for old, new in pairs])
+
+
+class _RuledOutError(Exception):
+    """torch.export would not leave a dynamic dim open."""
+
+
+class _Trial:
+    """One compile, and a run of each binding through it."""
+
+    def __init__(
+        self, case: Case, spec: Spec, enter: Callable[[str], None], program: Program | None
+    ) -> None:
+        self.case, self.spec, self.target = case, spec, spec.target
+        self.program = program
+        self.stage = ""
+        self._enter = enter
+
+    def enter(self, stage: str) -> None:
+        self.stage = stage
+        self._enter(stage)
+
+    def run(self, expected: list[Results]) -> Outcome:
+        try:
+            compiled = self.target.compile(
+                Job(self.case, self.spec.options, self.enter, self.program)
+            )
+        except InputError:
+            raise
+        except (Exception, SystemExit) as error:
+            return self._failed(error)
+        result, guards = Outcome("ok"), self.target.guards
+        for binding, wanted in enumerate(expected):
+            self.enter(ORACLE)
+            if binding and guards == "before" and not export.admits(self.case, binding):
+                return replace(result, static=True)
+            outcome = self._binding(compiled, binding, wanted)
+            self.enter(ORACLE)
+            suspect = binding and outcome.is_bug and guards == "after"
+            if suspect and not export.admits(self.case, binding):
+                return replace(result, static=True)
+            if outcome.verdict not in ("ok", "unstable"):
+                return outcome
+            result = outcome if outcome.verdict == "unstable" else result
+        return result
+
+    def _binding(self, compiled: Callable[..., Any], binding: int, expected: Results) -> Outcome:
+        envelope = cache(partial(self._envelope, binding))
+        try:
+            self.enter("run")
+            actual = _run(self.case, compiled, binding)
+        except (Exception, SystemExit) as error:
+            outcome = self._failed(error)
+            if outcome.is_bug and self.stage == "run" and self._may_break(envelope):
+                return Outcome("unstable", "whether the program runs depends on rounding")
+            return outcome
+        self.enter(ORACLE)
+        if not self.target.writes_inputs:
+            expected, actual = Results(expected.outputs), Results(actual.outputs)
+        try:
+            return compare(expected, actual, envelope, binding)
+        except InputError as error:
+            return Outcome("unstable", f"results differ, and cannot be judged: {error}")
+
+    def _may_break(self, envelope: Callable[[], Envelope]) -> bool:
+        self.enter(ORACLE)
+        try:
+            return any(band.shapeless for band in envelope().bands)
+        except InputError:
+            return False
+
+    def _envelope(self, binding: int) -> Envelope:
+        if self.program is not None:
+            return Envelope(self.program, binding)
+        with _buffers_restored(self.case.module):
+            program = capture(Case(self.case.module, (self.case.bindings[binding],)))
+        return Envelope(program, 0)
+
+    def _failed(self, error: BaseException) -> Outcome:
+        chain = signature.causes(error)
+        root = chain[-1]
+        text = f"{type(root).__name__}: {signature.headline(str(root))}"[:500]
+        if self.case.dynamic_shapes is not None and any(
+            export.violates_constraint(f"{type(each).__name__} {each}") for each in chain
+        ):
+            raise _RuledOutError from error
+        if isinstance(root, NotImplementedError) or re.search(self.target.unsupported, text):
+            return Outcome("unsupported", text, self.stage, signature.normalise(str(root)))
+        pinned = signature.crash_signature(self.stage, error, self.target.frames)
+        return Outcome("crash", text, self.stage, pinned, signature.error_log(error))

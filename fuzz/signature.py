@@ -1,0 +1,87 @@
+"""Boils a crash down to what stays the same whenever the same bug strikes."""
+
+from __future__ import annotations
+
+import re
+import traceback
+from collections.abc import Sequence
+from pathlib import PurePath
+
+_DTYPES = (
+    r"\b(torch\.)?(b?float|u?int|complex)\d+\b|\b(bool|half|double|float|long|int|byte|char)\b"
+)
+# In order. What they remove names this program and not the bug.
+_PARTICULARS = [
+    (re.compile(pattern, re.IGNORECASE), placeholder)
+    for pattern, placeholder in (
+        (r"(/[\w.+-]+){2,}(:\d+)*", "PATH"),
+        (r"\b0x[0-9a-f]+", "N"),
+        (r"'[^' ]*\d[^' ]*'|\"[^\" ]*\d[^\" ]*\"|`[^`]*`", "X"),
+        (_DTYPES, "T"),
+        (r"\b[a-z_][\w.]*\d\w*", "X"),
+        (r"-?\d+(\.\d+)?(e[-+]?\d+)?", "N"),
+    )
+]
+_BRACKETS = re.compile(r"\([^()]*\)|\[[^\[\]]*\]|\{[^{}]*\}")
+_WORDS = 14  # later words tend to quote the program
+_LOG_CHARACTERS = 6000
+
+
+def causes(error: BaseException) -> list[BaseException]:
+    """The error and those that it wraps. The real one is the last."""
+    chain = [error]
+    while len(chain) < 20:
+        inner = chain[-1].__cause__ or getattr(chain[-1], "inner_exception", None)
+        if not isinstance(inner, BaseException) or inner in chain:
+            break
+        chain.append(inner)
+    return chain
+
+
+def headline(message: str) -> str:
+    """The line of a message that says what went wrong."""
+    lines = [line.strip() for line in message[:20_000].splitlines() if line.strip()]
+    # A C++ or LLVM tool's complaint comes after the command line that was run.
+    complaint = next((line for line in lines if re.search(r"\d: (fatal )?error: ", line)), None)
+    if complaint:
+        return complaint.partition("error: ")[2]
+    if len(lines) > 1 and lines[0].endswith(":"):
+        return f"{lines[0]} {lines[1]}"
+    return lines[0] if lines else ""
+
+
+def normalise(message: str) -> str:
+    """A message's first words, without numbers, dtypes, generated names and bracketed parts."""
+    text = headline(message)[:1000]
+    text = re.sub(r"^\[ONNXRuntimeError\] : \d+ : |Non-zero status code returned while ", "", text)
+    text = re.sub(r"Name: ?'[^']*'|Status Message:|\S+\.(cc|h):\d+ .*?\) (const )?(?=\w)", "", text)
+    while (shorter := _BRACKETS.sub("", text)) != text:
+        text = shorter
+    for pattern, placeholder in _PARTICULARS:
+        text = pattern.sub(placeholder, text)
+    text = re.split(r"\. +(?:However|But|Got)\b|,? but \b", text)[0]
+    words = [word for word in re.findall(r"[A-Za-z_]\w*", text) if word not in ("N", "X", "T")]
+    return " ".join(words[:_WORDS])
+
+
+def own_frame(error: BaseException, paths: Sequence[str]) -> str:
+    """The innermost frame under one of `paths`, without its line number, which releases move."""
+    for frame in reversed(traceback.extract_tb(error.__traceback__)):
+        path = PurePath(frame.filename)
+        if any(part in path.as_posix() for part in paths) and not frame.name.startswith("<"):
+            return f"{path.stem}.{frame.name}"
+    return ""
+
+
+def crash_signature(stage: str, error: BaseException, paths: Sequence[str]) -> str:
+    root = causes(error)[-1]
+    parts = (stage, type(root).__name__, own_frame(root, paths), normalise(str(root)))
+    return "|".join(("crash", *parts))
+
+
+def error_log(error: BaseException) -> str:
+    """The end of the real error's traceback."""
+    root = causes(error)[-1]
+    frames = "".join(traceback.format_tb(root.__traceback__)[-8:])
+    message = "".join(traceback.format_exception_only(root))[: _LOG_CHARACTERS // 2]
+    return (frames + message)[-_LOG_CHARACTERS:]

@@ -1,0 +1,166 @@
+"""torch.compile, with Inductor or any other backend. Dynamo's private API is used only here."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from corpus.errors import InputError
+from fuzz.cache import cache_folder
+from fuzz.targets import export
+from fuzz.targets.target import Job, Option, Options, Script, Suspect, Target
+
+if TYPE_CHECKING:
+    from corpus.program import Program
+
+_CACHE_SECONDS = 600  # kernels are rarely used twice, so the cache only keeps recent ones
+
+
+def _load(name: str) -> None:
+    # Compile in this process, and never answer from a cache of graphs.
+    os.environ.setdefault("TORCHINDUCTOR_CACHE_DIR", str(cache_folder("inductor")))
+    os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
+    import torch._dynamo
+    import torch._functorch.config
+    import torch._inductor.config
+
+    torch._inductor.config.compile_threads = 1
+    torch._inductor.config.fx_graph_cache = False
+    torch._functorch.config.enable_autograd_cache = False
+    try:
+        torch._dynamo.lookup_backend(name)
+    except torch._dynamo.exc.InvalidBackend:
+        known = ", ".join(torch.compiler.list_backends(exclude_tags=()))
+        raise InputError(f"torch.compile has no backend {name!r}. It has: {known}") from None
+    if name == "inductor":
+        if not shutil.which(os.environ.get("CXX", "g++")) and not shutil.which("clang++"):
+            raise InputError("Inductor needs a C++ compiler: install g++, or name one in CXX")
+        import_module("torch._inductor.compile_fx")
+
+
+def _trim_cache() -> None:
+    """Remove old kernels from our own cache, at most once a minute."""
+    folder = cache_folder("inductor")
+    stamp, now = folder / "trimmed", time.time()
+    if stamp.exists() and now - stamp.stat().st_mtime < 60:
+        return
+    stamp.touch()
+    for path in (*folder.glob("??/*"), *folder.glob("locks/*")):
+        try:
+            if _is_kernel(path) and now - path.stat().st_mtime > _CACHE_SECONDS:
+                path.unlink()
+        except OSError:
+            continue  # another worker was first
+
+
+def _is_kernel(path: Path) -> bool:
+    return path.is_file() and path.suffix != ".h"
+
+
+def _dynamic_dims(dynamic_shapes: Any, inputs: Any) -> Iterator[tuple[Any, int]]:
+    import torch
+
+    if isinstance(inputs, torch.Tensor):
+        dims = dynamic_shapes or ()
+        for dim, size in dims.items() if isinstance(dims, dict) else enumerate(dims):
+            if size is not None and size is not torch.export.Dim.STATIC and type(size) is not int:
+                yield inputs, dim
+    elif dynamic_shapes and isinstance(inputs, tuple | list):
+        specs = dynamic_shapes.values() if isinstance(dynamic_shapes, dict) else dynamic_shapes
+        for pair in zip(specs, inputs, strict=False):
+            yield from _dynamic_dims(*pair)
+
+
+def _compile(name: str, job: Job) -> Callable[..., Any]:
+    import torch._dynamo
+    import torch._inductor.config
+
+    _load(name)
+    _trim_cache()
+    torch._dynamo.reset()
+    graphs = []
+
+    def watched(graph: Any, example_inputs: Any) -> Any:
+        job.enter("build")
+        graphs.append(graph)
+        built = torch._dynamo.lookup_backend(name)(graph, example_inputs)
+        job.enter("run")
+        return built
+
+    compiled = torch.compile(job.case.module, backend=watched)
+
+    def run(*inputs: Any) -> Any:
+        if not graphs:
+            job.enter("import")
+        for tensor, dim in _dynamic_dims(job.case.dynamic_shapes, inputs):
+            torch._dynamo.maybe_mark_dynamic(tensor, dim)
+        with torch._inductor.config.patch(freezing=job.options.get("freezing") == "on"):
+            result = compiled(*inputs)
+        if not graphs:
+            raise NotImplementedError("Dynamo captured no graph and fell back to eager")
+        return result
+
+    return run
+
+
+def _script(name: str, options: Options, program: Program) -> Script:
+    arguments = "" if name == "inductor" else f", backend={name!r}".replace("'", '"')
+    imports = ["import torch._inductor.config"] * (options.get("freezing") == "on")
+    setup = ["torch._inductor.config.freezing = True"] * bool(imports)
+    if not program.is_dynamic:
+        return Script(imports, [*setup, f"compiled = torch.compile(model{arguments})"])
+    return Script(
+        imports,
+        [
+            *setup,
+            f"optimised = torch.compile(model{arguments})",
+            "",
+            "def compiled(*inputs):",
+            "    for tensor, dims in zip(inputs, dynamic_shapes):",
+            "        torch._dynamo.maybe_mark_dynamic(tensor, list(dims or ()))",
+            "    return optimised(*inputs)",
+        ],
+    )
+
+
+def _suspects(name: str, options: Options) -> list[Suspect]:
+    found = [Suspect("dynamo:eager", "Dynamo"), Suspect("dynamo:aot_eager", "AOTAutograd")]
+    if name != "inductor":
+        return [*found, Suspect(f"dynamo:{name}", f"the backend {name}")]
+    return [
+        *found,
+        Suspect("dynamo:aot_eager_decomp_partition", "Inductor's decompositions"),
+        Suspect("inductor", "Inductor's passes, lowering or code generation"),
+        Suspect("inductor,freezing=on", "Inductor's freezing"),
+    ]
+
+
+def backend(name: str) -> Target:
+    return Target(
+        name=f"dynamo:{name}",
+        help="torch.compile with the backend of that name",
+        stages=("import", "build", "run"),
+        compile=partial(_compile, name),
+        script=partial(_script, name),
+        load=partial(_load, name),
+        unsupported=rf"{export.UNSUPPORTED}|MissingOperatorWithoutDecomp",
+        frames=("torch/_inductor", "torch/_functorch", *export.FRAMES),
+        suspects=partial(_suspects, name),
+        guards="never",
+    )
+
+
+INDUCTOR = replace(
+    backend("inductor"),
+    name="inductor",
+    help="torch.compile's default backend, through C++",
+    extra="inductor",
+    options={"freezing": Option("fold weights into the graph", ("off", "on"))},
+)

@@ -1,0 +1,152 @@
+"""The built-in compiler."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from corpus.errors import InputError
+from fuzz.targets import export, onnx_export
+from fuzz.targets.target import Job, Option, Options, Script, Suspect, Target
+
+if TYPE_CHECKING:
+    from corpus.program import Program
+
+
+def settings(options: Options) -> dict[str, Any]:
+    """The keyword arguments of `compiler.compile` that are not at their default."""
+    import compiler
+
+    disable = tuple(filter(None, options.get("disable", "").split("+")))
+    if unknown := set(disable) - set(compiler.PASSES):
+        raise InputError(f"llvm has no pass {min(unknown)!r}. It has: {', '.join(compiler.PASSES)}")
+    chosen: dict[str, Any] = {"disable": disable} if disable else {}
+    if options["opt"] != "2":
+        chosen["opt_level"] = int(options["opt"])
+    if options["checked"] == "on":
+        chosen["checked"] = True
+    if options["vectors"] != "512":
+        chosen["vector_bits"] = int(options["vectors"])
+    return chosen
+
+
+def _compile(job: Job) -> Callable[..., Any]:
+    import compiler
+    from corpus.graph import graph_module
+
+    if job.options["frontend"] == "onnx":
+        return _compile_onnx(job)
+    module: Any
+    if job.program is not None and job.options["frontend"] == "graph":
+        module = graph_module(job.program)
+    else:
+        job.enter(export.STAGE)
+        module = export.exported(job.case)
+    job.enter("build")
+    inputs = job.case.bindings[0]
+    return compiler.compile(module, inputs, job.case.dynamic_shapes, **settings(job.options))
+
+
+def _compile_onnx(job: Job) -> Callable[..., Any]:
+    import compiler
+    from corpus.eager import tensors_in
+
+    if _writes_inputs(job):
+        raise NotImplementedError("an ONNX model cannot write to its inputs")
+    model, fed = onnx_export.to_onnx(job)
+
+    def taken(inputs: Any) -> list[Any]:
+        tensors = tensors_in(inputs)
+        return [tensors[at] for at in fed]
+
+    job.enter("build")
+    compiled = compiler.compile(model, taken(job.case.bindings[0]), **settings(job.options))
+    return lambda *inputs: compiled(*taken(inputs))
+
+
+def _writes_inputs(job: Job) -> bool:
+    import torch
+
+    from corpus.eager import tensors_in
+
+    inputs = job.case.inputs()
+    job.case.module(*inputs)
+    pairs = zip(tensors_in(inputs), tensors_in(job.case.bindings[0]), strict=True)
+    return not all(torch.equal(after.nan_to_num(), before.nan_to_num()) for after, before in pairs)
+
+
+def _script(options: Options, program: Program) -> Script:
+    keywords = "".join(f", {key}={value!r}" for key, value in settings(options).items())
+    if options["frontend"] != "onnx":
+        arguments = ", dynamic_shapes" * program.is_dynamic + keywords
+        line = f"compiled = compiler.compile(model, tuple(get_inputs()){arguments})"
+        return Script(["import compiler"], [line])
+    imports, body = onnx_export.onnx_lines(options, program)
+    fed = onnx_export.fed_inputs(options)
+    body += [
+        "inputs = get_inputs()",
+        f"native = compiler.compile(proto, {fed}{keywords})",
+        "",
+        "def compiled(*inputs):",
+        f"    return list(native(*{fed}))",
+    ]
+    return Script([*imports, "import compiler"], body, returns_list=True)
+
+
+def _suspects(options: Options) -> list[Suspect]:
+    from compiler import PASSES
+
+    kept = ("frontend", "exporter", "checked", "vectors")
+    same = "llvm," + ",".join(f"{key}={options[key]}" for key in kept)
+    reference = f"onnxruntime,exporter={options['exporter']},engine=reference"
+    before = {
+        "graph": [],
+        "export": export.suspects(decomposes=False),
+        "onnx": [Suspect(reference, *onnx_export.CULPRITS[onnx_export.STAGE])],
+    }
+    blames = ["the lowering or the code generator", *(f"the pass {name}" for name in PASSES)]
+    return [
+        *before[options["frontend"]],
+        *(
+            Suspect(f"{same},opt=0,disable={'+'.join(PASSES[count:])}", blame)
+            for count, blame in enumerate(blames)
+        ),
+        Suspect(f"{same},opt={options['opt']}", f"LLVM's optimiser at O{options['opt']}"),
+    ]
+
+
+TARGET = Target(
+    name="llvm",
+    help="opsift's own compiler, to native code through llvmlite",
+    stages=(export.STAGE, "build", "run"),
+    compile=_compile,
+    script=_script,
+    load=lambda: import_module("compiler"),
+    packages=("llvmlite", "torch"),
+    options={
+        "opt": Option(
+            "LLVM's level", ("2", "0", "1", "3"), ("0",) * 14 + ("1", "2", "2", "2", "2", "3")
+        ),
+        "frontend": Option(
+            "how programs come in",
+            ("graph", "export", "onnx"),
+            ("graph",) * 19 + ("export",),
+            gates_ops=True,
+        ),
+        "exporter": replace(onnx_export.EXPORTER, only_with=("frontend", "onnx")),
+        "vectors": Option(
+            "the widest vectors to use, in bits",
+            ("512", "256", "128"),
+            ("512",) * 6 + ("256", "128"),
+        ),
+        "checked": Option("check every memory access", ("off", "on"), ("off",) * 4 + ("on",)),
+        "disable": Option("passes to leave out, joined by +"),
+    },
+    unsupported=f"{export.UNSUPPORTED}|{onnx_export.UNSUPPORTED}",
+    frames=("/compiler/", *onnx_export.FRAMES, *export.FRAMES),
+    culprits=onnx_export.CULPRITS,
+    suspects=_suspects,
+    packs=False,
+)
