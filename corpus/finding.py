@@ -1,0 +1,40 @@
+"""A finding: one bug on one target, as the store keeps it."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import dataclass, field
+from typing import Any
+
+STATUSES = ("new", "reported", "fixed", "regressed", "ignored", "duplicate")
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`key` says which bug this is, the same on every machine. `signature` is how it fails.
+
+    `details` holds the evidence; docs/campaigns.md lists its keys.
+    """
+
+    id: str
+    target: str
+    spec: str  # the target with the options that the failure needs
+    key: str
+    signature: str
+    verdict: str
+    title: str
+    status: str = "new"
+    reason: str = ""
+    hits: int = 1
+    first_seen: float = 0.0
+    reduced: bool = False
+    confirmed: bool = False  # its repro failed in a fresh process
+    details: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def is_open(self) -> bool:
+        return self.status in ("new", "reported", "regressed")
+
+
+def finding_id(target: str, key: str) -> str:
+    return hashlib.sha256(f"{target}\n{key}".encode(errors="replace")).hexdigest()[:8]

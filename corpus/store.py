@@ -1,0 +1,199 @@
+"""A campaign's folder: a SQLite database, and a folder of files for each finding.
+
+Files are written before the rows that name them, so a crash leaves nothing half done.
+"""
+
+from __future__ import annotations
+
+import json
+import shutil
+import sqlite3
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+from typing import Any
+
+from corpus.errors import InputError
+from corpus.files import write_atomically
+from corpus.finding import Finding
+
+VERSION = 1
+DATABASE, PROGRAM, REPRO = "campaign.sqlite", "program.safetensors", "repro.py"
+
+_SCHEMA = f"""
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS findings (
+    id TEXT PRIMARY KEY, target TEXT, spec TEXT, key TEXT, signature TEXT, verdict TEXT,
+    title TEXT, status TEXT, reason TEXT, hits INTEGER, first_seen REAL, reduced INTEGER,
+    confirmed INTEGER, details TEXT
+);
+CREATE TABLE IF NOT EXISTS failures (id INTEGER PRIMARY KEY AUTOINCREMENT, spec TEXT, details TEXT);
+CREATE TABLE IF NOT EXISTS cells (
+    variant TEXT, version TEXT, op TEXT, dtype TEXT, passed INTEGER, failed INTEGER,
+    lacking INTEGER, PRIMARY KEY (variant, version, op, dtype)
+);
+CREATE TABLE IF NOT EXISTS state (key TEXT PRIMARY KEY, value TEXT);
+PRAGMA user_version = {VERSION};
+COMMIT;
+"""
+_COLUMNS = [each.name for each in fields(Finding)]
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A failing program that waits to be reduced."""
+
+    id: int
+    spec: str
+    details: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Cell:
+    """How one op in one dtype has fared on a target, under the options that decide its support."""
+
+    variant: str
+    version: str
+    op: str
+    dtype: str
+    passed: int = 0
+    failed: int = 0
+    lacking: int = 0
+
+
+class Store:
+    def __init__(self, folder: Path, *, create: bool = False) -> None:
+        self.folder = folder
+        path = folder / DATABASE
+        if not create and not path.is_file():
+            raise InputError(
+                f"no campaign in {folder}. Start one with `fuzz run`, or pass --out DIR"
+            )
+        with self._errors():
+            folder.mkdir(parents=True, exist_ok=True)
+            self._db = sqlite3.connect(path, timeout=30, isolation_level=None)
+            (version,) = self._db.execute("PRAGMA user_version").fetchone()
+            if version > VERSION:
+                self._db.close()
+                raise InputError(
+                    f"{folder} was written by a newer opsift (store format {version}; this one "
+                    f"reads up to {VERSION}). Upgrade opsift, or choose another --out"
+                )
+            if version < VERSION:
+                self._db.execute("PRAGMA journal_mode = WAL")
+                self._db.executescript(_SCHEMA)
+            self._db.execute("PRAGMA synchronous = NORMAL")
+
+    def close(self) -> None:
+        self._db.close()
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.Error, OSError) as error:
+            raise InputError(
+                f"cannot use the campaign in {self.folder}: {error}. Check the disk and the "
+                "folder; what was stored before is kept"
+            ) from error
+
+    def _run(self, sql: str, *values: Any) -> list[Any]:
+        with self._errors():
+            return self._db.execute(sql, values).fetchall()
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        self._run("BEGIN IMMEDIATE")
+        try:
+            yield
+            self._run("COMMIT")
+        finally:
+            if self._db.in_transaction:
+                self._db.rollback()
+
+    def _select(self, where: str = "1", *values: Any) -> list[Finding]:
+        sql = f"SELECT {', '.join(_COLUMNS)} FROM findings WHERE {where} ORDER BY first_seen, id"
+        return [
+            Finding(*row[:-3], bool(row[-3]), bool(row[-2]), json.loads(row[-1]))  # type: ignore[call-arg, arg-type, misc]
+            for row in self._run(sql, *values)
+        ]
+
+    def findings(self) -> list[Finding]:
+        return self._select()
+
+    def get(self, id: str) -> Finding | None:
+        return next(iter(self._select("id = ?", id)), None)
+
+    def find(self, prefix: str) -> Finding:
+        """The one finding whose id starts so."""
+        found = self._select("substr(id, 1, ?) = ?", len(prefix), prefix.lower())
+        if len(found) != 1:
+            problem = f"{len(found)} findings start with" if found else "no finding is called"
+            raise InputError(f"in {self.folder}, {problem} {prefix!r}. `fuzz list` shows the ids")
+        return found[0]
+
+    def save(self, finding: Finding, files: Mapping[str, bytes | str] | None = None) -> None:
+        for name, data in (files or {}).items():
+            write_atomically(self.file(finding, name), data)
+        row = {**asdict(finding), "details": json.dumps(finding.details)}
+        values = [_storable(row[name]) for name in _COLUMNS]
+        self._run(f"REPLACE INTO findings VALUES ({', '.join('?' * len(values))})", *values)
+
+    def add_hits(self, id: str, count: int) -> None:
+        self._run("UPDATE findings SET hits = hits + ? WHERE id = ?", count, id)
+
+    def remove(self, finding: Finding) -> None:
+        self._run("DELETE FROM findings WHERE id = ?", finding.id)
+        shutil.rmtree(self.file(finding, ""), ignore_errors=True)
+
+    def file(self, finding: Finding, name: str) -> Path:
+        return self.folder / "findings" / finding.id / name
+
+    def repro(self, finding: Finding) -> Path | None:
+        path = self.file(finding, REPRO)
+        return path if path.is_file() else None
+
+    def program(self, of: Finding | Failure) -> bytes:
+        with self._errors():
+            return self._program_path(of).read_bytes()
+
+    def _program_path(self, of: Finding | Failure) -> Path:
+        if isinstance(of, Finding):
+            return self.file(of, PROGRAM)
+        return self.folder / "failures" / f"{of.id}.safetensors"
+
+    def failures(self) -> list[Failure]:
+        rows = self._run("SELECT id, spec, details FROM failures ORDER BY id")
+        found = [Failure(id, spec, json.loads(details)) for id, spec, details in rows]
+        return [each for each in found if self._program_path(each).is_file()]
+
+    def add_failure(self, spec: str, details: dict[str, Any], program: bytes) -> Failure:
+        sql = "INSERT INTO failures (spec, details) VALUES (?, ?) RETURNING id"
+        failure = Failure(self._run(sql, spec, json.dumps(details))[0][0], spec, details)
+        write_atomically(self._program_path(failure), program)
+        return failure
+
+    def remove_failure(self, failure: Failure) -> None:
+        self._run("DELETE FROM failures WHERE id = ?", failure.id)
+        self._program_path(failure).unlink(missing_ok=True)
+
+    def cells(self) -> list[Cell]:
+        return [Cell(*row) for row in self._run("SELECT * FROM cells ORDER BY 1, 2, 3, 4")]
+
+    def save_cells(self, cells: Iterable[Cell]) -> None:
+        with self._errors():
+            rows = [tuple(vars(cell).values()) for cell in cells]
+            self._db.executemany("REPLACE INTO cells VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
+
+    def state(self, key: str, default: Any = None) -> Any:
+        rows = self._run("SELECT value FROM state WHERE key = ?", key)
+        return json.loads(rows[0][0]) if rows else default
+
+    def set_state(self, key: str, value: Any) -> None:
+        self._run("REPLACE INTO state VALUES (?, ?)", key, json.dumps(value))
+
+
+def _storable(value: Any) -> Any:
+    # A compiler's message may hold bytes that are no text.
+    return value.encode(errors="replace").decode() if isinstance(value, str) else value
