@@ -1,0 +1,74 @@
+"""Packs independent programs into one compile, since a compile's fixed cost dominates."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from corpus.edit import merge
+from corpus.program import Program
+from fuzz.verdict import Outcome
+
+LARGEST = 16
+_MEMORY = 0.97  # how much of the past each new observation keeps
+_MARGIN = 0.85  # packing must promise this much, as the estimates are rough
+
+
+@dataclass
+class Packer:
+    """Learns one target's failure rate and costs. A compile costs `fixed + marginal * programs`."""
+
+    failures: float = 1.0
+    trials: float = 4.0
+    alone: float = 0.0  # seconds for one program that passes
+    share: float = 0.3  # the marginal cost, as a share of `alone`
+
+    def size(self) -> int:
+        if not self.alone:
+            return 1
+        cost = min((self._cost(size), size) for size in (2, 3, 4, 6, 8, 12, LARGEST))
+        return cost[1] if cost[0] < _MARGIN else 1
+
+    def _cost(self, size: int) -> float:
+        """For each program, in units of `alone`, with the splitting of a pack that fails."""
+        if size == 1:
+            return 1
+        fails = 1 - (1 - self.failures / self.trials) ** size
+        split = min(1, self._cost(size // 2))
+        return (1 - self.share) / size + self.share + fails * split
+
+    def check(
+        self, programs: Sequence[Program], timed: Callable[[Program], tuple[Outcome, float]]
+    ) -> Iterator[tuple[Program, Outcome, bool]]:
+        """Each program with its outcome and True; and with False, a pack that only fails whole."""
+        if len(programs) == 1:
+            outcome, seconds = timed(programs[0])
+            if outcome.verdict == "ok":
+                # The first compiles are slow, so a faster one counts for more.
+                weight = 0.5 if seconds < self.alone / 2 else 0.1
+                self.alone += weight * (seconds - self.alone) if self.alone else seconds
+            self._observe(outcome.verdict != "ok" or outcome.static)
+            yield programs[0], outcome, True
+            return
+        pack = merge(programs)
+        outcome, seconds = timed(pack)
+        if outcome.verdict == "ok" and not outcome.static:
+            if self.alone:
+                share = (seconds / self.alone - 1) / (len(programs) - 1)
+                self.share += 0.15 * (min(1.5, max(0.02, share)) - self.share)
+            for program in programs:
+                self._observe(False)
+                yield program, outcome, True
+            return
+        step = len(programs) // 2 if self._cost(len(programs) // 2) < 1 else 1
+        explained = False
+        for start in range(0, len(programs), step):
+            for result in self.check(programs[start : start + step], timed):
+                explained |= result[1].verdict != "ok"
+                yield result
+        if outcome.is_bug and not explained:
+            yield pack, outcome, False
+
+    def _observe(self, failed: bool) -> None:
+        self.failures = self.failures * _MEMORY + failed
+        self.trials = self.trials * _MEMORY + 1

@@ -1,0 +1,143 @@
+"""Generates a run of programs, steers them around what is known, and checks them in packs."""
+
+from __future__ import annotations
+
+import random
+import time
+from collections import Counter, defaultdict
+from dataclasses import asdict
+
+from corpus import stored
+from corpus.errors import InvalidProgramError
+from corpus.program import Program
+from fuzz import targets
+from fuzz.generator.stream import Guide
+from fuzz.packing import Packer
+from fuzz.tasks.gen import stream_for
+from fuzz.triage.known import Known, recognise, without
+from fuzz.triage.support import lacking_sites
+from fuzz.triage.title import title_of
+from fuzz.triage.traits import Site, sites
+from fuzz.verdict import Outcome
+from fuzz.workers.bench import Bench
+from fuzz.workers.serve import Channel
+from fuzz.workers.wire import Message
+
+_UNSTEERED = 0.02  # the share that tests whether what is avoided still deserves it
+_MOST_FAILURES = 2  # hand new ones in soon, so that the next programs can avoid them
+_PASSED, _FAILED, _LACKING = range(3)
+
+# What a worker learns lasts from one batch to the next.
+_packers: dict[tuple[str, bool], Packer] = defaultdict(Packer)
+_guides: dict[str, Guide] = defaultdict(Guide)
+
+
+def run(task: Message, bench: Bench, channel: Channel) -> Message:
+    return _Batch(task, bench, channel).run()
+
+
+class _Batch:
+    def __init__(self, task: Message, bench: Bench, channel: Channel) -> None:
+        self.data, self.bench, self.channel = task.data, bench, channel
+        self.spec = targets.parse(task.data["spec"])
+        self.known = Known.all_from(task.data["known"])
+        self.avoided = [each for each in self.known if each.id in task.data["avoid"]]
+        self.lacking = {(op, dtype) for op, dtype in task.data["lacking"]}
+        self.guide = _guides[self.spec.variant] if task.data["feedback"] else None
+        self.verdicts: Counter[str] = Counter()
+        self.hits: Counter[str] = Counter()
+        self.passes: Counter[str] = Counter()
+        self.cells: dict[tuple[str, str], list[int]] = defaultdict(lambda: [0, 0, 0])
+        self.failures: list[tuple[Program, Outcome]] = []
+        self.sites: dict[Program, list[Site]] = {}
+
+    def run(self) -> Message:
+        data = self.data
+        self.bench.load(self.spec)
+        stream, started = stream_for(data["settings"]), time.monotonic()
+        if self.guide:
+            for operator in data["shunned"]:
+                self.guide.avoid(operator, None, _UNSTEERED)
+        waiting: dict[bool, list[Program]] = {False: [], True: []}
+        index = data["start"]
+        while index < data["stop"] and len(self.failures) < _MOST_FAILURES:
+            if index > data["start"] and time.monotonic() - started > data["seconds"]:
+                break
+            program = self._steered(stream.program(data["seed"], index, self.guide), index)
+            index += 1
+            self.channel.heartbeat()
+            if program is not None:
+                pack = waiting[program.is_dynamic]
+                pack.append(program)
+                if len(pack) >= self._pack_size(program):
+                    self._check(pack)
+        for pack in waiting.values():
+            self._check(pack)
+        return self._answer(index, time.monotonic() - started)
+
+    def _pack_size(self, program: Program) -> int:
+        if self.data["pack"] or not self.spec.target.packs or self.data["settings"]["large_bytes"]:
+            return self.data["pack"] or 1
+        return _packers[self.spec.variant, program.is_dynamic].size()
+
+    def _steered(self, program: Program, index: int) -> Program | None:
+        try:
+            found = sites(program)
+            if self.guide and random.Random(index).random() >= _UNSTEERED:
+                names = {
+                    s.name
+                    for s in found
+                    if {(s.op, s.dtype), (s.op, ""), ("", s.dtype)} & self.lacking
+                }
+                names = names.union(*(each.matches(found) for each in self.avoided))
+                if names:
+                    if (rest := without(program, names)) is None:
+                        return None
+                    program, found = rest, sites(rest)
+        except InvalidProgramError:
+            self.verdicts["invalid"] += 1
+            return None
+        self.sites[program] = found
+        return program
+
+    def _check_one(self, program: Program) -> Outcome:
+        return self.bench.check(program, self.spec)
+
+    def _check(self, pack: list[Program]) -> None:
+        if not pack:
+            return
+        packer = _packers[self.spec.variant, pack[0].is_dynamic]
+        results = packer.check(pack, lambda each: (self._check_one(each), self.bench.last_seconds))
+        for program, outcome, is_case in results:
+            if is_case:
+                self._count(program, outcome)
+            if outcome.is_bug:
+                hits, unexplained = recognise(program, outcome, self.known, self._check_one)
+                self.hits.update(hits)
+                self.failures += [unexplained] if unexplained else []
+        pack.clear()
+
+    def _count(self, program: Program, outcome: Outcome) -> None:
+        found = self.sites.pop(program)
+        self.verdicts[outcome.verdict] += 1
+        if outcome.verdict == "ok":
+            for site in found:
+                self.cells[site.op, site.dtype][_PASSED] += 1
+            self.passes.update(each.id for each in self.known if each.matches(found))
+            if self.guide:
+                self.guide.record(program)
+        elif outcome.verdict == "unsupported" and self.guide:
+            for site in lacking_sites(program, found, outcome, self._check_one):
+                self.cells[site.op, site.dtype][_LACKING] += 1
+
+    def _answer(self, index: int, seconds: float) -> Message:
+        data = {
+            "stop": index,
+            "seconds": seconds,
+            "verdicts": self.verdicts,
+            "hits": self.hits,
+            "passes": self.passes,
+            "cells": [[*key, *counts] for key, counts in self.cells.items()],
+            "failures": [{"outcome": asdict(o), "title": title_of(o)} for _, o in self.failures],
+        }
+        return Message("result", data, tuple(stored.dumps(each) for each, _ in self.failures))

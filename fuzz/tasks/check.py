@@ -1,0 +1,105 @@
+"""Gives the verdict on a file, as its author wrote it."""
+
+from __future__ import annotations
+
+import json
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from corpus import intake, stored
+from corpus.capture import capture
+from corpus.errors import InputError, InvalidProgramError
+from corpus.program import Program
+from fuzz import targets
+from fuzz.judge import judge
+from fuzz.targets import Spec
+from fuzz.tasks.prepare import prepare
+from fuzz.verdict import Outcome
+from fuzz.workers.bench import Bench, outcome_of
+from fuzz.workers.sandbox import Death, Enter
+from fuzz.workers.serve import Channel
+from fuzz.workers.wire import Message
+
+_READ, _CAPTURE = "read", "capture"
+
+
+@dataclass(frozen=True)
+class Checked:
+    outcome: Outcome
+    spec: Spec
+    notes: list[str]
+    program: Program | None
+
+
+def run(task: Message, bench: Bench, channel: Channel) -> Message:
+    checked = check_file(task, bench)
+    data = {"outcome": asdict(checked.outcome), "spec": str(checked.spec), "notes": checked.notes}
+    return Message("result", data)
+
+
+def check_file(
+    task: Message, bench: Bench, *, captures: bool = False, judges: bool = True
+) -> Checked:
+    given = task.data["spec"]
+    bench.warm_up_for_files(prepare(given, bench) if given else targets.parse("export"))
+    with _the_file(task) as path, tempfile.TemporaryDirectory(prefix="opsift-") as scratch:
+        # The target may kill the sandbox, so what was learnt before is left in files.
+        learnt, captured = Path(scratch, "learnt"), Path(scratch, "program")
+
+        def work(enter: Enter) -> Outcome:
+            enter(_READ)
+            try:
+                submission = intake.read(path)
+                spec = targets.parse(given or submission.target or "llvm")
+                learnt.write_text(json.dumps([str(spec), submission.notes]))
+                enter(_CAPTURE)
+                if captures:
+                    captured.write_bytes(stored.dumps(capture(submission.case)))
+            except InvalidProgramError as error:
+                return Outcome("invalid", str(error))
+            if not judges:
+                return Outcome("ok")
+            targets.require_installed(spec)
+            spec.target.load()
+            enter("start")
+            return judge(submission.case, spec, enter)
+
+        outside = not given or targets.parse(given).target.extra
+        limits = bench.limits.with_start_up() if outside else bench.limits
+        result = bench.run(work, limits.seconds, {_READ: bench.limits.seconds})
+        if isinstance(result, Death) and result.stage in (_READ, _CAPTURE):
+            raise InputError(_unreadable(path, result, bench))
+        outcome = outcome_of(result, limits) if isinstance(result, Death) else result
+        text, notes = json.loads(learnt.read_text()) if learnt.exists() else (given or "llvm", [])
+        program = stored.loads(captured.read_bytes()) if captured.exists() else None
+    return Checked(outcome, targets.parse(text), notes, program)
+
+
+@contextmanager
+def _the_file(task: Message) -> Iterator[Path]:
+    """The file where it lies, or a copy of it if this worker is on another machine."""
+    path = Path(task.data["path"])
+    if not task.blobs or path.exists():
+        yield path
+        return
+    with tempfile.TemporaryDirectory(prefix="opsift-") as folder:
+        (copy := Path(folder, path.name)).write_bytes(task.blobs[0])
+        yield copy
+
+
+def _unreadable(path: Path, death: Death, bench: Bench) -> str:
+    doing = "running it to get its model" if death.stage == _READ else "capturing its graph"
+    if death.cause == "timeout":
+        return (
+            f"{path}: {doing} did not end in {bench.limits.seconds:.0f} s. Remove what it "
+            "waits for "
+            "or loops over, or raise --timeout"
+        )
+    if death.cause == "memory":
+        return f"{path}: {doing} took more than {bench.limits.memory >> 20} MiB. Raise --memory"
+    return (
+        f"{path}: {doing} killed the process ({death.cause}). Check that it runs in eager PyTorch"
+    )

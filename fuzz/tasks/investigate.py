@@ -1,0 +1,55 @@
+"""Turns a campaign's failure into a finding, unless it proves to be a known one."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, replace
+from typing import Any
+
+from corpus import stored
+from fuzz import targets
+from fuzz.campaign.ledger import DATA_NAME
+from fuzz.triage.investigation import Investigation
+from fuzz.triage.known import Known, recognise
+from fuzz.triage.title import title_of
+from fuzz.triage.traits import sites
+from fuzz.verdict import Outcome
+from fuzz.workers.bench import Bench
+from fuzz.workers.serve import Channel
+from fuzz.workers.wire import Message
+
+
+def run(task: Message, bench: Bench, channel: Channel) -> Message:
+    """The result's `state` is "known", "gone", "duplicate" or "new"."""
+    data, spec = task.data, targets.parse(task.data["spec"])
+    hits, rest = recognise(
+        stored.loads(task.blobs[0]),
+        Outcome.from_json(data["outcome"]),
+        Known.all_from(data["known"]),
+        lambda program: bench.check(program, spec),
+    )
+    if rest is None:
+        return Message("result", {"state": "known", "hits": hits})
+    case = Investigation(bench, rest[0], spec, rest[1])
+    if not case.repeats():
+        return Message("result", {"state": "gone", "hits": hits})
+    case.reduce(
+        data["seconds"], lambda *_: channel.progress(ops=len(case.program.ops), checks=case.checks)
+    )
+    identity = case.identity()
+    if identity["key"] in data["keys"] or (identity["nonfinite"] and data["finite_only"]):
+        answer = Message("result", {"state": "duplicate", **identity})
+    else:
+        answer = case.conclude(DATA_NAME)
+        answer = replace(answer, data={"state": "new", **answer.data})
+    cells = [[site.op, site.dtype, 0, 1, 0] for site in sites(case.program)]
+    return with_others(replace(answer, data={**answer.data, "hits": hits, "cells": cells}), case)
+
+
+def with_others(answer: Message, case: Investigation) -> Message:
+    """Add the other bugs that were met on the way. Their programs are the last blobs."""
+    others: list[dict[str, Any]] = [
+        {"outcome": asdict(outcome), "title": title_of(outcome)}
+        for _, outcome in case.others.values()
+    ]
+    blobs = (*answer.blobs, *(stored.dumps(program) for program, _ in case.others.values()))
+    return Message("result", {**answer.data, "others": others}, blobs)

@@ -1,0 +1,224 @@
+"""One failure, from its first sighting to a reduced, diagnosed and confirmed repro."""
+
+from __future__ import annotations
+
+import math
+import os
+import platform
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from corpus import stored
+from corpus.errors import InputError
+from corpus.printer import Printed
+from corpus.program import Program
+from fuzz import targets
+from fuzz.targets import Spec
+from fuzz.triage import known, repro
+from fuzz.triage.title import heading, title_of
+from fuzz.triage.traits import sites
+from fuzz.verdict import Outcome
+from fuzz.workers.bench import Bench
+from fuzz.workers.wire import Message
+from reducer.driver import search
+from reducer.explain import explain
+
+_CHEAP_SECONDS, _CHEAP_TRIES = 0.05, 5
+_FLAKY_TRIES = 10
+_MOST_RETRIES = 12
+_MOST_OTHERS = 8
+
+
+class Investigation:
+    """Holds the smallest program that has shown the pinned signature so far."""
+
+    def __init__(
+        self, bench: Bench, program: Program, spec: Spec, outcome: Outcome, width: int = 1
+    ) -> None:
+        self.bench, self.spec, self.width = bench, spec, width
+        self.program, self.outcome = _as_run(program, outcome), outcome
+        self.ops_before = len(program.ops)
+        self.checks = 0
+        self.finished = True
+        self.failed = self.tried = 0
+        # Other bugs met on the way, by their signature.
+        self.others: dict[str, tuple[Program, Outcome]] = {}
+        self._outcomes: list[tuple[Program, Outcome]] = []
+
+    def _is_same(self, outcome: Outcome) -> bool:
+        return outcome.is_bug and outcome.signature == self.outcome.signature
+
+    def repeats(self) -> bool:
+        """Whether the failure comes again. How often decides how many tries a check gets."""
+        if self.outcome.verdict == "timeout":
+            return True  # each try is dear, and the repro will tell
+        # One that comes and goes can get lucky, so try it more often where tries are cheap.
+        self._try_again(1)
+        if self.bench.last_seconds < _CHEAP_SECONDS:
+            self._try_again(_CHEAP_TRIES - 1)
+        if self.failed < self.tried:
+            self._try_again(_FLAKY_TRIES - self.tried)
+        return self.failed > 0
+
+    @property
+    def _retries(self) -> int:
+        if 0 < self.failed < self.tried:
+            return min(_MOST_RETRIES, math.ceil(3 * self.tried / self.failed))
+        return 1
+
+    def _try_again(self, times: int) -> None:
+        for _ in range(times):
+            self.failed += self._is_same(self.bench.check(self.program, self.spec, patient=True))
+            self.tried += 1
+            self.checks += 1
+
+    def still_fail(self, candidates: Sequence[Program], spec: Spec | None = None) -> list[bool]:
+        verdicts = [False] * len(candidates)
+        for _ in range(self._retries):
+            open_ = [at for at, verdict in enumerate(verdicts) if not verdict]
+            if not open_:
+                break
+            outcomes = self.bench.check_all([candidates[at] for at in open_], spec or self.spec)
+            self.checks += len(open_)
+            for at, outcome in zip(open_, outcomes, strict=True):
+                verdicts[at] = self._is_same(outcome)
+                if verdicts[at]:
+                    self._outcomes = [*self._outcomes[-2 * self.width :], (candidates[at], outcome)]
+                elif outcome.is_bug and spec is None and len(self.others) < _MOST_OTHERS:
+                    self.others.setdefault(outcome.signature, (candidates[at], outcome))
+        return verdicts
+
+    def reduce(self, seconds: float | None, report: Callable[[bool, str], None]) -> None:
+        """`report` hears whether the best program has changed, and the name of the pass."""
+        last = self.program
+
+        def on_progress(best: Program, checks: int, pass_name: str) -> None:
+            nonlocal last
+            improved, last = best is not last, best
+            if improved:
+                self._adopt(best)
+            report(improved, pass_name)
+
+        result = search(
+            self.program,
+            self.still_fail,
+            width=self.width,
+            seconds=seconds,
+            on_progress=on_progress,
+        )
+        self.finished = result.finished
+        if result.program is not last:
+            self._adopt(result.program)
+        for key in self.spec.shortened().chosen if self.spec.target.options else ():
+            if self.still_fail([self.program], plainer := self.spec.without(key))[0]:
+                self.spec, self.outcome = plainer, self._outcomes[-1][1]
+
+    def _adopt(self, program: Program) -> None:
+        outcome = next((seen for each, seen in self._outcomes if each is program), None)
+        if outcome is None and self.still_fail([program])[0]:
+            outcome = self._outcomes[-1][1]
+        if outcome is not None:
+            self.program, self.outcome = _as_run(program, outcome), outcome
+
+    @property
+    def title(self) -> str:
+        return title_of(self.outcome, sites(self.program))
+
+    def repro(self, data_name: str) -> Printed:
+        title = heading(self.spec, self.title)
+        return repro.write_repro(self.program, self.spec, self.outcome, title, data_name)
+
+    def identity(self) -> dict[str, Any]:
+        """What tells this bug from others."""
+        found = sites(self.program)
+        return {
+            "key": known.key_of(self.outcome, found),
+            "trigger": known.trigger_of(found),
+            "signature": self.outcome.signature,
+            "verdict": self.outcome.verdict,
+            "spec": str(self.spec.shortened()),
+            "title": title_of(self.outcome, found),
+            "nonfinite": any("nonfinite" in site.traits for site in found),
+        }
+
+    def conclude(self, data_name: str, *, diagnose: bool = True) -> Message:
+        """The finding's details, with its program, its repro and the repro's data as blobs."""
+        checks, others = self.checks, dict(self.others)
+        details: dict[str, Any] = {"what_matters": [], "needs": [], "where": "", "project": ""}
+        if diagnose:
+            explanation = explain(self.program, self.still_fail, width=self.width)
+            details["what_matters"] = list(explanation.sentences)
+            details["needs"] = sorted(explanation.needs)
+            details["where"], details["project"] = self._where()
+        self.others = others
+        printed = self.repro(data_name)
+        for _ in range(self._retries):
+            confirmed, output = repro.fails_afresh(
+                printed, data_name, self.outcome, self.bench.heartbeat
+            )
+            if confirmed:
+                break
+        details |= {
+            "outcome": asdict(self.outcome),
+            "ops_before": self.ops_before,
+            "ops_after": len(self.program.ops),
+            "elements": self.program.elements,
+            "checks": checks,
+            "finished": self.finished,
+            "reproduced": [self.failed + confirmed, self.tried + 1],
+            "repro_output": output,
+            "environment": environment(self.spec),
+        }
+        data = {**self.identity(), "confirmed": confirmed, "details": details}
+        blobs = (stored.dumps(self.program), printed.source.encode(), printed.data or b"")
+        return Message("result", data, blobs)
+
+    def _where(self) -> tuple[str, str]:
+        """The first stage or pass at fault, and the project that owns it if not the target's."""
+        target = self.spec.target
+        if self.outcome.verdict != "mismatch" and self.outcome.stage in target.culprits:
+            return target.culprits[self.outcome.stage]
+        for suspect in target.suspects(self.spec.options):
+            try:
+                spec = targets.parse(suspect.spec)
+                is_own = spec.shortened() == self.spec.shortened()
+                if is_own or self.still_fail([self.program], spec)[0]:
+                    return suspect.blame, suspect.project
+            except InputError:
+                continue  # it needs a package that is not installed
+        return f"the {self.outcome.stage} stage", ""
+
+
+def _as_run(program: Program, outcome: Outcome) -> Program:
+    """Without its dynamic dims, if export made the check do without them."""
+    if not outcome.static or outcome.verdict == "ok":
+        return program
+    inputs = (replace(each, values=each.values[:1], dynamic=()) for each in program.inputs)
+    return replace(program, inputs=tuple(inputs))
+
+
+def environment(spec: Spec) -> dict[str, Any]:
+    packages = {**spec.target.versions(), "numpy": targets.target.installed_version("numpy")}
+    if spec.options.get("frontend") == "onnx":
+        packages |= {
+            name: targets.target.installed_version(name) for name in ("onnx", "onnxscript")
+        }
+    return {
+        "python": platform.python_version(),
+        "packages": packages,
+        "os": f"{platform.system()} {platform.release()}",
+        "architecture": platform.machine(),
+        "cpu": _processor(),
+    }
+
+
+def _processor() -> str:
+    import torch
+
+    name, info = platform.processor(), Path("/proc/cpuinfo")
+    if info.exists():
+        lines = (line for line in info.read_text().splitlines() if line.startswith("model name"))
+        name = next(lines, f":{name}").partition(":")[2].strip()
+    return f"{name}, {torch.backends.cpu.get_cpu_capability()}, {os.cpu_count()} cores"

@@ -1,0 +1,104 @@
+"""Which bug a reduced program shows, and how to spot a known bug in a new program.
+
+A reduced program has lost every trait that its failure does not need. So its ops, with the traits
+that are left, are a *trigger*: a program that holds them all probably has the same bug.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from corpus.edit import cut
+from corpus.errors import InvalidProgramError
+from corpus.program import Program
+from fuzz.triage.traits import Site, sites
+from fuzz.verdict import Outcome
+
+Trigger = list[tuple[str, list[str]]]
+
+# Traits that are handled by machinery which many ops share, such as type promotion.
+_SHARED = frozenset(["integer", "mixed", "half", "float64", "empty", "0-dim", "dynamic"])
+_ROUNDS = 4
+
+
+@dataclass(frozen=True)
+class Known:
+    """One trigger of one finding."""
+
+    id: str  # the finding's id, a slash, and the trigger's number
+    signature: str
+    trigger: Trigger
+
+    @classmethod
+    def all_from(cls, data: list[dict[str, Any]]) -> list[Known]:
+        return [cls(**each) for each in data]
+
+    def matches(self, found: Sequence[Site]) -> set[str]:
+        """The calls to cut so that the trigger is gone; none if it is not there."""
+        names: set[str] = set()
+        for operator, traits in self.trigger:
+            names = {
+                s.name for s in found if s.operator == operator and s.traits.issuperset(traits)
+            }
+            if not names:
+                break
+        return names
+
+
+def trigger_of(found: Sequence[Site]) -> Trigger:
+    return [(site.operator, sorted(site.traits)) for site in found]
+
+
+def key_of(outcome: Outcome, found: Sequence[Site]) -> str:
+    """What two failures have in common when they are one bug."""
+    if outcome.signature.startswith("crash|"):
+        return outcome.signature
+    traits = frozenset().union(*(site.traits for site in found))
+    if "autocast" in traits and outcome.signature == "mismatch|dtype":
+        return f"{outcome.signature}|autocast"
+    shared = len(found) == 1 and traits & _SHARED and "nonfinite" not in traits
+    names = sorted(
+        {site.family if shared or site.family.count("Nd") else site.operator for site in found}
+    )
+    # A wrong promotion shows as a wrong dtype or as wrong values, and in each integer width.
+    symptom = "mismatch" if shared and outcome.verdict == "mismatch" else outcome.signature
+    if shared and "integer" in traits:
+        traits -= {"narrow", "bool"} if traits & {"scalar", "mixed"} else set()
+    return "|".join((symptom, "+".join(names), ",".join(sorted(traits - {"inplace"}))))
+
+
+def without(program: Program, names: set[str]) -> Program | None:
+    """The rest of a program once these calls are cut out, if any op is left."""
+    try:
+        rest = cut(program, names, keep_operands=True)
+    except InvalidProgramError:
+        return None
+    return rest if rest.ops and rest.outputs else None
+
+
+def recognise(
+    program: Program,
+    outcome: Outcome,
+    known: Sequence[Known],
+    check: Callable[[Program], Outcome],
+) -> tuple[list[str], tuple[Program, Outcome] | None]:
+    """The known triggers that explain a failure, and what still fails once they are cut out."""
+    hits: list[str] = []
+    for _ in range(_ROUNDS):
+        found = sites(program)
+        alike = [each for each in known if each.signature == outcome.signature]
+        matched = [(each, names) for each in alike if (names := each.matches(found))]
+        if not matched:
+            return hits, (program, outcome)
+        # The most particular trigger is the likeliest.
+        best, names = max(matched, key=lambda m: sum(1 + len(t) for _, t in m[0].trigger))
+        rest = without(program, names)
+        after = Outcome("ok") if rest is None else check(rest)
+        if after.signature != outcome.signature or not after.is_bug:
+            hits.append(best.id)
+        if rest is None or not after.is_bug:
+            return hits, None
+        program, outcome = rest, after
+    return hits, (program, outcome)

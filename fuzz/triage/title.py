@@ -1,0 +1,56 @@
+"""A finding's title: the ops, the condition and the symptom."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from fuzz.targets import Spec, export, onnx_export
+from fuzz.triage.traits import Site
+from fuzz.verdict import Outcome
+
+_TOLD_BY_THE_DTYPE = frozenset(["integer", "narrow", "bool", "half", "bfloat16", "float64"])
+_WORDS = {
+    "mixed": "mixed dtypes",
+    "nonfinite": "NaN or infinite input",
+    "inplace": "in place",
+    "dynamic": "dynamic size",
+    "empty": "empty tensor",
+}
+_WHO = {
+    export.STAGE: "fails in torch.export",
+    onnx_export.STAGE: "fails in PyTorch's ONNX exporter",
+    onnx_export.OPTIMISE_STAGE: "fails in the ONNX exporter's optimiser",
+}
+_MOST_OPS, _MOST_CHARACTERS = 4, 200
+
+
+def title_of(outcome: Outcome, found: Sequence[Site] = ()) -> str:
+    names = list(dict.fromkeys(site.operator for site in found))
+    subject = " + ".join(names) if 0 < len(names) <= _MOST_OPS else "a program"
+    traits = {trait for site in found for trait in site.traits}
+    traits -= {"scalar"} if "float scalar" in traits else set()
+    conditions = [site.dtype for site in found if site.traits & _TOLD_BY_THE_DTYPE][:1]
+    conditions += [_WORDS.get(trait, trait) for trait in sorted(traits - _TOLD_BY_THE_DTYPE)]
+    condition = f" ({', '.join(conditions)})" if conditions and subject != "a program" else ""
+    title = " ".join(f"{subject}{condition} {_symptom(outcome)}".split())
+    return title if len(title) <= _MOST_CHARACTERS else title[: _MOST_CHARACTERS - 3] + "..."
+
+
+def _symptom(outcome: Outcome) -> str:
+    difference = outcome.difference
+    if difference is None:
+        if outcome.verdict == "timeout":
+            return f"hangs in {outcome.stage}"
+        return f"{_WHO.get(outcome.stage, f'crashes in {outcome.stage}')}: {outcome.detail}"
+    verb = "gives" if difference.place == "output" else "leaves an input with"
+    if difference.kind == "count":
+        return f"gives {difference}"
+    noun = "" if difference.kind == "values" else f"{difference.kind} "
+    return f"{verb} {noun}{difference.actual}, expected {difference.expected}"
+
+
+def heading(spec: Spec, title: str) -> str:
+    """The title behind the compiler's name and version, as a repro's first line."""
+    version = spec.target.versions()[spec.target.packages[0]] if spec.target.extra else None
+    name = spec.target.name.rpartition("/")[2]
+    return f"{name} {version}: {title}" if version else f"{name}: {title}"

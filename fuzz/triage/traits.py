@@ -1,0 +1,138 @@
+"""Describes each call by the traits that bugs depend on: dtypes, kinds of argument, edge shapes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+from corpus import schema
+from corpus.eager import evaluate, execute, tensors_in
+from corpus.program import Call, Program, Ref
+from corpus.tensors import dtype_name
+
+_DTYPE_TRAITS = {
+    torch.bool: ("integer", "bool"),
+    torch.uint8: ("integer", "narrow"),
+    torch.int8: ("integer", "narrow"),
+    torch.int16: ("integer", "narrow"),
+    torch.int32: ("integer", "narrow"),
+    torch.int64: ("integer",),
+    torch.float16: ("half",),
+    torch.bfloat16: ("half", "bfloat16"),
+    torch.float64: ("float64",),
+}
+_INDEX_PARAMETERS = frozenset(["index", "indices", "mask", "condition", "offsets", "repeats"])
+_INT32_LIMIT = 2**31 - 1
+_SCANNED_ELEMENTS = 1 << 20
+
+
+@dataclass(frozen=True)
+class Site:
+    """One op of a program. A float32 call with default arguments has no traits."""
+
+    name: str
+    op: str  # with its overload: "sum.dim_IntList"
+    operator: str  # an in-place twin is named as the plain one
+    dtype: str
+    traits: frozenset[str]
+    family: str
+
+
+def sites(program: Program) -> list[Site]:
+    found: list[Site] = []
+    dynamic = {each.name for each in program.inputs if each.dynamic}
+    weights = {each.name for each in program.inputs if each.role != "input"}
+
+    def step(call: Call, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        names = {ref.name for ref in call.refs()}
+        if names & dynamic:
+            dynamic.add(call.name)
+        if not call.is_op:
+            return execute(call, args, kwargs)
+        traits, data = _argument_traits(call, args, kwargs)
+        result = execute(call, args, kwargs)
+        results = tensors_in(result)
+        data = data or results[:1]
+        flags = {
+            "autocast": call.autocast is not None,
+            "dynamic": call.name in dynamic,
+            "weights": bool(names & weights),
+            "inplace": bool(schema.written(call)),
+            "mixed": len({each.dtype for each in data}) > 1,
+            "empty": any(not each.numel() for each in (*data, *results)),
+        }
+        traits.update(name for name, holds in flags.items() if holds)
+        traits.update(trait for each in data for trait in _DTYPE_TRAITS.get(each.dtype, ()))
+        dtype = dtype_name(data[0].dtype) if data else ""
+        op, operator = call.op.partition(".")[2].removesuffix(".default"), _plain(call.operator)
+        found.append(Site(call.name, op, operator, dtype, frozenset(traits), _family(call, data)))
+        return result
+
+    evaluate(program, 0, step)
+    return found
+
+
+def _plain(operator: str) -> str:
+    return operator if operator.endswith("__") else operator.removesuffix("_")
+
+
+def _argument_traits(
+    call: Call, args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> tuple[set[str], list[torch.Tensor]]:
+    """The traits of the arguments, and the tensors among them that hold data, not positions."""
+    traits: set[str] = set()
+    data: list[torch.Tensor] = []
+    declared = schema.named_args(call)
+    for at, parameter in enumerate(schema.parameters(call.op)):
+        name, arg = parameter.name, declared[parameter.name]
+        value = args[at] if at < len(args) else kwargs.get(name)
+        tensors = tensors_in(value)
+        data += [] if name in _INDEX_PARAMETERS else tensors
+        for tensor in tensors:
+            traits.update(_tensor_traits(tensor))
+        if arg is None or schema.is_default(parameter, arg) or name in ("device", "pin_memory"):
+            continue
+        if isinstance(arg, str):
+            traits.add(f"{name}={arg}" if name != "equation" else name)
+        elif not parameter.required and name not in ("dim", "start", "end", "layout"):
+            traits.add(name)
+        elif isinstance(arg, torch.dtype):
+            traits.update(f"to {trait}" for trait in _DTYPE_TRAITS.get(arg, ("float32",))[-1:])
+        elif parameter.type in ("Tensor", "number") and not isinstance(arg, Ref):
+            traits.update(["scalar", "float scalar"] if isinstance(arg, float) else ["scalar"])
+        if isinstance(arg, tuple) and None in arg:
+            traits.add("None index")
+        if name == "indices" and len(tensors) > 1:
+            traits.add("several indices")
+        if type(arg) is int and abs(arg) >= _INT32_LIMIT:
+            traits.add("huge argument")
+        if name.startswith("dim") and type(arg) is int and arg < 0 and arg != parameter.default:
+            traits.add("negative dim")
+    return traits, data
+
+
+def _tensor_traits(tensor: torch.Tensor) -> list[str]:
+    traits = ["0-dim"] * (tensor.dim() == 0) + ["strided"] * (not tensor.is_contiguous())
+    scan = tensor.is_floating_point() and tensor.numel() <= _SCANNED_ELEMENTS
+    return traits + ["nonfinite"] * bool(scan and not tensor.isfinite().all())
+
+
+_COMPARISONS = frozenset(["eq", "ne", "lt", "le", "gt", "ge"])
+_ARITHMETIC = frozenset(
+    ["add", "sub", "rsub", "mul", "div", "true_divide", "floor_divide", "remainder", "fmod", "pow"]
+)
+
+
+def _family(call: Call, data: list[torch.Tensor]) -> str:
+    """Ops that a compiler tends to handle in one piece of code share a family."""
+    operator = _plain(call.operator)
+    tags = getattr(schema.function(call.op), "tags", ())
+    if operator in _COMPARISONS:
+        return "comparison"
+    if operator in _ARITHMETIC:
+        return "arithmetic"
+    if torch.Tag.pointwise in tags and len(data) == 1 and len(call.args) == 1:
+        return "unary"
+    return operator.replace("1d", "Nd").replace("2d", "Nd").replace("3d", "Nd")

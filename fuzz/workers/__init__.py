@@ -1,0 +1,1 @@
+"""The processes that run programs, and the protocol that reaches them."""

@@ -1,0 +1,171 @@
+"""Where a worker checks programs: its sandboxes, with a time and a memory limit for each check."""
+
+from __future__ import annotations
+
+import gc
+import re
+import time
+from collections import defaultdict, deque
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import torch
+
+from corpus import stored
+from corpus.errors import InputError, summary
+from corpus.printer import to_case
+from corpus.program import Call, Input, Program, Ref
+from fuzz import signature, targets
+from fuzz.judge import EAGER, ORACLE, judge, judge_program
+from fuzz.targets import Spec
+from fuzz.verdict import Outcome
+from fuzz.workers.sandbox import Death, Enter, Sandbox, Work
+
+_INHERIT_ELEMENTS = 4_000_000
+_LEAST_SECONDS, _PATIENCE = 2.0, 12
+_START_UP_SECONDS = 180.0
+
+
+@dataclass(frozen=True)
+class Limits:
+    seconds: float = 30.0
+    memory: int = 4 << 30
+
+    def with_start_up(self) -> Limits:
+        """An outside compiler builds its caches when it is first used."""
+        return Limits(self.seconds + _START_UP_SECONDS, self.memory)
+
+
+class Bench:
+    def __init__(self, heartbeat: Callable[[], None], private_fds: tuple[int, ...] = ()) -> None:
+        self.limits = Limits()
+        self.heartbeat = heartbeat
+        self.last_seconds = 0.0
+        self._new_sandbox = partial(Sandbox, heartbeat, private_fds)
+        self._sandboxes = [self._new_sandbox()]
+        self._loaded: dict[str, Spec] = {}
+        self._warm: set[str] = set()
+        self._used, self._files = False, 0
+        self._times: dict[str, deque[float]] = defaultdict(partial(deque, maxlen=100))
+
+    def load(self, spec: Spec) -> None:
+        """Import a target's compiler here, so that every later fork has it."""
+        if spec.target.name not in self._loaded:
+            targets.require_installed(spec)
+            try:
+                spec.target.load()
+            except InputError:
+                raise
+            except Exception as error:
+                raise InputError(
+                    f"cannot import {spec.target.name}: {summary(error)}. Reinstall it"
+                ) from error
+            self._loaded[spec.target.name] = spec
+            self.reset()
+            self._used = False
+
+    def reset(self) -> None:
+        """Start the next check from a state that no earlier one can have spoiled."""
+        for sandbox in self._sandboxes:
+            sandbox.stop()
+
+    def run(self, work: Work, seconds: float, stages: Mapping[str, float] | None = None) -> Any:
+        """Any work in a new fork. Gives its result or a `Death`."""
+        self._sandboxes[0].start(work, inherit=True)
+        try:
+            return self._sandboxes[0].wait(seconds, self.limits.memory, stages)
+        finally:
+            self._sandboxes[0].stop()
+
+    def warm_up_for_files(self, spec: Spec) -> None:
+        """From the second file on, pay for the lazy imports of export and the compiler here."""
+        if self._files == 1 and spec.is_built_in:
+            with suppress(Exception):
+                judge(to_case(trivial_program()), spec, lambda stage: None)
+            gc.freeze()
+        self._files += 1
+
+    def check(self, program: Program, spec: Spec, *, patient: bool = False) -> Outcome:
+        return self.check_all([program], spec, patient=patient)[0]
+
+    def check_all(
+        self, programs: Sequence[Program], spec: Spec, *, patient: bool = False
+    ) -> list[Outcome]:
+        """Check programs side by side.
+
+        Unless `patient`, a check is given up once it takes many times longer than recent ones,
+        so a timeout is only a suspicion until a patient check repeats it.
+        """
+        self.load(spec)
+        self._sandboxes += [self._new_sandbox() for _ in programs[len(self._sandboxes) :]]
+        pairs, started = list(zip(self._sandboxes, programs, strict=False)), time.monotonic()
+        cold = not all(sandbox.is_alive for sandbox, _ in pairs)
+        if cold and self._used:
+            self._warm_up()
+        self._used = True
+        for sandbox, program in pairs:
+            if program.elements > _INHERIT_ELEMENTS or not sandbox.is_alive:
+                sandbox.start(partial(judge_program, program, spec), inherit=True)
+            else:
+                sandbox.start(partial(_judge_stored, stored.dumps(program), str(spec)))
+        outcomes, times = [], self._times[spec.target.name + spec.variant]
+        for sandbox, program in pairs:
+            seconds, size = self.limits.seconds, _size(program)
+            if not patient and len(times) >= 3:
+                seconds = min(seconds, max(_LEAST_SECONDS, _PATIENCE * max(times) * size))
+            if not times and spec.target.extra:
+                seconds = self.limits.with_start_up().seconds
+            result = sandbox.wait(seconds, self.limits.memory)
+            self.last_seconds = time.monotonic() - started
+            if isinstance(result, Death):
+                result = outcome_of(result, Limits(seconds, self.limits.memory))
+            else:
+                times.append(self.last_seconds / size)
+            outcomes.append(result)
+        return outcomes
+
+    def _warm_up(self) -> None:
+        """Once sandboxes are being replaced, pay for the compilers' lazy imports here, once."""
+        for name, spec in self._loaded.items():
+            if name not in self._warm and spec.target.extra:
+                self._warm.add(name)
+                with suppress(Exception):
+                    judge_program(trivial_program(), spec)
+                gc.freeze()
+
+
+def trivial_program() -> Program:
+    call = Call("y", "aten.neg.default", (Ref("x"),))
+    return Program((Input("x", (torch.ones(2),)),), (call,), (Ref("y"),))
+
+
+def _size(program: Program) -> float:
+    """Roughly how many ordinary programs this one is worth in time."""
+    return max(1, len(program.calls) / 12, program.elements / 1e6)
+
+
+def _judge_stored(data: bytes, spec: str, enter: Enter) -> Outcome:
+    return judge_program(stored.loads(data), targets.parse(spec), enter)
+
+
+def outcome_of(death: Death, limits: Limits) -> Outcome:
+    """The verdict on a check whose process did not come back."""
+    what = {
+        "timeout": f"no answer in {limits.seconds:.0f} s",
+        "memory": f"took more than {limits.memory >> 20} MiB of memory",
+    }.get(death.cause, f"the process died ({death.cause})")
+    if death.stage in (EAGER, ""):
+        return Outcome("invalid", f"in eager PyTorch, {what}", EAGER, log=death.log)
+    if death.stage == ORACLE and death.cause in ("timeout", "memory"):
+        return Outcome("unstable", f"while the results were judged, {what}", ORACLE)
+    # Memory that compiled code has spoiled can take until the comparison to do harm.
+    stage = "run" if death.stage == ORACLE else death.stage
+    if death.cause == "timeout":
+        return Outcome("timeout", what, stage, f"timeout|{stage}", death.log)
+    complaint = re.search(r"LLVM ERROR: .*|what\(\): .*|Assertion .* failed", death.log)
+    words = signature.normalise(complaint[0]) if complaint else ""
+    detail = f"{what}: {complaint[0][:200]}" if complaint else what
+    return Outcome("crash", detail, stage, f"death|{stage}|{death.cause}|{words}", death.log)

@@ -1,0 +1,100 @@
+"""The main process's handle on one worker."""
+
+from __future__ import annotations
+
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from corpus.errors import InputError
+from fuzz.workers import wire
+from fuzz.workers.launch import greet, launch
+from fuzz.workers.wire import Message
+
+_SILENCE_SECONDS = 300.0  # a working worker speaks every few seconds
+
+
+class WorkerLostError(Exception):
+    """The worker died or fell silent in the middle of a task."""
+
+
+class Worker:
+    """Started on first use, and again after it is lost. Use it from one long-lived thread."""
+
+    def __init__(self, python: str | None = None) -> None:
+        self._python = python
+        self._process: subprocess.Popen[bytes] | None = None
+        self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115
+        self._heard: float | None = None
+
+    def __enter__(self) -> Worker:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+        self._log.close()
+
+    def ask(self, task: Message, on_progress: Callable[[Message], None] | None = None) -> Message:
+        self._log.truncate(0)
+        self._heard = time.monotonic()
+        try:
+            process = self._process or self._start()
+            assert process.stdin is not None and process.stdout is not None
+            wire.send(process.stdin, task)
+            while (answer := wire.receive(process.stdout)).kind == "progress":
+                self._heard = time.monotonic()
+                if on_progress and answer.data:
+                    on_progress(answer)
+        except (EOFError, OSError, ValueError):
+            self.stop()
+            raise WorkerLostError(f"a worker died. {self._last_words()}".strip()) from None
+        finally:
+            self._heard = None
+        if "input" in answer.data and answer.kind == "error":
+            raise InputError(answer.data["input"])
+        if answer.kind == "error":
+            raise RuntimeError(f"opsift failed in a worker:\n{answer.data['bug']}")
+        return answer
+
+    def _start(self) -> subprocess.Popen[bytes]:
+        process = self._process = launch(self._python, self._log)
+        threading.Thread(target=self._watch, args=(process,), daemon=True).start()
+        if not greet(process, self._python):
+            self.stop()
+            if self._python is None:
+                raise EOFError
+            raise InputError(
+                f"`{self._python}` did not start a worker: "
+                f"{self._last_words() or 'it said nothing'}"
+                ". --python must run Python 3.11 or later"
+            )
+        return process
+
+    def _watch(self, process: subprocess.Popen[bytes]) -> None:
+        while self._process is process:
+            heard = self._heard
+            if heard is not None and time.monotonic() - heard > _SILENCE_SECONDS:
+                process.kill()
+            time.sleep(1)
+
+    def _last_words(self) -> str:
+        self._log.seek(0)
+        return "".join(self._log.read().decode(errors="replace").strip().splitlines()[-1:])[:300]
+
+    def stop(self) -> None:
+        process, self._process = self._process, None
+        if process is None:
+            return
+        process.terminate()
+        try:
+            process.wait(2)
+        except subprocess.TimeoutExpired:
+            process.kill()
+            process.wait()
+        for stream in (process.stdin, process.stdout):
+            with suppress(OSError, ValueError):
+                assert stream is not None
+                stream.close()

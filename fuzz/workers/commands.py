@@ -1,0 +1,43 @@
+"""Other programs that a worker runs: as a user would, in time, and leaving nothing behind."""
+
+from __future__ import annotations
+
+import os
+import signal
+import subprocess
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import IO
+
+from fuzz.workers.sandbox import die_with_parent
+from fuzz.workers.serve import ONE_THREAD
+
+
+def start_process(
+    command: Sequence[str], log: IO[bytes] | int, folder: Path | None = None
+) -> subprocess.Popen[bytes]:
+    return subprocess.Popen(
+        command,
+        cwd=folder,
+        env={key: value for key, value in os.environ.items() if key not in ONE_THREAD},
+        stdout=log,
+        stderr=log,
+        process_group=0,
+        preexec_fn=die_with_parent,
+    )
+
+
+def finish_process(
+    process: subprocess.Popen[bytes], seconds: float, heartbeat: Callable[[], None]
+) -> int:
+    deadline = time.monotonic() + seconds
+    try:
+        while process.poll() is None and time.monotonic() < deadline:
+            heartbeat()
+            time.sleep(0.01)
+    finally:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGKILL)
+    return process.wait()

@@ -1,0 +1,92 @@
+"""Starts a worker under this interpreter or another, which need not have opsift installed."""
+
+from __future__ import annotations
+
+import base64
+import io
+import shlex
+import subprocess
+import sys
+import zipfile
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import IO
+
+from corpus.errors import InputError
+from fuzz.workers import wire
+
+_PACKAGES = ("compiler", "corpus", "fuzz", "reducer")
+# Libraries that an environment made for a compiler often lacks. On this machine it borrows ours.
+_LENT = ("hypothesis", "_hypothesis_globals", "sortedcontainers", "psutil", "safetensors")
+
+# The parent's death ends the worker, and its sandboxes die with it.
+_SERVE = """
+import os, signal, sys
+if sys.platform == "linux":
+    import ctypes
+    ctypes.CDLL(None).prctl(1, int(signal.SIGTERM))
+from fuzz.workers.serve import main
+main()
+"""
+_UNPACK = """
+import base64, importlib.machinery, io, os, shutil, sys, tempfile, traceback, zipfile
+folder = tempfile.mkdtemp(prefix="opsift-")
+class Lender:
+    def find_spec(name, path=None, target=None):
+        places = {lent!r}.get(name)
+        return places and importlib.machinery.PathFinder.find_spec(name, [places])
+try:
+    zipfile.ZipFile(io.BytesIO(base64.b85decode({archive!r}))).extractall(folder)
+    sys.path.insert(0, folder)
+    sys.meta_path.append(Lender)
+    exec({serve!r})
+except BaseException:
+    traceback.print_exc()
+finally:
+    shutil.rmtree(folder, ignore_errors=True)
+    os._exit(0)
+"""
+
+
+def launch(python: str | None, log: IO[bytes]) -> subprocess.Popen[bytes]:
+    """`-P` keeps the current folder, with whatever `fuzz/` or `compiler/` it has, off the path."""
+    if python is None:
+        command = [sys.executable, "-P", "-c", _SERVE + "os._exit(0)"]
+    else:
+        # The code goes through standard input, so nothing needs quoting for ssh's remote shell.
+        words = [python] if Path(python).is_file() else shlex.split(python)
+        command = [*words, "-P", "-m", "code", "-q"]
+    try:
+        process = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log, process_group=0
+        )
+    except OSError as error:
+        raise InputError(f"cannot start {command[0]}: {error.strerror}. Check --python") from None
+    return process
+
+
+def greet(process: subprocess.Popen[bytes], python: str | None) -> bool:
+    """Hand another interpreter our code, and wait for the worker to answer."""
+    assert process.stdin is not None and process.stdout is not None
+    if python is not None:
+        try:
+            process.stdin.write(f"exec({_bootstrap()!r}, {{}})\n".encode())
+            process.stdin.flush()
+        except BrokenPipeError:
+            return False
+    return any(line.endswith(wire.READY) for line in iter(process.stdout.readline, b""))
+
+
+@cache
+def _bootstrap() -> str:
+    root, archive = Path(__file__).parents[2], io.BytesIO()
+    with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as packed:
+        for path in (path for name in _PACKAGES for path in (root / name).rglob("*.py")):
+            packed.write(path, path.relative_to(root))
+    found = {name: spec for name in _LENT if (spec := find_spec(name)) and spec.origin}
+    lent = {
+        name: str(Path(str(spec.origin)).parents[1 if spec.submodule_search_locations else 0])
+        for name, spec in found.items()
+    }
+    return _UNPACK.format(lent=lent, archive=base64.b85encode(archive.getvalue()), serve=_SERVE)

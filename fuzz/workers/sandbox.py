@@ -1,0 +1,185 @@
+"""A forked copy of a warm worker, in which a target may crash, hang or leak.
+
+Forking takes milliseconds, where starting Python and importing a compiler takes seconds.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import faulthandler
+import mmap
+import os
+import pickle
+import signal
+import sys
+import tempfile
+import time
+import traceback
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from multiprocessing import Pipe
+from multiprocessing.connection import Connection
+from typing import Any, NoReturn
+
+import psutil
+
+from corpus.errors import InputError
+
+Enter = Callable[[str], None]
+Work = Callable[[Enter], Any]
+
+_POLL_SECONDS = 0.05
+_STAGE_BYTES = 64
+_LOG_BYTES = 4000
+_LEAK_BYTES = 128 << 20  # growth after which a sandbox is replaced
+_SETTLED_AFTER = 5  # jobs, by which lazy imports are done
+_PR_SET_PDEATHSIG = 1
+
+
+@dataclass(frozen=True)
+class Death:
+    """`cause` is "timeout", "memory", a signal's name, or "exit N"."""
+
+    cause: str
+    stage: str
+    log: str
+
+
+def die_with_parent(how: int = signal.SIGKILL) -> None:
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, int(how))
+
+
+class Sandbox:
+    """Runs one piece of work at a time. Its arguments and result are pickled between the forks."""
+
+    def __init__(self, heartbeat: Callable[[], None], private_fds: tuple[int, ...] = ()) -> None:
+        self._heartbeat, self._private_fds = heartbeat, private_fds
+        self._stage = mmap.mmap(-1, _STAGE_BYTES)
+        self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115
+        self._child: tuple[psutil.Process, Connection] | None = None
+        self._jobs = self._settled_memory = self._start_memory = 0
+        self._started = 0.0
+
+    @property
+    def is_alive(self) -> bool:
+        return self._child is not None
+
+    def start(self, work: Work, *, inherit: bool = False) -> None:
+        """With `inherit`, a new fork sees the work in place, so that nothing large is copied."""
+        self._log.truncate(0)
+        self._enter("")
+        self._started = time.monotonic()
+        if self._child is not None and not inherit:
+            with suppress(OSError):  # if it died while idle, through no fault of this work
+                self._child[1].send_bytes(pickle.dumps(work))
+                return
+        self.stop()
+        ours, theirs = Pipe()
+        if (pid := os.fork()) == 0:
+            ours.close()
+            self._serve(theirs, work)
+        theirs.close()
+        self._child, self._jobs = (psutil.Process(pid), ours), 0
+        self._start_memory = psutil.Process().memory_info().rss
+
+    def wait(self, seconds: float, memory: int, stages: Mapping[str, float] | None = None) -> Any:
+        """The work's result, or a `Death`.
+
+        Each stage gets `seconds`, or its entry in `stages`. `memory` is what the work may take
+        beyond the worker's own.
+        """
+        assert self._child is not None
+        process, connection = self._child
+        stage = self._current()
+        while not connection.poll(_POLL_SECONDS):
+            self._heartbeat()
+            if self._current() != stage:
+                stage, self._started = self._current(), time.monotonic()
+            if process.status() == psutil.STATUS_ZOMBIE and not connection.poll():
+                return self._death()  # a process that it started still holds the pipe
+            if _resident(process) > self._start_memory + memory:
+                return self._death("memory")
+            if time.monotonic() - self._started > (stages or {}).get(stage, seconds):
+                return self._death("timeout")
+        try:
+            kind, value = pickle.loads(connection.recv_bytes())
+        except (EOFError, OSError):
+            return self._death()
+        self._jobs += 1
+        if self._jobs == _SETTLED_AFTER:
+            self._settled_memory = _resident(process)
+        elif (
+            self._jobs > _SETTLED_AFTER and _resident(process) > self._settled_memory + _LEAK_BYTES
+        ):
+            self.stop()
+        if kind == "input":
+            raise InputError(value)
+        if kind == "bug":
+            raise RuntimeError(f"opsift failed in a sandbox:\n{value}")
+        return value
+
+    def stop(self) -> int:
+        """End the child and whatever it started, and give its exit status."""
+        if self._child is None:
+            return 0
+        (process, connection), self._child = self._child, None
+        for kill in (os.killpg, os.kill):
+            with suppress(ProcessLookupError, PermissionError):
+                kill(process.pid, signal.SIGKILL)
+        connection.close()
+        return os.waitstatus_to_exitcode(os.waitpid(process.pid, 0)[1])
+
+    def _death(self, cause: str = "") -> Death:
+        assert self._child is not None
+        if cause == "timeout":
+            with suppress(psutil.Error):
+                self._child[0].send_signal(signal.SIGUSR1)  # it logs where it hangs
+            time.sleep(_POLL_SECONDS)
+        status = self.stop()
+        cause = cause or (signal.Signals(-status).name if status < 0 else f"exit {status}")
+        self._log.seek(max(0, os.fstat(self._log.fileno()).st_size - 100_000))
+        log = self._log.read().decode(errors="replace").partition("\nExtension modules:")[0]
+        before, marker, after = log.rpartition("(most recent call first):")
+        log = before[-_LOG_BYTES // 2 :] + marker + after[: _LOG_BYTES // 2]
+        return Death(cause, self._current(), log.strip())
+
+    def _current(self) -> str:
+        return self._stage[:].rstrip(b"\0").decode()
+
+    def _enter(self, stage: str) -> None:
+        self._stage[:] = stage.encode().ljust(_STAGE_BYTES, b"\0")
+
+    def _serve(self, connection: Connection, work: Work) -> NoReturn:
+        try:
+            os.setpgid(0, 0)
+            die_with_parent()
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+            for fd in self._private_fds:
+                os.close(fd)
+            for fd in (1, 2):
+                os.dup2(self._log.fileno(), fd)
+            faulthandler.enable(2, all_threads=False)
+            faulthandler.register(signal.SIGUSR1, 2, all_threads=False)
+            while True:
+                connection.send_bytes(pickle.dumps(_attempt(work, self._enter)))
+                work = pickle.loads(connection.recv_bytes())
+        finally:
+            os._exit(0)
+
+
+def _attempt(work: Work, enter: Enter) -> tuple[str, Any]:
+    try:
+        return "value", work(enter)
+    except InputError as error:
+        return "input", str(error)
+    except Exception:
+        return "bug", traceback.format_exc()
+
+
+def _resident(process: psutil.Process) -> int:
+    try:
+        return process.memory_info().rss
+    except psutil.Error:
+        return 0
