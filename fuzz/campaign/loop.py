@@ -1,0 +1,346 @@
+"""Keeps every worker busy: reducing new failures first, and otherwise checking new programs."""
+
+from __future__ import annotations
+
+import math
+import queue
+import random
+import secrets
+import time
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Any
+
+from corpus.errors import InputError
+from corpus.finding import Finding
+from corpus.store import Failure, Store
+from fuzz import targets
+from fuzz.campaign.knowledge import Knowledge
+from fuzz.campaign.ledger import Ledger, is_shown
+from fuzz.campaign.plan import Plan
+from fuzz.targets import Spec
+from fuzz.workers.pool import Event, Pool
+from fuzz.workers.wire import Message
+
+_TICK_SECONDS, _SAVE_SECONDS = 0.25, 2.0
+_BATCH_SECONDS = 2.0
+_SMALLEST_BATCH = 32  # enough to fill a pack
+_OPTIONAL_SHARE = 0.2  # of a target's time, for learning more triggers of known crashes
+_MOST_MISHAPS = 25  # in a row, after which something is wrong with the set-up
+_TIMELINE_POINTS = 400
+_ERROR_LOG_BYTES = 1 << 20
+
+
+class Observer:
+    """Follows a campaign. Its methods are called in the main loop, so keep them short."""
+
+    def on_finding(self, finding: Finding) -> None:
+        """A finding has been reduced and stored."""
+
+    def on_tick(self, campaign: Campaign) -> None:
+        pass
+
+    def on_end(self, campaign: Campaign) -> None:
+        pass
+
+
+@dataclass
+class Lane:
+    """One target's share of the campaign."""
+
+    spec: Spec
+    quota: float
+    next_index: int
+    version: str | None = None  # known once the target has been prepared
+    returned: list[range] = field(default_factory=list)  # indices that a batch did not get to
+    verdicts: Counter[str] = field(default_factory=Counter)
+    promised: int = 0  # cases in running batches
+    seconds: float = 0.0
+    optional_seconds: float = 0.0
+    seconds_per_case: float = 1.0
+
+
+@dataclass
+class Running:
+    kind: str
+    lane: Lane
+    spec: Spec
+    indices: range = range(0)
+    failure: Failure | None = None
+    started: float = field(default_factory=time.monotonic)
+    progress: dict[str, Any] = field(default_factory=dict)
+
+
+class Campaign:
+    def __init__(
+        self, plan: Plan, store: Store, pool: Pool, observers: Sequence[Observer] = ()
+    ) -> None:
+        self.plan, self.store, self._pool, self._observers = plan, store, pool, observers
+        self.ledger, self._knowledge = Ledger(store, plan.ignore), Knowledge(store)
+        self.seed = (
+            store.state("seed", secrets.randbelow(1 << 31)) if plan.seed is None else plan.seed
+        )
+        self._cursors: dict[str, int] = store.state("cursors", {})
+        self._earlier: dict[str, Any] = store.state("totals", {"seconds": 0, "verdicts": {}})
+        self._timeline: list[list[float]] = store.state("timeline", [])
+        self._before = {f.id: f.status for f in self.ledger.findings.values()}
+        total = len(plan.specs)
+        self.lanes = [
+            Lane(
+                spec,
+                math.inf if plan.cases is None else (plan.cases + total - 1 - at) // total,
+                self._cursors.get(f"{self.seed} {spec}", 0),
+            )
+            for at, spec in enumerate(plan.specs)
+        ]
+        self.running: dict[int, Running] = {}
+        self.errors = 0
+        self.stopped = False
+        self._tickets, self._started = count(), time.monotonic()
+        self._mishaps = 0
+        self._attempts: Counter[int] = Counter()
+
+    @property
+    def elapsed(self) -> float:
+        return time.monotonic() - self._started
+
+    @property
+    def verdicts(self) -> Counter[str]:
+        return sum((lane.verdicts for lane in self.lanes), Counter())
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [each for each in self.ledger.findings.values() if is_shown(each)]
+
+    @property
+    def news(self) -> list[Finding]:
+        """The findings that this run found, or found to be back."""
+        return [
+            f for f in self.findings if f.is_open and self._before.get(f.id, "fixed") == "fixed"
+        ]
+
+    def run(self) -> None:
+        ticked = saved = 0.0
+        # Reductions that are under way when time is up get a little longer.
+        limit = self.plan.seconds or math.inf
+        hard_limit = limit + min(60, max(20, limit / 4))
+        try:
+            while not self.stopped and self.elapsed < hard_limit:
+                self._fill(generating=self.elapsed < limit)
+                if not self.running and (self._pool.capacity() or self.elapsed > limit):
+                    break
+                with suppress(queue.Empty):
+                    self._handle(self._pool.events.get(timeout=_TICK_SECONDS))
+                if self.elapsed - saved > _SAVE_SECONDS:
+                    self._save()
+                    saved = self.elapsed
+                if self.elapsed - ticked > _TICK_SECONDS:
+                    for observer in self._observers:
+                        observer.on_tick(self)
+                    ticked = self.elapsed
+        finally:
+            self._pool.close()
+        self._save()
+        for observer in self._observers:
+            observer.on_end(self)
+
+    def _fill(self, generating: bool) -> None:
+        while len(self.running) < self._pool.capacity():
+            lanes = sorted(self.lanes, key=self._time_taken) if len(self.lanes) > 1 else self.lanes
+            if not any(self._start(lane, generating) for lane in lanes):
+                return
+
+    def _time_taken(self, lane: Lane) -> float:
+        now = time.monotonic()
+        return lane.seconds + sum(
+            now - r.started + 1 for r in self.running.values() if r.lane is lane
+        )
+
+    def _start(self, lane: Lane, generating: bool) -> bool:
+        if lane.version is None:
+            # Every worker may as well load the target meanwhile.
+            self._submit(Running("prepare", lane, lane.spec), {})
+            return True
+        room = lane.quota - lane.verdicts.total() - lane.promised
+        if failure := self._next_failure(lane, generating, generating and room > 0):
+            self._investigate(lane, failure)
+        elif generating and room > 0:
+            self._generate(lane, room)
+        else:
+            return False
+        return True
+
+    def _next_failure(self, lane: Lane, in_time: bool, more_to_come: bool) -> Failure | None:
+        if not self.ledger.waiting:
+            return None
+        taken = {each.failure.id for each in self.running.values() if each.failure}
+        learning = more_to_come and self.plan.feedback
+        learning &= lane.optional_seconds <= _OPTIONAL_SHARE * lane.seconds
+        due = [
+            each
+            for each in self.ledger.waiting
+            if each.id not in taken
+            and each.spec.partition(",")[0] == lane.spec.target.name
+            and (
+                "finding" in each.details
+                or (in_time and (learning or not each.details.get("optional")))
+            )
+        ]
+        # A hang costs seconds for each check, so the others go first.
+        return min(due, key=lambda f: f.details["outcome"]["verdict"] == "timeout", default=None)
+
+    def _investigate(self, lane: Lane, failure: Failure) -> None:
+        name = lane.spec.target.name
+        data = {
+            "outcome": failure.details["outcome"],
+            "known": self.ledger.known(name),
+            "keys": self.ledger.keys(name),
+            "seconds": self.plan.reduce_seconds,
+            "finite_only": self.plan.finite_only,
+        }
+        running = Running("investigate", lane, targets.parse(failure.spec), failure=failure)
+        self._submit(running, data, self.store.program(failure))
+
+    def _generate(self, lane: Lane, room: float) -> None:
+        plan, size = self.plan, _SMALLEST_BATCH
+        if plan.feedback:
+            size = max(size, int(_BATCH_SECONDS / lane.seconds_per_case))
+        if lane.returned:
+            indices = lane.returned.pop(0)
+            lane.returned[:0] = [indices[int(room) :]] if len(indices) > room else []
+            indices = indices[: int(min(len(indices), room))]
+        else:
+            indices = range(lane.next_index, lane.next_index + int(min(size, room)))
+            lane.next_index = indices.stop
+        lane.promised += len(indices)
+        block = indices.start // _SMALLEST_BATCH
+        spec = lane.spec.varied(
+            random.Random(f"{self.seed} {indices.start if plan.feedback else block}")
+        )
+        data = {
+            "settings": plan.settings,
+            "seed": self.seed,
+            "start": indices.start,
+            "stop": indices.stop,
+            "seconds": min(10 * _BATCH_SECONDS, (plan.seconds or math.inf) - self.elapsed),
+            "feedback": plan.feedback,
+            "pack": plan.pack,
+            "known": self.ledger.known(spec.target.name),
+            **self._knowledge.steering(spec.variant, lane.version or ""),
+        }
+        self._submit(Running("batch", lane, spec, indices), data)
+
+    def _submit(self, running: Running, data: dict[str, Any], *blobs: bytes) -> None:
+        ticket = next(self._tickets)
+        self.running[ticket] = running
+        data = {**data, "spec": str(running.spec), "limits": self.plan.limits}
+        self._pool.submit(ticket, Message(running.kind, data, blobs))
+
+    def _handle(self, event: Event) -> None:
+        news, running = event.news, self.running[event.ticket]
+        if isinstance(news, Message) and news.kind == "progress":
+            running.progress = news.data
+            return
+        del self.running[event.ticket]
+        lane, seconds = running.lane, time.monotonic() - running.started
+        lane.seconds += seconds
+        lane.promised -= len(running.indices)
+        if running.failure and running.failure.details.get("optional"):
+            lane.optional_seconds += seconds
+        if isinstance(news, Exception):
+            self._mishap(running, news)
+        elif running.kind == "prepare":
+            lane.version = news.data["version"]
+        else:
+            self._mishaps = 0
+            self._knowledge.count_cells(
+                running.spec.variant, lane.version or "", news.data.get("cells", ())
+            )
+            if running.failure:
+                self._concluded(running, running.failure, news)
+            else:
+                self._checked(running, news)
+
+    def _checked(self, running: Running, answer: Message) -> None:
+        lane, data = running.lane, answer.data
+        lane.verdicts.update(data["verdicts"])
+        lane.seconds_per_case = max(
+            data["seconds"] / max(data["stop"] - running.indices.start, 1), 1e-3
+        )
+        if data["stop"] < running.indices.stop and not self.plan.feedback:
+            lane.returned.append(range(data["stop"], running.indices.stop))
+        self._knowledge.count_triggers(running.spec.variant, data["hits"], data["passes"])
+        if data["hits"] or data["failures"]:
+            with self.store.transaction():
+                self.ledger.count_hits(data["hits"])
+                self.ledger.add_all(running.spec, data["failures"], answer.blobs)
+
+    def _concluded(self, running: Running, failure: Failure, answer: Message) -> None:
+        spec, hits = running.spec, Counter(answer.data["hits"])
+        with self.store.transaction():
+            self.ledger.count_hits(hits)
+            finding, trigger = self.ledger.conclude(
+                spec.target.name, answer, failure.details.get("finding")
+            )
+            others = answer.data.get("others", [])
+            if others and not failure.details["by_the_way"]:
+                self.ledger.add_all(spec, others, answer.blobs[-len(others) :], by_the_way=True)
+        self.ledger.drop(failure)
+        hits.update([trigger] if trigger else [])
+        for variant in {spec.variant, targets.parse(answer.data.get("spec", str(spec))).variant}:
+            self._knowledge.count_triggers(variant, hits, {})
+        if finding and is_shown(finding):
+            for observer in self._observers:
+                observer.on_finding(finding)
+
+    def _mishap(self, running: Running, error: Exception) -> None:
+        """A lost worker, or a fault of our own. Neither is a reason to end a campaign."""
+        if isinstance(error, InputError) and running.failure is None:
+            raise error
+        self.errors += 1
+        self._mishaps += 1
+        log = self.store.folder / "errors.log"
+        try:
+            with log.open(
+                "w" if log.exists() and log.stat().st_size > _ERROR_LOG_BYTES else "a"
+            ) as file:
+                print(
+                    f"{running.kind} {running.spec} seed {self.seed} {running.indices}: {error}\n",
+                    file=file,
+                )
+        except OSError:
+            pass  # a full disk is reported by the store
+        if self._mishaps >= _MOST_MISHAPS:
+            raise InputError(f"{self._mishaps} tasks in a row came to nothing. See {log}")
+        if running.failure:
+            self._attempts[running.failure.id] += 1
+            if self._attempts[running.failure.id] >= 3:
+                self.ledger.drop(running.failure)
+
+    def _save(self) -> None:
+        cursors = {f"{self.seed} {lane.spec}": lane.next_index for lane in self.lanes}
+        verdicts = {name: Counter(counts) for name, counts in self._earlier["verdicts"].items()}
+        for lane in self.lanes:
+            verdicts.setdefault(lane.spec.target.name, Counter()).update(lane.verdicts)
+        seconds = self._earlier["seconds"] + self.elapsed
+        point = [
+            round(seconds, 1),
+            sum(each.total() for each in verdicts.values()),
+            len(self.findings),
+        ]
+        if len(self._timeline) > 1 and seconds - self._timeline[-2][0] < seconds / _TIMELINE_POINTS:
+            self._timeline.pop()
+        self._timeline = [
+            *self._timeline[:: 1 + (len(self._timeline) > 2 * _TIMELINE_POINTS)],
+            point,
+        ]
+        with self.store.transaction():
+            self.store.set_state("seed", self.seed)
+            self.store.set_state("cursors", self._cursors | cursors)
+            self.store.set_state("totals", {"seconds": seconds, "verdicts": verdicts})
+            self.store.set_state("timeline", self._timeline)
+            self._knowledge.save()
+        self.ledger.refresh()

@@ -1,0 +1,46 @@
+"""What a campaign has been asked to do."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from corpus.finding import Finding
+from fuzz.targets import Spec
+
+
+@dataclass(frozen=True)
+class IgnoreRule:
+    """A finding is ignored if it meets every condition that the rule sets."""
+
+    reason: str = "an ignore rule"
+    target: str = ""
+    verdict: str = ""
+    op: str = ""
+    match: str = ""  # a regular expression, looked for in the title and the error
+
+    def covers(self, finding: Finding) -> bool:
+        ops = {op for trigger in finding.details.get("triggers", ()) for op, _ in trigger}
+        text = f"{finding.title}\n{finding.details.get('outcome', {}).get('detail', '')}"
+        return (
+            self.target in ("", finding.target)
+            and self.verdict in ("", finding.verdict)
+            and self.op.removeprefix("aten.") in {"", *ops}
+            and re.search(self.match, text) is not None
+        )
+
+
+@dataclass(frozen=True)
+class Plan:
+    specs: tuple[Spec, ...]
+    settings: dict[str, Any]  # the generator's
+    limits: dict[str, Any] = field(default_factory=dict)
+    seconds: float | None = None
+    cases: int | None = None
+    seed: int | None = None
+    feedback: bool = True
+    pack: int = 0  # 0 fits the size to the failure rate
+    finite_only: bool = False
+    reduce_seconds: float = 600.0
+    ignore: tuple[IgnoreRule, ...] = ()

@@ -1,0 +1,46 @@
+"""The `fuzz` command. It never imports torch: that is left to workers."""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+
+import typer
+
+from corpus.errors import InputError
+from fuzz.cli import bisect, browse, check, gen, reduce, replay, run, targets
+from fuzz.terminal import say
+from fuzz.workers.client import WorkerLostError
+
+app = typer.Typer(
+    name="fuzz",
+    help="Finds, reduces and reports bugs in deep-learning compilers.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+app.command("run")(run.run)
+app.command("check")(check.check)
+app.command("reduce")(reduce.reduce)
+app.command("gen")(gen.gen)
+app.command("list")(browse.list_findings)
+app.command("show")(browse.show)
+app.command("mark")(browse.mark)
+app.command("replay")(replay.replay)
+app.command("bisect")(bisect.bisect)
+app.command("targets")(targets.targets)
+app.command("support")(targets.support)
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        app()
+    except (InputError, WorkerLostError) as error:
+        say(f"error: {error}", stderr=True)
+        sys.exit(2)
+    except BrokenPipeError:  # as in `fuzz list | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,121 @@
+"""`fuzz list`, `fuzz show` and `fuzz mark`."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from corpus.errors import InputError
+from corpus.finding import STATUSES
+from corpus.store import Store
+from fuzz.campaign.ledger import is_shown
+from fuzz.cli import options as o
+from fuzz.terminal import console, plain, print_findings, say, state_of
+
+Id = Annotated[str, Argument(metavar="ID", help="A finding's id, or the start of it.")]
+_LOG_LINES = 12
+
+
+def list_findings(
+    out: o.Out = o.DEFAULT_OUT,
+    target: Annotated[
+        str | None, Option("--target", "-t", metavar="T", help="Only this target's.")
+    ] = None,
+    status: Annotated[str | None, Option(metavar="S", help="Only those with this status.")] = None,
+    everything: Annotated[
+        bool, Option("--all", help="Also ignored, duplicate and unconfirmed ones.")
+    ] = False,
+    finite_only: Annotated[
+        bool, Option("--finite-only", help="Not those that need NaN or infinite inputs.")
+    ] = False,
+    as_json: o.Json = False,
+) -> None:
+    """List a campaign's findings. It works while the campaign runs."""
+    store = Store(out)
+    every = store.findings()
+    findings = [
+        each
+        for each in every
+        if (each.status == _status(status) if status else everything or is_shown(each))
+        and (target is None or target.lower() in each.target.lower())
+        and not (finite_only and each.details.get("nonfinite"))
+    ]
+    if as_json:
+        o.print_json({"findings": [o.finding_json(store, each) for each in findings]})
+        return
+    if findings:
+        print_findings(findings)
+    hidden = len(every) - len(findings)
+    say(
+        f"{len(findings)} findings"
+        + (f"; {hidden} more with --all and no filter" if hidden else "")
+    )
+
+
+def _status(text: str) -> str:
+    if text.lower() not in STATUSES:
+        raise InputError(f"unknown status {text!r}. Use one of {', '.join(STATUSES)}")
+    return text.lower()
+
+
+def show(id: Id, out: o.Out = o.DEFAULT_OUT, as_json: o.Json = False) -> None:
+    """Show one finding: its diagnosis and its repro."""
+    store = Store(out)
+    finding = store.find(id)
+    if as_json:
+        o.print_json(
+            {**finding.details, **o.finding_json(store, finding), "reason": finding.reason}
+        )
+        return
+    outcome = finding.details["outcome"]
+    say(f"{finding.id}: {finding.title}", style="bold")
+    reason = f" ({finding.reason})" if finding.reason else ""
+    say(f"{finding.verdict} on {finding.spec}; {state_of(finding)}{reason}; {finding.hits} hits")
+    say(outcome["detail"])
+    print_diagnosis(finding.details)
+    others = {" + ".join(op for op, _ in each) for each in finding.details.get("triggers", [])[1:]}
+    if others:
+        say(f"also seen with: {', '.join(sorted(others))}")
+    if outcome["log"]:
+        say("\n" + "\n".join(outcome["log"].splitlines()[-_LOG_LINES:]), style="dim")
+    if (repro := store.repro(finding)) is None:
+        say(f"\nUnreduced. `fuzz reduce {finding.id}` does it, as does the next `fuzz run`.")
+        return
+    say(f"\n{repro}", style="bold")
+    if console().is_terminal:
+        from rich.syntax import Syntax
+
+        console().print(
+            Syntax(plain(repro.read_text()), "python", theme="ansi_dark", word_wrap=True)
+        )
+    else:
+        say(repro.read_text())
+
+
+def print_diagnosis(details: dict[str, Any]) -> None:
+    if details.get("what_matters"):
+        say(f"what matters: {'; '.join(details['what_matters'])}")
+    if details.get("where"):
+        say(f"where: {details['where']}")
+    failed, tried = details.get("reproduced", (1, 1))
+    if failed < tried:
+        say(f"flaky: it failed in {failed} of {tried} runs")
+
+
+def mark(
+    id: Id,
+    status: Annotated[str, Argument(metavar="STATUS", help=f"One of {', '.join(STATUSES)}.")],
+    reason: Annotated[str, Option(metavar="TEXT", help="Why, or a link.")] = "",
+    out: o.Out = o.DEFAULT_OUT,
+    as_json: o.Json = False,
+) -> None:
+    """Set a finding's status."""
+    status, store = _status(status), Store(out)
+    with store.transaction():
+        store.save(finding := replace(store.find(id), status=status, reason=reason))
+    if as_json:
+        o.print_json(o.finding_json(store, finding))
+    else:
+        say(f"{finding.id} is {status}")

@@ -1,0 +1,74 @@
+"""`fuzz check`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from corpus.errors import InputError
+from fuzz.cli import options as o
+from fuzz.terminal import COLOURS, say
+from fuzz.verdict import Outcome
+from fuzz.workers.client import Worker
+from fuzz.workers.wire import Message
+
+
+def check(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", show_default=False)],
+    target: o.OneTarget = None,
+    as_json: o.Json = False,
+    timeout: o.Timeout = None,
+    memory: o.Memory = None,
+    python: o.Python = None,
+) -> None:
+    """Give a verdict on each file. Exits with 1 if any is a bug.
+
+    A file is a case file, a repro, a script that calls a compiler, a Markdown issue with such a
+    script, a .pt2 archive or a TorchScript trace. These files are code, and they get run.
+    """
+    spec = str(o.usable_spec(target, python)) if target else None
+    data = {"spec": spec, "limits": o.file_limits(timeout, memory)}
+    bugs = bad = False
+    with Worker(python) as worker:
+        for at, path in enumerate(files):
+            try:
+                task = o.file_task("check", path, python, data)
+            except InputError as error:
+                bad = _complain(error)
+                continue
+            if spec and not at:
+                worker.ask(Message("prepare", data))  # a bad target is said once, not for each file
+            try:
+                answer = worker.ask(task).data
+            except InputError as error:
+                bad = _complain(error)
+                continue
+            outcome = Outcome.from_json(answer["outcome"])
+            _print(path, outcome, answer, as_json)
+            bugs |= outcome.is_bug
+            bad |= outcome.verdict == "invalid"
+    raise typer.Exit(1 if bugs else 2 if bad else 0)
+
+
+def _complain(error: InputError) -> bool:
+    say(f"error: {error}", stderr=True)
+    return True
+
+
+def _print(path: Path, outcome: Outcome, answer: dict, as_json: bool) -> None:
+    for note in answer["notes"]:
+        say(f"note: {note}", stderr=True)
+    if as_json:
+        line = {"file": str(path), "verdict": outcome.verdict, "detail": outcome.detail}
+        o.print_json(
+            {**line, "target": answer["spec"], "stage": outcome.stage, "notes": answer["notes"]}
+        )
+        return
+    stage = f" in {outcome.stage}" if outcome.verdict in ("crash", "timeout") else ""
+    detail = f": {outcome.detail}" if outcome.detail else ""
+    say(
+        f"{path}: {outcome.verdict}{stage} on {answer['spec']}{detail}",
+        style=COLOURS.get(outcome.verdict, ""),
+    )

@@ -1,0 +1,77 @@
+"""`fuzz.toml`: defaults for the flags of `fuzz run`, and ignore rules."""
+
+from __future__ import annotations
+
+import re
+import tomllib
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+from corpus.errors import InputError
+from fuzz.campaign.plan import IgnoreRule
+
+VERSION = 1
+DEFAULT = Path("fuzz.toml")
+_MOST_BYTES = 1 << 20
+
+
+@dataclass(frozen=True)
+class Config:
+    run: dict[str, Any] = field(default_factory=dict)
+    ignore: tuple[IgnoreRule, ...] = ()
+
+
+def read_config(path: Path | None, flags: set[str]) -> Config:
+    """Without a path, `fuzz.toml` in the current folder is read if it is there."""
+    if path is None and not DEFAULT.is_file():
+        return Config()
+    path = path or DEFAULT
+    try:
+        if path.stat().st_size > _MOST_BYTES:
+            raise InputError(f"{path} is over 1 MiB, the limit for a configuration file")
+        raw = path.read_bytes()
+        data = tomllib.loads(
+            raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        )
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}. Check --config") from None
+    except (tomllib.TOMLDecodeError, UnicodeError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}") from None
+    data = _keys(path, "the top level", data, {"version", "run", "ignore"})
+    if data.get("version", VERSION) != VERSION:
+        raise InputError(
+            f"{path} has version {data['version']}, and this opsift reads {VERSION}: upgrade opsift"
+        )
+    rules = data.get("ignore", [])
+    if not isinstance(rules, list):
+        raise InputError(f"{path}: write each ignore rule under [[ignore]], with two brackets")
+    return Config(
+        _keys(path, "[run]", data.get("run", {}), flags), tuple(_rule(path, each) for each in rules)
+    )
+
+
+def _keys(path: Path, where: str, table: Any, allowed: set[str]) -> dict[str, Any]:
+    if not isinstance(table, dict):
+        raise InputError(f"{path}: {where} must be a table")
+    table = {key.lower().replace("-", "_"): value for key, value in table.items()}
+    if unknown := table.keys() - allowed:
+        raise InputError(
+            f"{path}: {where} has no key {min(unknown)!r}. It has: {', '.join(sorted(allowed))}"
+        )
+    return table
+
+
+def _rule(path: Path, table: Any) -> IgnoreRule:
+    table = _keys(path, "[[ignore]]", table, {each.name for each in fields(IgnoreRule)})
+    if not table.keys() - {"reason"} or not all(isinstance(each, str) for each in table.values()):
+        raise InputError(
+            f"{path}: an ignore rule needs text for one of target, verdict, op or match"
+        )
+    try:
+        re.compile(table.get("match", ""))
+    except re.error as error:
+        raise InputError(
+            f"{path}: match = {table['match']!r} is no regular expression: {error}"
+        ) from None
+    return IgnoreRule(**table)

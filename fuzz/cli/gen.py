@@ -1,0 +1,63 @@
+"""`fuzz gen`."""
+
+from __future__ import annotations
+
+import secrets
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from fuzz.cli import options as o
+from fuzz.terminal import say
+from fuzz.workers.pool import LocalPool
+from fuzz.workers.wire import Message
+
+_CHUNK = 500
+
+
+def gen(
+    count: Annotated[int, Option(min=0, metavar="N", help="How many programs.")],
+    out: Annotated[Path, Option(metavar="DIR", help="Where the case files go.")],
+    seed: o.Seed = None,
+    jobs: o.Jobs = None,
+    as_json: o.Json = False,
+    ops: o.Ops = None,
+    exclude_ops: o.ExcludeOps = None,
+    dtypes: o.Dtypes = None,
+    features: o.Features = None,
+    exclude_features: o.ExcludeFeatures = None,
+    min_ops: o.MinOps = None,
+    max_ops: o.MaxOps = None,
+    max_elements: o.MaxElements = None,
+) -> None:
+    """Write generated programs as case files."""
+    settings = o.generator_settings(
+        ops=ops,
+        exclude_ops=exclude_ops,
+        dtypes=dtypes,
+        features=features,
+        exclude_features=exclude_features,
+        min_ops=min_ops,
+        max_ops=max_ops,
+        max_elements=max_elements,
+    )
+    seed = secrets.randbelow(1 << 31) if seed is None else seed
+    starts, operators = range(0, count, _CHUNK), set()
+    pool = LocalPool(min(jobs or o.cores(), len(starts)))
+    try:
+        for start in starts:
+            chunk = {"start": start, "stop": min(start + _CHUNK, count), "folder": str(out)}
+            pool.submit(start, Message("gen", {"settings": settings, "seed": seed, **chunk}))
+        for _ in starts:
+            if isinstance(news := pool.events.get().news, Exception):
+                raise news
+            operators.update(news.data["operators"])
+    finally:
+        pool.close()
+    if as_json:
+        o.print_json(
+            {"count": count, "seed": seed, "out": str(out), "operators": sorted(operators)}
+        )
+    else:
+        say(f"Wrote {count} case files with {len(operators)} operators to {out} (seed {seed})")

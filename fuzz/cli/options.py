@@ -1,0 +1,160 @@
+"""The options that several commands share, and how their text is read."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+import psutil
+from typer import Option
+
+from corpus.errors import InputError
+from corpus.finding import Finding
+from corpus.store import Store
+from fuzz import targets
+from fuzz.generator.settings import FEATURES, Settings
+from fuzz.workers.wire import Message
+
+DEFAULT_OUT = Path("fuzz-out")
+_TARGET_HELP = "llvm, tvm, inductor, onnxruntime, dynamo:NAME or file.py:name, then ,option=value."
+
+Out = Annotated[Path, Option(metavar="DIR", help="The campaign's folder.")]
+Json = Annotated[bool, Option("--json", help="Print JSON, and nothing else, on standard output.")]
+OneTarget = Annotated[
+    str | None,
+    Option(
+        "--target",
+        "-t",
+        metavar="T",
+        help=f"{_TARGET_HELP} Default: the one that the input names, or llvm.",
+    ),
+]
+Targets = Annotated[
+    list[str] | None,
+    Option(
+        "--target", "-t", metavar="T", help=f"{_TARGET_HELP} Repeat it for several. Default: llvm."
+    ),
+]
+Jobs = Annotated[
+    int | None,
+    Option(
+        "--jobs",
+        "-j",
+        min=1,
+        max=4096,
+        metavar="N",
+        help="How many checks run at once. Default: one a core.",
+    ),
+]
+Seed = Annotated[int | None, Option(metavar="S", help="The same seed gives the same programs.")]
+Python = Annotated[
+    str | None,
+    Option(
+        metavar="COMMAND", help="Run the target under this interpreter, such as 'ssh host python'."
+    ),
+]
+Timeout = Annotated[
+    str | None, Option(metavar="D", help="The limit for each stage of one check, such as 30s.")
+]
+Memory = Annotated[
+    str | None, Option(metavar="SIZE", help="The memory limit for one check, such as 4G.")
+]
+Names = list[str] | None
+Ops = Annotated[Names, Option(metavar="A,B", help="Generate only these operators.")]
+ExcludeOps = Annotated[Names, Option(metavar="A,B", help="Never generate these operators.")]
+Dtypes = Annotated[Names, Option(metavar="A,B", help="Generate only these dtypes.")]
+Features = Annotated[
+    Names, Option(metavar="A,B", help=f"Use only these of: {', '.join(FEATURES)}.")
+]
+ExcludeFeatures = Annotated[Names, Option(metavar="A,B", help="Never use these features.")]
+MinOps = Annotated[int | None, Option(min=1, metavar="N", help="The fewest ops in a program.")]
+MaxOps = Annotated[int | None, Option(min=1, metavar="N", help="The most ops in a program.")]
+MaxElements = Annotated[
+    int | None, Option(min=1, metavar="N", help="The most elements in a tensor.")
+]
+
+_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
+_NUMBER = r"(\d+\.?\d*|\.\d+)"
+_SHIPPED_BYTES = 2 << 30
+
+
+def duration(text: str | None) -> float | None:
+    if text is None:
+        return None
+    compact, part = text.strip().lower().replace(" ", ""), rf"{_NUMBER}(ms|s|m|h|d)"
+    compact += "s" if re.fullmatch(_NUMBER, compact) else ""
+    seconds = sum(float(number) * _SECONDS[unit] for number, unit in re.findall(part, compact))
+    if re.sub(part, "", compact) or seconds <= 0:
+        raise InputError(f"bad duration {text!r}: write a time above zero, such as 90s, 10m or 8h")
+    return seconds
+
+
+def size(text: str) -> int:
+    found = re.fullmatch(rf"{_NUMBER} *([mg])i?b?", text.strip().lower())
+    if not found or not float(found[1]):
+        raise InputError(f"bad size {text!r}: write one such as 800M or 4G")
+    return int(float(found[1]) * (1 << (20 if found[2] == "m" else 30)))
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def file_limits(timeout: str | None, memory: str | None) -> dict[str, Any]:
+    """Limits for a user's own model, which may be far larger than a generated program."""
+    half = psutil.virtual_memory().total // 2
+    return {"seconds": duration(timeout) or 60.0, "memory": size(memory) if memory else half}
+
+
+def generator_settings(**given: Any) -> dict[str, Any]:
+    """The generator's settings, checked, from flags of the same names."""
+    fields = {key: value for key, value in given.items() if value}
+    for key, value in fields.items():
+        if isinstance(value, list):
+            fields[key] = tuple(
+                name for each in value for name in re.split(r"[,\s]+", each) if name
+            )
+    if "max_ops" in fields:
+        fields.setdefault("min_ops", min(Settings().min_ops, fields["max_ops"]))
+    elif "min_ops" in fields:
+        fields["max_ops"] = max(Settings().max_ops, fields["min_ops"])
+    return asdict(Settings(**fields))
+
+
+def usable_spec(text: str, python: str | None) -> targets.Spec:
+    """Refuse a bad target before a worker is started. Another interpreter answers for itself."""
+    spec = targets.parse(text)
+    if python is None:
+        targets.require_installed(spec)
+    return spec
+
+
+def file_task(kind: str, path: Path, python: str | None, data: dict[str, Any]) -> Message:
+    """A task on a file. Another interpreter may be on another machine, so it gets the bytes too."""
+    if not path.is_file():
+        problem = "is a folder, not a file" if path.is_dir() else "does not exist"
+        raise InputError(f"{path} {problem}. Check the path")
+    ships = python is not None and path.stat().st_size < _SHIPPED_BYTES
+    data = {**data, "path": str(path if python is None else path.resolve())}
+    return Message(kind, data, (path.read_bytes(),) if ships else ())
+
+
+def print_json(data: Any) -> None:
+    print(json.dumps(data), flush=True)
+
+
+def finding_json(store: Store, finding: Finding) -> dict[str, Any]:
+    repro = store.repro(finding)
+    fields = ("id", "target", "spec", "verdict", "title", "hits", "status", "reduced", "confirmed")
+    return {
+        **{name: getattr(finding, name) for name in fields},
+        "repro": str(repro) if repro else None,
+        "ops": finding.details.get("ops_after"),
+        "stage": finding.details.get("outcome", {}).get("stage"),
+        "where": finding.details.get("where"),
+        "nonfinite": finding.details.get("nonfinite", False),
+    }

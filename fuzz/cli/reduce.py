@@ -1,0 +1,236 @@
+"""`fuzz reduce`."""
+
+from __future__ import annotations
+
+import re
+import time as clock
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Option
+
+from corpus.errors import InputError
+from corpus.files import write_atomically
+from corpus.finding import Finding
+from corpus.store import DATABASE, Store
+from fuzz import targets
+from fuzz.campaign.ledger import DATA_NAME, Ledger
+from fuzz.cli import options as o
+from fuzz.cli.browse import print_diagnosis
+from fuzz.terminal import console, plain, say
+from fuzz.verdict import Outcome
+from fuzz.workers.client import Worker, WorkerLostError
+from fuzz.workers.wire import Message
+
+_LINE_SECONDS = 5
+
+
+def reduce(
+    source: Annotated[str, typer.Argument(metavar="FILE|ID", show_default=False)],
+    target: o.OneTarget = None,
+    output: Annotated[
+        Path | None,
+        Option(
+            "--output", "-o", metavar="OUT.py", help="Default: NAME_repro.py in the current folder."
+        ),
+    ] = None,
+    time: Annotated[
+        str | None, Option(metavar="D", help="Keep the best so far after this long.")
+    ] = None,
+    test: Annotated[
+        str | None,
+        Option(
+            metavar="COMMAND",
+            help="Let this shell command judge. It gets a candidate case file as its last "
+            "argument, or in "
+            "place of {}, and exits with 0 while the failure is there.",
+        ),
+    ] = None,
+    jobs: o.Jobs = None,
+    out: o.Out = o.DEFAULT_OUT,
+    as_json: o.Json = False,
+    timeout: o.Timeout = None,
+    memory: o.Memory = None,
+    python: o.Python = None,
+) -> None:
+    """Shrink a failure to a repro script, and say what matters and where the fault lies.
+
+    It takes a finding's id, or any file that `fuzz check` takes. Such files are code, and they get
+    run. The best result so far is always on disk. Exits with 1 if the input does not fail.
+    """
+    path = Path(source)
+    is_id = not path.exists() and re.fullmatch("[0-9a-fA-F]+", source) and (out / DATABASE).exists()
+    finding = Store(out).find(source) if is_id else None
+    # An unreduced finding gets its repro where the campaign would have put it.
+    completes = finding is not None and not finding.reduced and not target and not test
+    output = output or Path(f"{path.stem}_repro.py")
+    if output.exists() and path.exists() and output.samefile(path):
+        raise InputError(f"-o names the input, {path}, which is never changed. Choose another name")
+    if output.is_dir():
+        raise InputError(f"-o names the folder {output}. Give a file name, such as repro.py")
+    target = target or (finding.spec if finding else None)
+    data = {
+        "spec": target and str(o.usable_spec(target, python)),
+        "limits": o.file_limits(timeout, memory),
+        "seconds": o.duration(time),
+        "jobs": min(jobs or o.cores(), 16),
+        "test": test,
+        "data_name": DATA_NAME if completes else output.with_suffix(".data").name,
+    }
+    if finding:
+        task = Message("reduce", data, (Store(out).program(finding),))
+    else:
+        task = o.file_task("reduce", path, python, data)
+    progress = _Progress(output, str(data["data_name"]))
+    answer = _ask(task, python, progress)
+    if answer is None:
+        _print_unfinished(progress, as_json)
+    elif not answer.blobs:
+        _print_no_failure(source, answer.data, as_json)
+        raise typer.Exit(1)
+    else:
+        progress.write(*answer.blobs[1:3])
+        if finding and completes:
+            Ledger(Store(out)).record(finding, answer)
+        _print_result(answer.data, output, _save_others(answer, out), as_json)
+
+
+class _Progress:
+    """Writes each better repro, and shows how far the reduction has come."""
+
+    def __init__(self, output: Path, data_name: str) -> None:
+        self.output, self._data = output, output.with_name(data_name)
+        self.state: dict[str, Any] = {}
+        self.status = console(stderr=True).status("reading the input")
+        self._wrote_data, self._said = False, 0.0
+
+    def write(self, source: bytes, data: bytes) -> None:
+        if data:
+            write_atomically(self._data, data)
+        write_atomically(self.output, source)
+        if self._wrote_data and not data:
+            self._data.unlink(missing_ok=True)
+        self._wrote_data = bool(data)
+
+    def __call__(self, message: Message) -> None:
+        for note in message.data.get("notes", ()):
+            say(f"note: {note}", stderr=True)
+        if message.blobs:
+            self.write(*message.blobs)
+            self.state = message.data
+        if "ops" in message.data:
+            self.state = {**self.state, "checks": message.data["checks"]}
+            line = plain(
+                "{ops} ops, {elements} elements after {checks} checks: {doing}".format(
+                    **message.data
+                )
+            )
+            self.status.update(line)
+            if (
+                not self.status.console.is_terminal
+                and clock.monotonic() - self._said > _LINE_SECONDS
+            ):
+                self._said = clock.monotonic()
+                say(line, stderr=True)
+
+
+def _ask(task: Message, python: str | None, progress: _Progress) -> Message | None:
+    """None if the reduction was cut short after a repro had been written."""
+    try:
+        with Worker(python) as worker:
+            if progress.status.console.is_terminal:
+                progress.status.start()
+            return worker.ask(task, progress)
+    except (KeyboardInterrupt, WorkerLostError) as error:
+        if not progress.state:
+            raise
+        say(str(error) or "interrupted", stderr=True)
+        return None
+    finally:
+        progress.status.stop()
+
+
+def _save_others(answer: Message, out: Path) -> list[Finding]:
+    others = answer.data.get("others")
+    if not others:
+        return []
+    try:
+        ledger, spec = Ledger(Store(out, create=True)), targets.parse(answer.data["checked_spec"])
+        return ledger.add_all(spec, others, answer.blobs[-len(others) :], by_the_way=True)
+    except InputError as error:
+        say(f"note: other bugs met on the way were not saved: {error}", stderr=True)
+        return []
+
+
+def _print_unfinished(progress: _Progress, as_json: bool) -> None:
+    state = progress.state
+    if as_json:
+        counts = {key: state[key] for key in ("verdict", "ops_before", "checks")}
+        o.print_json(
+            {**counts, "ops_after": state["ops"], "repro": str(progress.output), "finished": False}
+        )
+    else:
+        say(
+            f"The best so far, {state['ops']} ops, is in {progress.output}. Reduce that file "
+            "to go on."
+        )
+
+
+def _print_no_failure(source: str, data: dict[str, Any], as_json: bool) -> None:
+    outcome = Outcome.from_json(data["outcome"])
+    where = f" on {data['spec']}" if data["spec"] else ""
+    cure = (
+        "Name the compiler that it fails on with --target, and any options"
+        if where
+        else "Check the command"
+    )
+    say(
+        f"{source} does not fail{where} ({outcome}), so there is nothing to reduce. {cure}.",
+        stderr=True,
+    )
+    if as_json:
+        counts = {"ops_before": data["ops"], "ops_after": data["ops"], "checks": 1}
+        o.print_json({"verdict": outcome.verdict, **counts, "repro": None})
+
+
+def _print_result(data: dict[str, Any], output: Path, others: list[Finding], as_json: bool) -> None:
+    details = data["details"]
+    if as_json:
+        keys = (
+            "ops_before",
+            "ops_after",
+            "elements",
+            "checks",
+            "finished",
+            "what_matters",
+            "where",
+            "reproduced",
+        )
+        o.print_json(
+            {
+                **{key: data.get(key) for key in ("verdict", "title", "confirmed")},
+                **{key: details.get(key) for key in keys},
+                "repro": str(output),
+                "target": data.get("spec"),
+                "detail": details.get("outcome", {}).get("detail"),
+                "other_findings": [each.id for each in others],
+            }
+        )
+        return
+    say(f"{data['verdict']}: {data['title']}", style="bold")
+    say(
+        "{ops_before} ops -> {ops_after}, {elements} input elements, in {checks} checks".format(
+            **details
+        )
+    )
+    print_diagnosis(details)
+    if not details["finished"]:
+        say(f"Time ran out. Reduce {output} to go on.")
+    if data.get("confirmed") is False:
+        say("warning: the repro did not fail in the same way in a fresh process", style="yellow")
+    for other in others:
+        say(
+            f"Another bug was met on the way, and saved for `fuzz reduce {other.id}`: {other.title}"
+        )
+    say(f"repro: {output}")

@@ -1,0 +1,164 @@
+"""`fuzz replay`."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated
+from xml.etree import ElementTree
+
+import typer
+from typer import Argument, Option
+
+from corpus.errors import InputError
+from corpus.files import write_atomically
+from corpus.finding import Finding
+from corpus.regression import regression_cases
+from corpus.store import Store
+from fuzz import targets
+from fuzz.campaign.ledger import is_shown
+from fuzz.cli import options as o
+from fuzz.terminal import plain, say
+from fuzz.verdict import Outcome
+from fuzz.workers.client import Worker, WorkerLostError
+from fuzz.workers.wire import Message
+
+_FLAKY_TRIES = 20
+
+
+@dataclass(frozen=True)
+class Replayed:
+    """`status` is a finding's, or "skipped"; a corpus case is "known", "fixed", "ok" or "regressed"."""
+
+    id: str
+    target: str
+    status: str
+    outcome: Outcome
+    changed: bool = False
+    seconds: float = 0.0
+
+
+def replay(
+    ids: Annotated[list[str] | None, Argument(metavar="[ID]...", show_default=False)] = None,
+    out: o.Out = o.DEFAULT_OUT,
+    target: Annotated[
+        str | None,
+        Option("--target", "-t", metavar="T", help="Only this target's findings or cases."),
+    ] = None,
+    corpus: Annotated[
+        bool, Option("--corpus", help="Run opsift's regression cases, not a campaign's findings.")
+    ] = False,
+    junit: Annotated[Path | None, Option(metavar="PATH", help="Write JUnit XML here.")] = None,
+    fail_on_regression: Annotated[
+        bool, Option("--fail-on-regression", help="Exit with 1 if any has regressed.")
+    ] = False,
+    as_json: o.Json = False,
+    timeout: o.Timeout = None,
+    memory: o.Memory = None,
+    python: o.Python = None,
+) -> None:
+    """Run stored findings again, and mark them fixed or regressed."""
+    only, results = target and targets.parse(target).target.name, []
+    with Worker(python) as worker:
+        runner = _Runner(worker, python, o.file_limits(timeout, memory))
+        for result in runner.corpus(only) if corpus else runner.findings(Store(out), ids, only):
+            results.append(result)
+            if not as_json:
+                say(f"{result.id}  {'now ' * result.changed}{result.status}  {result.outcome}")
+    if junit:
+        write_atomically(junit, _junit(results))
+    if as_json:
+        rows = [
+            {
+                "id": r.id,
+                "target": r.target,
+                "status": r.status,
+                "changed": r.changed,
+                "verdict": r.outcome.verdict,
+                "detail": r.outcome.detail,
+            }
+            for r in results
+        ]
+        o.print_json({"findings": rows})
+    else:
+        say(f"{len(results)} replayed, {sum(each.changed for each in results)} changed")
+    if fail_on_regression and any(each.status == "regressed" for each in results):
+        raise typer.Exit(1)
+
+
+@dataclass(frozen=True)
+class _Runner:
+    worker: Worker
+    python: str | None
+    limits: dict[str, float]
+
+    def _ask(self, task: Message) -> tuple[Outcome, float]:
+        started = time.monotonic()
+        try:
+            outcome = Outcome.from_json(self.worker.ask(task).data["outcome"])
+        except (InputError, WorkerLostError) as error:
+            outcome = Outcome("invalid", str(error))
+        return outcome, time.monotonic() - started
+
+    def findings(self, store: Store, ids: list[str] | None, only: str | None) -> Iterator[Replayed]:
+        chosen = [store.find(id) for id in ids] if ids else filter(is_shown, store.findings())
+        for finding in (each for each in chosen if only in (None, each.target)):
+            failed, tried = finding.details.get("reproduced", (1, 1))
+            data = {
+                "spec": finding.spec,
+                "limits": self.limits,
+                "tries": _FLAKY_TRIES if failed < tried else 1,
+            }
+            outcome, seconds = self._ask(Message("replay", data, (store.program(finding),)))
+            with store.transaction():
+                finding = store.get(finding.id) or finding
+                status = _status(finding, outcome)
+                if changed := status not in ("skipped", finding.status):
+                    store.save(replace(finding, status=status, reason=f"on replay: {outcome}"))
+            yield Replayed(finding.id, finding.target, status, outcome, changed, seconds)
+
+    def corpus(self, only: str | None) -> Iterator[Replayed]:
+        for case in regression_cases():
+            if only in (None, case.target.partition(",")[0]):
+                data = {"spec": case.target, "limits": self.limits}
+                outcome, seconds = self._ask(o.file_task("check", case.path, self.python, data))
+                status = {
+                    (True, True): "known",
+                    (True, False): "fixed",
+                    (False, True): "regressed",
+                }.get((case.fails, outcome.is_bug), "ok")
+                status = "skipped" if outcome.verdict == "invalid" else status
+                name = f"{case.path.parent.name}/{case.path.stem}"
+                yield Replayed(
+                    name, case.target, status, outcome, status in ("fixed", "regressed"), seconds
+                )
+
+
+def _status(finding: Finding, outcome: Outcome) -> str:
+    if outcome.verdict == "invalid":
+        return "skipped"  # as when the target is not installed: that proves nothing
+    if outcome.is_bug:
+        return "regressed" if finding.status == "fixed" else finding.status
+    return "fixed" if finding.is_open else finding.status
+
+
+def _junit(results: list[Replayed]) -> bytes:
+    """A finding that still fails is a failure. In the corpus, a known bug is skipped."""
+    suite = ElementTree.Element("testsuite", name="opsift", tests=str(len(results)), errors="0")
+    for each in results:
+        case = ElementTree.SubElement(
+            suite,
+            "testcase",
+            classname=plain(each.target),
+            name=each.id,
+            time=f"{each.seconds:.3f}",
+        )
+        if each.status in ("skipped", "known") or each.outcome.is_bug:
+            tag = "skipped" if each.status in ("skipped", "known") else "failure"
+            message = plain(f"{each.status}: {each.outcome}")
+            ElementTree.SubElement(case, tag, message=message).text = plain(each.outcome.log)
+    suite.set("failures", str(len(suite.findall("*/failure"))))
+    suite.set("skipped", str(len(suite.findall("*/skipped"))))
+    return ElementTree.tostring(suite, encoding="utf-8", xml_declaration=True)

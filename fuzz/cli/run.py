@@ -1,0 +1,205 @@
+"""`fuzz run`."""
+
+from __future__ import annotations
+
+import signal
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import psutil
+import typer
+from typer import Option
+
+from corpus.store import Store
+from fuzz.campaign.display import LiveDisplay, PlainDisplay, summary, verdict_lines
+from fuzz.campaign.lock import campaign_lock
+from fuzz.campaign.loop import Campaign, Observer
+from fuzz.campaign.plan import Plan
+from fuzz.cli import options as o
+from fuzz.cli.config import read_config
+from fuzz.terminal import console, print_findings, say
+from fuzz.verdict import VERDICTS
+from fuzz.workers.client import Worker
+from fuzz.workers.cluster import ClusterPool
+from fuzz.workers.pool import LocalPool, Pool
+
+_LARGE_COPIES = 8  # how many times its inputs a check of a large program may hold
+_LARGE_BYTES = 1 << 30
+
+
+def _apply_config(context: typer.Context, path: Path | None) -> Path | None:
+    """Make the file's [run] table the defaults of the other flags."""
+    flags = {each.opts[0].lstrip("-").replace("-", "_"): each for each in context.command.params}
+    config = context.obj = read_config(path, set(flags) - {"config"})
+    context.default_map = {
+        str(flags[key].name): [value]
+        if flags[key].multiple and not isinstance(value, list)
+        else value
+        for key, value in config.run.items()
+    }
+    return path
+
+
+def run(
+    context: typer.Context,
+    target: o.Targets = None,
+    time: Annotated[
+        str | None, Option(metavar="D", help="Stop after 90s, 10m, 8h or the like.")
+    ] = None,
+    cases: Annotated[
+        int | None, Option(min=0, metavar="N", help="Stop after this many programs.")
+    ] = None,
+    seed: o.Seed = None,
+    jobs: o.Jobs = None,
+    out: o.Out = o.DEFAULT_OUT,
+    fail_on_new: Annotated[
+        bool, Option("--fail-on-new", help="Exit with 1 on a new or regressed finding.")
+    ] = False,
+    as_json: o.Json = False,
+    ops: o.Ops = None,
+    exclude_ops: o.ExcludeOps = None,
+    dtypes: o.Dtypes = None,
+    features: o.Features = None,
+    exclude_features: o.ExcludeFeatures = None,
+    min_ops: o.MinOps = None,
+    max_ops: o.MaxOps = None,
+    max_elements: o.MaxElements = None,
+    finite_only: Annotated[
+        bool, Option("--finite-only", help="Leave out findings that need NaN or infinite inputs.")
+    ] = False,
+    large: Annotated[
+        bool, Option("--large", help="Few ops on up to 1 GiB of inputs, or an eighth of --memory.")
+    ] = False,
+    feedback: Annotated[
+        bool, Option(help="Steer around known bugs and what the target lacks.")
+    ] = True,
+    pack: Annotated[
+        int,
+        Option(
+            min=0, max=64, metavar="N", help="Programs to a compile; 0 fits it to the failure rate."
+        ),
+    ] = 0,
+    timeout: o.Timeout = None,
+    memory: o.Memory = None,
+    python: o.Python = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")
+    ] = None,
+    config: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE",
+            is_eager=True,
+            callback=_apply_config,
+            help="Defaults and ignore rules. Default: ./fuzz.toml.",
+        ),
+    ] = None,
+) -> None:
+    """Run a campaign. With no limit it runs until Ctrl-C; the same --out continues it."""
+    jobs = jobs or o.cores()
+    limits = {
+        "seconds": o.duration(timeout) or (120.0 if large else 30.0),
+        "memory": _memory(memory, large, jobs),
+    }
+    settings = o.generator_settings(
+        ops=ops,
+        exclude_ops=exclude_ops,
+        dtypes=dtypes,
+        features=features,
+        exclude_features=[*(exclude_features or ()), *["nonfinite"] * finite_only],
+        min_ops=min_ops,
+        max_ops=max_ops,
+        max_elements=max_elements,
+        large_bytes=large * min(_LARGE_BYTES, int(limits["memory"]) // _LARGE_COPIES),
+    )
+    specs = {
+        str(s): s for s in (o.usable_spec(text, python or scheduler) for text in target or ["llvm"])
+    }
+    plan = Plan(
+        specs=tuple(specs.values()),
+        settings=settings,
+        limits=limits,
+        seconds=o.duration(time),
+        cases=cases,
+        seed=seed,
+        feedback=feedback,
+        pack=pack,
+        finite_only=finite_only,
+        ignore=context.obj.ignore,
+    )
+    store, screen = Store(out, create=True), console(stderr=as_json)
+    with campaign_lock(out), ExitStack() as stack:
+        pool: Pool = (
+            ClusterPool(scheduler, python)
+            if scheduler
+            else LocalPool(jobs, partial(Worker, python))
+        )
+        observers: list[Observer] = [PlainDisplay(screen)]
+        if screen.is_terminal:
+            observers = [display := LiveDisplay(screen)]
+            stack.enter_context(display.live)
+        campaign = Campaign(plan, store, pool, observers)
+        with _stopping_on_signals(campaign):
+            campaign.run()
+    (_print_json if as_json else _print_summary)(campaign)
+    if fail_on_new and campaign.news:
+        raise typer.Exit(1)
+
+
+def _memory(text: str | None, large: bool, jobs: int) -> int:
+    if text:
+        return o.size(text)
+    share = 3 * psutil.virtual_memory().total // (4 * jobs)
+    return max(1 << 30, min(share, _LARGE_BYTES * _LARGE_COPIES if large else 2 << 30))
+
+
+@contextmanager
+def _stopping_on_signals(campaign: Campaign) -> Iterator[None]:
+    """Ctrl-C and SIGTERM end the loop between two steps, never inside one."""
+
+    def stop(*_: object) -> None:
+        campaign.stopped = True
+
+    before = {each: signal.signal(each, stop) for each in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    finally:
+        for each, handler in before.items():
+            signal.signal(each, handler)
+
+
+def _print_json(campaign: Campaign) -> None:
+    verdicts = campaign.verdicts
+    o.print_json(
+        {
+            "cases": verdicts.total(),
+            "verdicts": {name: verdicts[name] for name in VERDICTS},
+            "findings": [o.finding_json(campaign.store, each) for each in campaign.findings],
+            "new": [each.id for each in campaign.news],
+            "seed": campaign.seed,
+            "seconds": round(campaign.elapsed, 1),
+            "errors": campaign.errors,
+        }
+    )
+
+
+def _print_summary(campaign: Campaign) -> None:
+    folder = campaign.store.folder
+    say(f"{summary(campaign)}  (seed {campaign.seed})", style="bold")
+    for line in verdict_lines(campaign):
+        console().print(line)
+    if campaign.errors:
+        say(f"{campaign.errors} tasks were lost; see {folder / 'errors.log'}")
+    if campaign.findings:
+        say("")
+        print_findings(campaign.findings)
+        where = "" if folder == o.DEFAULT_OUT else f" --out {folder}"
+        say(
+            f"\nRepros are in {folder / 'findings'}. See one with: fuzz show "
+            f"{campaign.findings[0].id}{where}"
+        )
+    if waiting := sum(not each.details.get("optional") for each in campaign.ledger.waiting):
+        say(f"{waiting} failures wait to be reduced. Run again with the same --out to go on.")

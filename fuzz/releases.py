@@ -1,0 +1,76 @@
+"""Releases of a target's package, each in a cached environment that borrows the rest from ours."""
+
+from __future__ import annotations
+
+import re
+import shutil
+import site
+import subprocess
+import sys
+import sysconfig
+import venv
+from importlib import metadata
+from pathlib import Path
+
+from corpus.errors import InputError
+from fuzz.cache import cache_folder
+
+_PIP_SECONDS = 3600
+_RELEASE = re.compile(r"(\d+(?:\.\d+)*)(?:\.post(\d+))?")
+
+
+def _pip(*arguments: str) -> str:
+    command = [sys.executable, "-P", "-m", "pip", "--disable-pip-version-check", *arguments]
+    try:
+        done = subprocess.run(command, capture_output=True, text=True, timeout=_PIP_SECONDS)
+    except subprocess.TimeoutExpired:
+        raise InputError(f"pip {' '.join(arguments)} did not end. Check the network") from None
+    if done.returncode:
+        reason = "".join(done.stderr.strip().splitlines()[-1:])
+        raise InputError(f"pip {' '.join(arguments)} failed: {reason}")
+    return done.stdout
+
+
+def order(version: str) -> tuple[tuple[int, ...], int]:
+    found = _RELEASE.fullmatch(version)
+    if not found:
+        raise InputError(f"bad version {version!r}: write a final release, such as 0.26.0")
+    numbers = [int(each) for each in found[1].split(".")]
+    return (*numbers, *[0] * (4 - len(numbers))), int(found[2] or 0)
+
+
+def releases(package: str) -> list[str]:
+    """The final releases that pip offers, oldest first. A post-release stands for its release."""
+    listed = _pip("index", "versions", package).partition("Available versions:")[2]
+    versions = (each.strip().partition("+")[0] for each in listed.partition("\n")[0].split(","))
+    ordered = sorted(filter(_RELEASE.fullmatch, versions), key=order)
+    return list({order(version)[0]: version for version in ordered}.values())
+
+
+def environment(package: str, version: str, *, oldest_dependencies: bool = False) -> str:
+    """The interpreter of an environment with that release.
+
+    An old release may not work with dependencies that came after it, though it sets no upper
+    bound. `oldest_dependencies` takes those that it sets a lower bound for at that bound.
+    """
+    folder = cache_folder("releases") / f"{package}-{version}{'-oldest' * oldest_dependencies}"
+    python, ready = folder / "bin" / "python", folder / "ready"
+    packages = Path(sysconfig.get_path("purelib", "venv", {"base": str(folder)}))
+    if not (ready.exists() and python.exists()):
+        shutil.rmtree(folder, ignore_errors=True)
+        venv.create(folder, symlinks=True)
+    (packages / "borrowed.pth").write_text("\n".join(site.getsitepackages()) + "\n")
+    if not ready.exists():
+        install = ("--python", str(python), "install", "--quiet", "--only-binary", ":all:")
+        _pip(*install, f"{package}=={version}")
+        if oldest_dependencies and (pins := _lower_bounds(package, packages)):
+            _pip(*install, "--no-deps", *pins)
+        ready.touch()
+    return str(python)
+
+
+def _lower_bounds(package: str, packages: Path) -> list[str]:
+    found = metadata.distributions(name=package, path=[str(packages)])
+    requirements = (line for each in found for line in each.requires or () if ";" not in line)
+    bounds = (re.match(r"([\w.-]+).*?>=\s*([\w.]+)", line) for line in requirements)
+    return [f"{bound[1]}=={bound[2]}" for bound in bounds if bound]

@@ -1,0 +1,78 @@
+"""Text for a terminal. What a program or a compiler wrote never acts as markup or an escape."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from corpus.finding import Finding
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+COLOURS = {"ok": "green", "mismatch": "red", "crash": "red", "timeout": "red"}
+
+
+def plain(text: object) -> str:
+    """With control characters spelled out."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], str(text))
+
+
+def console(*, stderr: bool = False) -> Console:
+    made = Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+    made.soft_wrap = not made.is_terminal
+    return made
+
+
+def say(text: object, *, stderr: bool = False, style: str = "") -> None:
+    console(stderr=stderr).print(Text(plain(text), style), soft_wrap=True)
+
+
+def state_of(finding: Finding) -> str:
+    if not finding.reduced:
+        return "unreduced"
+    return finding.status if finding.confirmed else "unconfirmed"
+
+
+def short_target(name: str) -> str:
+    return name.rpartition("/")[2]
+
+
+def finding_line(finding: Finding) -> str:
+    words = (finding.id, short_target(finding.target), finding.verdict, state_of(finding))
+    return plain(f"{'  '.join(words)}  x{finding.hits}  {finding.title}")
+
+
+def findings_table(findings: Sequence[Finding], *, one_line: bool = False) -> Table:
+    table = Table(box=None, pad_edge=False, header_style="bold", expand=one_line)
+    for name in ("id", "target", "verdict", "status", "hits"):
+        table.add_column(name, no_wrap=True, justify="right" if name == "hits" else "left")
+    table.add_column(
+        "title", no_wrap=one_line, overflow="ellipsis" if one_line else "fold", ratio=1
+    )
+    for each in findings:
+        cells = (
+            each.id,
+            short_target(each.target),
+            each.verdict,
+            state_of(each),
+            each.hits,
+            each.title,
+        )
+        table.add_row(*(Text(plain(cell)) for cell in cells))
+    return table
+
+
+def print_findings(findings: Sequence[Finding]) -> None:
+    if console().is_terminal:
+        console().print(findings_table(findings))
+    else:
+        for finding in findings:
+            say(finding_line(finding))
+
+
+def clock(seconds: float) -> str:
+    minutes, seconds = divmod(int(seconds), 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
