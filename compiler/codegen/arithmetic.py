@@ -116,7 +116,10 @@ class Arithmetic:
         if before == after:
             return x
         if source.is_float and target.is_float:
-            return self.change("fpext" if target is F64 else "fptrunc", x, before, after)
+            if target is F64:
+                return self.change("fpext", x, before, after)
+            # LLVM would merge this with a later step to float16, into a call that is not there.
+            return self.intrinsic("arithmetic.fence", F32, self.change("fptrunc", x, before, after))
         if target.is_float:
             return self.change("sitofp" if source.is_signed else "uitofp", x, before, after)
         if source.is_float:

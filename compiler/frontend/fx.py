@@ -135,7 +135,7 @@ class _Interpreter:
         if schema.name == "as_strided":
             return aliasing.as_strided(*arguments.values())
         if lowering is None:
-            raise UnsupportedError(f"the compiler has no rule for its overload {schema.overload}")
+            raise UnsupportedError(f"the compiler has no rule for {op}")
         if self.tracks_aliases:
             return aliasing.call(lowering, arguments, autocast)
         return lowering.run(arguments, autocast)

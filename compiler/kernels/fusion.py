@@ -141,7 +141,7 @@ class Fusion:
 
     def _is_epilogue(self, draft: Draft, product: Value, position: Shape) -> bool:
         """Whether `draft` reads each element of `product` once, in the order of memory."""
-        if draft.product or draft.has_reduction or draft.scan or draft.ordered:
+        if draft.product is not None or draft.has_reduction or draft.scan or draft.ordered:
             return False
         source = draft.source
         return (

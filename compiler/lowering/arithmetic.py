@@ -87,20 +87,19 @@ register(
 )
 
 
-def _scaled(x: Value, factor: Scalar, dtype: DType) -> Value:
-    return x if factor == 1 else x * for_arithmetic(factor, dtype)
-
-
 @lowers("add")
 def add(a: Operand, b: Operand, alpha: Scalar = 1) -> Value:
     dtype = result_type(a, b)
-    return (for_arithmetic(a, dtype) + _scaled(for_arithmetic(b, dtype), alpha, dtype)).to(dtype)
+    x, y = for_arithmetic(a, dtype), for_arithmetic(b, dtype)
+    if alpha in (1, -1):
+        return (x + y if alpha == 1 else x - y).to(dtype)
+    factor = for_arithmetic(alpha, dtype)
+    return (apply("fma", factor, y, x) if dtype.is_float else x + factor * y).to(dtype)
 
 
 @lowers("sub subtract")
 def sub(a: Operand, b: Operand, alpha: Scalar = 1) -> Value:
-    dtype = result_type(a, b)
-    return (for_arithmetic(a, dtype) - _scaled(for_arithmetic(b, dtype), alpha, dtype)).to(dtype)
+    return add(a, b, -alpha)
 
 
 @lowers("rsub")
@@ -291,6 +290,14 @@ def lerp(start: Value, end: Value, weight: Operand) -> Value:
     # Measuring from the nearer end makes the weights 0 and 1 exact.
     near = abs(w) < 0.5
     return apply("fma", where(near, w, w - 1), b - a, where(near, a, b)).to(dtype)
+
+
+@lowers("fake_quantize_per_tensor_affine.default")
+def fake_quantize(x: Value, scale: float, zero: int, low: int, high: int) -> Value:
+    step = full((), scale, F32)
+    level = apply("round", x.widened() * (1 / step).to(x.dtype.compute)).to(F32) + zero
+    level = where(is_nan(level), low, apply("min", apply("max", level, low), high))
+    return ((level - zero) * step).to(x.dtype)
 
 
 @lowers("nan_to_num")

@@ -82,7 +82,7 @@ def eye(rows: Size, columns: Size, dtype: DType | None = None) -> Value:
     return above_diagonal(rows, columns).eq(0).to(dtype or F32)
 
 
-def _triangle(side: str, rows: Size, columns: Size, offset: int) -> Value:
+def triangle(side: str, rows: Size, columns: Size, offset: int) -> Value:
     distance = above_diagonal(rows, columns)
     lengths = (min(max(row + offset + (side == "le"), 0), int(columns)) for row in range(rows))
     count = sum(n if side == "le" else int(columns) - n for n in lengths)
@@ -98,7 +98,7 @@ register(
         "scalar_tensor": lambda number, dtype=None: full((), number, dtype or F32),
         "arange.default": lambda end, dtype=None: arange(0, end, 1, dtype),
         "eye.default": lambda n, dtype=None: eye(n, n, dtype),
-        "tril_indices": lambda *args, dtype=None: _triangle("le", *args).to(dtype or I64),
-        "triu_indices": lambda *args, dtype=None: _triangle("ge", *args).to(dtype or I64),
+        "tril_indices": lambda *args, dtype=None: triangle("le", *args).to(dtype or I64),
+        "triu_indices": lambda *args, dtype=None: triangle("ge", *args).to(dtype or I64),
     }
 )

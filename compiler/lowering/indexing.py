@@ -118,6 +118,14 @@ def nonzero(x: Value, count: Size | None = None) -> Value:
     return stack(_coordinates(x.to(BOOL), count), 1)
 
 
+@lowers("nonzero_static")
+def nonzero_static(x: Value, size: Size, fill_value: int = -1) -> Value:
+    if x.rank == 0:
+        return full((size, 0), 0, I64)
+    found = reduce("add", flatten(x.to(BOOL)).to(I64), [0])
+    return where(iota((size, 1), 0) < found, nonzero(x, size), fill_value)
+
+
 @lowers("masked_select")
 def masked_select(x: Value, mask: Value) -> Value:
     x, mask = broadcast_tensors([x, mask])

@@ -6,12 +6,13 @@ from collections.abc import Callable
 from typing import Any
 
 from compiler.ir.dtypes import I64
-from compiler.ir.layout import along, drop_dims, reshape, unsqueeze
+from compiler.ir.layout import along, drop_dims, positions, reshape, unsqueeze
 from compiler.ir.primitives import conform, reduce
 from compiler.ir.sizes import Size
 from compiler.ir.value import Value, apply, full, where
 from compiler.lowering import autocast
 from compiler.lowering.activations import log_sigmoid
+from compiler.lowering.arithmetic import power
 from compiler.lowering.indexing import checked, take_along, take_slices
 from compiler.lowering.normalization import log_softmax, pairwise_distance
 from compiler.lowering.promotion import float_type, for_arithmetic
@@ -115,6 +116,22 @@ def triplet_margin(
     if swap:
         apart = apply("min", apart, pairwise_distance(near, far, order, eps))
     return apply("max", margin + pairwise_distance(anchor, near, order, eps) - apart, 0)
+
+
+@lowers("multi_margin_loss")
+def multi_margin(
+    x: Value, target: Value, order: float, margin: float, weight: Value | None, reduction: int
+) -> Value:
+    scores = x.widened() if x.rank == 2 else reshape(x.widened(), (1, x.numel))
+    samples, classes = scores.shape
+    label = checked(reshape(target, (samples, 1)), classes)
+    excess = margin - take_along(scores, 1, label) + scores
+    terms = where((excess > 0) & label.ne(positions(classes, 1, 2)), power(excess, order), 0)
+    if weight is not None:
+        terms = terms * take_slices(weight.widened(), 0, label)
+    return _reduced(
+        reshape(sum_(terms, 1) / classes, target.shape if x.rank < 2 else (samples,)), reduction
+    ).to(x.dtype)
 
 
 def _picked(x: Value, target: Value, weight: Value | None, ignored: Size) -> tuple[Value, Value]:

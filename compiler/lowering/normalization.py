@@ -6,11 +6,13 @@ from collections.abc import Sequence
 from compiler.errors import UnsupportedError
 from compiler.ir import sizes
 from compiler.ir.dtypes import EPSILON, DType
-from compiler.ir.layout import along, drop_dims, flatten, reshape, unsqueeze, wrap_dim
+from compiler.ir.layout import along, drop_dims, flatten, reshape, select, unsqueeze, wrap_dim
 from compiler.ir.primitives import conform, reduce
 from compiler.ir.sizes import Size
 from compiler.ir.value import Value, apply, full, where
 from compiler.lowering.arithmetic import add, sub
+from compiler.lowering.factories import triangle
+from compiler.lowering.indexing import take_slices
 from compiler.lowering.promotion import for_arithmetic, result_type
 from compiler.lowering.reductions import average, moments, p_norm, reduced_dims, vector_norm
 from compiler.lowering.registry import lowers, register
@@ -155,6 +157,13 @@ def pairwise_distance(a: Value, b: Value, order: float, eps: float, keepdim: boo
 @lowers("cdist _cdist_forward")
 def cdist(a: Value, b: Value, order: float, compute_mode: int | None = None) -> Value:
     return vector_norm(sub(unsqueeze(a, a.rank - 1), unsqueeze(b, b.rank - 2)), order, -1)
+
+
+@lowers("pdist _pdist_forward")
+def pdist(x: Value, order: float = 2) -> Value:
+    pairs = triangle("ge", x.shape[0], x.shape[0], 1)
+    first, second = (take_slices(x, 0, select(pairs, 0, side)) for side in (0, 1))
+    return vector_norm(sub(first, second), order, -1)
 
 
 @lowers("renorm")

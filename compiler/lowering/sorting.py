@@ -11,9 +11,10 @@ from compiler.ir.layout import flatten, move_dim, narrow, reshape, unsqueeze, wr
 from compiler.ir.primitives import argsort, fail_if, measure, reduce, scan, scatter
 from compiler.ir.sizes import Size
 from compiler.ir.value import Operand, Value, apply, bitcast, full, iota, is_nan, where
+from compiler.lowering.arithmetic import lerp
 from compiler.lowering.indexing import masked_select, take_along
-from compiler.lowering.promotion import promoted
-from compiler.lowering.reductions import extreme_with_index, finish, first_where, sum_
+from compiler.lowering.promotion import as_tensor, promoted
+from compiler.lowering.reductions import extreme_with_index, finish, first_where, reduced_dims, sum_
 from compiler.lowering.registry import lowers, register
 
 
@@ -97,6 +98,42 @@ def _of_everything(rank_of: Callable[[Value, int], Value], x: Value) -> Value:
     return _ranked(rank_of, flatten(x))[0]
 
 
+def _quantile(
+    skip_nan: bool, x: Value, q: Operand, dim: int | None, keepdim: bool, interpolation: str
+) -> Value:
+    dims = reduced_dims(x, dim)
+    shape = finish(reduce("max", x, dims), dims, keepdim).shape
+    fractions = as_tensor(q, x.dtype)
+    fail_if(~((fractions >= 0) & (fractions <= 1)), ValueError, "a quantile lies outside [0, 1]")
+    rows = flatten(x) if dim is None or not dims else move_dim(x, dims[0], x.rank - 1)
+    last, values = rows.rank - 1, sort(rows)[0]
+    require(sizes.at_least(rows.shape[-1], 1), "an empty dim has no quantiles")
+    count = _numbers(values, last)
+    ranks = flatten(fractions) * apply("max", count - 1, 0).to(x.dtype)
+    if not skip_nan:
+        ranks = where(count < rows.shape[-1], rows.shape[-1] - 1, ranks)
+    rounding = {"higher": "ceil", "nearest": "round"}.get(interpolation, "floor")
+    result = take_along(values, last, apply(rounding, ranks).to(I64))
+    if interpolation in ("linear", "midpoint"):
+        above = take_along(values, last, apply("ceil", ranks).to(I64))
+        weight = ranks - apply("floor", ranks) if interpolation == "linear" else 0.5
+        result = lerp(result, above, weight)
+    return reshape(move_dim(result, last, 0), (*fractions.shape, *shape))
+
+
+@lowers("histc")
+def histc(x: Value, bins: Size, low: float, high: float) -> Value:
+    data = flatten(x).widened()
+    first, last = full((1,), low, data.dtype), full((1,), high, data.dtype)
+    if low == high and x.numel != 0:
+        first, last = reduce("min", data, [0]), reduce("max", data, [0])
+    margin = first.eq(last).to(data.dtype)
+    first, last = first - margin, last + margin
+    place = apply("min", ((data - first) * bins / (last - first)).to(I64), bins - 1)
+    counted = ((data >= first) & (data <= last)).to(I64)
+    return scatter(full((bins,), 0, I64), counted, [place], "add").to(x.dtype)
+
+
 @lowers("searchsorted")
 def searchsorted(
     boundaries: Value,
@@ -172,6 +209,8 @@ register(
         "nanmedian.dim": partial(_ranked, _nanmedian_rank),
         "median.default": partial(_of_everything, _median_rank),
         "nanmedian.default": partial(_of_everything, _nanmedian_rank),
+        "quantile": partial(_quantile, False),
+        "nanquantile": partial(_quantile, True),
         "mode": partial(_ranked, _mode_rank),
         "bucketize": lambda x, boundaries, **how: searchsorted(boundaries, x, **how),
     }

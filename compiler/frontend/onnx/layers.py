@@ -14,6 +14,7 @@ from compiler.ir.value import Value, axes, indices
 from compiler.lowering import convolution, linalg, normalization, pooling, reductions
 from compiler.lowering.arithmetic import add, mul, power
 from compiler.lowering.indexing import take_slices
+from compiler.lowering.sampling import grid_sample
 from compiler.lowering.windows import Window, slide
 
 
@@ -161,6 +162,14 @@ def _group_norm(node: Node, x: Value, weight: Value, bias: Value) -> Value:
         raise UnsupportedError("one scale for each group")
     eps = node.get("epsilon", 1e-5)
     return normalization.group_norm(x, node.get("num_groups"), weight, bias, eps)[0]
+
+
+@imports("GridSample")
+def _grid_sample(node: Node, x: Value, grid: Value) -> Value:
+    mode = ["linear", "nearest", "cubic"].index(node.get("mode", "linear").removeprefix("bi"))
+    padding = ["zeros", "border", "reflection"].index(node.get("padding_mode", "zeros"))
+    wide = x.to(grid.dtype.compute)
+    return grid_sample(wide, grid, mode, padding, node.get("align_corners", 0)).to(x.dtype)
 
 
 @imports("Col2Im")
