@@ -231,6 +231,7 @@ class _Search:
             candidate = build()
             if candidate is None or not candidate.outputs:
                 return None
+            candidate = language.tidy(candidate)
             if must_shrink and language.size(candidate) >= language.size(self.best):
                 return None
             new_hazards = language.hazards(candidate) - language.hazards(self.best)

@@ -71,8 +71,10 @@ class Language:
     `size` orders programs. `fingerprint` is equal for programs that differ only in names.
     `hazards` runs a program, raises `InvalidProgramError` if it cannot, and names what in it tends
     to trip other bugs. A candidate may bring in a new hazard only if it has fewer ops.
+    `tidy` is applied to every candidate, for what is a matter of form and not worth a check.
     """
 
     size: Callable[[Program], tuple[float, ...]]
     fingerprint: Callable[[Program], Hashable]
     hazards: Callable[[Program], frozenset[str]]
+    tidy: Callable[[Program], Program] = lambda program: program

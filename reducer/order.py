@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -122,4 +123,12 @@ def fingerprint(program: Program) -> bytes:
     return hashlib.sha1(repr(parts).encode(), usedforsecurity=False).digest()
 
 
-ATEN = Language(size, fingerprint, lambda program: survey(program).hazards)
+def sort_inputs(program: Program) -> Program:
+    """The inputs in the order in which they are first read."""
+    reads = dict.fromkeys(ref.name for call in program.calls for ref in call.refs())
+    places = {name: at for at, name in enumerate(reads)}
+    inputs = tuple(sorted(program.inputs, key=lambda each: places.get(each.name, len(places))))
+    return program if inputs == program.inputs else replace(program, inputs=inputs)
+
+
+ATEN = Language(size, fingerprint, lambda program: survey(program).hazards, sort_inputs)

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import pickle
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
 from torch.export import ExportedProgram
 
-from corpus.capture import capture, from_exported, quiet, tensor_leaves
-from corpus.case import Case
+from corpus.capture import capture, from_exported, map_tensors, quiet, tensor_leaves
+from corpus.case import SEED, Case
+from corpus.eager import evaluate
 from corpus.errors import InputError, summary
 from corpus.intake.submission import Submission
 from corpus.printer import to_case
@@ -60,24 +63,38 @@ def _read_exported(file: Any) -> Submission:
 def case_of_exported(exported: ExportedProgram, example: Any) -> Case:
     """The graph as a module again, with its own example inputs or made-up ones if given none."""
     if not tensor_leaves(example):
-        example = exported.example_inputs or _made_up_inputs(exported)
+        example = exported.example_inputs or _make_up(
+            _declared_inputs(exported), lambda inputs: evaluate(from_exported(exported, inputs))
+        )
     return to_case(from_exported(exported, example))
 
 
-def _made_up_inputs(exported: ExportedProgram) -> list[Any]:
-    generator = torch.Generator().manual_seed(0)
-
-    def make(like: Any) -> Any:
-        if not isinstance(like, torch.Tensor):
-            return like
+def _declared_inputs(exported: ExportedProgram) -> list[Any]:
+    def blank(like: torch.Tensor) -> torch.Tensor:
         shape = [size if isinstance(size, int) else 3 for size in like.shape]
-        if like.is_floating_point():
-            return torch.randn(shape, generator=generator).to(like.dtype)
-        return torch.zeros(shape, dtype=like.dtype)  # the one index that every table has
+        return torch.empty(shape, dtype=like.dtype)
 
     nodes = exported.graph.find_nodes(op="placeholder")
     specs = zip(nodes, exported.graph_signature.input_specs, strict=True)
-    return [make(node.meta.get("val")) for node, spec in specs if spec.target is None]
+    return map_tensors(blank, [node.meta.get("val") for node, spec in specs if spec.target is None])
+
+
+def _make_up(blanks: Any, run: Callable[[Any], Any]) -> Any:
+    """Random inputs like these. Integers may be indices, so they are as varied as `run` takes."""
+    generator = torch.Generator().manual_seed(SEED)
+
+    def draw(limit: int, like: torch.Tensor) -> torch.Tensor:
+        if like.is_floating_point() or like.is_complex():
+            return torch.randn(like.shape, generator=generator).to(like.dtype)
+        limit = 2 if like.dtype == torch.bool else limit
+        return torch.randint(limit, like.shape, generator=generator).to(like.dtype)
+
+    for limit in (100, 10, 2):
+        inputs = map_tensors(partial(draw, limit), blanks)
+        with suppress(Exception), torch.no_grad():
+            run(map_tensors(torch.clone, inputs))
+            return inputs
+    return map_tensors(partial(draw, 1), blanks)
 
 
 def _read_torchscript(path: Path, file: Any, has_inputs: bool) -> Submission:
@@ -88,19 +105,20 @@ def _read_torchscript(path: Path, file: Any, has_inputs: bool) -> Submission:
             f"{path} holds no example inputs: only a traced module does. Give a script that calls "
             f"torch.jit.trace(torch.jit.load({path.name!r}), inputs)"
         )
-    return Submission(case_of_torchscript(module, inputs))
+    inputs = _make_up(inputs, lambda each: module(*each))
+    note = "a trace keeps only the shapes and dtypes of its inputs, so their values were made up"
+    return Submission(case_of_torchscript(module, inputs), notes=(note,))
 
 
 def _traced_inputs(path: Path) -> Sequence[Any] | None:
-    """The inputs that a trace was made with. `torch.jit.load` reads only their shapes."""
+    """Tensors like those that a trace was made with. The archive leaves their contents out."""
     with zipfile.ZipFile(path) as archive:
         member = next(name for name in archive.namelist() if name.endswith("/traced_inputs.pkl"))
 
         class Reader(pickle.Unpickler):
             def persistent_load(self, saved: Any) -> Any:
-                _, kind, key, *_ = saved
-                data = archive.read(f"{member.removesuffix('.pkl')}/{key}")
-                return kind.from_buffer(data, "native") if data else kind()
+                _, storage, *_, length = saved
+                return storage(length)
 
         return Reader(archive.open(member)).load().get("forward")
 

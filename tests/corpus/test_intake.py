@@ -166,7 +166,9 @@ def test_saved_models_compute_what_they_did_and_truncated_ones_say_so(tmp_path, 
             shapes = ({0: torch.export.Dim("n")},)
             torch.export.save(torch.export.export(model, (x,), dynamic_shapes=shapes), file)
     found = read(path)
-    torch.testing.assert_close(run(found), [model(x)])
+    torch.testing.assert_close(run(found), [model(*found.case.inputs())])
+    assert found.case.inputs()[0].count_nonzero() == 12
+    assert any("made up" in note for note in found.notes) == (name == "traced.pt")
     assert operators(found) == ["linear", "tanh"]
     assert dynamic_dims(found) == [() if name == "traced.pt" else (0,)]
     path.write_bytes(path.read_bytes()[:900])
