@@ -24,6 +24,7 @@ _PARTICULARS = [
 ]
 _BRACKETS = re.compile(r"\([^()]*\)|\[[^\[\]]*\]|\{[^{}]*\}")
 _WORDS = 14  # later words tend to quote the program
+_LONG_PARENTHESIS = 100
 _LOG_CHARACTERS = 6000
 
 
@@ -45,9 +46,26 @@ def headline(message: str) -> str:
     complaint = next((line for line in lines if re.search(r"\d: (fatal )?error: ", line)), None)
     if complaint:
         return complaint.partition("error: ")[2]
-    if len(lines) > 1 and lines[0].endswith(":"):
-        return f"{lines[0]} {lines[1]}"
-    return lines[0] if lines else ""
+    runs_on = len(lines) > 1 and lines[0].endswith(":")
+    return _abridged(" ".join(lines[: 1 + runs_on]))
+
+
+def _abridged(line: str) -> str:
+    """With each long parenthesis, which is the dump of some object, cut down to its name."""
+    parts, depth, start = [], 0, 0
+    for at, character in enumerate(line):
+        if character == "(":
+            if depth == 0:
+                parts.append(line[start:at])
+                start = at
+            depth += 1
+        elif character == ")" and depth:
+            depth -= 1
+            if depth == 0 and at - start > _LONG_PARENTHESIS:
+                name = re.search(r'name="([\w.]+)"', line[start:at])
+                parts.append(f"({name[1] if name else '...'})")
+                start = at + 1
+    return "".join(parts) + line[start:]
 
 
 def normalise(message: str) -> str:

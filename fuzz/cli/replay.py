@@ -30,7 +30,7 @@ _FLAKY_TRIES = 20
 
 @dataclass(frozen=True)
 class Replayed:
-    """`status` is a finding's, or "skipped"; a corpus case is "known", "fixed", "ok" or "regressed"."""
+    """`status` is "skipped" or a finding's. For a corpus case it may also be "known" or "ok"."""
 
     id: str
     target: str

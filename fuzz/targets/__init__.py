@@ -62,6 +62,11 @@ class Spec:
         gates = {k: v for k, v in self.options.items() if k not in known or known[k].gates_ops}
         return str(replace(self, chosen=gates).shortened())
 
+    def quickened(self) -> Spec:
+        known = self.target.options
+        quick = {k: o.quick for k, o in known.items() if o.quick and self._matters(k)}
+        return replace(self, chosen={**self.chosen, **quick})
+
     def without(self, key: str) -> Spec:
         return replace(self, chosen={k: v for k, v in self.chosen.items() if k != key})
 

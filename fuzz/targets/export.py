@@ -8,6 +8,7 @@ from functools import lru_cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from fuzz.targets import shortcuts
 from fuzz.targets.target import Job, Option, Options, Script, Suspect, Target
 
 if TYPE_CHECKING:
@@ -32,6 +33,7 @@ _VIOLATION = re.compile(r"Constraints violated|ConstraintViolationError")
 def exported(case: Case) -> ExportedProgram:
     import torch
 
+    shortcuts.keep_decomposition_tables()
     return torch.export.export(case.module, case.inputs(), dynamic_shapes=case.dynamic_shapes)
 
 

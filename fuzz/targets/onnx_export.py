@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 from typing import TYPE_CHECKING, Any
 
-from fuzz.targets import export
+from fuzz.targets import export, shortcuts
 from fuzz.targets.target import Job, Option, Options
 
 if TYPE_CHECKING:
@@ -43,6 +43,7 @@ def to_onnx(job: Job) -> tuple[Any, list[int]]:
         job.enter(export.STAGE)
         graph = export.exported(job.case)
         job.enter(STAGE)
+        shortcuts.keep_onnx_registry()
         result = torch.onnx.export(graph, optimize=False, verbose=False)
         assert result is not None
         if job.options.get("optimise") != "none":

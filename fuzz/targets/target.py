@@ -23,6 +23,7 @@ class Option:
     varied: tuple[str, ...] | None = None
     parts: tuple[str, ...] = ()  # a value may also be some of these, joined by "+"
     gates_ops: bool = False  # whether it decides which ops the target supports
+    quick: str | None = None  # a value with which checks are much faster, for reductions to try
     only_with: tuple[str, str] | None = None  # another option's value, without which it is idle
 
 

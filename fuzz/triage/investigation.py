@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import os
 import platform
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -92,6 +93,25 @@ class Investigation:
 
     def reduce(self, seconds: float | None, report: Callable[[bool, str], None]) -> None:
         """`report` hears whether the best program has changed, and the name of the pass."""
+        deadline = time.monotonic() + (math.inf if seconds is None else seconds)
+        asked, start = self.spec, (self.program, self.outcome)
+        if (quick := asked.quickened()).options != asked.options and self._switch(quick):
+            self._search(deadline, report)
+            if not self._switch(asked):
+                self.spec, (self.program, self.outcome) = asked, start
+                self._search(deadline, report)
+        else:
+            self._search(deadline, report)
+        for key in self.spec.shortened().chosen if self.spec.is_built_in else ():
+            self._switch(self.spec.without(key))
+
+    def _switch(self, spec: Spec) -> bool:
+        """Go on with other options, if the failure is the same with them."""
+        if same := self.still_fail([self.program], spec)[0]:
+            self.spec, self.outcome = spec, self._outcomes[-1][1]
+        return same
+
+    def _search(self, deadline: float, report: Callable[[bool, str], None]) -> None:
         last = self.program
 
         def on_progress(best: Program, checks: int, pass_name: str) -> None:
@@ -101,19 +121,13 @@ class Investigation:
                 self._adopt(best)
             report(improved, pass_name)
 
+        seconds = None if deadline == math.inf else deadline - time.monotonic()
         result = search(
-            self.program,
-            self.still_fail,
-            width=self.width,
-            seconds=seconds,
-            on_progress=on_progress,
+            last, self.still_fail, width=self.width, seconds=seconds, on_progress=on_progress
         )
         self.finished = result.finished
         if result.program is not last:
             self._adopt(result.program)
-        for key in self.spec.shortened().chosen if self.spec.target.options else ():
-            if self.still_fail([self.program], plainer := self.spec.without(key))[0]:
-                self.spec, self.outcome = plainer, self._outcomes[-1][1]
 
     def _adopt(self, program: Program) -> None:
         outcome = next((seen for each, seen in self._outcomes if each is program), None)

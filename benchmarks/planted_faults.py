@@ -1,0 +1,71 @@
+"""A campaign on the faulty target: how many planted faults it finds, and how often each shows."""
+
+from __future__ import annotations
+
+import argparse
+import resource
+import subprocess
+import sys
+import tempfile
+from collections import defaultdict
+from pathlib import Path
+
+from corpus import stored
+from corpus.store import Store
+from fuzz import targets
+from fuzz.campaign.ledger import is_shown
+from fuzz.judge import judge_program
+
+YARDSTICK = Path(__file__).parent / "yardstick"
+TARGET = f"{YARDSTICK}/faulty.py:target"
+
+
+def score(folder: Path) -> None:
+    sys.path.append(str(YARDSTICK))
+    from faulty import FAULTS
+
+    store, shown = Store(folder), defaultdict(list)
+    findings = [each for each in store.findings() if is_shown(each) and each.reduced]
+    for finding in findings:
+        program = stored.loads(store.program(finding))
+        alone = [
+            name
+            for name in FAULTS
+            if judge_program(program, targets.parse(f"{TARGET},only={name},harmless=1")).is_bug
+        ]
+        shown[alone[0] if alone else ""].append(f"{finding.id} {finding.title}")
+    several = shown.pop("", [])
+    for name, titles in [*shown.items(), ("no single fault", several)]:
+        if len(titles) > 1 or titles is several:
+            print(name, *titles, sep="\n    ")
+    print(f"missed: {', '.join(sorted(FAULTS.keys() - shown.keys())) or 'none'}")
+    print(f"found {len(shown)} of {len(FAULTS)} planted faults ({len(shown) / len(FAULTS):.0%})")
+    print(f"{len(findings) / len(shown):.2f} findings for each; {len(several)} need two faults")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--time", default="10m")
+    parser.add_argument("--seed", default="100")
+    parser.add_argument("--score", type=Path, help="score this campaign, and run none")
+    arguments, flags = parser.parse_known_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        if arguments.score is None:
+            command = [
+                sys.executable,
+                "-m",
+                "fuzz",
+                "run",
+                "--target",
+                TARGET,
+                "--jobs",
+                "2",
+                "--out",
+                scratch,
+            ]
+            subprocess.run(
+                [*command, "--time", arguments.time, "--seed", arguments.seed, *flags], check=True
+            )
+            usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+            print(f"{usage.ru_utime + usage.ru_stime:.0f} CPU-seconds")
+        score(arguments.score or Path(scratch))

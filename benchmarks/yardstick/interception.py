@@ -1,0 +1,69 @@
+"""Runs a module in eager with every ATen call handed to a function first."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+
+
+@dataclass
+class Op:
+    """One ATen call, with its arguments by name."""
+
+    function: Any
+    name: str
+    given: dict[str, Any]
+
+    def __getitem__(self, name: str) -> Any:
+        return self.given.get(name)
+
+    @property
+    def x(self) -> Any:
+        return next(iter(self.given.values()), None)
+
+    @property
+    def writes(self) -> bool:
+        return self.function._schema.is_mutable
+
+    def run(self, /, **changes: Any) -> Any:
+        given = {**self.given, **changes}
+        declared = self.function._schema.arguments
+        keywords = {each.name for each in declared if each.kwarg_only}
+        args = [value for name, value in given.items() if name not in keywords]
+        return self.function(*args, **{name: given[name] for name in keywords if name in given})
+
+    def map(self, change: Callable[[torch.Tensor], torch.Tensor]) -> Op:
+        """With each float tensor among the arguments changed."""
+        return Op(self.function, self.name, {k: floats(v, change) for k, v in self.given.items()})
+
+
+def floats(value: Any, change: Callable[[torch.Tensor], torch.Tensor]) -> Any:
+    if isinstance(value, tuple | list):
+        return type(value)([floats(each, change) for each in value])
+    is_float = isinstance(value, torch.Tensor) and value.is_floating_point()
+    return change(value) if is_float else value
+
+
+class Intercept(TorchDispatchMode):
+    def __init__(self, handle: Callable[[Op], Any]) -> None:
+        super().__init__()
+        self.handle = handle
+
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        return False  # it would import Dynamo, which takes longer than a thousand cases
+
+    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        given = {}
+        for at, each in enumerate(func._schema.arguments):
+            if at < len(args):
+                given[each.name] = args[at]
+            elif kwargs and each.name in kwargs:
+                given[each.name] = kwargs[each.name]
+            elif not each.kwarg_only:
+                given[each.name] = each.default_value
+        return self.handle(Op(func, func.overloadpacket.__name__, given))
