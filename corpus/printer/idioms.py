@@ -16,6 +16,7 @@ from corpus.printer.syntax import Expr, Render, invoke, literal
 from corpus.program import Arg, Ref
 
 _INT64_MAX = 2**63 - 1
+_LOWEST_BOUND = -(2**62)  # Python clips a bound below this, with a warning
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,8 @@ def _subscript(site: Site, entry: Any) -> Expr | None:
 def _slice(site: Site) -> Expr | None:
     start, end, step = (site.args[name] for name in ("start", "end", "step"))
     dim = site.args["dim"]
+    if any(isinstance(bound, int) and bound < _LOWEST_BOUND for bound in (start, end)):
+        return None
     if start in (None, 0) and step == 1:
         # Python drops a slice that keeps everything, so no compiler would see its bound.
         if end is None or isinstance(end, Ref):
@@ -157,6 +160,21 @@ def _layer_norm(site: Site) -> Expr:
     )
 
 
+def _class_loss(name: str) -> Callable[[Site], Expr | None]:
+    def idiom(site: Site) -> Expr | None:
+        if site.args["reduction"] not in (0, 1, 2):
+            return None
+        usual = {"weight": None, "ignore_index": -100, "label_smoothing": 0.0}
+        keywords = {
+            key: site.text(key) for key in usual if site.args.get(key, usual[key]) != usual[key]
+        }
+        if site.args["reduction"] != 1:
+            keywords["reduction"] = literal(("none", "mean", "sum")[site.args["reduction"]])
+        return invoke(f"F.{name}", [site.text("self"), site.text("target")], keywords)
+
+    return idiom
+
+
 def _einsum(site: Site) -> Expr | None:
     operands = site.args["tensors"]
     if site.args["path"] is not None:
@@ -174,6 +192,8 @@ IDIOMS: dict[str, Callable[[Site], Expr | None]] = {
     "aten.batch_norm.default": _batch_norm,
     "aten.layer_norm.default": _layer_norm,
     "aten.einsum.default": _einsum,
+    "aten.cross_entropy_loss.default": _class_loss("cross_entropy"),
+    "aten.nll_loss_nd.default": _class_loss("nll_loss"),
     "aten.sym_size.int": lambda site: Expr(f"{site.receiver}.shape[{site.text('dim')}]"),
     "aten.sym_numel.default": lambda site: Expr(f"{site.receiver}.numel()"),
     "aten.item.default": lambda site: Expr(f"{site.receiver}.item()"),

@@ -36,7 +36,7 @@ def first_call(source: str, tensors: list[str], numbers: Mapping[str, Any]) -> C
     # In inference mode a composite op reaches the mode whole, as it reaches `torch.export`.
     with torch.inference_mode(), warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        stand_ins = {name: torch.empty(2, 2, 2) for name in tensors}
+        stand_ins = {name: torch.empty(2, 2, 2, 2) for name in tensors}
         scope = {"torch": torch, "F": torch.nn.functional, **stand_ins, **numbers}
         mode = _FirstCall()
         try:

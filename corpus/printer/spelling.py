@@ -53,7 +53,8 @@ _SIZE_CALLS = {
 # The others check shapes or broadcast first, which a trial on stand-in tensors cannot judge.
 _THIN_WRAPPERS = frozenset(
     """relu relu6 elu selu celu leaky_relu hardtanh hardsigmoid hardswish silu mish glu threshold
-    pad layer_norm rms_norm max_pool1d max_pool2d max_pool3d dropout""".split()  # noqa: SIM905
+    pad layer_norm rms_norm max_pool1d max_pool2d max_pool3d dropout adaptive_avg_pool2d
+    adaptive_avg_pool3d""".split()  # noqa: SIM905
 )
 _FUNCTIONAL_NAMES = {"log_sigmoid": "logsigmoid"}
 # Methods exist for these, but their operands are peers.
@@ -113,6 +114,7 @@ def _choose(call: Call, given: Mapping[str, Arg], is_number: Callable[[Ref], boo
     numbers = {name: 7 + at for at, (ref, name) in enumerate(names.items()) if is_number(ref)}
     tensors = [name for name in names.values() if name not in numbers]
     stand_ins = {ref: numbers.get(name, name) for ref, name in names.items()}
+    named = schema.named_args(call)
     wanted = repr({name: map_refs(arg, stand_ins.get) for name, arg in given.items()})
 
     def render(arg: Arg) -> Expr:
@@ -122,7 +124,11 @@ def _choose(call: Call, given: Mapping[str, Arg], is_number: Callable[[Ref], boo
 
     for form in _candidates(call, given, is_number):
         made = first_call(form(given, render).text, tensors, numbers)
-        if made is not None and made.op == call.op and repr(given_args(made)) == wanted:
+        if made is None or made.op != call.op:
+            continue
+        # A wrapper may pass 1.0 for an argument that was left at its default of 1.
+        passed = {k: v for k, v in given_args(made).items() if k in given or v != named[k]}
+        if repr(passed) == wanted:
             return form
     return None
 

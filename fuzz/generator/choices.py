@@ -9,7 +9,6 @@ from itertools import accumulate
 from typing import TypeVar
 
 T = TypeVar("T")
-_GRAIN = 1000
 
 
 class Reject(Exception):
@@ -22,6 +21,8 @@ def require(condition: object) -> None:
 
 
 class Choices:
+    grain = 10_000  # how finely `chance` divides the odds
+
     def below(self, bound: int) -> int:
         raise NotImplementedError
 
@@ -34,7 +35,7 @@ class Choices:
         return low + self.below(high - low + 1)
 
     def chance(self, odds: float) -> bool:
-        return odds >= 1 or (odds > 0 and self.below(_GRAIN) >= _GRAIN * (1 - odds))
+        return odds >= 1 or (odds > 0 and self.below(self.grain) >= self.grain * (1 - odds))
 
     def pick(self, items: Sequence[T]) -> T:
         return items[self.integer(0, len(items) - 1)]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -282,6 +283,14 @@ class Draw:
     def weight(self, shape: Shape, dtype: torch.dtype, domain: Domain | None = None) -> Value:
         """An operand that a layer would own."""
         return self.new(shape, dtype, domain, weight_odds=0.9)
+
+    def statistic(self, shape: Shape, dtype: torch.dtype, domain: Domain | None = None) -> Value:
+        """A weight that is not trained. Some ops refuse a parameter in its place."""
+        value = self.weight(shape, dtype, domain)
+        inputs = self.builder.state.inputs
+        if inputs[-1].role == "parameter":
+            inputs[-1] = replace(inputs[-1], role="buffer")
+        return value
 
     def optional_weight(self, shape: Shape, dtype: torch.dtype) -> Value | None:
         return self.weight(shape, dtype) if self.chance(0.65) else None

@@ -15,7 +15,7 @@ from fuzz.generator.builder import Builder, Full, Value
 from fuzz.generator.choices import Choices, SeededChoices, require
 from fuzz.generator.draw import Draw
 from fuzz.generator.guide import Guide
-from fuzz.generator.large import large_program
+from fuzz.generator.large import check_large, large_program
 from fuzz.generator.settings import Settings, check_names
 from fuzz.generator.style import Style, draw_style
 from fuzz.generator.table import RARE, TABLE, Entry, operator_name
@@ -56,6 +56,7 @@ def plan(settings: Settings) -> Plan:
     )
     whole = Plan(settings, allowed, entries)
     if settings.large_bytes:
+        check_large(settings, allowed)
         return whole
     for name in (name for name in wanted if name in allowed):
         if TABLE[name].feature not in features:
@@ -90,12 +91,14 @@ def _search(choices: Choices, plan: Plan, guide: Guide | None) -> Program | None
         return allowed and (guide is None or choices.chance(guide.odds(call, operands)))
 
     usable = [each for each in plan.entries if not (guide and guide.forbids(each.name))]
+    # A program of constants alone tests little, unless those are all that was asked for.
+    constants_only = all(each.is_recipe or each.group == "factories" for each in usable)
     for _ in range(_MAX_RESTARTS):
         style = draw_style(choices, settings)
         g = Draw(choices, Builder(style, settings.max_ops, admits))
         grow(g, draw_menu(choices, style, usable, bool(settings.ops)), settings.min_ops, guide)
         program = g.builder.program()
-        if len(program.ops) >= settings.min_ops and program.arguments:
+        if len(program.ops) >= settings.min_ops and (program.arguments or constants_only):
             return program
     return None
 

@@ -14,7 +14,6 @@ from corpus.tensors import dtype_name
 from fuzz.generator.builder import Value
 from fuzz.generator.table import operator_name
 
-
 _LEAST_INTEREST = 0.2
 _MAX_RECORDED_ELEMENTS = 1 << 20
 

@@ -34,15 +34,20 @@ _STEPS: dict[str, Callable[[Ref], tuple[Arg, ...]]] = {
 _JOINS = ("aten.add.Tensor", "aten.mul.Tensor", "aten.maximum.default")
 
 
+def check_large(settings: Settings, operators: Collection[str]) -> None:
+    names = [operator_name(op) for op in _STEPS]
+    if settings.allowed_dtypes == ("bool",) or not any(name in operators for name in names):
+        raise InputError(
+            f"large programs need a dtype other than bool and one of {', '.join(names)}"
+        )
+    if settings.large_bytes < _MIN_BYTES:
+        raise InputError(f"large programs need a budget of {_MIN_BYTES} bytes or more")
+
+
 def large_program(choices: Choices, settings: Settings, operators: Collection[str]) -> Program:
     steps = [op for op in _STEPS if operator_name(op) in operators]
     joins = [op for op in _JOINS if operator_name(op) in operators]
     dtypes = [name for name in settings.allowed_dtypes if name != "bool"]
-    if not steps or not dtypes:
-        names = ", ".join(map(operator_name, _STEPS))
-        raise InputError(f"large programs need a dtype other than bool and one of the ops {names}")
-    if settings.large_bytes < _MIN_BYTES:
-        raise InputError(f"large programs need a budget of {_MIN_BYTES} bytes or more")
     dtype = getattr(torch, choices.pick(dtypes) if choices.chance(0.4) else dtypes[0])
     count = 2 if joins and choices.chance(0.3) else 1
     capacity = settings.large_bytes // (dtype.itemsize * count)

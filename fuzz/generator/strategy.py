@@ -14,6 +14,7 @@ from fuzz.generator.grow import generate, plan
 from fuzz.generator.settings import Settings
 
 T = TypeVar("T")
+_EVEN_RANGE = 100  # from a much wider range, Hypothesis favours the small numbers
 
 
 def programs(
@@ -43,9 +44,16 @@ def programs(
 
     @st.composite
     def program(draw: st.DrawFn) -> Program:
-        return generate(_Drawn(draw), checked)
+        drawn = generate(_Drawn(draw), checked)
+        return _Shown(drawn.inputs, drawn.calls, drawn.outputs)
 
     return program()
+
+
+class _Shown(Program):
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        # Left to itself, Hypothesis lists a dataclass's fields.
+        printer.text(f"\n{self!r}")
 
 
 @cache
@@ -54,13 +62,18 @@ def _below(bound: int) -> st.SearchStrategy[int]:
 
 
 class _Drawn(Choices):
+    grain = _EVEN_RANGE
+
     def __init__(self, draw: st.DrawFn) -> None:
         self._draw = draw
         self._decide: Callable[[], Any] = lambda: None
         self._group = st.composite(lambda draw: (draw(st.none()), self._decide())[1])()
 
     def below(self, bound: int) -> int:
-        return self._draw(_below(bound)) if bound > 1 else 0
+        if bound <= _EVEN_RANGE:
+            return self._draw(_below(bound)) if bound > 1 else 0
+        fine = -(-bound // _EVEN_RANGE)
+        return (self.below(_EVEN_RANGE) * fine + self.below(fine)) * bound // (_EVEN_RANGE * fine)
 
     def together(self, decide: Callable[[], T]) -> T:
         self._decide = decide

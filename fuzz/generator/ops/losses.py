@@ -21,7 +21,7 @@ def _signs(g: Draw, x: Value, shape: Shape) -> Value:
 
 
 def _class_weights(g: Draw, x: Value, shape: Shape) -> Value | None:
-    return g.weight(shape, x.dtype, POSITIVE) if g.flag() else None
+    return g.statistic(shape, x.dtype, POSITIVE) if g.flag() else None
 
 
 @op("mse_loss", COMMON)

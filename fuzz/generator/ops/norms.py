@@ -45,7 +45,9 @@ def normalise_channels(g: Draw, x: Value, name: str = "batch_norm") -> Value:
     own = g.has("options", 0.2) != (name == "instance_norm")
     require(not own or least(product(x.shape[2:] or x.shape[:1])) > 1)
     running = (
-        (None, None) if own else (g.weight(shape, x.dtype), g.weight(shape, x.dtype, POSITIVE))
+        (None, None)
+        if own
+        else (g.statistic(shape, x.dtype), g.statistic(shape, x.dtype, POSITIVE))
     )
     return g.call(name, x, *affine, *running, own, 0.1, epsilon(g), True)
 

@@ -97,7 +97,7 @@ def spread(g: Draw, name: str) -> Any:
     # With too few elements, eager writes a warning to standard error on every call.
     count = least(product(x.shape if dims is None else (_size(x, dim) for dim in dims)))
     require(0 not in x.shape and count > (1 if correction is None else correction))
-    if dims and correction in (None, 0) and g.chance(0.3):
+    if dims and (correction is None or (correction == 0 and g.chance(0.5))):
         return g.call(f"{name}.dim", x, dims, correction is None, g.chance(0.4))
     return g.call(f"{name}.correction", x, dims, correction=correction, keepdim=g.chance(0.4))
 
@@ -220,6 +220,7 @@ def median(g: Draw, name: str) -> Any:
     if g.chance(0.3):
         return g.call(name, x)
     dim = g.dim(x)
+    require(0 not in x.tensors[0].stride())  # eager reads out of bounds along an expanded dim
     return _values_and_positions(g, g.call(f"{name}.dim", x, dim, g.flag()), x, dim)
 
 
@@ -239,6 +240,7 @@ def _ascending(g: Draw, dtype: torch.dtype) -> Value:
 @op("bucketize searchsorted")
 def search(g: Draw, name: str) -> Any:
     x = g.tensor(NUMBER, (1, 5))
+    require(all(each.is_contiguous() for each in x.tensors))  # or eager warns about its speed
     edges = _ascending(g, x.dtype)
     operands = (x, edges) if name == "bucketize" else (edges, x)
     return g.call(f"{name}.Tensor", *operands, out_int32=g.flag(), right=g.flag())
