@@ -106,6 +106,8 @@ def _size_arithmetic(call: Call, operands: list[Expr]) -> Expr:
 def _kind(arg: Arg, is_number: Callable[[Ref], bool]) -> Any:
     if isinstance(arg, tuple):
         return min(len(arg), 2), frozenset(_kind(each, is_number) for each in arg)
+    if isinstance(arg, bool | str):
+        return arg  # a flag or a mode may send a wrapper to another op
     return int if isinstance(arg, Ref) and is_number(arg) else type(arg)
 
 
@@ -152,8 +154,9 @@ def _candidates(
         later = name in _FUNCTIONS_FIRST or any(each.startswith("F.") for each in owners)
         owners.insert(len(owners) if later else 0, f".{name}")
     leading = _leading(declared, given)
+    sizes = [*given.values()][1] if len(given) == 2 else None
     for owner in owners:
-        if name in _SPREAD and owner[0] == "." and len(given) == 2 and [*given.values()][1]:
+        if name in _SPREAD and owner[0] == "." and isinstance(sizes, tuple) and sizes:
             yield partial(_spread, owner)
         # Python's names for the parameters differ from the schema's now and then.
         for count in dict.fromkeys([leading, len(given), 1]):

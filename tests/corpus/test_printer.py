@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 import torch
 
+from corpus import schema
 from corpus.case import load_case
 from corpus.eager import evaluate
 from corpus.printer import print_case, to_case
@@ -162,3 +163,30 @@ def test_live_modules_leave_nothing_behind():
     assert filename not in linecache.cache
     assert len(sys.modules) == modules
     assert "F.linear" in "".join(linecache.getlines(kept.module.forward.__code__.co_filename))
+
+
+ARGUMENTS = {
+    "Tensor": X,
+    "List[Tensor]": (X, Y),
+    "List[Optional[Tensor]]": (None, X),
+    "List[int]": (1, 2),
+    "int": 1,
+    "float": 0.5,
+    "number": 2,
+    "bool": True,
+    "str": "text",
+    "ScalarType": torch.int8,
+}
+
+
+def test_any_aten_op_prints_as_valid_python():
+    printed = 0
+    for name in sorted(name for name in dir(torch.Tensor) if hasattr(torch.ops.aten, name)):
+        for overload in getattr(getattr(torch.ops.aten, name), "overloads", list)():
+            op = f"{name}.{overload}"
+            required = [each for each in schema.parameters(f"aten.{op}") if each.required]
+            if all(each.type in ARGUMENTS and not each.keyword_only for each in required):
+                call = (op, *(ARGUMENTS[each.type] for each in required))
+                ast.parse(print_case(program_of(call)).source)
+                printed += 1
+    assert printed > 700
