@@ -107,23 +107,27 @@ def _tell_apart(program: Program, alike: list[Dim], sizes: Sizes) -> list[tuple[
     other = tuple(size // 2 if size > 3 else size + 2 for size in sizes)  # 1 would broadcast
 
     def runs(moved: list[Dim]) -> bool:
-        try:
-            with_sizes(program, dict.fromkeys(moved, other))
-        except (InvalidProgramError, RuntimeError):
-            return False
-        return True
+        return runs_at(program, dict.fromkeys(moved, other))
 
     found = []
     while 1 < len(alike) <= _MOST_PROBED:
-        group = alike[:1]
-        if not runs(group):
-            group = list(alike)
-            for dim in alike[:0:-1]:
-                if runs(without := [each for each in group if each != dim]):
-                    group = without
+        first, *rest = alike
+        pairs = ([first, partner] for partner in rest)
+        group = next(filter(runs, [[first], *pairs, alike]), [first])
+        for dim in rest if len(group) > 2 else ():
+            if runs(without := [each for each in group if each != dim]):
+                group = without
         found.append(tuple(group))
         alike = [dim for dim in alike if dim not in group]
     return [*found, tuple(alike)] if alike else found
+
+
+def runs_at(program: Program, sizes: Mapping[Dim, Sizes]) -> bool:
+    try:
+        with_sizes(program, sizes)
+    except (InvalidProgramError, RuntimeError):
+        return False
+    return True
 
 
 def keep_bindings(program: Program, kept: tuple[int, ...]) -> Program:

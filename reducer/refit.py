@@ -14,12 +14,12 @@ from typing import Any
 import torch
 
 from corpus import schema
-from corpus.eager import execute, tensors_in
+from corpus.eager import tensors_in
 from corpus.edit import observe
 from corpus.errors import InvalidProgramError
 from corpus.program import Arg, Call, Program, Ref, map_refs
 from reducer.contents import map_values
-from reducer.survey import Survey, survey
+from reducer.survey import Survey, attempt, survey
 
 AXES = frozenset(
     "dim dims dim0 dim1 dim2 start_dim end_dim dimension axis source destination".split()  # noqa: SIM905
@@ -55,18 +55,21 @@ def _mend(program: Program, before: Survey) -> Program:
     def step(call: Call, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         values = dict(_bound((call.args, tuple(call.kwargs.values())), (args, kwargs.values())))
         problem: Exception = InvalidProgramError("the result is empty")
-        for attempt in _repairs(call, values, before):
+        for repaired in _repairs(call, values, before):
             try:
-                result = execute(
-                    attempt,
-                    map_refs(attempt.args, values.__getitem__),
-                    {key: map_refs(arg, values.__getitem__) for key, arg in attempt.kwargs.items()},
+                result = attempt(
+                    repaired,
+                    map_refs(repaired.args, values.__getitem__),
+                    {
+                        key: map_refs(arg, values.__getitem__)
+                        for key, arg in repaired.kwargs.items()
+                    },
                 )
             except Exception as error:
                 problem = error
                 continue
             if "empty" in before.hazards or all(each.numel() for each in tensors_in(result)):
-                calls.append(attempt)
+                calls.append(repaired)
                 return result
         raise problem
 

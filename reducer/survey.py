@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 from weakref import WeakKeyDictionary
 
 import torch
 
+from corpus import schema
 from corpus.eager import execute
 from corpus.edit import observe
 from corpus.errors import InvalidProgramError
@@ -43,6 +44,17 @@ def survey(program: Program) -> Survey:
     return _SURVEYS[program]
 
 
+def attempt(call: Call, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """Run a call whose arguments a pass made up, unless eager would corrupt memory on them."""
+    if "embedding_bag" in call.operator:
+        named = schema.named_args(replace(call, args=args, kwargs=kwargs))
+        offsets, count = named["offsets"].tolist(), named["indices"].numel()
+        is_closed = named.get("include_last_offset")
+        if offsets != sorted(offsets) or (is_closed and offsets[1:][-1:] != [count]):
+            raise ValueError("the offsets do not divide the indices into bags")
+    return execute(call, args, kwargs)
+
+
 def _run(program: Program) -> Survey:
     dtypes: dict[Ref, torch.dtype] = {}
     seen: dict[Ref, list[Any]] = {}
@@ -63,7 +75,7 @@ def _run(program: Program) -> Survey:
             seen.setdefault(ref, []).append(value)
 
     def step(call: Call, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        result = execute(call, args, kwargs)
+        result = attempt(call, args, kwargs)
         note(Ref(call.name), result)
         return result
 

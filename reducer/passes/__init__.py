@@ -17,6 +17,7 @@ PASSES: tuple[Pass, ...] = (
     features.fix_dynamic_dims,
     shapes.drop_rank,
     shapes.shrink_dims,
+    shapes.shrink_linked_dims,
     arguments.simplify_numbers,
     values.simplify_values,
     decompose.decompose_ops,

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import combinations
 
 import torch
 
 from corpus.program import Input, Program
 from reducer.contents import plainness
-from reducer.dims import Dim, at_size, dims, groups, with_sizes
+from reducer.dims import Dim, Sizes, at_size, dims, groups, runs_at, with_sizes
 from reducer.moves import Choices, Ladder, Move
 from reducer.refit import refit
+
+_MOST_LINKED = 5
 
 
 def shrink_all_dims(program: Program) -> Iterator[Move]:
@@ -51,6 +55,27 @@ def shrink_dims(program: Program) -> Iterator[Move]:
         yield Ladder(group, rungs or range(1, 2), partial(shrink, group, False), bold=True)
         if any(dim.owner in has_data for dim in group):
             yield Ladder((group, "end"), rungs, partial(shrink, group, True), bold=True)
+
+
+def shrink_linked_dims(program: Program) -> Iterator[Move]:
+    """Shrink pairs of unequal sizes that cannot move alone, keeping their ratio or difference."""
+    sizes = {group: dims(program)[group[0]][0] for group in groups(program) if not group[0].dynamic}
+
+    def at(changes: dict[tuple[Dim, ...], int]) -> dict[Dim, Sizes]:
+        return {dim: (size,) * program.bindings for each, size in changes.items() for dim in each}
+
+    def scale(first: tuple[Dim, ...], second: tuple[Dim, ...], factor: int) -> Program:
+        common = math.gcd(sizes[first], sizes[second])
+        return with_sizes(program, at({g: sizes[g] // common * factor for g in (first, second)}))
+
+    def shift(first: tuple[Dim, ...], second: tuple[Dim, ...], size: int) -> Program:
+        return with_sizes(program, at({first: sizes[first] - sizes[second] + size, second: size}))
+
+    stuck = [g for g, size in sizes.items() if size and not runs_at(program, at({g: size // 2}))]
+    for pair in combinations(stuck[:_MOST_LINKED], 2):
+        common = math.gcd(*(sizes[group] for group in pair))
+        yield Ladder((pair, "ratio"), range(1, common), partial(scale, *pair), bold=True)
+        yield Ladder((pair, "difference"), range(1, sizes[pair[1]]), partial(shift, *pair), True)
 
 
 def drop_rank(program: Program) -> Iterator[Move]:

@@ -168,3 +168,30 @@ def test_lists_of_tensors_lose_entries(program_of, fault):
     reduced = reduce(program, fault("cat", lambda tensors, *_: len(tensors) > 1))
     assert len(reduced.calls[0].args[0]) == 2
     assert set(shapes(reduced)) == {(1,)}
+
+
+def test_sizes_that_are_tied_by_a_difference_or_a_ratio_shrink_together(program_of):
+    def tied(a, b, c, d):
+        return F.pad(a, (1, 2)) @ b, c.repeat_interleave(3) @ d
+
+    program = program_of(tied, *map(torch.randn, (61, 64, 20, 60)))
+
+    def fails(each):  # with the same padding and repeats
+        return [call.args[1] for call in each.ops[::2]] == [(1, 2), 3] and len(each.ops) == 4
+
+    assert shapes(reduce(program, fails)) == [(1,), (4,), (1,), (3,)]
+
+
+def test_eager_is_not_given_bags_that_it_would_write_past(program_of, fault):
+    def bags(table, ids, offsets):
+        return F.embedding_bag(ids, table, offsets, mode="max", include_last_offset=True)
+
+    program = program_of(bags, torch.randn(5, 3), torch.arange(4), torch.tensor([0, 2, 4]))
+    counts = []
+
+    def trips(table, ids, offsets, *options):
+        counts.extend([len(offsets)] if options[4:5] == (True,) else [])
+        return options[4:5] == (True,)
+
+    reduce(program, fault("embedding_bag", trips))
+    assert min(counts) == 2
