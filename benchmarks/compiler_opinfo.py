@@ -47,28 +47,33 @@ def fresh_copy(tensor: torch.Tensor) -> torch.Tensor:
     return tensor.new_empty(0).set_(storage, tensor.storage_offset(), tensor.shape, tensor.stride())
 
 
-def is_as_close(actual: Any, expected: Any, op: Any, sample: Any) -> bool:
-    """Whether `actual` is no further from the float64 result than eager's own rounding allows."""
+def in_float64(op: Any, sample: Any, nudge: bool) -> list[Any]:
+    """With `nudge`, each input element first moves by up to one ulp of its own dtype."""
 
     def widen(x: Any) -> Any:
         if isinstance(x, torch.Tensor) and x.is_floating_point():
-            return x.double()
+            noise = torch.rand(x.shape, dtype=torch.float64) * 2 - 1
+            return x.double() * (1 + nudge * torch.finfo(x.dtype).eps * noise)
         return torch.float64 if isinstance(x, torch.dtype) and x.is_floating_point else x
 
     first, args, kwargs = pytree.tree_map(widen, (sample.input, sample.args, sample.kwargs))
-    exact = pytree.tree_leaves(op.op(first, *args, **kwargs))
-    for ours, eager, truth in zip(actual, expected, exact, strict=True):
+    return pytree.tree_leaves(op.op(first, *args, **kwargs))
+
+
+def is_within_rounding(actual: Any, expected: Any, op: Any, sample: Any) -> bool:
+    """Whether the error against float64 is at most twice what the inputs' last bits decide."""
+    runs = [in_float64(op, sample, nudge) for nudge in (False, *[True] * 8)]
+    for ours, eager, truth, *nudged in zip(actual, expected, *runs, strict=True):
         if (ours.dtype, ours.shape) != (eager.dtype, eager.shape):
             return False
-        if not eager.is_floating_point():
+        if not eager.is_floating_point() or not eager.numel():
             if not torch.equal(ours, eager):
                 return False
-        elif ours.numel():
-            # A sum that cancels is only as exact as its largest terms.
-            largest = truth.nan_to_num(0, 0, 0).abs().max().item()
-            allowed = 4 * torch.finfo(eager.dtype).eps * largest
-            if not torch.isclose(ours.double(), truth.double(), 0, allowed, True).all():
-                return False
+            continue
+        spread = (torch.stack(nudged) - truth).nan_to_num(0, 0, 0).abs().max().item()
+        rtol = torch.finfo(eager.dtype).eps
+        if not torch.isclose(ours.double(), truth.double(), rtol, 2 * spread, True).all():
+            return False
     return True
 
 
@@ -107,7 +112,7 @@ def run_sample(op: Any, sample: Any, opt_level: int) -> tuple[str, str]:
         if op.name in FREE_IN_TIES and differs_in_ties_only(actual, expected, sample.input):
             return "pass", ""
         with contextlib.suppress(RuntimeError, AttributeError, ValueError):
-            if is_as_close(actual, expected, op, sample):
+            if is_within_rounding(actual, expected, op, sample):
                 return "pass within rounding", ""
         return "wrong", " ".join(str(error).split())
     return "pass", ""

@@ -51,7 +51,11 @@ def _optimized(text: str, machine: Machine, opt_level: int) -> Iterator[llvm.Mod
                 tuning.loop_vectorization = tuning.slp_vectorization = False
                 tuning.loop_unrolling = tuning.loop_interleaving = False
                 builder = llvm.create_pass_builder(target, tuning)
-                builder.getModulePassManager().run(module, builder)
+                manager = builder.getModulePassManager()
+                manager.run(module, builder)
+                # llvmlite's own close() picks the wrong base class here, and leaks 90 KB.
+                llvm.NewPassManager._dispose(manager)
+                manager.detach()
             yield module
 
 

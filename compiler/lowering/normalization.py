@@ -112,14 +112,15 @@ def batch_norm(
     center, spread = _per_channel(x, mean, variance)
     if center is None or spread is None:
         result, *statistics = standardize(x, [0, *range(2, x.rank)], eps)
-        kept = [flatten(s).to(dtype) for s in statistics]
-    elif training:
+        result = _affine(result, *_per_channel(x, weight, bias))
+        return [result.to(x.dtype), *(flatten(s).to(dtype) for s in statistics)]
+    if training:
         raise UnsupportedError("updating running statistics")
-    else:
-        wide = x.dtype.compute
-        result = (x.widened() - center.to(wide)) * (1 / apply("sqrt", spread.to(wide) + eps))
-        kept = [full((0,), 0, dtype)] * 2
-    return [_affine(result, *_per_channel(x, weight, bias)).to(x.dtype), *kept]
+    # One scale and one shift for each channel, as in eager. Both fold into constants.
+    wide, (gain, offset) = x.dtype.compute, _per_channel(x, weight, bias)
+    scale = _affine(1 / apply("sqrt", spread.to(wide) + eps), gain, None)
+    shift = apply("fma", -center.to(wide), scale, 0 if offset is None else offset.to(wide))
+    return [apply("fma", x.widened(), scale, shift).to(x.dtype), *[full((0,), 0, dtype)] * 2]
 
 
 @lowers("instance_norm")

@@ -91,7 +91,7 @@ def _interpolate(
         if align_corners:
             source = at * (full((), size - 1, dtype) / apply("max", full((), new - 1, dtype), 1))
         else:
-            source = (at + 0.5) * _step(size, new, scale, dtype) - 0.5
+            source = apply("fma", at + 0.5, _step(size, new, scale, dtype), -0.5)
         if kernel is linear_weights:
             source = apply("max", source, 0)
         left = apply("min", apply("floor", source), size - 1)
