@@ -18,6 +18,7 @@ from fuzz import targets
 from fuzz.campaign.ledger import DATA_NAME, Ledger
 from fuzz.cli import options as o
 from fuzz.cli.browse import print_diagnosis
+from fuzz.reports.report import Reporter, is_reportable
 from fuzz.terminal import console, plain, say
 from fuzz.verdict import Outcome
 from fuzz.workers.client import Worker, WorkerLostError
@@ -92,7 +93,9 @@ def reduce(
     else:
         progress.write(*answer.blobs[1:3])
         if finding and completes:
-            Ledger(Store(out)).record(finding, answer)
+            finding, _ = Ledger(Store(out)).record(finding, answer)
+            if is_reportable(finding):
+                Reporter().write(Store(out), finding)
         _print_result(answer.data, output, _save_others(answer, out), as_json)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated
 from xml.etree import ElementTree
@@ -20,6 +20,7 @@ from corpus.store import Store
 from fuzz import targets
 from fuzz.campaign.ledger import is_shown
 from fuzz.cli import options as o
+from fuzz.cli.file import Comment, comment_on_issues
 from fuzz.terminal import plain, say
 from fuzz.verdict import Outcome
 from fuzz.workers.client import Worker, WorkerLostError
@@ -54,6 +55,7 @@ def replay(
     fail_on_regression: Annotated[
         bool, Option("--fail-on-regression", help="Exit with 1 if any has regressed.")
     ] = False,
+    comment: Comment = False,
     as_json: o.Json = False,
     timeout: o.Timeout = None,
     memory: o.Memory = None,
@@ -84,6 +86,9 @@ def replay(
         o.print_json({"findings": rows})
     else:
         say(f"{len(results)} replayed, {sum(each.changed for each in results)} changed")
+    if comment and not corpus:
+        seen = {r.id: (r.outcome, runner.versions.get(r.target, {})) for r in results}
+        comment_on_issues(Store(out), seen)
     if fail_on_regression and any(each.status == "regressed" for each in results):
         raise typer.Exit(1)
 
@@ -93,11 +98,14 @@ class _Runner:
     worker: Worker
     python: str | None
     limits: dict[str, float]
+    versions: dict[str, dict[str, str | None]] = field(default_factory=dict)  # for each target
 
     def _ask(self, task: Message) -> tuple[Outcome, float]:
         started = time.monotonic()
         try:
-            outcome = Outcome.from_json(self.worker.ask(task).data["outcome"])
+            answer = self.worker.ask(task).data
+            outcome = Outcome.from_json(answer["outcome"])
+            self.versions[task.data["spec"].partition(",")[0]] = answer.get("versions", {})
         except (InputError, WorkerLostError) as error:
             outcome = Outcome("invalid", str(error))
         return outcome, time.monotonic() - started

@@ -20,6 +20,10 @@ from fuzz.campaign.loop import Campaign, Observer
 from fuzz.campaign.plan import Plan
 from fuzz.cli import options as o
 from fuzz.cli.config import read_config
+from fuzz.cli.file import FileTo, PerDay, reporting_observers
+from fuzz.cli.report import Template
+from fuzz.filing.filer import PER_DAY
+from fuzz.reports.page import PAGE
 from fuzz.terminal import console, print_findings, say
 from fuzz.verdict import VERDICTS
 from fuzz.workers.client import Worker
@@ -88,6 +92,9 @@ def run(
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")
     ] = None,
+    template: Template = None,
+    file_to: FileTo = None,
+    max_per_day: PerDay = PER_DAY,
     config: Annotated[
         Path | None,
         Option(
@@ -132,6 +139,7 @@ def run(
     )
     store, screen = Store(out, create=True), console(stderr=as_json)
     with campaign_lock(out), ExitStack() as stack:
+        reporting = reporting_observers(stack, store, screen, template, file_to, max_per_day)
         pool: Pool = (
             ClusterPool(scheduler, python)
             if scheduler
@@ -141,7 +149,7 @@ def run(
         if screen.is_terminal:
             observers = [display := LiveDisplay(screen)]
             stack.enter_context(display.live)
-        campaign = Campaign(plan, store, pool, observers)
+        campaign = Campaign(plan, store, pool, [*observers, *reporting])
         with _stopping_on_signals(campaign):
             campaign.run()
     (_print_json if as_json else _print_summary)(campaign)
@@ -198,8 +206,9 @@ def _print_summary(campaign: Campaign) -> None:
         print_findings(campaign.findings)
         where = "" if folder == o.DEFAULT_OUT else f" --out {folder}"
         say(
-            f"\nRepros are in {folder / 'findings'}. See one with: fuzz show "
+            f"\nRepros and reports are in {folder / 'findings'}. See one with: fuzz show "
             f"{campaign.findings[0].id}{where}"
         )
+    say(f"The campaign's page: {folder / PAGE}")
     if waiting := sum(not each.details.get("optional") for each in campaign.ledger.waiting):
         say(f"{waiting} failures wait to be reduced. Run again with the same --out to go on.")

@@ -1,0 +1,1 @@
+"""Sends reports to a GitHub tracker, and never one twice."""

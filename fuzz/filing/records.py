@@ -1,0 +1,65 @@
+"""What the store remembers of filing. It saves requests; the tracker itself has the last word."""
+
+from __future__ import annotations
+
+import fcntl
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
+
+from corpus.errors import InputError
+from corpus.store import Store
+from fuzz.filing.destination import Destination
+
+_VERSION, _KEY = 1, "filed"
+
+
+@dataclass(frozen=True)
+class Record:
+    finding: str
+    api: str
+    repository: str
+    number: int
+    url: str
+    sent: float = 0.0  # when this campaign made the issue, if it did
+    told: str = ""  # the status that the last comment gave
+
+    @property
+    def destination(self) -> Destination:
+        return Destination(self.api, self.repository)
+
+
+def records(store: Store) -> list[Record]:
+    kept = store.state(_KEY, {"version": _VERSION, "records": []})
+    if kept["version"] > _VERSION:
+        raise InputError(f"{store.folder} was filed from by a newer opsift. Upgrade opsift")
+    return [Record(**each) for each in kept["records"]]
+
+
+def remember(store: Store, record: Record) -> None:
+    """Also makes a new finding a reported one."""
+    with store.transaction():
+        own = (record.finding, record.destination.key)
+        others = [each for each in records(store) if (each.finding, each.destination.key) != own]
+        kept = [asdict(each) for each in (*others, record)]
+        store.set_state(_KEY, {"version": _VERSION, "records": kept})
+        finding = store.get(record.finding)
+        if finding and finding.status in ("new", "reported"):
+            store.save(replace(finding, status="reported", reason=record.url))
+
+
+@contextmanager
+def filing_lock(store: Store) -> Iterator[None]:
+    """Keeps a campaign and a `fuzz file` beside it from looking and posting at the same time."""
+    try:
+        file = (store.folder / "filing.lock").open("a")
+    except OSError as error:
+        raise InputError(f"cannot write in {store.folder}: {error.strerror}. Check it") from None
+    with file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(
+                f"another process is filing from {store.folder}. Try again when it is done"
+            ) from None
+        yield

@@ -1,0 +1,226 @@
+"""Everything that is told about one finding, as plain text that is fit to leave the machine."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import lzma
+from dataclasses import dataclass
+from typing import Any
+
+from corpus.errors import InputError
+from corpus.finding import Finding
+from corpus.store import Store
+from fuzz.campaign.ledger import DATA_NAME
+from fuzz.reports.opinions import opinions
+from fuzz.reports.privacy import Scrubber
+from fuzz.terminal import short_target
+from fuzz.verdict import Outcome
+
+MARKER_START = "<!-- opsift:"
+_PROJECTS = {
+    "tvm": "tvm",
+    "onnxruntime": "onnxruntime",
+    "inductor": "pytorch",
+    "export": "pytorch",
+    "llvm": "opsift",
+}
+_SAYS = {
+    "ok": "gets it right",
+    "mismatch": "also differs from eager",
+    "crash": "crashes on it",
+    "timeout": "gave no answer in time",
+    "unsupported": "does not support it",
+}
+_LOG_LINES, _LINE_CHARACTERS = 30, 600
+_MOST_DATA_BYTES = 1 << 20
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A template's variables. docs/reports.md describes them."""
+
+    id: str
+    title: str
+    target: str
+    spec: str
+    project: str
+    verdict: str
+    stage: str
+    expected: str
+    actual: str
+    errors: dict[str, str]  # against float64: "eager" and "target"
+    rounding: str
+    what_matters: list[str]
+    where: str
+    reproduced: str
+    opinions: dict[str, str]
+    script: str
+    data: str  # the script's data file, as xz in base64
+    attachments: list[str]  # what the script needs and the text cannot hold
+    log: str
+    python: str
+    packages: dict[str, str]
+    os: str
+    architecture: str
+    cpu: str
+
+
+def project_of(finding: Finding) -> str:
+    """Whose bug it is. Empty for a user's own target."""
+    if finding.target in ("dynamo:eager", "dynamo:inductor") or "dynamo:aot_" in finding.target:
+        return "pytorch"
+    return finding.details.get("project") or _PROJECTS.get(finding.target, "")
+
+
+def fingerprint(finding: Finding) -> str:
+    """Names the bug alike on every machine, so without the folder of a user's own target."""
+    text = f"{short_target(finding.target)}\n{finding.key}"
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:20]
+
+
+def marker(name: str) -> str:
+    return f"{MARKER_START}1:{name} -->"
+
+
+def gather(store: Store, finding: Finding, scrubber: Scrubber) -> Evidence:
+    def clean(text: object) -> str:
+        text = str(text).replace(finding.target, short_target(finding.target))
+        return _unmarked(scrubber.text(text))
+
+    details, outcome = finding.details, Outcome.from_json(finding.details["outcome"])
+    environment, target = details.get("environment", {}), clean(finding.target)
+    try:
+        repro = store.repro(finding)
+        source = repro.read_text(errors="replace") if repro else ""
+        data, attachments = _data(store, finding, source)
+    except OSError as error:
+        raise InputError(
+            f"cannot read {error.filename}: {error.strerror}. Check the disk"
+        ) from None
+    expected, actual = _expected_and_actual(outcome)
+    return Evidence(
+        id=finding.id,
+        title=clean(finding.title),
+        target=target,
+        spec=clean(finding.spec),
+        project=project_of(finding),
+        verdict=finding.verdict,
+        stage=clean(outcome.stage),
+        expected=clean(expected),
+        actual=clean(actual),
+        errors=_errors(outcome),
+        rounding=_rounding(outcome),
+        what_matters=[clean(each) for each in details.get("what_matters", ())],
+        where=clean(details.get("where") or f"the {outcome.stage} stage"),
+        reproduced=_reproduced(finding),
+        opinions={
+            _name(each.compiler, each.version): _SAYS[each.verdict]
+            for each in opinions(store, finding)
+            if each.verdict in _SAYS
+        },
+        script=_unmarked(scrubber.script(source, finding.target)),
+        data=data,
+        attachments=attachments,
+        log=_end_of(clean(_log(outcome, details))),
+        python=environment.get("python", ""),
+        packages={k: clean(v) for k, v in environment.get("packages", {}).items() if v},
+        os=clean(environment.get("os", "")),
+        architecture=environment.get("architecture", ""),
+        cpu=clean(environment.get("cpu", "")),
+    )
+
+
+def _unmarked(text: str) -> str:
+    """A message that quotes a marker must not make its issue pass for another bug's."""
+    return text.replace(MARKER_START, "<!-- opsift :")
+
+
+def _name(compiler: str, version: str) -> str:
+    if compiler == "llvm":
+        return "opsift's own compiler"
+    return f"{compiler} (torch {version})" if compiler == "inductor" else f"{compiler} {version}"
+
+
+def _expected_and_actual(outcome: Outcome) -> tuple[str, str]:
+    found = outcome.difference
+    if found is None:
+        verb = "hangs" if outcome.verdict == "timeout" else "fails"
+        return (
+            "The program compiles and runs, as it runs in eager PyTorch.",
+            f"It {verb} in the {outcome.stage} stage: {outcome.detail}",
+        )
+    place = f"output {found.index}"
+    if found.place == "input":
+        place = f"input {found.index}, which is written in place,"
+    when = "On the second call, with other sizes, " if found.binding else ""
+    if found.kind == "count":
+        claim, place = "has {} outputs", "the program"
+    elif found.kind != "values":
+        claim = f"has {found.kind} {{}}"
+    else:
+        claim = f"is {{}} at index {list(found.position)}" if found.position else "is {}"
+    start = when + place if when else place[0].upper() + place[1:]
+    share = f" {found.wrong} of {found.total} elements are wrong." if found.total > 1 else ""
+    return (
+        f"{start} {claim.format(found.expected)}, as in eager PyTorch.",
+        f"{start} {claim.format(found.actual)}.{share}",
+    )
+
+
+def _errors(outcome: Outcome) -> dict[str, str]:
+    found = outcome.difference
+    if found is None or found.eager_error is None or found.target_error is None:
+        return {}
+    return {"eager": f"{found.eager_error:.3g}", "target": f"{found.target_error:.3g}"}
+
+
+def _rounding(outcome: Outcome) -> str:
+    found = outcome.difference
+    if found is None or found.kind != "values":
+        return ""
+    if found.excess is not None:
+        return f"The difference is {found.excess:.3g} times what rounding can explain."
+    if {found.expected, found.actual} & {"nan", "inf", "-inf"}:
+        return "One value is not finite, and the run in float64 does not allow the compiler's."
+    return "This result is exact, so rounding plays no part."
+
+
+def _reproduced(finding: Finding) -> str:
+    if not finding.reduced:
+        return "Not reduced or run again yet."
+    failed, tried = finding.details.get("reproduced", (1, 1))
+    fresh = "the last of them" if finding.confirmed else "but not"
+    return f"It failed in {failed} of {tried} runs, {fresh} as a script in a fresh process."
+
+
+def _log(outcome: Outcome, details: dict[str, Any]) -> str:
+    """What the script printed is what a maintainer will see. Warnings before it are noise."""
+    output = details.get("repro_output", "")
+    start = output.find("Traceback (most recent call last)")
+    if start >= 0:
+        return str(output[start:])
+    return str(output if output.strip() else outcome.log)
+
+
+def _end_of(log: str) -> str:
+    lines = [line.rstrip() for line in log.split("\n") if line.strip(" ^~") or not line]
+    lines = "\n".join(lines).strip("\n").split("\n")
+    kept = [shortened(line, _LINE_CHARACTERS) for line in lines[-_LOG_LINES:]]
+    return "\n".join(["..."] * (len(lines) > _LOG_LINES) + kept)
+
+
+def shortened(text: str, most: int) -> str:
+    """With the middle left out, since an error often ends with its point."""
+    half = (most - 5) // 2
+    return text if len(text) <= most else f"{text[:half]} ... {text[-half:]}"
+
+
+def _data(store: Store, finding: Finding, source: str) -> tuple[str, list[str]]:
+    path = store.file(finding, DATA_NAME)
+    if DATA_NAME not in source or not path.is_file():
+        return "", []
+    if path.stat().st_size > _MOST_DATA_BYTES:
+        return "", [DATA_NAME]
+    packed = base64.b64encode(lzma.compress(path.read_bytes(), preset=1)).decode()
+    return "\n".join(packed[at : at + 100] for at in range(0, len(packed), 100)), []

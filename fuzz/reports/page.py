@@ -1,0 +1,103 @@
+"""A campaign as one HTML file that loads nothing from anywhere."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import time
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from corpus.errors import InputError
+from corpus.files import write_atomically
+from corpus.finding import Finding
+from corpus.outline import read_outline
+from corpus.store import PROGRAM, Store
+from fuzz.campaign.ledger import is_shown
+from fuzz.reports import charts, graph
+from fuzz.reports.coverage import coverage
+from fuzz.reports.evidence import Evidence, gather
+from fuzz.reports.privacy import Scrubber
+from fuzz.reports.report import TEMPLATES
+from fuzz.terminal import clock, plain, short_target, state_of
+from fuzz.verdict import VERDICTS
+
+if TYPE_CHECKING:
+    from jinja2 import Template
+
+PAGE = "index.html"
+_MOST_SCRIPT_CHARACTERS = 200_000
+
+
+@dataclass(frozen=True)
+class Row:
+    finding: Finding
+    evidence: Evidence
+    state: str
+    reason: str
+    shown: bool
+    picture: graph.Picture | None
+
+
+def write_page(store: Store, path: Path, *, live: bool = False) -> None:
+    """A `live` page reloads itself."""
+    scrubber = Scrubber()
+    totals = store.state("totals", {"seconds": 0, "verdicts": {}})
+    timeline = store.state("timeline", [])
+    verdicts: dict[str, Counter[str]] = {}
+    for name, counts in totals["verdicts"].items():
+        verdicts.setdefault(scrubber.text(short_target(name)), Counter()).update(counts)
+    cases = sum(each.total() for each in verdicts.values())
+    cells = coverage(store.cells())
+    script = (TEMPLATES / "page.js").read_text("utf-8")
+    html = _template().render(
+        rows=[_row(store, each, scrubber) for each in store.findings()],
+        verdicts=verdicts,
+        verdict_names=VERDICTS,
+        cases=cases,
+        duration=clock(totals["seconds"]),
+        rate=cases / totals["seconds"] if totals["seconds"] else 0,
+        found_chart=charts.findings_chart(timeline),
+        rate_chart=charts.throughput_chart(timeline),
+        chart_size=(charts.WIDTH, charts.HEIGHT),
+        coverage=replace(cells, targets=[(scrubber.text(n), v) for n, v in cells.targets]),
+        live=live,
+        written=int(time.time()),
+        written_text=time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime()),
+        style=(TEMPLATES / "page.css").read_text("utf-8"),
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+    write_atomically(path, plain(html))
+
+
+def _row(store: Store, finding: Finding, scrubber: Scrubber) -> Row:
+    evidence = gather(store, finding, scrubber)
+    if len(evidence.script) > _MOST_SCRIPT_CHARACTERS:
+        evidence = replace(evidence, script=f"# Too long to show: findings/{finding.id}/repro.py")
+    try:
+        nodes = read_outline(store.file(finding, PROGRAM))
+    except InputError:
+        nodes = []  # the rest of the finding is still worth showing
+    nodes = [replace(each, note=scrubber.text(each.note)) for each in nodes]
+    picture = graph.draw(nodes) if 0 < len(nodes) <= graph.MOST_NODES else None
+    reason = scrubber.text(finding.reason)
+    state = finding.status if finding.status in ("ignored", "duplicate") else state_of(finding)
+    return Row(finding, evidence, state, reason, is_shown(finding), picture)
+
+
+@cache
+def _template() -> Template:
+    from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+    environment = Environment(
+        loader=FileSystemLoader(TEMPLATES),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return environment.get_template("page.html.j2")
