@@ -273,7 +273,11 @@ class _Builder:
         match getattr(node.target, "__name__", ""):
             case "getitem":
                 whole, item = args
-                return whole[item] if isinstance(whole, tuple) else Ref(whole.name, item)
+                if isinstance(whole, tuple):
+                    return whole[item]
+                if whole.item is not None:
+                    raise NotImplementedError(f"{whole.name} returns a list inside a tuple")
+                return Ref(whole.name, item)
             case "wrap_with_autocast":
                 self._enter_autocast(*args[:3])
                 results = self.inline(args[4], args[5:])

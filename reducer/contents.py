@@ -19,7 +19,10 @@ SMALL = 64
 
 @dataclass(frozen=True)
 class Plainness:
-    """`level` is 0 for zeros, 1 for ones, 2 for a constant or a count from 0, and else 3."""
+    """`level` is 0 for ones, 1 for zeros, 2 for another constant or a count from 0, and else 3.
+
+    Ones come first because stray memory is often zero: a wrong read could pass among zeros.
+    """
 
     finite: bool
     level: int
@@ -58,7 +61,8 @@ def _weigh(flat: torch.Tensor) -> tuple[int, float]:
     if len({repr(each) for each in head}) == 1:
         same = flat.isnan() if head[0] != head[0] else flat == flat[0]
         if same.all():
-            return min(2, int(number_cost(head[0]))), number_cost(head[0])
+            cost = number_cost(head[0])
+            return {1.0: 0, 0.0: 1}.get(cost, 2), cost
     if head == list(range(len(head))) and torch.equal(flat, count_up(flat)):
         return 2, 2
     return 3, sum(map(number_cost, head)) if len(flat) <= SMALL else int(flat.count_nonzero())

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -52,6 +54,11 @@ def attempt(call: Call, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         is_closed = named.get("include_last_offset")
         if offsets != sorted(offsets) or (is_closed and offsets[1:][-1:] != [count]):
             raise ValueError("the offsets do not divide the indices into bags")
+    if pooling := re.search(r"max_pool(\d)d.*_backward", call.operator):
+        named = schema.named_args(replace(call, args=args, kwargs=kwargs))
+        places, indices = math.prod(named["self"].shape[-int(pooling[1]) :]), named.get("indices")
+        if indices is not None and not ((indices >= 0) & (indices < places)).all():
+            raise IndexError("an index points outside the pooled tensor")
     return execute(call, args, kwargs)
 
 

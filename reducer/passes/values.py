@@ -20,9 +20,9 @@ _MOST_INPUTS = 8
 
 
 def fill_inputs(program: Program) -> Iterator[Move]:
-    """Fill all inputs with zeros, ones or a count. Failing that, spread their extreme values."""
+    """Fill all inputs with ones, zeros or a count. Failing that, spread their extreme values."""
     names = [each.name for each in program.inputs]
-    patterns = [torch.zeros_like, torch.ones_like, count_up]
+    patterns = [torch.ones_like, _ones_or_first_index, torch.zeros_like, count_up]
     yield Choices("all", patterns, partial(_fill, program, names))
     # With the value that matters in every element, any crop keeps it.
     data = [i.name for i in program.inputs if any(plainness(v).level > 2 for v in i.values)]
@@ -33,13 +33,13 @@ def simplify_values(program: Program) -> Iterator[Move]:
     """Take one input at a time: fill it, else round it, else zero parts of it."""
     if len(program.inputs) > _MOST_INPUTS:
         names = [each.name for each in program.inputs]
-        yield Subsets("zeros", names, lambda chunk: _fill(program, chunk, torch.zeros_like), True)
+        yield Subsets("ones", names, lambda chunk: _fill(program, chunk, torch.ones_like), True)
     for each in program.inputs:
         worst = max(map(plainness, each.values), key=lambda found: (found.level, found.cost))
         if worst.level == 0:
             continue
         fill = partial(_fill, program, [each.name])
-        changes: list[Change] = [torch.zeros_like, torch.ones_like]
+        changes: list[Change] = [torch.ones_like, torch.zeros_like]
         if worst.level > 1:
             changes += [count_up if each.value().numel() > 2 else _fill_two, _fill_minus_one]
             changes += [_round_to_integers, _round_to_tenths] * each.value().is_floating_point()
@@ -51,14 +51,12 @@ def simplify_values(program: Program) -> Iterator[Move]:
 
 
 def _fill(program: Program, names: Collection[str], change: Change) -> Program:
-    """Change the named inputs, but none into something that is less plain than it was."""
+    """Change the named inputs, but for those that are already as plain as can be."""
+    return map_values(program, names, lambda v: change(v) if plainness(v).level else v)
 
-    def plainer(value: torch.Tensor) -> torch.Tensor:
-        if plainness(value).level == 0:
-            return value
-        return change(value)
 
-    return map_values(program, names, plainer)
+def _ones_or_first_index(value: torch.Tensor) -> torch.Tensor:
+    return torch.full_like(value, value.dtype not in (torch.int64, torch.int32))
 
 
 def _fill_extreme(value: torch.Tensor) -> torch.Tensor:

@@ -39,7 +39,7 @@ def test_unlike_programs_with_one_bug_reduce_to_the_same_program_in_few_checks(p
     fails = fault("cumsum")
     results = [search(each, lambda batch: list(map(fails, batch))) for each in (first, second)]
     assert fingerprint(results[0].program) == fingerprint(results[1].program)
-    assert torch.equal(results[0].program.inputs[0].value(), torch.zeros(1))
+    assert torch.equal(results[0].program.inputs[0].value(), torch.ones(1))
     assert max(each.checks for each in results) <= 20
 
 
