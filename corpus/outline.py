@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -25,8 +25,8 @@ class Node:
     operands: tuple[str, ...] = ()
 
 
-def read_outline(path: Path) -> list[Node]:
-    """Each node comes after its operands."""
+def read_outline(path: Path, arguments: Sequence[str] = ()) -> list[Node]:
+    """Each node comes after its operands. `arguments` are the names that a script gave them."""
     try:
         with path.open("rb") as file:
             (length,) = struct.unpack("<Q", file.read(8))
@@ -34,9 +34,14 @@ def read_outline(path: Path) -> list[Node]:
         stored = json.loads(header["__metadata__"][_KEY])
         if stored["version"] > _VERSION:
             raise InputError(f"{path} is stored in format {stored['version']}: upgrade opsift")
+        inputs, calls = stored["inputs"], stored["calls"]
+        names = {each["name"]: each["role"] for each in inputs}
+        given = [name for name, role in names.items() if role == "input"]
+        names |= zip(given, arguments if len(arguments) == len(given) else given, strict=True)
+        names |= {each["name"]: _label(each).partition(".")[0] for each in calls}
         return [
-            *(_input(each, header[f"{each['name']}.0"]["dtype"]) for each in stored["inputs"]),
-            *map(_call, stored["calls"]),
+            *(_input(each, header[f"{each['name']}.0"]["dtype"], names) for each in inputs),
+            *(_call(each, names) for each in calls),
             *(
                 Node(f"output {at}", "output", f"output {at}", "", tuple(_names(each)))
                 for at, each in enumerate(stored["outputs"])
@@ -46,23 +51,27 @@ def read_outline(path: Path) -> list[Node]:
         raise InputError(f"{path} is not a stored program ({summary(error)})") from error
 
 
-def _input(stored: dict[str, Any], code: str) -> Node:
+def _input(stored: dict[str, Any], code: str, names: Mapping[str, str]) -> Node:
     kind = code.rstrip("0123456789")
     dtype = _DTYPES.get(kind, kind.lower()) + code[len(kind) :]
     shape = stored["layouts"][0][0]
     sizes = (f"{size}?" if at in stored["dynamic"] else str(size) for at, size in enumerate(shape))
-    return Node(stored["name"], stored["role"], stored["name"], f"{dtype}[{', '.join(sizes)}]")
+    name = stored["name"]
+    return Node(name, stored["role"], names[name], f"{dtype}[{', '.join(sizes)}]")
 
 
-def _call(stored: dict[str, Any]) -> Node:
+def _label(call: dict[str, Any]) -> str:
+    return str(call["op"]).removeprefix("aten.").removesuffix(".default")
+
+
+def _call(stored: dict[str, Any], names: Mapping[str, str]) -> Node:
     words = [
-        *map(_spell, stored["args"]),
-        *(f"{key}={_spell(arg)}" for key, arg in stored["kwargs"].items()),
-        *([f"autocast {_spell(stored['autocast'])}"] if stored["autocast"] else []),
+        *(_spell(arg, names) for arg in stored["args"]),
+        *(f"{key}={_spell(arg, names)}" for key, arg in stored["kwargs"].items()),
+        *([f"autocast {_spell(stored['autocast'], names)}"] if stored["autocast"] else []),
     ]
     operands = dict.fromkeys(_names([stored["args"], list(stored["kwargs"].values())]))
-    label = stored["op"].removeprefix("aten.").removesuffix(".default")
-    return Node(stored["name"], "call", label, ", ".join(words), tuple(operands))
+    return Node(stored["name"], "call", _label(stored), ", ".join(words), tuple(operands))
 
 
 def _names(arg: Any) -> Iterator[str]:
@@ -73,12 +82,12 @@ def _names(arg: Any) -> Iterator[str]:
         yield arg["ref"][0]
 
 
-def _spell(arg: Any) -> str:
+def _spell(arg: Any, names: Mapping[str, str]) -> str:
     match arg:
         case list():
-            return f"[{', '.join(map(_spell, arg))}]"
+            return f"[{', '.join(_spell(each, names) for each in arg)}]"
         case {"ref": [name, item]}:
-            return str(name) if item is None else f"{name}[{item}]"
+            return names[name] if item is None else f"{names[name]}[{item}]"
         case {"complex": [real, imaginary]}:
             return str(complex(real, imaginary))
         case {"torch": name} | {"device": name}:

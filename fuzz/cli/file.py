@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import sys
-import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
+from time import sleep
 from typing import Annotated, Any
 
 import typer
@@ -155,7 +155,7 @@ def _wait(seconds: float, reason: str) -> None:
         )
     if reason:
         say(f"waiting {seconds:.0f} s for {reason}", stderr=True)
-    time.sleep(seconds)
+    sleep(seconds)
 
 
 def reporting_observers(
@@ -163,6 +163,7 @@ def reporting_observers(
     store: Store,
     screen: Console,
     template: str | None,
+    compare: bool,
     file_to: str | None,
     per_day: int,
 ) -> list[Observer]:
@@ -172,7 +173,7 @@ def reporting_observers(
         screen.print(Text(plain(line)), soft_wrap=True)
 
     reporter = Reporter(template)
-    keeper = Keeper(store, reporter, tell)
+    keeper = Keeper(store, reporter, tell, compare=compare)
     if file_to is None:
         return [stack.enter_context(keeper)]
     destination = parse_destination(file_to)

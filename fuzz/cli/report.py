@@ -20,6 +20,7 @@ from fuzz.terminal import say
 from fuzz.workers.client import Worker
 
 Ids = Annotated[list[str] | None, Argument(metavar="[ID]...", show_default=False)]
+Compare = Annotated[bool, Option(help="Try each finding on the other installed compilers.")]
 Template = Annotated[
     str | None,
     Option(
@@ -46,9 +47,7 @@ def report(
         Option(metavar="[PATH]", help=f"Where the page goes. Default: {PAGE} in the campaign."),
     ] = None,
     template: Template = None,
-    compare: Annotated[
-        bool, Option(help="Try each finding on the other installed compilers, if not yet done.")
-    ] = True,
+    compare: Compare = True,
     out: o.Out = o.DEFAULT_OUT,
     as_json: o.Json = False,
 ) -> None:

@@ -21,7 +21,7 @@ from fuzz.campaign.plan import Plan
 from fuzz.cli import options as o
 from fuzz.cli.config import read_config
 from fuzz.cli.file import FileTo, PerDay, reporting_observers
-from fuzz.cli.report import Template
+from fuzz.cli.report import Compare, Template
 from fuzz.filing.filer import PER_DAY
 from fuzz.reports.page import PAGE
 from fuzz.terminal import console, print_findings, say
@@ -93,6 +93,7 @@ def run(
         str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")
     ] = None,
     template: Template = None,
+    compare: Compare = True,
     file_to: FileTo = None,
     max_per_day: PerDay = PER_DAY,
     config: Annotated[
@@ -139,7 +140,9 @@ def run(
     )
     store, screen = Store(out, create=True), console(stderr=as_json)
     with campaign_lock(out), ExitStack() as stack:
-        reporting = reporting_observers(stack, store, screen, template, file_to, max_per_day)
+        reporting = reporting_observers(
+            stack, store, screen, template, compare, file_to, max_per_day
+        )
         pool: Pool = (
             ClusterPool(scheduler, python)
             if scheduler

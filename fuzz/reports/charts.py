@@ -10,7 +10,7 @@ from itertools import pairwise
 from fuzz.terminal import clock
 
 WIDTH, HEIGHT = 340, 104
-_RATE_STEPS = 40
+_RATE_STEPS = 20
 
 Timeline = Sequence[Sequence[float]]
 

@@ -85,6 +85,9 @@ def marker(name: str) -> str:
 
 def gather(store: Store, finding: Finding, scrubber: Scrubber) -> Evidence:
     def clean(text: object) -> str:
+        return " ".join(clean_lines(text).split())
+
+    def clean_lines(text: object) -> str:
         text = str(text).replace(finding.target, short_target(finding.target))
         return _unmarked(scrubber.text(text))
 
@@ -122,7 +125,7 @@ def gather(store: Store, finding: Finding, scrubber: Scrubber) -> Evidence:
         script=_unmarked(scrubber.script(source, finding.target)),
         data=data,
         attachments=attachments,
-        log=_end_of(clean(_log(outcome, details))),
+        log=_end_of(clean_lines(_log(outcome, details))),
         python=environment.get("python", ""),
         packages={k: clean(v) for k, v in environment.get("packages", {}).items() if v},
         os=clean(environment.get("os", "")),

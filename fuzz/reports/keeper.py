@@ -25,7 +25,10 @@ _POLL_SECONDS, _IDLE_SECONDS = 1.0, 300.0
 
 
 class Keeper(Observer):
-    def __init__(self, store: Store, reporter: Reporter, warn: Callable[[str], None]) -> None:
+    def __init__(
+        self, store: Store, reporter: Reporter, warn: Callable[[str], None], *, compare: bool = True
+    ) -> None:
+        self._compare = compare
         self._store, self._reporter, self._warn = store, reporter, warn
         self._warned: set[str] = set()
         self._ended = threading.Event()
@@ -36,7 +39,8 @@ class Keeper(Observer):
 
     def __enter__(self) -> Keeper:
         self._pages.start()
-        threading.Thread(target=self._consult, daemon=True).start()
+        if self._compare:
+            threading.Thread(target=self._consult, daemon=True).start()
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -57,7 +61,10 @@ class Keeper(Observer):
 
     def hurry(self, finding: Finding) -> threading.Event:
         """Ask the other compilers now, whatever it costs. The event is set once they have."""
-        return self._hurried.setdefault(finding.id, threading.Event())
+        done = self._hurried.setdefault(finding.id, threading.Event())
+        if not self._compare:
+            done.set()
+        return done
 
     def _stop(self) -> None:
         self._ended.set()

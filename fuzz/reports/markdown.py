@@ -50,7 +50,8 @@ def escaped(value: object) -> Markdown:
     if isinstance(value, Markdown):
         return value
     text = "" if value is None else str(value)
-    return block(text) if "\n" in text.strip() else inline(text)
+    # A fence only counts on a line of its own, wherever the template has put the value.
+    return Markdown(f"\n{block(text)}\n") if "\n" in text.strip() else inline(text)
 
 
 def _longest_run(text: str) -> int:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import hashlib
+import re
 import time
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -76,10 +77,12 @@ def write_page(store: Store, path: Path, *, live: bool = False) -> None:
 
 def _row(store: Store, finding: Finding, scrubber: Scrubber) -> Row:
     evidence = gather(store, finding, scrubber)
+    signature = re.search(r"def forward\(([^)]*)\)", evidence.script)
+    arguments = re.findall(r"\w+", signature[1])[1:] if signature else []
     if len(evidence.script) > _MOST_SCRIPT_CHARACTERS:
         evidence = replace(evidence, script=f"# Too long to show: findings/{finding.id}/repro.py")
     try:
-        nodes = read_outline(store.file(finding, PROGRAM))
+        nodes = read_outline(store.file(finding, PROGRAM), arguments)
     except InputError:
         nodes = []  # the rest of the finding is still worth showing
     nodes = [replace(each, note=scrubber.text(each.note)) for each in nodes]

@@ -96,6 +96,8 @@ for (const button of all(".copy")) {
   });
 }
 
+$("to-map").addEventListener("click", () => $("map").closest("section").scrollIntoView());
+
 const page = document.documentElement.dataset;
 if ("live" in page && Date.now() / 1000 - page.written > STALE_SECONDS) {
   $("running").textContent = "last heard of";
