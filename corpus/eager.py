@@ -60,7 +60,7 @@ def _refuse_trapping_division(dividend: Any, divisor: Any = None) -> None:
     """The smallest int32 or int64 divided by -1 kills the process instead of raising."""
     if not isinstance(dividend, torch.Tensor | int) or not isinstance(divisor, torch.Tensor | int):
         return
-    dtype = torch.result_type(dividend, divisor)  # type: ignore[arg-type]
+    dtype = torch.result_type(dividend, divisor)
     if dtype in (torch.int32, torch.int64):
         top, bottom = (torch.as_tensor(each).to(dtype) for each in (dividend, divisor))
         if ((top == torch.iinfo(dtype).min) & (bottom == -1)).any():

@@ -28,7 +28,7 @@ SIZE_FUNCTIONS: dict[str, Callable[..., Any]] = {
     "sym.int": torch.sym_int,
     "sym.not": torch.sym_not,
     "sym.ite": torch.sym_ite,
-    "sym.sqrt": torch.sym_sqrt,  # type: ignore[attr-defined]
+    "sym.sqrt": torch.sym_sqrt,
     "sym.floor": math.floor,
     "sym.ceil": math.ceil,
     "sym.trunc": math.trunc,

@@ -115,7 +115,7 @@ class Store:
     def _select(self, where: str = "1", *values: Any) -> list[Finding]:
         sql = f"SELECT {', '.join(_COLUMNS)} FROM findings WHERE {where} ORDER BY first_seen, id"
         return [
-            Finding(*row[:-3], bool(row[-3]), bool(row[-2]), json.loads(row[-1]))  # type: ignore[call-arg, arg-type, misc]
+            Finding(*row[:-3], bool(row[-3]), bool(row[-2]), json.loads(row[-1]))  # type: ignore[call-arg]
             for row in self._run(sql, *values)
         ]
 

@@ -9,6 +9,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+import numpy
 import torch
 from interception import Intercept, Op
 
@@ -21,7 +22,8 @@ def _reversed_sum(op: Op) -> Any:
     if op["dtype"] is None and op.x.dim() and op.x.numel():
         terms = op.x.float() if op.x.dtype in HALF else op.x
         rows = terms.movedim(dims, list(range(len(dims)))).flatten(0, len(dims) - 1).flip(0)
-        total = torch.from_numpy(rows.numpy().cumsum(0)[-1:]).reshape(op.run().shape)
+        with numpy.errstate(all="ignore"):
+            total = torch.from_numpy(rows.numpy().cumsum(0)[-1:]).reshape(op.run().shape)
         return (total / len(rows) if op.name == "mean" else total).to(op.x.dtype)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from rich.console import Console, Group
+from rich.console import Console, Group, RenderableType
 from rich.live import Live
 from rich.text import Text
 
@@ -35,7 +35,7 @@ def verdict_lines(campaign: Campaign) -> list[Text]:
 
 
 def _reductions(campaign: Campaign) -> list[str]:
-    lines = []
+    lines: list[str] = []
     for running in campaign.running.values():
         if running.failure and len(lines) < _MOST_REDUCTIONS:
             state = (
@@ -62,7 +62,9 @@ class LiveDisplay(Observer):
                 for line in _reductions(campaign)
             ),
         ]
-        table = [Text(), findings_table(latest, one_line=True)] if latest else []
+        table: list[RenderableType] = (
+            [Text(), findings_table(latest, one_line=True)] if latest else []
+        )
         self.live.update(Group(*parts, *table), refresh=True)
 
 

@@ -9,7 +9,7 @@ import sys
 import typer
 
 from corpus.errors import InputError
-from fuzz.cli import bisect, browse, check, file, gen, reduce, replay, report, run, targets
+from fuzz.cli import bisect, browse, check, file, gen, ir, reduce, replay, report, run, targets
 from fuzz.terminal import say
 from fuzz.workers.client import WorkerLostError
 
@@ -33,6 +33,7 @@ app.command("replay")(replay.replay)
 app.command("bisect")(bisect.bisect)
 app.command("report", cls=report.ReportCommand)(report.report)
 app.command("file")(file.file)
+app.command("ir")(ir.ir)
 app.command("targets")(targets.targets)
 app.command("support")(targets.support)
 

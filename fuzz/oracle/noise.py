@@ -170,7 +170,7 @@ class _Sampler:
             moved = torch.where(moved.sign() != tensor.sign(), tensor * 0, moved)
         if self.choices.random() < 0.25:  # cancel exactly, so that a pole downstream is met
             moved = torch.where(tensor.abs() <= ulp * self.scale, tensor * 0, moved)
-        if kind in _COMPOSITES and self.choices.random() < 0.5:
+        if kind in (Rounding.ABSOLUTE, *_COMPOSITES) and self.choices.random() < 0.5:
             # Whether an infinity survives or meets another depends on the algorithm.
             return torch.where(tensor.isinf(), math.nan, moved)
         return torch.where(tensor.isfinite(), moved, tensor)

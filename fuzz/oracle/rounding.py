@@ -70,6 +70,8 @@ def rounding_of(call: Call) -> Rounding:
     if name in ("index_put", "put", "scatter"):
         named = schema.named_args(call)
         return Rounding.SUMS if named.get("accumulate") or named.get("reduce") else Rounding.MOVES
+    if _BY_OPERATOR.get(name) is Rounding.BASIC and schema.named_args(call).get("alpha", 1) != 1:
+        return Rounding.COMPOSITE  # a product and a sum, fused or not
     if name == "round" and call.kwargs.get("decimals"):
         return Rounding.COMPOSITE
     if name in ("div", "divide") and call.kwargs.get("rounding_mode"):

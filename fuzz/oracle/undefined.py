@@ -150,6 +150,12 @@ def _wide_shift(named: dict[str, Any], results: list[Tensor]) -> Iterator[Undefi
     yield Undefined(0, outside.expand(results[0].shape))
 
 
+def _nonfinite_scores(named: dict[str, Any], results: list[Tensor]) -> Iterator[Undefined]:
+    """Eager's own attention kernels disagree on these: one gives NaN, and another 0."""
+    if not all(named[name].isfinite().all() for name in ("query", "key", "value")):
+        yield from _everything(named, results)
+
+
 def _each(names: str, rule: Rule) -> dict[str, Rule]:
     return dict.fromkeys(names.split(), rule)
 
@@ -162,6 +168,7 @@ _RULES: dict[str, Rule] = {
     **_each("cummax cummin", _running_ties),
     **_each("bitwise_left_shift bitwise_right_shift __lshift_ __rshift_", _wide_shift),
     **_each("__ilshift_ __irshift_", _wide_shift),
+    "scaled_dot_product_attention": _nonfinite_scores,
     "index_put": _repeated_writes(
         lambda zeros, a: torch.ops.aten.index_put(zeros, a["indices"], torch.ones(()), True)
     ),

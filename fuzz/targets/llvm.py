@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from corpus.program import Program
 
 
-def settings(options: Options) -> dict[str, Any]:
+def _settings(options: Options) -> dict[str, Any]:
     """The keyword arguments of `compiler.compile` that are not at their default."""
     import compiler
 
@@ -32,38 +32,35 @@ def settings(options: Options) -> dict[str, Any]:
     return chosen
 
 
-def _compile(job: Job) -> Callable[..., Any]:
-    import compiler
-    from corpus.graph import graph_module
-
-    if job.options["frontend"] == "onnx":
-        return _compile_onnx(job)
-    module: Any
-    if job.program is not None and job.options["frontend"] == "graph":
-        module = graph_module(job.program)
-    else:
-        job.enter(export.STAGE)
-        module = export.exported(job.case)
-    job.enter("build")
-    inputs = job.case.bindings[0]
-    return compiler.compile(module, inputs, job.case.dynamic_shapes, **settings(job.options))
-
-
-def _compile_onnx(job: Job) -> Callable[..., Any]:
+def build(job: Job) -> tuple[Any, list[int] | None]:
+    """The compiled function, and for an ONNX model the positions of the tensors that it takes."""
     import compiler
     from corpus.eager import tensors_in
+    from corpus.graph import graph_module
 
-    if _writes_inputs(job):
-        raise NotImplementedError("an ONNX model cannot write to its inputs")
-    model, fed = onnx_export.to_onnx(job)
-
-    def taken(inputs: Any) -> list[Any]:
-        tensors = tensors_in(inputs)
-        return [tensors[at] for at in fed]
-
+    program: Any
+    inputs, fed = list(job.case.bindings[0]), None
+    if job.options["frontend"] == "onnx":
+        program, fed = onnx_export.to_onnx(job)
+        inputs = [tensors_in(inputs)[at] for at in fed]
+    elif job.program is not None and job.options["frontend"] == "graph":
+        program = graph_module(job.program)
+    else:
+        job.enter(export.STAGE)
+        program = export.exported(job.case)
     job.enter("build")
-    compiled = compiler.compile(model, taken(job.case.bindings[0]), **settings(job.options))
-    return lambda *inputs: compiled(*taken(inputs))
+    return compiler.compile(program, inputs, job.case.dynamic_shapes, **_settings(job.options)), fed
+
+
+def _compile(job: Job) -> Callable[..., Any]:
+    from corpus.eager import tensors_in
+
+    if job.options["frontend"] == "onnx" and _writes_inputs(job):
+        raise NotImplementedError("an ONNX model cannot write to its inputs")
+    compiled, fed = build(job)
+    if fed is None:
+        return compiled
+    return lambda *inputs: compiled(*(tensors_in(inputs)[at] for at in fed))
 
 
 def _writes_inputs(job: Job) -> bool:
@@ -78,7 +75,7 @@ def _writes_inputs(job: Job) -> bool:
 
 
 def _script(options: Options, program: Program) -> Script:
-    keywords = "".join(f", {key}={value!r}" for key, value in settings(options).items())
+    keywords = "".join(f", {key}={value!r}" for key, value in _settings(options).items())
     if options["frontend"] != "onnx":
         arguments = ", dynamic_shapes" * program.is_dynamic + keywords
         line = f"compiled = compiler.compile(model, tuple(get_inputs()){arguments})"

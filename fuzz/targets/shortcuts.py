@@ -16,7 +16,7 @@ def _remember(module: str, path: str) -> bool:
         owner = import_module(module)
         for each in owners:
             owner = getattr(owner, each)
-        setattr(owner, name, cache(getattr(owner, name)))
+        setattr(owner, name, staticmethod(cache(getattr(owner, name))))
     except (ImportError, AttributeError):
         return False
     return True

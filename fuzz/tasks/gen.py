@@ -36,9 +36,7 @@ def run(task: Message, bench: Bench, channel: Channel) -> Message:
 
 
 def stream_for(fields: dict[str, Any]) -> Stream:
-    return _stream(
-        Settings(**{k: tuple(v) if isinstance(v, list) else v for k, v in fields.items()})
-    )
+    return _stream(Settings(**fields))
 
 
 @lru_cache(maxsize=2)

@@ -32,9 +32,14 @@ def run(task: Message, bench: Bench, channel: Channel) -> Message:
     case = Investigation(bench, rest[0], spec, rest[1])
     if not case.repeats():
         return Message("result", {"state": "gone", "hits": hits})
-    case.reduce(
-        data["seconds"], lambda *_: channel.progress(ops=len(case.program.ops), checks=case.checks)
-    )
+
+    def report(improved: bool, pass_name: str) -> None:
+        channel.progress(ops=len(case.program.ops), checks=case.checks)
+
+    case.reduce(data["seconds"], report)
+    while cause := case.cause_upstream():
+        case = cause
+        case.reduce(data["seconds"], report)
     identity = case.identity()
     if identity["key"] in data["keys"] or (identity["nonfinite"] and data["finite_only"]):
         answer = Message("result", {"state": "duplicate", **identity})
@@ -48,8 +53,8 @@ def run(task: Message, bench: Bench, channel: Channel) -> Message:
 def with_others(answer: Message, case: Investigation) -> Message:
     """Add the other bugs that were met on the way. Their programs are the last blobs."""
     others: list[dict[str, Any]] = [
-        {"outcome": asdict(outcome), "title": title_of(outcome)}
-        for _, outcome in case.others.values()
+        {"outcome": asdict(outcome), "title": title_of(outcome, sites(program))}
+        for program, outcome in case.others.values()
     ]
     blobs = (*answer.blobs, *(stored.dumps(program) for program, _ in case.others.values()))
     return Message("result", {**answer.data, "others": others}, blobs)

@@ -105,6 +105,16 @@ class Investigation:
         for key in self.spec.shortened().chosen if self.spec.is_built_in else ():
             self._switch(self.spec.without(key))
 
+    def cause_upstream(self) -> Investigation | None:
+        """The earlier wrong result, if the last op only fails because of what it is handed."""
+        ops = self.program.ops
+        head = known.without(self.program, {ops[-1].name}) if len(ops) > 1 else None
+        if head is None or (outcome := self.bench.check(head, self.spec)).verdict != "mismatch":
+            return None
+        cause = Investigation(self.bench, head, self.spec, outcome, self.width)
+        cause.ops_before, cause.checks = self.ops_before, self.checks
+        return cause if cause.repeats() else None
+
     def _switch(self, spec: Spec) -> bool:
         """Go on with other options, if the failure is the same with them."""
         if same := self.still_fail([self.program], spec)[0]:

@@ -20,6 +20,7 @@ Trigger = list[tuple[str, list[str]]]
 
 # Traits that are handled by machinery which many ops share, such as type promotion.
 _SHARED = frozenset(["integer", "mixed", "half", "float64", "empty", "0-dim", "dynamic"])
+_SILENT = ("mismatch|shape", "mismatch|dtype")
 _ROUNDS = 4
 
 
@@ -88,12 +89,19 @@ def recognise(
     hits: list[str] = []
     for _ in range(_ROUNDS):
         found = sites(program)
-        alike = [each for each in known if each.signature == outcome.signature]
-        matched = [(each, names) for each in alike if (names := each.matches(found))]
+        # A wrong result upstream can make any later op fail in any way.
+        causes = [k for k in known if k.signature == outcome.signature or k.signature in _SILENT]
+        matched = [(each, names) for each in causes if (names := each.matches(found))]
         if not matched:
             return hits, (program, outcome)
         # The most particular trigger is the likeliest.
-        best, names = max(matched, key=lambda m: sum(1 + len(t) for _, t in m[0].trigger))
+        best, names = max(
+            matched,
+            key=lambda m: (
+                m[0].signature == outcome.signature,
+                sum(1 + len(t) for _, t in m[0].trigger),
+            ),
+        )
         rest = without(program, names)
         after = Outcome("ok") if rest is None else check(rest)
         if after.signature != outcome.signature or not after.is_bug:

@@ -21,7 +21,7 @@ _WHO = {
     onnx_export.STAGE: "fails in PyTorch's ONNX exporter",
     onnx_export.OPTIMISE_STAGE: "fails in the ONNX exporter's optimiser",
 }
-_MOST_OPS, _MOST_CHARACTERS = 4, 200
+_MOST_OPS, _MOST_CHARACTERS = 4, 160
 
 
 def title_of(outcome: Outcome, found: Sequence[Site] = ()) -> str:
