@@ -46,7 +46,6 @@ class Value:
     tensors: tuple[torch.Tensor, ...]
     shape: Shape
     base: Value | None = None
-    producer: str = "input"
 
     @property
     def dtype(self) -> torch.dtype:
@@ -93,7 +92,6 @@ class Builder:
     ) -> None:
         self.style, self.max_ops, self.admits = style, max_ops, admits
         self.state = _State()
-        self.last_operands: Sequence[Value] = ()
         self.autocast: torch.dtype | None = None
         self._lenient = False
         self._overwritten: list[tuple[torch.Tensor, torch.Tensor]] = []
@@ -128,11 +126,7 @@ class Builder:
         return value
 
     def register(
-        self,
-        ref: Ref,
-        tensors: Sequence[torch.Tensor],
-        base: Value | None = None,
-        producer: str = "input",
+        self, ref: Ref, tensors: Sequence[torch.Tensor], base: Value | None = None
     ) -> Value:
         shape: Shape = tuple(tensors[0].shape)
         if len(tensors) > 1:
@@ -140,7 +134,7 @@ class Builder:
             for dim, size in enumerate(shape):
                 if isinstance(size, Dynamic):
                     self.state.dims.setdefault(size, (ref, dim))
-        value = Value(ref, tuple(tensors), shape, base, producer)
+        value = Value(ref, tuple(tensors), shape, base)
         self.state.pool = [*self.state.pool[-_POOL:], value]
         return value
 
@@ -190,7 +184,6 @@ class Builder:
         state = self.state
         state.calls.append(call)
         state.ops += 1
-        self.last_operands = operands
         state.unread = [each for each in state.unread if each not in operands]
         if writes:
             # A write is alive only if something reads its memory afterwards.
@@ -215,14 +208,14 @@ class Builder:
         opaque: bool,
     ) -> Value:
         if opaque:
-            return Value(ref, tuple(tensors), tuple(tensors[0].shape), None, call.operator)
+            return Value(ref, tuple(tensors), tuple(tensors[0].shape))
         shared = schema.aliased(call)
         sources = [each.memory for each in operands if each.ref in shared]
         if not sources or (call.operator == "to" and sources[0].dtype != tensors[0].dtype):
-            return self.register(ref, tensors, None, call.operator)
+            return self.register(ref, tensors)
         if call.operator not in _WRITABLE_VIEWS or sources[0].dtype != tensors[0].dtype:
             self.state.read_only.update(sources)
-        return self.register(ref, tensors, sources[0], call.operator)
+        return self.register(ref, tensors, sources[0])
 
     def _prepare_write(self, destination: Value, sources: Sequence[Value]) -> None:
         require("inplace" in self.style.features and self.is_writable(destination))

@@ -96,7 +96,7 @@ def _search(choices: Choices, plan: Plan, guide: Guide | None) -> Program | None
     for _ in range(_MAX_RESTARTS):
         style = draw_style(choices, settings)
         g = Draw(choices, Builder(style, settings.max_ops, admits))
-        grow(g, draw_menu(choices, style, usable, bool(settings.ops)), settings.min_ops, guide)
+        grow(g, draw_menu(choices, style, usable, bool(settings.ops)), settings.min_ops)
         program = g.builder.program()
         if len(program.ops) >= settings.min_ops and (program.arguments or constants_only):
             return program
@@ -120,7 +120,7 @@ def draw_menu(choices: Choices, style: Style, entries: Sequence[Entry], named: b
     return ([each for each in plain if each.group in groups] or plain) + featured
 
 
-def grow(g: Draw, menu: Sequence[Entry], min_ops: int, guide: Guide | None = None) -> None:
+def grow(g: Draw, menu: Sequence[Entry], min_ops: int) -> None:
     """Add ops: at least `min_ops` if the menu allows, and on average a quarter of the rest."""
     builder = g.builder
     sections = {
@@ -135,7 +135,7 @@ def grow(g: Draw, menu: Sequence[Entry], min_ops: int, guide: Guide | None = Non
         warnings.simplefilter("ignore")
         while sections and failures < _MAX_FAILURES and builder.state.ops < builder.max_ops:
             before = builder.state.ops
-            g.choices.together(partial(_step, g, sections, guide))
+            g.choices.together(partial(_step, g, sections))
             if builder.state.ops == before:
                 failures += 1
                 continue
@@ -146,7 +146,7 @@ def grow(g: Draw, menu: Sequence[Entry], min_ops: int, guide: Guide | None = Non
                 builder.autocast = None if builder.autocast else g.style.autocast
 
 
-def _step(g: Draw, sections: dict[str | None, list[Entry]], guide: Guide | None) -> None:
+def _step(g: Draw, sections: dict[str | None, list[Entry]]) -> None:
     entries = next(iter(sections.values()))
     for feature, share in _FEATURE_SHARE.items():
         if feature in sections and g.chance(share):
@@ -156,7 +156,5 @@ def _step(g: Draw, sections: dict[str | None, list[Entry]], guide: Guide | None)
         before = g.builder.state.ops
         result = entry.draw(g)
         require(g.builder.state.ops > before)
-        if guide is not None and not entry.is_recipe:
-            require(g.chance(guide.interest(g.builder.state.calls[-1], g.builder.last_operands)))
         if isinstance(result, list):
             g.keep(result)

@@ -1,4 +1,4 @@
-"""Blind against coverage-guided generation: planted faults found after so many programs."""
+"""How many of the planted faults the generator reaches, after so many programs."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ import torch
 
 from corpus.program import Program
 from fuzz import targets
-from fuzz.generator.stream import Guide, Stream
+from fuzz.generator.stream import Stream
 from fuzz.judge import judge_program
 
 YARDSTICK = Path(__file__).parent / "yardstick"
@@ -22,23 +22,21 @@ def shows(program: Program, faults: list[str]) -> bool:
     return judge_program(program, spec).is_bug
 
 
-def first_hits(faults: list[str], seed: int, count: int, guide: Guide | None) -> dict[str, int]:
+def first_hits(faults: list[str], seed: int, count: int) -> dict[str, int]:
     """For each fault, the index of the first program that shows it with no other fault on."""
     stream, found = Stream(), {}
     for index in range(count):
-        program = stream.program(seed, index, guide)
+        program = stream.program(seed, index)
         left = [name for name in faults if name not in found]
         if left and shows(program, left):
             found |= {name: index for name in left if shows(program, [name])}
-        if guide is not None:
-            guide.record(program)
     return found
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--count", type=int, default=3000)
-    parser.add_argument("--seeds", type=int, default=4)
+    parser.add_argument("--count", type=int, default=2000)
+    parser.add_argument("--seeds", type=int, default=3)
     arguments = parser.parse_args()
     torch.set_num_threads(1)
     sys.path.append(str(YARDSTICK))
@@ -47,13 +45,8 @@ if __name__ == "__main__":
     marks = [arguments.count // share for share in (8, 4, 2, 1)]
     print(f"of {len(FAULTS)} faults, found after {marks} programs")
     for seed in range(arguments.seeds):
-        for label, guide in (("blind", None), ("guided", Guide())):
-            started = time.process_time()
-            found = first_hits(list(FAULTS), seed, arguments.count, guide)
-            counts = [sum(index < mark for index in found.values()) for mark in marks]
-            seconds, missed = time.process_time() - started, sorted(FAULTS.keys() - found.keys())
-            print(
-                f"seed {seed} {label:6} {counts} in {seconds:.0f} CPU-s; missed",
-                *missed,
-                flush=True,
-            )
+        started = time.process_time()
+        found = first_hits(list(FAULTS), seed, arguments.count)
+        counts = [sum(index < mark for index in found.values()) for mark in marks]
+        seconds, missed = time.process_time() - started, sorted(FAULTS.keys() - found.keys())
+        print(f"seed {seed}: {counts} in {seconds:.0f} CPU-s; missed", *missed, flush=True)
