@@ -1,0 +1,42 @@
+"""Prints a file's model after stages of the built-in compiler."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import torch
+
+import compiler
+from corpus import intake
+from corpus.errors import InputError, summary
+from fuzz import targets
+from fuzz.targets import llvm
+from fuzz.targets.target import Job
+from fuzz.workers.bench import Bench
+from fuzz.workers.sandbox import Death, Enter
+from fuzz.workers.serve import Channel
+from fuzz.workers.wire import Message
+
+
+def run(task: Message, bench: Bench, channel: Channel) -> Message:
+    path, asked = Path(task.data["path"]), task.data["stages"]
+    stages = compiler.STAGES if "all" in asked else asked
+    if unknown := [stage for stage in stages if stage not in compiler.STAGES]:
+        raise InputError(f"no stage {unknown[0]!r}. Use all, or {', '.join(compiler.STAGES)}")
+    options = targets.parse(task.data["spec"]).options
+
+    def work(enter: Enter) -> list[tuple[str, str]]:
+        case = intake.read(path).case
+        try:
+            with torch.no_grad():
+                compiled, _ = llvm.build(Job(case, options, enter))
+        except InputError:
+            raise
+        except Exception as error:
+            raise InputError(f"{path} does not compile: {summary(error)}") from None
+        return [(stage, compiled.text(stage)) for stage in stages]
+
+    texts = bench.run(work, bench.limits.with_start_up().seconds)
+    if isinstance(texts, Death):
+        raise InputError(f"compiling {path} ended in {texts.cause}. See `fuzz check {path}`")
+    return Message("result", {"texts": texts})

@@ -1,0 +1,70 @@
+import io
+import runpy
+import warnings
+from pathlib import Path
+
+import pytest
+import torch
+
+import compiler
+
+onnx = pytest.importorskip("onnx")
+FOUNDING = Path(__file__).parents[2] / "corpus" / "cases" / "founding"
+
+
+def model(text, opset=18):
+    return onnx.parser.parse_model(f'<ir_version: 9, opset_import: ["" : {opset}]> {text}')
+
+
+def test_a_slice_with_int64_limits_as_tensors_keeps_a_symbolic_dim():
+    proto = model("""g (float[n] x) => (float[a] rest, float[b] backwards)
+        <int64[1] one = {1}, int64[1] back = {-1}, int64[1] axis = {0},
+         int64[1] top = {9223372036854775807}, int64[1] bottom = {-9223372036854775808}>
+        { rest = Slice(x, one, top)  backwards = Slice(x, top, bottom, axis, back) }""")
+    compiled = compiler.compile(proto, [torch.zeros(4)], checked=True)
+    for x in (torch.arange(4.0), torch.arange(1.0), torch.arange(40.0)):
+        torch.testing.assert_close(compiled(x), (x[1:], x.flip(0)))
+    assert compiled.compilations == 1
+
+
+def test_shape_arithmetic_stays_symbolic_and_out_of_the_kernels():
+    proto = model("""g (float[n, 6] x) => (float[a, 3] y) <int64[1] two = {2}, int64[1] three = {3}>
+        { n = Shape<end = 1>(x)  rows = Mul(n, two)  shape = Concat<axis = 0>(rows, three)
+          y = Reshape(x, shape) }""")
+    compiled = compiler.compile(proto, [torch.zeros(2, 6)])
+    assert compiled(torch.zeros(5, 6))[0].shape == (10, 3)
+    assert compiled.compilations == 1 and "concat" not in compiled.text("import")
+
+
+def test_a_shape_that_arrives_as_an_input_is_followed_when_it_changes():
+    proto = model("g (float[6] x, int64[2] shape) => (float[a, b] y) { y = Reshape(x, shape) }")
+    compiled = compiler.compile(proto, [torch.zeros(6), torch.tensor([2, 3])])
+    assert compiled(torch.zeros(6), torch.tensor([6, 1]))[0].shape == (6, 1)
+
+
+def test_a_missing_operator_is_named():
+    with pytest.raises(compiler.UnsupportedError, match=r"onnx\.Det"):
+        compiler.compile(model("g (float[2, 2] x) => (float y) { y = Det(x) }"), [torch.eye(2)])
+
+
+@pytest.mark.parametrize("x", [torch.zeros(3, 3), torch.zeros(2, 2).long()])
+def test_examples_that_contradict_the_model_are_refused(x):
+    with pytest.raises(compiler.ShapeError, match="the input x"):
+        compiler.compile(model("g (float[2, 2] x) => (float[2, 2] y) { y = Relu(x) }"), [x])
+
+
+@pytest.mark.parametrize("name", ["bert_dynamic_sequence", "dlrm_pair_interaction"])
+def test_exported_models_agree_with_eager(name):
+    case, file = runpy.run_path(str(FOUNDING / f"{name}.py")), io.BytesIO()
+    module, inputs = case["Model"]().eval(), case["get_inputs"]()
+    dynamic = {"a": [0, 1], "b": [0, 1]} if "dynamic_shapes" in case else None
+    with warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(
+            module, tuple(inputs), file, input_names=["a", "b"], dynamic_axes=dynamic, dynamo=False
+        )
+    compiled = compiler.compile(onnx.load_from_string(file.getvalue()), inputs, opt_level=1)
+    for given in (inputs, case.get("get_other_inputs", case["get_inputs"])()):
+        expected = module(*given)
+        wanted = expected if isinstance(expected, tuple) else (expected,)
+        torch.testing.assert_close(compiled(*given), wanted, rtol=1e-4, atol=1e-4)
+    assert compiled.compilations == 1

@@ -1,0 +1,161 @@
+"""Promotion, autocast, aliasing and data-dependent sizes, which the compiler works out itself."""
+
+import itertools
+
+import pytest
+import torch
+from torch.export import Dim
+from torch.nn import functional as F
+from torch.utils._python_dispatch import TorchDispatchMode
+
+import compiler
+from compiler.ir.value import full
+from compiler.lowering import autocast
+from compiler.lowering.promotion import result_type
+from compiler.runtime.tensors import TORCH_DTYPES, own_dtype
+
+REAL = [d for d in TORCH_DTYPES.values() if d not in (torch.uint16, torch.uint32, torch.uint64)]
+
+
+def test_promotion_agrees_with_pytorch_for_tensors_scalars_and_numbers():
+    tensors = [torch.ones(shape, dtype=dtype) for dtype in REAL for shape in ((), (2,))]
+
+    def ours(x):
+        return full(x.shape, 1, own_dtype(x.dtype)) if isinstance(x, torch.Tensor) else x
+
+    for a, b in itertools.product(tensors, [*tensors, True, 2, 2.5]):
+        assert TORCH_DTYPES[result_type(ours(a), ours(b))] == torch.result_type(a, b)
+
+
+def test_the_autocast_tables_name_only_operators_that_pytorch_autocasts():
+    everything = torch._C._dispatch_get_all_op_names()
+    cast = {
+        name.removeprefix("aten::").partition(".")[0]
+        for name in everything
+        if torch._C._dispatch_has_kernel_for_dispatch_key(name, "AutocastCPU")
+    }
+    assert cast >= autocast.LOWER_PRECISION | autocast.FULL_PRECISION | autocast.WIDEST
+
+
+@pytest.mark.parametrize("half", [torch.float16, torch.bfloat16])
+def test_autocast_lowers_products_and_widens_losses(half, agrees):
+    def function(x, w):
+        with torch.autocast("cpu", dtype=half):
+            y = F.linear(x, w)
+            return y, F.mse_loss(y, y * 2), torch.einsum("ij,kj->ik", x, w), x.double() @ w.double()
+
+    inputs = torch.randint(-3, 4, (4, 4)).float(), torch.randint(-3, 4, (4, 4)).float()
+    agrees(function, inputs)
+
+
+def shift_rows(x):
+    x[2:] = x[:-2].clone()
+    return x
+
+
+def write_through_nested_views(x):
+    y = x * 2
+    corner = y.t()[1:, ::2]
+    corner.add_(100)
+    y.diagonal().zero_()
+    return corner, y
+
+
+def reshape_that_shares(x):
+    y = x + 1
+    y.reshape(-1)[::3] = 0
+    return y
+
+
+def reshape_that_copies(x):
+    y = x.t() + 1
+    y.reshape(-1)[::3] = 0
+    y.contiguous().neg_()
+    return y
+
+
+def read_before_and_after_a_write(x):
+    before = x + 1
+    x.mul_(2)
+    x[x > 9] = -1
+    return before, x + 1
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        shift_rows,
+        write_through_nested_views,
+        reshape_that_shares,
+        reshape_that_copies,
+        read_before_and_after_a_write,
+    ],
+)
+@pytest.mark.parametrize("transposed", [False, True])
+def test_writes_show_through_exactly_the_views_that_share_memory(function, transposed, agrees):
+    x = torch.arange(30.0).reshape(5, 6)
+    agrees(function, (x.t() if transposed else x,), checked=True)
+
+
+def test_a_buffer_that_the_model_writes_keeps_its_state():
+    class Counter(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.register_buffer("calls", torch.zeros(1))
+
+        def forward(self, x):
+            return x * self.calls.add_(1)
+
+    model, x = Counter(), torch.ones(2)
+    compiled = compiler.compile(model, (x,))
+    assert [compiled(x)[0].item() for _ in range(3)] == [1, 2, 3]
+    assert model.calls.item() == 3
+
+
+def test_an_output_never_shares_memory_with_another_or_with_an_input():
+    x = torch.ones(3)
+    outputs = compiler.compile(lambda x: (x.clone(), x + 1, x + 1), (x,))(x)
+    assert len({tensor.data_ptr() for tensor in (x, *outputs)}) == 4
+
+
+def test_sizes_that_depend_on_the_data_may_be_anything_down_to_zero(agrees):
+    def function(x):
+        chosen = x[x > 0]
+        return chosen * 2, chosen.sum(), x.nonzero(), torch.cat([chosen, x.flatten()])
+
+    calls = [(torch.randn(3, 4),), (torch.zeros(3, 4),), (torch.ones(3, 4),)]
+    assert agrees(function, *calls, checked=True).compilations == 1
+
+
+def test_strided_inputs_are_read_where_they_lie(agrees):
+    base = torch.randn(8, 12)
+    layouts = [
+        base[:4, :6].contiguous(),
+        base[::2, ::2],
+        base[:6, :4].t(),
+        base[0, :6].expand(4, 6),
+    ]
+    agrees(
+        lambda x: (x.sum(1), x.t() @ x, x.sort(0).values), *[(x,) for x in layouts], checked=True
+    )
+
+
+def test_a_slice_to_the_largest_int64_keeps_the_whole_dim(agrees):
+    def function(x):
+        return torch.ops.aten.slice(x, 0, 1, 2**63 - 1) + 1
+
+    agrees(function, (torch.randn(4),), (torch.randn(9),), dynamic_shapes=({0: Dim.DYNAMIC},))
+
+
+def test_pytorch_only_allocates_while_compiling_and_running():
+    class Record(TorchDispatchMode):
+        def __torch_dispatch__(self, op, types, args=(), kwargs=None):
+            seen.add(op)
+            return op(*args, **(kwargs or {}))
+
+    seen, x = set(), torch.randn(4, 6)
+    model = torch.nn.Sequential(torch.nn.Linear(6, 5), torch.nn.LayerNorm(5), torch.nn.Softmax(1))
+    program = torch.export.export(model, (x.t().contiguous().t(),))
+    with Record():
+        compiler.compile(program, (x,))(x)
+    assert seen == {torch.ops.aten.empty.memory_format}
