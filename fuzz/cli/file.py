@@ -122,11 +122,11 @@ def _what_next(store: Store, destination: Destination, findings: list[Finding], 
     if not findings:
         filed = sum(each.destination.key == destination.key for each in records(store))
         whose = " that belongs there" if destination.upstream else ""
-        return f"{filed} findings are filed in {destination}. No confirmed one{whose} is left."
+        return f"Filed in {destination}: {filed}. No confirmed finding{whose} is left."
     shown = findings[:room]
-    lines = [f"Nothing was sent. {len(shown)} reports are ready for {destination}."]
+    lines = [f"Nothing was sent. Reports ready for {destination}: {len(shown)}."]
     if len(findings) > room:
-        lines.append(f"{len(findings) - room} more wait for the daily limit (--max-per-day).")
+        lines.append(f"Waiting for the daily limit (--max-per-day): {len(findings) - room}.")
     if any(opinions.unasked(store, each) for each in shown):
         lines.append("Run `fuzz report` first to add what the other compilers make of them.")
     lines.append(

@@ -19,7 +19,9 @@ from fuzz.reports.report import FORMS, Reporter, is_reportable
 from fuzz.terminal import say
 from fuzz.workers.client import Worker
 
-Ids = Annotated[list[str] | None, Argument(metavar="[ID]...", show_default=False)]
+Ids = Annotated[
+    list[str] | None, Argument(metavar="ID", help="Only these findings.", show_default=False)
+]
 Compare = Annotated[bool, Option(help="Try each finding on the other installed compilers.")]
 Template = Annotated[
     str | None,
@@ -69,7 +71,7 @@ def report(
         return
     for path in paths.values():
         say(path)
-    say(f"{len(paths)} reports. The page: {page}")
+    say(f"Reports written: {len(paths)}. The page: {page}")
 
 
 def chosen(store: Store, ids: list[str]) -> list[Finding]:

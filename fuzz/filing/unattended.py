@@ -64,7 +64,7 @@ class UnattendedFiling(Observer):
         with closing(Store(self._folder)) as store:
             if left := due(store, self._destination):
                 self._tell(
-                    f"{len(left)} findings are not filed yet. Send them with: fuzz file --to "
+                    f"Findings not filed yet: {len(left)}. Send them with: fuzz file --to "
                     f"github:{self._destination} --out {self._folder} --yes"
                 )
 

@@ -67,7 +67,7 @@ def test_a_long_rate_limit_does_not_hold_up_the_end(hub, add, filing, told):
         assert eventually(lambda: told)
         started = time.monotonic()
         running.on_end(ENDED)
-    assert time.monotonic() - started < 10 and "1 findings are not filed yet" in told[-1]
+    assert time.monotonic() - started < 10 and "not filed yet: 1" in told[-1]
 
 
 def test_a_bad_token_is_told_once_and_loses_nothing(hub, store, add, filing, told, monkeypatch):
