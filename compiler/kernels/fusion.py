@@ -98,6 +98,19 @@ def matrix_in_memory(operand: Value, is_left: bool) -> tuple[Value, Size]:
     return operand, sizes.offset_of(position, sizes.contiguous_strides(operand.shape))
 
 
+def _possible_epilogues(values: Sequence[Value]) -> set[Value]:
+    """The values that follow elementwise from a matrix product, and from no reduction."""
+    found = {value for value in values if value.op == "matmul"}
+    reduced: set[Value] = set()
+    for value in values if found else ():
+        follows = value.op in ELEMENTWISE or value.op == "view"
+        if value.op == "reduce" or (follows and not reduced.isdisjoint(value.operands)):
+            reduced.add(value)
+        elif follows and not found.isdisjoint(value.operands):
+            found.add(value)
+    return found
+
+
 class Fusion:
     def __init__(self, graph: Graph, options: Options, given: Collection[Value]) -> None:
         """`given` holds the computed values that are in memory already."""
@@ -105,9 +118,11 @@ class Fusion:
         self.uses: dict[Value, dict[tuple[Draft, Shape], int]] = {}
         self.needs_buffer: set[Value] = set()
         self.drafts: dict[Value, list[Draft]] = {}
+        self.epilogues: set[Value] = set()
 
     def run(self, values: Sequence[Value], results: Iterable[Value]) -> None:
         self.needs_buffer.update(results)
+        self.epilogues = _possible_epilogues(values)
         for value in reversed(values):
             if value.op in STORED or value in self.given:
                 continue
@@ -134,6 +149,8 @@ class Fusion:
             fits = len(uses) == 1 and not repeats and draft.product is None
             return fits and self.options.runs("fuse_reductions")
         if not self.options.runs("fuse_elementwise") or len(uses) > _MOST_USES:
+            return False
+        if len(uses) > 1 and value in self.epilogues:
             return False
         if any(other is not draft for other, _ in uses):
             return value.op == "cast" and value.operands[0].op in (*STORED, "index")

@@ -8,7 +8,7 @@ import onnx
 import torch
 
 from compiler.errors import ShapeError, UnsupportedError
-from compiler.frontend.onnx import elementwise, layers, reductions, resize, shapes  # noqa: F401
+from compiler.frontend.onnx import control, elementwise, layers, reductions, resize, shapes  # noqa: F401
 from compiler.frontend.onnx.known import Known
 from compiler.frontend.onnx.node import DTYPES, RULES, Node, constant, dtype_of
 from compiler.frontend.signature import Imported, declare_input

@@ -1,7 +1,6 @@
-"""ONNX's operators on shapes, positions and sequences, and its control flow."""
+"""ONNX's operators on shapes and positions."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import onnx
 
@@ -233,30 +232,6 @@ def _space_to_depth(node: Node, x: Value) -> Value:
     return movement.channel_shuffle(result, x.shape[1]) if node.get("mode") != "CRD" else result
 
 
-@imports("If")
-def _if(node: Node, condition: Value) -> tuple[Any, ...]:
-    """The branch is chosen while compiling, under a guard or a pin."""
-    return tuple(
-        node.run_graph(node.get("then_branch" if node.number(condition) else "else_branch"), [])
-    )
-
-
-@imports("SplitToSequence")
-def _split_to_sequence(node: Node, x: Value, lengths: Value | None = None) -> list[Value]:
-    dim = node.axis(x, 0)
-    if lengths is None:
-        return views.split(x, 1, dim) if node.get("keepdims", 1) else views.unbind(x, dim)
-    return views.split(x, node.listed(lengths) if lengths.rank else node.number(lengths), dim)
-
-
-@imports("SequenceInsert")
-def _sequence_insert(
-    node: Node, items: list[Value], x: Value, at: Value | None = None
-) -> list[Value]:
-    position = node.number(at, len(items))
-    return [*items[:position], x, *items[position:]]
-
-
 RULES.update(
     Shape=lambda node, x: vector_of(x.shape[node.get("start", 0) : node.get("end")]),
     Size=lambda node, x: full((), x.numel, I64),
@@ -267,11 +242,4 @@ RULES.update(
     Tile=lambda node, x, counts: movement.repeat(x, node.listed(counts)),
     GatherND=lambda node, x, index: gather(x, *_tuples(x, index, node.get("batch_dims", 0))),
     NonZero=lambda node, x: layout.transpose_last(indexing.nonzero(x)),
-    SequenceEmpty=lambda node: [],
-    SequenceConstruct=lambda node, *xs: list(xs),
-    SequenceAt=lambda node, items, at: items[node.number(at)],
-    SequenceLength=lambda node, items: full((), len(items), I64),
-    ConcatFromSequence=lambda node, items: (
-        movement.stack if node.get("new_axis") else movement.cat
-    )(items, node.get("axis")),
 )
