@@ -178,6 +178,8 @@ class _Search:
         self._climbed.add(identity)
         while low < high:
             hints = [rung for rung in hints if low <= rung < high]
+            if move.bold and high == move.rungs.stop and 4 < high - low < low:
+                hints = [high - 1]  # nothing in the lower half fails, so maybe nothing does
             rungs = hints[: self.court.width] or _spread(low, high, self.court.width)
             del hints[: self.court.width]
             found = {rung: self._rung_from(move, rung, high) for rung in sorted(rungs)}
@@ -260,10 +262,14 @@ class _Search:
 
 
 def _spread(low: int, high: int, count: int) -> list[int]:
-    """Rungs that split a range evenly, or by magnitude when it is wide: low rungs cost less."""
+    """Rungs that split a range about evenly, or by magnitude when it is wide: low rungs cost less.
+
+    They are round in binary, so that a failure at multiples of a vector's width is not missed.
+    """
     shares = [(step + 1) / (count + 1) for step in range(count)]
-    if high > 16 * max(low, 1):
-        rungs = [int(max(low, 1) ** (1 - share) * high**share) for share in shares]
+    if high > 16 * (least := max(low, 1)):
+        rungs = [2 ** round(math.log2(least ** (1 - share) * high**share)) for share in shares]
     else:
-        rungs = [low + (high - low) * (step + 1) // (count + 1) for step in range(count)]
+        unit = 1 << max(((high - low) // (count + 1) // 2).bit_length() - 1, 0)
+        rungs = [(int(low + (high - low) * share) + unit // 2) // unit * unit for share in shares]
     return sorted({min(max(rung, low), high - 1) for rung in rungs})

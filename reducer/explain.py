@@ -50,7 +50,7 @@ def explain(program: Program, judge: Judge, *, width: int = 1) -> Explanation:
     """Say what the failure depends on. It takes at most twelve checks, and usually five."""
     own, dtype_probes = _dtype_probes(program)
     probes = [*dtype_probes, *_feature_probes(program), *_shape_probes(program)]
-    fails = _ask(program, [*probes, ("values", partial(_other_values, program))], judge, width)
+    fails = _ask(program, [*probes, *_value_probes(program)], judge, width)
     said: list[tuple[str | None, str | None]] = []
 
     tried = {dtype_name(key): fails[key] for key in fails if isinstance(key, torch.dtype)}
@@ -65,7 +65,12 @@ def explain(program: Program, judge: Judge, *, width: int = 1) -> Explanation:
             said.append((None, spare) if fails[tag] else (tag, needed))
     said += _describe_shape(program, fails)
     if "values" in fails and fails.get("nonfinite", True):
-        said.append((None, "any values") if fails["values"] else ("values", "needs these values"))
+        if not fails["values"]:
+            said.append(("values", "needs these values"))
+        elif fails.get("ones", True):
+            said.append((None, "any values"))
+        else:
+            said.append((None, "fails with random values too, passes with all ones"))
     return Explanation(
         tuple(sentence for _, sentence in said if sentence),
         frozenset(tag for tag, _ in said if tag),
@@ -146,7 +151,8 @@ def _describe_shape(program: Program, fails: dict[Hashable, bool]) -> list[tuple
         size, place = sizes[dim][0], _place(program, dim)
         said.append(("size", f"fails from {size} elements in {place}; passes at {size - 1}"))
     if fails.get("larger"):
-        said.append((None, "any shape"))
+        is_least = all(dim.dynamic or max(each) <= 1 for dim, each in sizes.items())
+        said.append((None, "any shape" if is_least else "larger shapes fail too"))
     elif "larger" in fails and "empty" in survey(program).hazards:
         said.append(("shape", "needs an empty tensor"))
     elif "larger" in fails:
@@ -164,6 +170,13 @@ def _place(program: Program, dim: Dim) -> str:
     at = names.index(dim.owner)
     which = f"the {_ORDINALS[at]} input" if at < len(_ORDINALS) else f"input {at + 1}"
     return f"dim {dim.axis} of {which}"
+
+
+def _value_probes(program: Program) -> Iterator[Probe]:
+    yield "values", partial(_other_values, program)
+    varied = [each.name for each in program.inputs if plainness(each.value()).level > 1]
+    if all(is_finite(value) for each in program.inputs for value in each.values):
+        yield "ones", partial(map_values, program, varied, torch.ones_like)
 
 
 def _other_values(program: Program) -> Program | None:

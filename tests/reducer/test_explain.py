@@ -43,3 +43,13 @@ def test_the_dtype_of_an_index_is_not_the_one_that_is_varied(program_of, fault):
     program = program_of(lambda x, i: x[i], torch.zeros(1), torch.tensor([0]))
     found = explained(program, fault("index", lambda x, _: (x == 0).all()))
     assert (found.needs, found.failing_dtypes[0]) == ({"values"}, "float32")
+
+
+def test_values_that_only_have_to_differ_are_not_called_any_values(program_of, fault):
+    program = program_of(lambda x: x.flip(0), torch.arange(2.0))
+    found = explained(program, fault("flip", lambda x, _: x[0] != x[1]))
+    assert found.sentences[-2:] == (
+        "larger shapes fail too",
+        "fails with random values too, passes with all ones",
+    )
+    assert not found.needs

@@ -195,3 +195,14 @@ def test_eager_is_not_given_bags_that_it_would_write_past(program_of, fault):
 
     reduce(program, fault("embedding_bag", trips))
     assert min(counts) == 2
+
+
+def test_a_failure_at_multiples_of_a_width_reaches_the_first(program_of, fault):
+    program = program_of(lambda x: x.sum(), torch.randn(4800))
+    assert shapes(reduce(program, fault("sum", lambda x: x.numel() % 16 == 0))) == [(16,)]
+
+
+def test_a_size_that_cannot_shrink_is_not_bisected_to_the_end(program_of, fault):
+    fails = fault("sum", lambda x: x.numel() >= 500_000)
+    program = program_of(lambda x: x.sum(), torch.ones(500_000))
+    assert search(program, lambda batch: list(map(fails, batch))).checks <= 15

@@ -1,0 +1,83 @@
+"""Buries each known bug in 50 random ops and reduces it again on its real compiler.
+
+The random ops are common ones, so that they seldom fail themselves. When they do, and hide the bug
+that was buried, the next seed is taken, and the table says which.
+"""
+
+import argparse
+import os
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import torch
+
+import corpus
+from corpus.capture import capture
+from corpus.case import load_case
+from corpus.printer import print_case
+from corpus.program import Program
+from fuzz import targets
+from fuzz.generator import Settings
+from fuzz.generator.stream import bury
+from fuzz.triage.investigation import Investigation
+from fuzz.workers.bench import Bench
+
+BUGS = Path(corpus.__file__).parent / "cases" / "bugs"
+OPS = "add sub mul neg abs relu tanh sigmoid sin cos sum transpose reshape unsqueeze cat"
+SEEDS = 20
+
+
+def buried_at(program: Program, seed: int) -> Program:
+    settings = Settings(ops=tuple(OPS.split()), dtypes=("float32",), features=("options",))
+    buried = bury(program, 50, seed, settings)
+    # TVM lacks `any`, with which `bury` joins the ops before the bug to it.
+    calls = (replace(c, op="aten.sum.default") if c.operator == "any" else c for c in buried.calls)
+    return replace(buried, calls=tuple(calls))
+
+
+def measure(path: Path, bench: Bench, first_seed: int, show: bool) -> str:
+    program = capture(load_case(path))
+    spec = targets.parse(path.stem.partition("_")[0])
+    alone = bench.check(program, spec, patient=True)
+    if not alone.is_bug:
+        return f"| {path.stem} | {len(program.ops)} | is {alone.verdict} here | | | | |"
+    for seed in range(first_seed, first_seed + SEEDS):
+        buried = buried_at(program, seed)
+        outcome = bench.check(buried, spec, patient=True)
+        if outcome.signature == alone.signature:
+            break
+    else:
+        return f"| {path.stem} | {len(program.ops)} | hidden at every seed | | | | |"
+    started = time.monotonic()
+    found = Investigation(bench, buried, spec, outcome)
+    found.repeats()
+    found.reduce(None, lambda improved, name: None)
+    if show:
+        print(print_case(found.program).source)
+    sizes = [len(program.ops), len(found.program.ops), found.program.elements, found.checks]
+    cells = [path.stem, *sizes, seed, f"{time.monotonic() - started:.0f}"]
+    return f"| {' | '.join(map(str, cells))} |"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", default=[""], help="prefixes of the cases to run")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--show", action="store_true", help="print each reduced program")
+    arguments = parser.parse_args()
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    torch.set_num_threads(1)
+    bench = Bench(lambda: None)
+    print("| Case | Ops it had | Ops after | Elements | Checks | Seed | Seconds |")
+    print("|---|---:|---:|---:|---:|---:|---:|")
+    try:
+        for name in arguments.names:
+            for path in sorted(BUGS.glob(f"{name}*.py")):
+                print(measure(path, bench, arguments.seed, arguments.show), flush=True)
+    finally:
+        bench.reset()
+
+
+if __name__ == "__main__":
+    main()
