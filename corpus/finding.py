@@ -13,7 +13,7 @@ STATUSES = ("new", "reported", "fixed", "regressed", "ignored", "duplicate")
 class Finding:
     """`key` says which bug this is, the same on every machine. `signature` is how it fails.
 
-    `details` holds the evidence; docs/campaigns.md lists its keys.
+    `details` holds the evidence, as `fuzz show --json` prints it.
     """
 
     id: str

@@ -17,11 +17,18 @@ _PARTICULARS = [
         (r"(/[\w.+-]+){2,}(:\d+)*", "PATH"),
         (r"\b0x[0-9a-f]+", "N"),
         (r"'[^' ]*\d[^' ]*'|\"[^\" ]*\d[^\" ]*\"|`[^`]*`", "X"),
+        (r"\b(aten|prims?)(::|\.)[\w.]+", "X"),
         (_DTYPES, "T"),
         (r"\b[a-z_][\w.]*\d\w*", "X"),
         (r"-?\d+(\.\d+)?(e[-+]?\d+)?", "N"),
     )
 ]
+# What C++ libraries put around a message: codes, node names, source lines and signatures.
+_PREAMBLES = re.compile(
+    r"^\[ONNXRuntimeError\] : \d+ : \w+ : |Non-zero status code returned while running "
+    r"|Name: ?'[^']*' |Status Message: |\S+\.(cc|h):\d+ .*?\) (const )?(\[with .*?\] )?(?=\w)"
+    r'| at "\S+":\d+, please report a bug to PyTorch'
+)
 _BRACKETS = re.compile(r"\([^()]*\)|\[[^\[\]]*\]|\{[^{}]*\}")
 _WORDS = 14  # later words tend to quote the program
 _LONG_PARENTHESIS = 100
@@ -47,7 +54,7 @@ def headline(message: str) -> str:
     if complaint:
         return complaint.partition("error: ")[2]
     runs_on = len(lines) > 1 and lines[0].endswith(":")
-    return _abridged(" ".join(lines[: 1 + runs_on]))
+    return _abridged(_PREAMBLES.sub("", " ".join(lines[: 1 + runs_on])))
 
 
 def _abridged(line: str) -> str:
@@ -71,8 +78,6 @@ def _abridged(line: str) -> str:
 def normalise(message: str) -> str:
     """A message's first words, without numbers, dtypes, generated names and bracketed parts."""
     text = headline(message)[:1000]
-    text = re.sub(r"^\[ONNXRuntimeError\] : \d+ : |Non-zero status code returned while ", "", text)
-    text = re.sub(r"Name: ?'[^']*'|Status Message:|\S+\.(cc|h):\d+ .*?\) (const )?(?=\w)", "", text)
     while (shorter := _BRACKETS.sub("", text)) != text:
         text = shorter
     for pattern, placeholder in _PARTICULARS:

@@ -19,18 +19,18 @@ def lacks(cells: Iterable[Cell]) -> set[tuple[str, str]]:
     for cell in cells:
         by_op[cell.op].append(cell)
         by_dtype[cell.dtype].append(cell)
-        if cell.lacking >= cell.passed + 2:  # once may have been an unusual argument
+        if cell.dtype and cell.lacking >= cell.passed + 2:  # once may be an unusual argument
             found.add((cell.op, cell.dtype))
     for op, row in by_op.items():
         dtypes = {cell.dtype for cell in row if cell.lacking}
         never_ran = not any(cell.passed or cell.failed for cell in row)
         enough = sum(cell.lacking for cell in row) >= 2 and ("float32" in dtypes or len(dtypes) > 2)
-        if never_ran and enough:
+        if never_ran and (enough or "" in dtypes):
             found.add((op, ""))
     for dtype, column in by_dtype.items():
         own = [cell for cell in column if (cell.op, "") not in found]
         lacking = sum(cell.lacking > 0 for cell in own)
-        if dtype != "float32" and lacking >= 6 + 2 * sum(cell.passed > 0 for cell in own):
+        if dtype not in ("", "float32") and lacking >= 6 + 2 * sum(cell.passed > 0 for cell in own):
             found.add(("", dtype))
     return found
 

@@ -105,7 +105,7 @@ class Ledger:
             if queued or full or details["by_the_way"]:
                 return None
             details = {**details, "optional": True}  # it can only teach another trigger
-        elif not alike:
+        elif not alike and not (outcome["verdict"] == "timeout" and spec.target.extra):
             finding = Finding(
                 id=self._new_id(target, signature),
                 target=target,

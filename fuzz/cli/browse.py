@@ -83,6 +83,8 @@ def show(id: Id, out: o.Out = o.DEFAULT_OUT, as_json: o.Json = False) -> None:
     if (repro := store.repro(finding)) is None:
         say(f"\nUnreduced. `fuzz reduce {finding.id}` does it, as does the next `fuzz run`.")
         return
+    if (report := repro.with_name("report.md")).exists():
+        say(f"report: {report}")
     say(f"\n{repro}", style="bold")
     if console().is_terminal:
         from rich.syntax import Syntax

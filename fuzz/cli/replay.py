@@ -42,7 +42,7 @@ class Replayed:
 
 
 def replay(
-    ids: Annotated[list[str] | None, Argument(metavar="[ID]...", show_default=False)] = None,
+    ids: Annotated[list[str] | None, Argument(metavar="ID", show_default=False)] = None,
     out: o.Out = o.DEFAULT_OUT,
     target: Annotated[
         str | None,

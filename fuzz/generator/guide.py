@@ -25,9 +25,6 @@ class Guide:
         """
         self._weights[operator_name(operator), dtype] = min(max(weight, 0), 1)
 
-    def record(self, program: object) -> None:
-        """Does nothing: leaning toward untried calls found no more faults than blind generation."""
-
     def forbids(self, operator: str) -> bool:
         return self._weights.get((operator, None)) == 0
 

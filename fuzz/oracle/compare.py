@@ -14,6 +14,8 @@ from fuzz.oracle.envelope import ULPS, Band, Envelope, same, ulp
 from fuzz.oracle.noise import WIDE
 from fuzz.verdict import Difference, Outcome
 
+_MOST_EXCESS = 1e18  # beyond this the result was exact, and a ratio says nothing
+
 
 @dataclass(frozen=True)
 class Results:
@@ -42,6 +44,7 @@ def compare(
             found = Difference("dtype", *place, dtype_name(want.dtype), dtype_name(got.dtype))
             return _mismatch(replace(found, binding=binding))
         band = envelope().bands[at]
+        band.add(want)  # eager itself need not give the same twice
         if want.shape != got.shape or band.outside(got).any():
             envelope().deepen()
         if want.shape != got.shape and not band.shapeless:
@@ -97,12 +100,12 @@ def _values(band: Band, actual: Tensor, place: str, index: int) -> Difference:
         tolerance=float(allowed.max() if whole else allowed[worst]),
         whole=whole or not (band.masked.any() or actual.is_floating_point()) or not worst,
     )
-    if not actual.is_floating_point() or not excess[worst].isfinite():
+    if not actual.is_floating_point() or not error[worst].isfinite():
         return found
     exact = float(band.exact[worst])
     return replace(
         found,
-        excess=float(excess[worst]),
+        excess=float(excess[worst]) if excess[worst] < _MOST_EXCESS else None,
         eager_error=abs(float(band.eager[worst]) - exact),
         target_error=abs(float(actual[worst]) - exact),
     )

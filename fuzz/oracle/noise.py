@@ -167,7 +167,7 @@ class _Sampler:
         ulp = torch.where(size > 0, size * limits.eps + smallest, 0).nan_to_num(0, 0, 0)
         moved = tensor + self._error(tensor) * ulp
         if kind in (Rounding.BASIC, Rounding.RELATIVE, Rounding.ABSOLUTE):
-            moved = torch.where(moved.sign() != tensor.sign(), tensor * 0, moved)
+            moved = torch.where(moved.sign() * tensor.sign() < 0, tensor * 0, moved)
         if self.choices.random() < 0.25:  # cancel exactly, so that a pole downstream is met
             moved = torch.where(tensor.abs() <= ulp * self.scale, tensor * 0, moved)
         if kind in (Rounding.ABSOLUTE, *_COMPOSITES) and self.choices.random() < 0.5:
@@ -218,7 +218,8 @@ def _magnitude(
         return torch.where(exact, 0, size)
     if kind is Rounding.ABSOLUTE:
         fits = operands and operands[0].shape == result.shape
-        return size + 1 + (operands[0].to(WIDE).abs() if fits else 0)
+        size = size + (operands[0].to(WIDE).abs() if fits else 1)
+        return size + (size > 0)  # zero from zero is exact
     typical = size.nan_to_num(0, 0, 0).mean()
     return size + typical + (kind is Rounding.LOGARITHMIC)
 

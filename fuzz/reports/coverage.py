@@ -30,7 +30,7 @@ def coverage(cells: Sequence[Cell]) -> Coverage:
     groups: dict[tuple[str, str], dict[tuple[str, str], Cell]] = defaultdict(dict)
     for cell in cells:
         groups[cell.variant, cell.version][cell.op, cell.dtype] = cell
-    seen = {cell.dtype for cell in cells}
+    seen = {cell.dtype for cell in cells if cell.dtype}
     dtypes = [each for each in _ORDER if each in seen] + sorted(seen - set(_ORDER))
     rows: dict[str, list[Square]] = {op: [] for op in sorted({cell.op for cell in cells})}
     for group in groups.values():

@@ -8,7 +8,6 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -23,7 +22,7 @@ if TYPE_CHECKING:
 _CACHE_SECONDS = 600  # kernels are rarely used twice, so the cache only keeps recent ones
 
 
-def _load(name: str) -> None:
+def _set_up(name: str) -> None:
     # Compile in this process, and never answer from a cache of graphs.
     os.environ.setdefault("TORCHINDUCTOR_CACHE_DIR", str(cache_folder("inductor")))
     os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
@@ -39,10 +38,8 @@ def _load(name: str) -> None:
     except torch._dynamo.exc.InvalidBackend:
         known = ", ".join(torch.compiler.list_backends(exclude_tags=()))
         raise InputError(f"torch.compile has no backend {name!r}. It has: {known}") from None
-    if name == "inductor":
-        if not shutil.which(os.environ.get("CXX", "g++")) and not shutil.which("clang++"):
-            raise InputError("Inductor needs a C++ compiler: install g++, or name one in CXX")
-        import_module("torch._inductor.compile_fx")
+    if name == "inductor" and not any(map(shutil.which, (os.environ.get("CXX", "g++"), "clang++"))):
+        raise InputError("Inductor needs a C++ compiler: install g++, or name one in CXX")
 
 
 def _trim_cache() -> None:
@@ -82,7 +79,7 @@ def _compile(name: str, job: Job) -> Callable[..., Any]:
     import torch._dynamo
     import torch._inductor.config
 
-    _load(name)
+    _set_up(name)
     _trim_cache()
     torch._dynamo.reset()
     graphs = []
@@ -149,7 +146,8 @@ def backend(name: str) -> Target:
         stages=("import", "build", "run"),
         compile=partial(_compile, name),
         script=partial(_script, name),
-        load=partial(_load, name),
+        imports=("torch._dynamo",),
+        set_up=partial(_set_up, name),
         unsupported=rf"{export.UNSUPPORTED}|MissingOperatorWithoutDecomp",
         frames=("torch/_inductor", "torch/_functorch", *export.FRAMES),
         suspects=partial(_suspects, name),
@@ -162,5 +160,6 @@ INDUCTOR = replace(
     name="inductor",
     help="torch.compile's default backend, through C++",
     extra="inductor",
+    imports=("torch._inductor.compile_fx",),
     options={"freezing": Option("fold weights into the graph", ("off", "on"))},
 )

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from functools import lru_cache
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from fuzz.targets import shortcuts
@@ -18,6 +17,7 @@ if TYPE_CHECKING:
     from corpus.program import Program
 
 STAGE = "export"  # a failure in this stage is PyTorch's, whatever the target
+IMPORTS = ("torch.export._trace",)
 CULPRITS = {STAGE: ("torch.export, in PyTorch", "pytorch")}
 FRAMES = ("torch/_decomp", "torch/_refs", "torch/_meta", "torch/_prims", "torch/_export")
 # Export says so when it cannot trace through a value that depends on the data.
@@ -80,7 +80,7 @@ TARGET = Target(
     stages=(STAGE, "run"),
     compile=_compile,
     script=_script,
-    load=lambda: import_module("torch.export._trace"),
+    imports=IMPORTS,
     options={"decompose": Option("run the default decompositions", ("off", "on"))},
     unsupported=UNSUPPORTED,
     frames=FRAMES,

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from corpus.errors import InputError
@@ -120,7 +119,7 @@ TARGET = Target(
     stages=(export.STAGE, "build", "run"),
     compile=_compile,
     script=_script,
-    load=lambda: import_module("compiler"),
+    imports=("compiler",),
     packages=("llvmlite", "torch"),
     options={
         "opt": Option(

@@ -20,7 +20,7 @@ CULPRITS = {
 }
 FRAMES = ("onnxscript/function_libs", "onnxscript/optimizer", "onnxscript/rewriter", "torch/onnx")
 UNSUPPORTED = (
-    r"No ONNX function found|UnsupportedOperatorError|Unsupported: ONNX export"
+    r"No ONNX function found|UnsupportedOperatorError|Unsupported: "
     r"|ONNX export (does not|does NOT) support|is not (currently |yet )?(supported|implemented)"
     r"|[Oo]nly .{0,60} (is|are) supported|ONNX export failed on"
     r"|Type 'tensor\(\w+\)' of input parameter .{0,80} is invalid|has unsupported type"
@@ -28,7 +28,7 @@ UNSUPPORTED = (
 EXPORTER = Option(
     "which of PyTorch's ONNX exporters",
     ("dynamo", "torchscript"),
-    ("dynamo",) * 3 + ("torchscript",),
+    ("dynamo",) * 7 + ("torchscript",),
     gates_ops=True,
 )
 _LEGACY_OPSET = 20

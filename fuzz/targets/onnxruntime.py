@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from fuzz.targets import export, onnx_export
@@ -14,19 +13,17 @@ if TYPE_CHECKING:
     from corpus.program import Program
 
 
-def _load() -> Any:
+def _no_telemetry() -> None:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    for module in ("torch.export._trace", "torch.onnx", "onnxscript.optimizer"):
-        import_module(module)
-    return import_module("onnxruntime")
 
 
 def _compile(job: Job) -> Callable[..., Any]:
+    _no_telemetry()
+    import onnxruntime as ort
     import torch
 
     from corpus.eager import tensors_in
 
-    ort = _load()
     model, fed = onnx_export.to_onnx(job)
     job.enter("build")
     settings = ort.SessionOptions()
@@ -110,7 +107,13 @@ TARGET = Target(
     stages=(export.STAGE, onnx_export.STAGE, onnx_export.OPTIMISE_STAGE, "build", "run"),
     compile=_compile_any,
     script=_script,
-    load=_load,
+    imports=(
+        *export.IMPORTS,
+        "torch.onnx",
+        "onnxscript.function_libs.torch_lib.ops",
+        "onnxruntime",
+    ),
+    set_up=_no_telemetry,
     packages=("onnxruntime", "onnx", "onnxscript", "torch"),
     extra="onnxruntime",
     options={

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from importlib import metadata
+from importlib import import_module, metadata
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -62,7 +62,8 @@ class Target:
     stages: tuple[str, ...]
     compile: Callable[[Job], Callable[..., Any]]
     script: Callable[[Options, Program], Script]
-    load: Callable[[], object] = lambda: None  # imports what `compile` needs
+    imports: tuple[str, ...] = ()  # the modules that a process is warmed with
+    set_up: Callable[[], object] = lambda: None  # what must come before they are imported
     packages: tuple[str, ...] = ("torch",)  # the compiler's own comes first
     extra: str = ""
     options: Mapping[str, Option] = field(default_factory=dict)
@@ -79,6 +80,11 @@ class Target:
     # failure, or "never" because the target compiles again.
     guards: str = "after"
     packs: bool = True
+
+    def load(self) -> None:
+        self.set_up()
+        for module in self.imports:
+            import_module(module)
 
     def versions(self) -> dict[str, str | None]:
         return {name: installed_version(name) for name in self.packages}

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from fuzz.targets import export, onnx_export
+from fuzz.targets import export, onnx_export, tvm_remote
 from fuzz.targets.target import Job, Option, Options, Script, Suspect, Target
 
 if TYPE_CHECKING:
@@ -22,11 +21,6 @@ _PASSES = {
     "fuse": ("LegalizeOps", "AnnotateTIROpPattern", "FuseOps", "FuseTIR"),
 }
 _ALL = "+".join(_PASSES)
-
-
-def _load() -> None:
-    for module in ("torch.export._trace", "tvm.relax.frontend.torch"):
-        import_module(module)
 
 
 def _words(options: Options) -> list[str]:
@@ -74,7 +68,16 @@ def _compile(job: Job) -> Callable[..., Any]:
     for name in (name for word in _words(job.options) for name in _PASSES[word]):
         module = getattr(relax.transform, name)()(module)
     job.enter("build")
-    main = relax.VirtualMachine(tvm.compile(module, target="llvm"), tvm.cpu())["main"]
+    executable = tvm.compile(module, target="llvm")
+
+    def feed(inputs: Any) -> list[torch.Tensor]:
+        tensors = tensors_in(inputs)
+        return tensors if fed is None else [tensors[at] for at in fed]
+
+    if server := job.options.get("rpc"):
+        remote = tvm_remote.remote_function(executable, server)
+        return lambda *inputs: [*map(torch.from_numpy, remote(*(t.numpy() for t in feed(inputs))))]
+    main = relax.VirtualMachine(executable, tvm.cpu())["main"]
 
     def to_tvm(tensor: torch.Tensor) -> Any:
         if tensor.numel():
@@ -89,11 +92,7 @@ def _compile(job: Job) -> Callable[..., Any]:
             return torch.tensor(list(value))
         return [from_tvm(each) for each in value] if hasattr(value, "__len__") else value
 
-    def run(*inputs: Any) -> Any:
-        tensors = tensors_in(inputs)
-        return from_tvm(main(*map(to_tvm, tensors if fed is None else [tensors[i] for i in fed])))
-
-    return run
+    return lambda *inputs: from_tvm(main(*map(to_tvm, feed(inputs))))
 
 
 def _script(options: Options, program: Program) -> Script:
@@ -123,6 +122,10 @@ def _script(options: Options, program: Program) -> Script:
     outputs = "out"
     if options["frontend"] == "onnx" and len(program.outputs) == 1:
         outputs = "[out]"
+    imports += ["import tvm", "from tvm import relax", importer]
+    if server := options.get("rpc"):
+        body += tvm_remote.script_lines(server, fed, outputs)
+        return Script(["import tempfile", *imports, "from tvm import rpc"], body, returns_list=True)
     body += [
         'vm = relax.VirtualMachine(tvm.compile(mod, target="llvm"), tvm.cpu())',
         "",
@@ -130,7 +133,6 @@ def _script(options: Options, program: Program) -> Script:
         f'    out = vm["main"](*[{convert} for t in {fed}])',
         f"    return [torch.from_dlpack(t) for t in {outputs}]",
     ]
-    imports += ["import tvm", "from tvm import relax", importer]
     return Script(imports, body, returns_list=True)
 
 
@@ -156,7 +158,7 @@ TARGET = Target(
     stages=(export.STAGE, "import", "optimise", "build", "run"),
     compile=_compile,
     script=_script,
-    load=_load,
+    imports=(*export.IMPORTS, "tvm.relax.frontend.torch"),
     packages=("apache-tvm", "torch"),
     extra="tvm",
     options={
@@ -171,6 +173,7 @@ TARGET = Target(
             only_with=("frontend", "torch"),
         ),
         "exporter": replace(onnx_export.EXPORTER, only_with=("frontend", "onnx")),
+        "rpc": Option("HOST:PORT of an RPC server to run on"),
         "pipeline": Option(
             "passes before the build",
             ("default", "zero"),

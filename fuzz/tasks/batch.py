@@ -15,7 +15,7 @@ from fuzz.generator.stream import Guide
 from fuzz.packing import Packer
 from fuzz.tasks.gen import stream_for
 from fuzz.triage.known import Known, recognise, without
-from fuzz.triage.support import lacking_sites
+from fuzz.triage.support import lacking_cells
 from fuzz.triage.title import title_of
 from fuzz.triage.traits import Site, sites
 from fuzz.verdict import Outcome
@@ -124,11 +124,9 @@ class _Batch:
             for site in found:
                 self.cells[site.op, site.dtype][_PASSED] += 1
             self.passes.update(each.id for each in self.known if each.matches(found))
-            if self.guide:
-                self.guide.record(program)
         elif outcome.verdict == "unsupported" and self.guide:
-            for site in lacking_sites(program, found, outcome, self._check_one):
-                self.cells[site.op, site.dtype][_LACKING] += 1
+            for cell in lacking_cells(program, found, outcome, self._check_one):
+                self.cells[cell][_LACKING] += 1
 
     def _answer(self, index: int, seconds: float) -> Message:
         data = {

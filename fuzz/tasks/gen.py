@@ -10,6 +10,7 @@ from corpus.files import write_atomically
 from corpus.printer import print_case
 from fuzz.generator.settings import Settings
 from fuzz.generator.stream import Stream
+from fuzz.generator.table import operator_name
 from fuzz.workers.bench import Bench
 from fuzz.workers.serve import Channel
 from fuzz.workers.wire import Message
@@ -30,7 +31,7 @@ def run(task: Message, bench: Bench, channel: Channel) -> Message:
         if printed.data is not None:
             write_atomically(data, printed.data)
         write_atomically(path, printed.source)
-        operators |= {call.operator.removesuffix("_") for call in program.ops}
+        operators |= {operator_name(call.op) for call in program.ops}
         channel.heartbeat()
     return Message("result", {"operators": sorted(operators)})
 

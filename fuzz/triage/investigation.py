@@ -54,7 +54,9 @@ class Investigation:
     def repeats(self) -> bool:
         """Whether the failure comes again. How often decides how many tries a check gets."""
         if self.outcome.verdict == "timeout":
-            return True  # each try is dear, and the repro will tell
+            # Each try is dear. Only an outside compiler is often slow without hanging.
+            self._try_again(bool(self.spec.target.extra))
+            return self.failed == self.tried
         # One that comes and goes can get lucky, so try it more often where tries are cheap.
         self._try_again(1)
         if self.bench.last_seconds < _CHEAP_SECONDS:
@@ -180,7 +182,7 @@ class Investigation:
         printed = self.repro(data_name)
         for _ in range(self._retries):
             confirmed, output = repro.fails_afresh(
-                printed, data_name, self.outcome, self.bench.heartbeat
+                printed, data_name, self.spec, self.outcome, self.bench.heartbeat
             )
             if confirmed:
                 break

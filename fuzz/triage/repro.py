@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -14,7 +13,7 @@ from corpus.program import Program
 from fuzz.targets import Spec
 from fuzz.targets.target import Script
 from fuzz.verdict import Difference, Outcome
-from fuzz.workers.commands import finish_process, start_process
+from fuzz.workers.fresh import run_repro
 
 _INPUTS = ("get_inputs()", "get_other_inputs()", "get_more_inputs()[0]")
 _CONFIRM_SECONDS = 300
@@ -101,18 +100,16 @@ def _check(program: Program, script: Script, difference: Difference | None) -> l
 
 
 def fails_afresh(
-    repro: Printed, data_name: str, outcome: Outcome, heartbeat: Callable[[], None]
+    repro: Printed, data_name: str, spec: Spec, outcome: Outcome, heartbeat: Callable[[], None]
 ) -> tuple[bool, str]:
-    """Whether `python repro.py` fails in the way that it should, and the end of what it printed."""
-    with tempfile.TemporaryDirectory(prefix="opsift-") as name, tempfile.TemporaryFile() as log:
+    """Whether the script fails in the way that it should, and the end of what it printed."""
+    with tempfile.TemporaryDirectory(prefix="opsift-") as name:
         folder = Path(name)
         write_atomically(folder / "repro.py", repro.source)
         if repro.data is not None:
             write_atomically(folder / data_name, repro.data)
-        process = start_process([sys.executable, "-B", "repro.py"], log, folder)
-        status = finish_process(process, _CONFIRM_SECONDS, heartbeat)
-        log.seek(max(0, os.fstat(log.fileno()).st_size - 200_000))
-        output = log.read().decode(errors="replace").replace(name + os.sep, "")
+        status, output = run_repro(folder, spec.target.imports, _CONFIRM_SECONDS, heartbeat)
+    output = output.replace(name + os.sep, "")
     return status != 0 and _shows(outcome, status, output), output[-3000:]
 
 

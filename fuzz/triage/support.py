@@ -13,17 +13,25 @@ from fuzz.triage.traits import Site
 from fuzz.verdict import Outcome
 
 
-def lacking_sites(
+def lacking_cells(
     program: Program, found: Sequence[Site], outcome: Outcome, check: Callable[[Program], Outcome]
+) -> set[tuple[str, str]]:
+    """The ops and dtypes that were refused. An op that is refused by name has the dtype ""."""
+    # Only a qualified name counts: messages are full of words such as "to" and "index". What
+    # follows the first sentence tends to quote other parts of the program.
+    said = re.split(r"\. |  \[", outcome.detail)[0]
+    named = {*re.findall(r"aten(?:\.|::)(\w+)", said), *re.findall(r"'(\w+)\.\w+'", said)}
+    if refused := {(site.op, "") for site in found if site.op.partition(".")[0] in named}:
+        return refused
+    nodes = re.findall(r"'node_(\w+?)(?:_\d+)?'", outcome.detail)
+    if len(refused := {(s.op, s.dtype) for s in found if s.operator in nodes}) == 1:
+        return refused
+    return {(site.op, site.dtype) for site in _bisect(program, found, check)}
+
+
+def _bisect(
+    program: Program, found: Sequence[Site], check: Callable[[Program], Outcome]
 ) -> list[Site]:
-    """By the name in the message where there is one, or else by bisecting the program."""
-    # Only a qualified name counts: messages are full of words such as "to" and "index".
-    named = set(re.findall(r"aten(?:\.|::)(\w+)", outcome.detail))
-    named |= set(re.findall(r"'(\w+)\.\w+'", outcome.detail))
-    named |= set(re.findall(r"'node_(\w+?)(?:_\d+)?'", outcome.detail))
-    mentioned = [site for site in found if site.op.partition(".")[0] in named]
-    if mentioned and len({site.op for site in mentioned}) <= len(named):
-        return mentioned
     trace = evaluate(program)
     low, high = 0, len(found)  # the first `low` ops are supported, the first `high` are not
     while high - low > 1:

@@ -135,4 +135,4 @@ def _family(call: Call, data: list[torch.Tensor]) -> str:
         return "arithmetic"
     if torch.Tag.pointwise in tags and len(data) == 1 and len(call.args) == 1:
         return "unary"
-    return operator.replace("1d", "Nd").replace("2d", "Nd").replace("3d", "Nd")
+    return "view" if schema.aliased(call) and not schema.written(call) else ""

@@ -26,6 +26,7 @@ from fuzz.workers.sandbox import Death, Enter, Sandbox, Work
 
 _INHERIT_ELEMENTS = 4_000_000
 _LEAST_SECONDS, _PATIENCE = 2.0, 12
+_MOST_SIZE = 8
 _START_UP_SECONDS = 180.0
 
 
@@ -113,10 +114,11 @@ class Bench:
                 sandbox.start(partial(_judge_stored, stored.dumps(program), str(spec)))
         outcomes, times = [], self._times[spec.target.name + spec.variant]
         for sandbox, program in pairs:
-            seconds, size = self.limits.seconds, _size(program)
+            size = _size(program)
+            seconds = self.limits.seconds * min(size, _MOST_SIZE)
             if not patient and len(times) >= 3:
                 seconds = min(seconds, max(_LEAST_SECONDS, _PATIENCE * max(times) * size))
-            if not times and spec.target.extra:
+            if spec.target.extra and (patient or not times):
                 seconds = self.limits.with_start_up().seconds
             result = sandbox.wait(seconds, self.limits.memory)
             self.last_seconds = time.monotonic() - started

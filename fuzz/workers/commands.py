@@ -8,7 +8,6 @@ import subprocess
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from pathlib import Path
 from typing import IO
 
 from fuzz.workers.sandbox import die_with_parent
@@ -16,13 +15,13 @@ from fuzz.workers.serve import ONE_THREAD
 
 
 def start_process(
-    command: Sequence[str], log: IO[bytes] | int, folder: Path | None = None
+    command: Sequence[str], log: IO[bytes] | int, *, piped: bool = False
 ) -> subprocess.Popen[bytes]:
     return subprocess.Popen(
         command,
-        cwd=folder,
         env={key: value for key, value in os.environ.items() if key not in ONE_THREAD},
-        stdout=log,
+        stdin=subprocess.PIPE if piped else None,
+        stdout=subprocess.PIPE if piped else log,
         stderr=log,
         process_group=0,
         preexec_fn=die_with_parent,

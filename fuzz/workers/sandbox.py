@@ -101,7 +101,9 @@ class Sandbox:
                 return self._death()  # a process that it started still holds the pipe
             if _resident(process) > self._start_memory + memory:
                 return self._death("memory")
-            if time.monotonic() - self._started > (stages or {}).get(stage, seconds):
+            # On a machine with more work than cores, everything takes that much longer.
+            crowding = max(1, os.getloadavg()[0] / (os.cpu_count() or 1))
+            if time.monotonic() - self._started > (stages or {}).get(stage, seconds) * crowding:
                 return self._death("timeout")
         try:
             kind, value = pickle.loads(connection.recv_bytes())

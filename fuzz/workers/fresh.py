@@ -1,0 +1,86 @@
+"""Runs a script in a fresh process, without paying for the import of torch each time.
+
+The process is a fork of a plain interpreter that has imported the compiler and done nothing else:
+it holds none of the fuzzer's code, settings or earlier compiles. Starting Python anew would take
+more time than all the rest of a finding.
+"""
+
+from __future__ import annotations
+
+import os
+import select
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from fuzz.workers.commands import start_process
+
+_INTERPRETER = """
+import ctypes, importlib, os, sys, traceback, types
+answers = os.fdopen(os.dup(1), "w", buffering=1)
+os.dup2(2, 1)
+for name in sys.argv[1:]:
+    try:
+        importlib.import_module(name)
+    except Exception:
+        pass
+while folder := sys.stdin.readline()[:-1]:
+    if pid := os.fork():
+        print(pid, file=answers)
+        print(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]), file=answers)
+        continue
+    status = 1
+    try:
+        os.setpgid(0, 0)
+        if sys.platform == "linux":
+            ctypes.CDLL(None).prctl(1, 9)
+        os.chdir(folder)
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.dup2(os.open("output", os.O_WRONLY | os.O_CREAT | os.O_APPEND), 2)
+        os.dup2(2, 1)
+        script = sys.modules["__main__"] = types.ModuleType("__main__")
+        sys.argv = [script.__dict__.setdefault("__file__", "repro.py")]
+        exec(compile(open("repro.py", "rb").read(), "repro.py", "exec"), script.__dict__)
+        status = 0
+    except BaseException as error:
+        traceback.print_exception(error.with_traceback(error.__traceback__.tb_next))
+    finally:
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(status)
+"""
+_OUTPUT_BYTES = 200_000
+_interpreters: dict[tuple[str, ...], subprocess.Popen[bytes]] = {}
+
+
+def run_repro(
+    folder: Path, imports: tuple[str, ...], seconds: float, heartbeat: Callable[[], None]
+) -> tuple[int, str]:
+    """The exit status of `repro.py` in that folder, and the end of what it printed."""
+    process = _interpreters.get(imports)
+    if process is None or process.poll() is not None:
+        command = [sys.executable, "-B", "-P", "-c", _INTERPRETER, "torch", *imports]
+        process = _interpreters[imports] = start_process(command, subprocess.DEVNULL, piped=True)
+    assert process.stdin is not None and process.stdout is not None
+    os.write(process.stdin.fileno(), os.fsencode(folder) + b"\n")
+    deadline, said = time.monotonic() + seconds, b""
+    while said.count(b"\n") < 2 and time.monotonic() < deadline:
+        heartbeat()
+        if select.select([process.stdout], [], [], 1)[0]:
+            if not (more := os.read(process.stdout.fileno(), 64)):
+                break
+            said += more
+    numbers = [int(each) for each in said.split()]
+    with suppress(ProcessLookupError, PermissionError, IndexError):
+        os.killpg(numbers[0], signal.SIGKILL)  # whatever it has left running
+    if len(numbers) < 2:
+        process.kill()
+        process.wait()
+        return 0, "the repro did not end"
+    with (folder / "output").open("rb") as output:
+        output.seek(max(0, os.fstat(output.fileno()).st_size - _OUTPUT_BYTES))
+        return numbers[1], output.read().decode(errors="replace")

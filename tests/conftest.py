@@ -1,0 +1,70 @@
+import json
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+
+@dataclass
+class Ran:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+    @property
+    def lines(self):
+        return [json.loads(line) for line in self.out.splitlines()]
+
+
+@pytest.fixture(scope="session")
+def fuzz_command():
+    return [str(Path(sys.executable).with_name("fuzz"))]
+
+
+@pytest.fixture
+def cli(tmp_path, fuzz_command):
+    """Runs the installed `fuzz` command in a scratch folder."""
+
+    def run(*arguments):
+        command = [*fuzz_command, *map(str, arguments)]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=600)
+        assert "Traceback" not in done.stderr, done.stderr
+        return Ran(done.returncode, done.stdout, done.stderr)
+
+    run.folder = tmp_path
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def plugins():
+    """The file of small targets that misbehave on purpose."""
+    return Path(__file__).parent / "fuzz" / "plugins.py"
+
+
+@pytest.fixture(scope="session")
+def program_of():
+    """Captures a function of tensors as a program."""
+    import torch
+
+    from corpus.capture import capture
+    from corpus.case import Case
+
+    def build(function, *inputs, other=None, dynamic_shapes=None):
+        class Model(torch.nn.Module):
+            def forward(self, *args):
+                return function(*args)
+
+        bindings = (inputs,) if other is None else (inputs, tuple(other))
+        return capture(Case(Model(), bindings, dynamic_shapes and (tuple(dynamic_shapes),)))
+
+    return build

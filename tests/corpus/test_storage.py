@@ -1,0 +1,74 @@
+import sqlite3
+from pathlib import Path
+
+import pytest
+import torch
+
+from corpus import stored
+from corpus.eager import evaluate
+from corpus.errors import InputError, InvalidProgramError
+from corpus.finding import Finding
+from corpus.store import DATABASE, Store
+from fuzz.generator.stream import Stream
+
+FINDING = Finding("ab12", "tvm", "tvm", "key", "signature", "crash", "'); DROP TABLE findings; --")
+
+
+def test_a_stored_program_comes_back_whole():
+    for index in range(60):
+        program = Stream().program(3, index)
+        again = stored.loads(stored.dumps(program))
+        assert repr(again) == repr(program)
+        assert repr(stored.describe(again)) == repr(stored.describe(program))
+
+
+def test_a_damaged_or_newer_program_is_refused():
+    data = stored.dumps(Stream().program(3, 0))
+    with pytest.raises(InputError, match="damaged"):
+        stored.loads(data[:-3])
+    with pytest.raises(InputError, match="upgrade opsift"):
+        stored.loads(data.replace(b'version\\": 1', b'version\\": 9'))
+
+
+def test_a_division_that_would_kill_the_process_is_invalid(program_of):
+    from dataclasses import replace
+
+    program = program_of(lambda x: x // -1, torch.tensor([5]))
+    smallest = replace(program.inputs[0], values=(torch.tensor([-(2**63)]),))
+    with pytest.raises(InvalidProgramError, match="divided by -1"):
+        evaluate(replace(program, inputs=(smallest,)))
+
+
+def test_a_finding_is_kept_as_it_was_given(tmp_path):
+    Store(tmp_path, create=True).save(FINDING)
+    assert Store(tmp_path).find("AB") == FINDING
+
+
+def test_a_newer_store_is_refused_untouched(tmp_path):
+    database = sqlite3.connect(tmp_path / DATABASE)
+    database.execute("PRAGMA user_version = 99")
+    database.close()
+    before = (tmp_path / DATABASE).read_bytes()
+    with pytest.raises(InputError, match="newer opsift"):
+        Store(tmp_path, create=True)
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [before]
+
+
+def test_a_full_disk_is_one_message_and_loses_nothing(tmp_path):
+    store = Store(tmp_path, create=True)
+    store.save(FINDING)
+    store._run("PRAGMA max_page_count = 1")
+    with pytest.raises(InputError, match="full"), store.transaction():
+        store.set_state("large", "x" * 100_000)
+    assert Store(tmp_path).findings() == [FINDING]
+
+
+def test_a_campaign_stored_in_format_1_opens(tmp_path):
+    formats = Path(__file__).parent / "formats"
+    database = sqlite3.connect(tmp_path / DATABASE)
+    database.executescript((formats / "campaign_1.sql").read_text())
+    database.close()
+    (finding,) = Store(tmp_path).findings()
+    assert (finding.target, finding.verdict, finding.confirmed) == ("tvm", "mismatch", True)
+    program = stored.loads((formats / "program_1.safetensors").read_bytes())
+    assert evaluate(program).outputs[0].tolist() == [2.0]

@@ -1,0 +1,70 @@
+import pytest
+import torch
+
+from corpus.store import Cell
+from fuzz.campaign.knowledge import lacks
+from fuzz.cli.bisect import find_changes
+from fuzz.packing import Packer
+from fuzz.triage.known import Known, key_of, trigger_of
+from fuzz.triage.traits import sites
+from fuzz.verdict import Outcome
+
+INTS = torch.ones(2, dtype=torch.int64)
+VALUES = Outcome("mismatch", signature="mismatch|values")
+
+
+def test_one_promotion_bug_in_several_ops_has_one_key(program_of):
+    functions = (lambda x: x * 1.5, lambda x: x + 1.5)
+    assert len({key_of(VALUES, sites(program_of(each, INTS))) for each in functions}) == 1
+
+
+def test_wrong_values_in_two_plain_ops_are_two_bugs(program_of):
+    keys = {
+        key_of(VALUES, sites(program_of(each, INTS.float()))) for each in (torch.sin, torch.cos)
+    }
+    assert len(keys) == 2
+
+
+def test_a_trigger_needs_its_traits_and_tolerates_more(program_of):
+    known = Known("a/0", "", trigger_of(sites(program_of(lambda x: x * 1.5, INTS))))
+    assert known.matches(sites(program_of(lambda x: x.abs() * 2.5, INTS.to(torch.int8))))
+    assert not known.matches(sites(program_of(lambda x: x * 2, INTS)))
+    assert not known.matches(sites(program_of(lambda x: x * 1.5, INTS.float())))
+
+
+def test_an_op_is_only_given_up_on_after_more_than_one_refusal():
+    def cell(op, dtype, passed, lacking):
+        return Cell("t", "1", op, dtype, passed, 0, lacking)
+
+    cells = [
+        cell("once", "float32", 0, 1),
+        cell("never", "float32", 0, 2),
+        cell("some", "int8", 0, 2),
+        cell("some", "float32", 3, 0),
+        cell("odd_argument", "float32", 9, 3),
+    ]
+    assert lacks(cells) == {("never", ""), ("never", "float32"), ("some", "int8")}
+
+
+@pytest.mark.parametrize(
+    ("failure_rate", "marginal", "sizes"),
+    [(0.005, 0.1, range(8, 17)), (0.5, 0.1, [1]), (0, 0.95, [1])],
+)
+def test_packs_are_large_only_where_they_pay(failure_rate, marginal, sizes):
+    assert Packer(failure_rate * 30, 30, alone=1.0, share=marginal).size() in sizes
+
+
+@pytest.mark.parametrize(
+    ("history", "changes"),
+    [
+        ("xxx...", {"fixed": "3"}),
+        ("....xx", {"brought": "4"}),
+        ("..xx..", {"brought": "2", "fixed": "4"}),
+        ("?xx?..", {"fixed": "4"}),
+        ("xxxxxx", {}),
+        ("??????", {}),
+    ],
+)
+def test_bisection_names_the_release_and_skips_unusable_ones(history, changes):
+    states = {"x": True, ".": False, "?": None}
+    assert find_changes(list("012345"), lambda version: states[history[int(version)]]) == changes

@@ -1,0 +1,144 @@
+"""Each test hands the oracle a function that stands for a compiler's result."""
+
+import math
+
+import pytest
+import torch
+import torch.nn.functional as F
+
+import fuzz
+from fuzz.oracle import rounding
+
+torch.manual_seed(0)
+X = torch.randn(8, 64)
+X64, HALF = X.double(), X.half()
+TIES = torch.tensor([2.0, 7.0, 7.0, 1.0, 9.0])
+FAR = torch.tensor([1.0, 1e20, math.nan, 3.0])
+TINY = torch.linspace(0.002, 0.012, 16).half()
+
+
+def verdict(program_of, eager, compiled, *inputs):
+    return fuzz.check(program_of(eager, *inputs), lambda *_: compiled)
+
+
+def write_twice(x, values):
+    y = x.clone()
+    y[torch.tensor([0, 0, 1])] = values
+    return y
+
+
+LEGAL = {
+    "another summation order": (lambda x: x.sum(1), lambda x: x.flip(1).cumsum(1)[:, -1], X),
+    "a sum that cancels": (
+        lambda x: (x - x.mean()).sum(),
+        lambda x: (x.double() - x.double().mean()).sum().float(),
+        X,
+    ),
+    "float32 inside a half chain": (
+        lambda x: x.cos().floor(),
+        lambda x: x.float().cos().floor().half(),
+        TINY,
+    ),
+    "no overflow on the way": (lambda x: x * 6e4 / 6e4, lambda x: x.clone(), HALF),
+    "fused multiply-add": (
+        lambda x: x * 0.1 - x * 0.1,
+        lambda x: (x.double() * 0.1 - (x * 0.1).double()).float(),
+        X,
+    ),
+    "the sign of a zero": (
+        lambda x: 1 / torch.maximum(x, -x),
+        lambda x: 1 / torch.maximum(-x, x).neg(),
+        torch.zeros(2),
+    ),
+    "another of the tied": (lambda x: x.topk(2).indices, lambda x: torch.tensor([4, 2]), TIES),
+    "a cast out of range": (
+        lambda x: x.int() + 1,
+        lambda x: torch.tensor([2, 77, 0, 4]).int(),
+        FAR,
+    ),
+    "random numbers": (lambda x: x + torch.rand_like(x), lambda x: x + 0.5, X),
+    "uninitialised memory": (lambda x: torch.empty_like(x) + x, lambda x: x + 12345, X),
+}
+
+WRONG = {
+    "float64 in float32": (lambda x: x.exp(), lambda x: x.float().exp().double(), X64),
+    "float64 matmul in float32": (
+        lambda x: x @ x.T,
+        lambda x: (x.float() @ x.float().T).double(),
+        X64,
+    ),
+    "a float32 constant": (lambda x: x / 6, lambda x: x * torch.tensor(1 / 6).item(), X64),
+    "float32 softmax in float16": (
+        lambda x: x.softmax(1),
+        lambda x: x.half().softmax(1).float(),
+        X,
+    ),
+    "the other gelu": (F.gelu, lambda x: F.gelu(x, approximate="tanh"), X),
+    "floor division by rounding": (
+        lambda x: x // 0.2,
+        lambda x: (x / 0.2).floor(),
+        torch.tensor([2.0]),
+    ),
+    "a lost NaN": (lambda x: x.clamp_min(0), lambda x: x.nan_to_num(0), FAR),
+    "an element beside tied ones": (
+        lambda x: x.topk(2).indices,
+        lambda x: torch.tensor([0, 1]),
+        TIES,
+    ),
+    "an element beside undefined casts": (
+        lambda x: x.int(),
+        lambda x: torch.tensor([1, 0, 0, 4]).int(),
+        FAR,
+    ),
+    "a dtype": (lambda x: x + 1, lambda x: x.float() + 1, HALF),
+    "a shape": (lambda x: x.sum(1), lambda x: x.sum(1, keepdim=True), X),
+    "a missing output": (lambda x: (x + 1, x - 1), lambda x: x + 1, X),
+    "a lost write": (lambda x: x.add_(1) * 2, lambda x: (x + 1) * 2, X),
+    "a write that was not asked for": (lambda x: x + 1, lambda x: x.add_(1), X),
+}
+
+
+@pytest.mark.parametrize("name", LEGAL)
+def test_legal_freedom_is_no_bug(program_of, name):
+    assert verdict(program_of, *LEGAL[name]) in ("ok", "unstable")
+
+
+@pytest.mark.parametrize("name", WRONG)
+def test_a_wrong_result_is_a_mismatch(program_of, name):
+    assert verdict(program_of, *WRONG[name]) == "mismatch"
+
+
+def test_only_the_element_written_twice_is_masked(program_of):
+    inputs = (torch.zeros(2), torch.tensor([1.0, 2.0, 3.0]))
+    assert verdict(program_of, write_twice, lambda *_: torch.tensor([1.0, 3.0]), *inputs) == "ok"
+    assert verdict(program_of, write_twice, lambda *_: torch.tensor([1.0, 4.0]), *inputs).is_bug
+
+
+def test_a_mismatch_says_where_how_many_and_how_far(program_of):
+    def compiled(x):
+        return x * 2 + torch.tensor([0.0, 0.5, 0.0])
+
+    detail = verdict(program_of, lambda x: x * 2, compiled, torch.tensor([1.0, 2.0, 3.0])).detail
+    assert detail.startswith("output 0: 1 of 3 elements differ; at [1] got 4.5, expected 4.0 (")
+    assert "times what rounding allows" in detail
+
+
+def test_a_size_frozen_at_compile_time_is_caught_at_the_other_sizes(program_of):
+    program = program_of(
+        lambda x: x.mean(0),
+        torch.ones(3),
+        other=[torch.ones(5)],
+        dynamic_shapes=[{0: torch.export.Dim.DYNAMIC}],
+    )
+    compiles = []
+
+    def target(module, example_inputs, dynamic_shapes):
+        compiles.append(module)
+        return lambda x: x.sum(0) / len(example_inputs[0])
+
+    assert "at the other sizes" in fuzz.check(program, target).detail
+    assert len(compiles) == 1
+
+
+def test_every_operator_with_a_rounding_rule_exists():
+    assert [name for name in rounding._BY_OPERATOR if not hasattr(torch.ops.aten, name)] == []

@@ -1,0 +1,101 @@
+"""The regression cases, on the compilers that they are about."""
+
+import subprocess
+import sys
+
+import pytest
+import torch
+
+import fuzz
+from corpus.regression import CASES
+from fuzz.targets import shortcuts
+
+# These two come from the code that Inductor writes for AVX2, and other processors get other code.
+NEEDS_AVX2 = {"inductor_int8_min_lanes", "inductor_int8_segfault"}
+
+
+@pytest.mark.parametrize("target", ["tvm", "onnxruntime", "inductor"])
+def test_bugs_are_bugs_and_noise_is_not(cli, target):
+    bugs = [
+        each for each in sorted(CASES.glob(f"bugs/{target}_*.py")) if each.stem not in NEEDS_AVX2
+    ]
+    others = sorted([*CASES.glob(f"noise/{target}_*.py"), *CASES.glob(f"fixed/{target}_*.py")])
+    ran = cli("check", *bugs, *others, "--target", target, "--json")
+    verdicts = {line["file"]: line["verdict"] for line in ran.lines}
+    assert ran.status == 1
+    assert [each.name for each in bugs if verdicts[str(each)] not in ("mismatch", "crash")] == []
+    assert [each.name for each in others if verdicts[str(each)] not in ("ok", "unstable")] == []
+
+
+def test_the_founding_cases_are_ok_on_llvm(cli):
+    names = ("dlrm_pair_interaction", "hardswish_float64", "slice_to_int64_max")
+    ran = cli("check", *(CASES / "founding" / f"{name}.py" for name in names), "--json")
+    assert (ran.status, [line["verdict"] for line in ran.lines]) == (0, ["ok"] * 3)
+
+
+def test_dlrm_reduces_to_a_short_repro_that_needs_nothing_of_ours(cli, tmp_path):
+    case = CASES / "founding" / "dlrm_pair_interaction.py"
+    result = cli("reduce", case, "--target", "tvm", "-o", "repro.py", "--json").json
+    assert result["ops_after"] <= 3 and result["where"] == "TVM's importer"
+    assert len((tmp_path / "repro.py").read_text().splitlines()) <= 40
+    ours = ["fuzz", "corpus", "reducer", "compiler"]
+    without_us = f"import runpy, sys; sys.modules.update(dict.fromkeys({ours}))"
+    command = [
+        sys.executable,
+        "-c",
+        f"{without_us}; runpy.run_path('repro.py', run_name='__main__')",
+    ]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert (
+        done.returncode == 1 and "Concat expects all input tensors to have same ndim" in done.stderr
+    )
+
+
+OPTIONS = [
+    "tvm,decompose=off",
+    "tvm,pipeline=zero",
+    "tvm,pipeline=bind+fold+cse+matmuls+fuse",
+    "tvm,frontend=onnx",
+    "tvm,frontend=onnx,exporter=torchscript",
+    "onnxruntime,exporter=torchscript",
+    "onnxruntime,optimise=none",
+    "onnxruntime,engine=reference",
+    "dynamo:aot_eager",
+    "export,decompose=on",
+]
+
+
+@pytest.fixture(scope="module")
+def layer(program_of):
+    weight = torch.randn(4, 3, generator=torch.Generator().manual_seed(0))
+    dynamic = [{0: torch.export.Dim.DYNAMIC}]
+    return program_of(
+        lambda x: (x @ weight).relu(),
+        torch.ones(2, 4),
+        other=[torch.ones(5, 4)],
+        dynamic_shapes=dynamic,
+    )
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("target", OPTIONS)
+def test_each_option_runs_a_dynamic_program_with_weights(layer, target):
+    verdict = fuzz.check(layer, target)
+    assert verdict == "ok", verdict.detail
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_an_op_that_tvm_lacks_is_unsupported(program_of):
+    assert fuzz.check(program_of(torch.lgamma, torch.ones(2)), "tvm") == "unsupported"
+
+
+def test_a_violated_shape_constraint_is_no_finding(program_of):
+    from dataclasses import replace
+
+    program = program_of(lambda x: x.reshape(6), torch.ones(2, 3))
+    dynamic = replace(program, inputs=(replace(program.inputs[0], dynamic=(0,)),))
+    assert fuzz.check(dynamic, "export") == "ok"
+
+
+def test_the_private_tables_that_are_kept_are_still_there():
+    assert shortcuts.keep_decomposition_tables() and shortcuts.keep_onnx_registry()

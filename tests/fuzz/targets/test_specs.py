@@ -1,0 +1,49 @@
+import random
+from dataclasses import replace
+
+import pytest
+
+from corpus.errors import InputError
+from fuzz import targets
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("tvn", "Did you mean tvm"),
+        ("tvm,speed=high", "no option 'speed'"),
+        ("tvm,frontend=caffe", "Use torch, onnx"),
+        ("tvm,pipeline=fold+magic", "some of bind\\+fold"),
+        ("tvm,frontend", "has no value"),
+        ("a b.txt:run", "path/to/file.py:name"),
+    ],
+)
+def test_a_bad_target_names_the_cure(text, message):
+    with pytest.raises(InputError, match=message):
+        targets.parse(text)
+
+
+def test_letter_case_and_spaces_do_not_matter():
+    assert str(targets.parse("TVM, frontend=ONNX")) == "tvm,frontend=onnx"
+
+
+def test_a_campaign_varies_only_the_options_left_open():
+    spec = targets.parse("tvm,pipeline=zero")
+    drawn = [spec.varied(random.Random(seed)).options for seed in range(40)]
+    assert {each["pipeline"] for each in drawn} == {"zero"}
+    assert {each["decompose"] for each in drawn} == {"on", "off"}
+    assert {each["frontend"] for each in drawn} == {"torch", "onnx"}
+
+
+def test_support_is_learnt_by_the_options_that_decide_it():
+    assert (
+        targets.parse("tvm,pipeline=zero,decompose=off,exporter=torchscript").variant
+        == "tvm,decompose=off"
+    )
+
+
+def test_a_missing_package_says_how_to_install_it():
+    spec = targets.parse("tvm")
+    spec = replace(spec, target=replace(spec.target, packages=("no-such-compiler",)))
+    with pytest.raises(InputError, match=r"no-such-compiler.*pip install '\.\[tvm\]'"):
+        targets.require_installed(spec)
