@@ -28,6 +28,7 @@ class Case:
     module: torch.nn.Module
     bindings: tuple[tuple[Any, ...], ...]
     dynamic_shapes: Any = None
+    onnx: Any = None  # an ONNX model for targets to take; `module` is then its reference
 
     def inputs(self, binding: int = 0) -> tuple[Any, ...]:
         """A copy of one binding's arguments, strides kept."""

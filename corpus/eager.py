@@ -80,7 +80,8 @@ def evaluate(
             try:
                 values[call.name] = step(call, *resolve(call, values))
             except Exception as error:
-                raise InvalidProgramError(f"eager rejects {call.op}: {summary(error)}") from error
+                who = "the reference" if call.namespace == "onnx" else "eager"
+                raise InvalidProgramError(f"{who} rejects {call.op}: {summary(error)}") from error
     try:
         outputs = tuple(lookup(values, ref) for ref in program.outputs)
     except (KeyError, IndexError) as error:

@@ -61,6 +61,8 @@ def _input(stored: dict[str, Any], code: str, names: Mapping[str, str]) -> Node:
 
 
 def _label(call: dict[str, Any]) -> str:
+    if call["op"].startswith("onnx."):
+        return ".".join(call["op"].split(".")[:2])
     return str(call["op"]).removeprefix("aten.").removesuffix(".default")
 
 
@@ -90,6 +92,8 @@ def _spell(arg: Any, names: Mapping[str, str]) -> str:
             return names[name] if item is None else f"{names[name]}[{item}]"
         case {"complex": [real, imaginary]}:
             return str(complex(real, imaginary))
+        case {"bytes": _}:
+            return "..."
         case {"torch": name} | {"device": name}:
             return str(name)
     return repr(arg)

@@ -19,8 +19,8 @@ class Ref:
     item: int | None = None
 
 
-# A Ref, None, a bool, int, float or str, a torch dtype, device, layout or memory format, or a
-# tuple of these.
+# A Ref, None, a bool, int, float or str, a torch dtype, device, layout or memory format, the
+# bytes of an ONNX attribute, or a tuple of these.
 Arg = Any
 
 
@@ -69,13 +69,15 @@ class Input:
 
     `values` holds one tensor for each binding, or a single one that serves them all. Nothing
     writes to these tensors; a run takes copies. `dynamic` lists the dims that a compiler must
-    leave open. Two dims are the same symbol when their sizes agree in every binding.
+    leave open. Two dims are the same symbol when their sizes agree in every binding,
+    unless `symbols` names them, as an ONNX model does.
     """
 
     name: str
     values: tuple[torch.Tensor, ...]
     dynamic: tuple[int, ...] = ()
     role: Role = "input"
+    symbols: tuple[str, ...] = ()
 
     def value(self, binding: int = 0) -> torch.Tensor:
         return self.values[binding if binding < len(self.values) else 0]
@@ -101,6 +103,11 @@ class Program:
     @property
     def is_dynamic(self) -> bool:
         return any(each.dynamic for each in self.inputs)
+
+    @property
+    def is_onnx(self) -> bool:
+        """Whether its calls are ONNX nodes. A program never mixes them with ATen calls."""
+        return bool(self.calls) and self.calls[0].namespace == "onnx"
 
     @property
     def ops(self) -> tuple[Call, ...]:

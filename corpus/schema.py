@@ -9,12 +9,13 @@ import math
 import operator
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import torch
 
 from corpus.errors import InputError
+from corpus.onnx.recognise import require_onnx
 from corpus.program import Arg, Call, Ref, refs_in
 
 _OPERATORS = "add sub mul floordiv truediv mod pow neg pos eq ne lt le gt ge and_ or_ not_"
@@ -61,6 +62,11 @@ def function(op: str) -> Callable[..., Any]:
     """The callable that runs `op` in eager."""
     if op in SIZE_FUNCTIONS:
         return SIZE_FUNCTIONS[op]
+    if op.startswith("onnx."):
+        require_onnx()
+        from corpus.onnx.reference import run_call
+
+        return partial(run_call, op)
     try:
         namespace, name, overload = op.split(".")
         return getattr(getattr(getattr(torch.ops, namespace), name), overload)

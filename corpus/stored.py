@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import json
 import struct
 from typing import Any
@@ -41,6 +42,7 @@ def describe(program: Program) -> dict[str, Any]:
                 "role": each.role,
                 "dynamic": each.dynamic,
                 "layouts": [[value.shape, value.stride()] for value in each.values],
+                **({"symbols": each.symbols} if each.symbols else {}),
             }
             for each in program.inputs
         ],
@@ -84,6 +86,7 @@ def _build(stored: dict[str, Any], tensors: dict[str, torch.Tensor]) -> Program:
             ),
             tuple(each["dynamic"]),
             each["role"],
+            tuple(each.get("symbols", ())),
         )
         for each in stored["inputs"]
     )
@@ -109,6 +112,8 @@ def _encode(arg: Arg) -> Any:
         return {"torch": str(arg).removeprefix("torch.")}
     if isinstance(arg, torch.device):
         return {"device": str(arg)}
+    if isinstance(arg, bytes):
+        return {"bytes": base64.b64encode(arg).decode()}
     if isinstance(arg, complex):
         return {"complex": [arg.real, arg.imag]}
     return arg
@@ -126,6 +131,8 @@ def _decode(data: Any) -> Arg:
             return torch.device(name)
         case {"complex": [real, imaginary]}:
             return complex(real, imaginary)
+        case {"bytes": text}:
+            return base64.b64decode(text)
         case dict():
             raise ValueError(f"unknown argument {data}")
     return data

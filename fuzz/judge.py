@@ -13,13 +13,14 @@ import torch
 
 from corpus.capture import capture, tensor_leaves
 from corpus.case import SEED, Case
-from corpus.errors import InputError, summary
+from corpus.errors import InputError, InvalidProgramError, summary
+from corpus.onnx.recognise import require_onnx
 from corpus.printer import to_case
 from corpus.program import Program
 from fuzz import signature
 from fuzz.oracle.compare import Results, compare
 from fuzz.oracle.envelope import Envelope
-from fuzz.targets import Spec, export
+from fuzz.targets import Spec, export, onnx_readers
 from fuzz.targets.target import Job
 from fuzz.verdict import Outcome
 
@@ -31,7 +32,22 @@ def judge_program(
     program: Program, spec: Spec, enter: Callable[[str], None] = lambda stage: None
 ) -> Outcome:
     enter(EAGER)
+    if program.is_onnx:
+        return _judge_model(program, onnx_readers.reading_onnx(spec), enter)
     return judge(to_case(program), spec, enter, program)
+
+
+def _judge_model(program: Program, spec: Spec, enter: Callable[[str], None]) -> Outcome:
+    require_onnx()
+    from corpus.onnx import reference, write
+
+    if spec.target.name == "onnxruntime":  # it cannot be its own reference
+        program = reference.without_stand_in(program)
+    try:
+        case = write.to_case(program)
+    except InvalidProgramError as error:
+        return Outcome("invalid", str(error), EAGER)
+    return judge(case, spec, enter, program)
 
 
 def judge(
@@ -43,6 +59,8 @@ def judge(
         try:
             expected = [_run(case, case.module, at) for at in range(len(case.bindings))]
         except Exception as error:
+            if case.onnx is not None:
+                return Outcome("invalid", str(error), EAGER)
             return Outcome("invalid", f"eager PyTorch rejects the model: {summary(error)}", EAGER)
         trial = _Trial(case, spec, enter, program)
         try:
@@ -104,7 +122,7 @@ class _Trial:
             raise
         except (Exception, SystemExit) as error:
             return self._failed(error)
-        result, guards = Outcome("ok"), self.target.guards
+        result, guards = Outcome("ok"), self.target.guards if self.case.onnx is None else "never"
         for binding, wanted in enumerate(expected):
             self.enter(ORACLE)
             if binding and guards == "before" and not export.admits(self.case, binding):

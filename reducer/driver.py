@@ -39,13 +39,15 @@ def search(
     width: int = 1,
     seconds: float | None = None,
     on_progress: Progress | None = None,
-    passes: Sequence[Pass] = PASSES,
-    language: Language = ATEN,
+    passes: Sequence[Pass] | None = None,
+    language: Language | None = None,
 ) -> Reduction:
     """Shrink a failing program. `judge` says which of up to `width` candidates still fail.
 
     `on_progress` gets the best program, the checks so far and the pass's name after each batch.
     """
+    own_passes, own_language = _defaults(program)
+    passes, language = own_passes if passes is None else passes, language or own_language
     deadline = math.inf if seconds is None else time.monotonic() + seconds
     court = _Court(judge, max(width, 1), deadline, language)
     state = _Search(program, court, on_progress or (lambda *_: None))
@@ -54,6 +56,14 @@ def search(
     except _OutOfTimeError:
         return Reduction(state.best, court.checks, finished=False)
     return Reduction(state.best, court.checks, finished=True)
+
+
+def _defaults(program: Program) -> tuple[Sequence[Pass], Language]:
+    if not program.is_onnx:
+        return PASSES, ATEN
+    from reducer import onnx  # it needs an extra
+
+    return onnx.PASSES, onnx.ONNX
 
 
 class _OutOfTimeError(Exception):

@@ -36,7 +36,7 @@ def read(path: Path) -> Submission:
     if start.startswith(b"PK\x03\x04") or suffix in _ARCHIVE_SUFFIXES:
         return read_archive(path)
     if suffix == ".onnx":
-        raise InputError(f"{path}: ONNX models are not read. Give the script that exported it")
+        raise InputError(f"{path}: an ONNX model is no PyTorch case. Use fuzz check or fuzz reduce")
     if b"\0" in start and not start.startswith((b"\xff\xfe", b"\xfe\xff")):
         raise InputError(f"{path} is neither text nor a PyTorch archive. Give {_KINDS}")
     text = read_source(path)

@@ -33,6 +33,10 @@ def print_case(
     program: Program, *, doc: str | None = None, data_name: str | None = None
 ) -> Printed:
     """With `data_name`, large irregular tensors go to a file of that name beside the script."""
+    if program.is_onnx:
+        from corpus.onnx.script import print_model
+
+        return print_model(program, doc=doc, data_name=data_name)
     data = None if data_name is None else DataFile()
     reads_gaps = any("as_strided" in call.op for call in program.calls)
     show = partial(print_tensor, data=data, keep_gaps=reads_gaps)

@@ -6,6 +6,7 @@ when the reduction is done. Other failures wait unseen until their reduction tel
 
 from __future__ import annotations
 
+import base64
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -18,6 +19,7 @@ from fuzz.targets import Spec
 from fuzz.workers.wire import Message
 
 DATA_NAME = "repro.data"
+MODEL_NAME = "repro.onnx"  # in its place, for an ONNX finding
 _MOST_TRIGGERS = 40
 _MOST_WAITING = 500
 
@@ -30,6 +32,14 @@ def is_shown(finding: Finding) -> bool:
 def signature_is_key(signature: str) -> bool:
     """An exception names its bug well. A mismatch, a signal or a hang does only once reduced."""
     return signature.startswith("crash|")
+
+
+def exported_files(details: Mapping[str, Any], stem: str) -> dict[str, bytes]:
+    """The repro of a PyTorch finding's exported model, and that model, if it has them."""
+    if not (exported := details.get("onnx")):
+        return {}
+    script, model = exported["script"].encode(), base64.b64decode(exported["model"])
+    return {f"{stem}_onnx.py": script, f"{stem}_onnx.onnx": model}
 
 
 class Ledger:
@@ -184,7 +194,9 @@ class Ledger:
         )
         finding, trigger = _with_trigger(finding, data)
         program, repro, repro_data = answer.blobs[:3]
-        files = {PROGRAM: program, REPRO: repro, **({DATA_NAME: repro_data} if repro_data else {})}
+        files = {PROGRAM: program, REPRO: repro, **exported_files(data["details"], "repro")}
+        if repro_data:
+            files[MODEL_NAME if "reference" in data["details"] else DATA_NAME] = repro_data
         return self._save(self._ruled(finding), files), trigger
 
     def _ruled(self, finding: Finding) -> Finding:

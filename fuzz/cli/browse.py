@@ -99,6 +99,8 @@ def show(id: Id, out: o.Out = o.DEFAULT_OUT, as_json: o.Json = False) -> None:
 def print_diagnosis(details: dict[str, Any]) -> None:
     if details.get("what_matters"):
         say(f"what matters: {'; '.join(details['what_matters'])}")
+    if details.get("reference"):
+        say(f"reference: {details['reference']}")
     if details.get("where"):
         say(f"where: {details['where']}")
     failed, tried = details.get("reproduced", (1, 1))

@@ -22,14 +22,18 @@ def check(
     timeout: o.Timeout = None,
     memory: o.Memory = None,
     python: o.Python = None,
+    inputs: o.Inputs = None,
+    dims: o.Dims = None,
 ) -> None:
     """Give a verdict on each file. Exits with 1 if any is a bug.
 
     A file is a case file, a repro, a script that calls a compiler, a Markdown issue with such a
     script, a .pt2 archive or a TorchScript trace. These files are code, and they get run.
+    A file may also be an .onnx model, for tvm, onnxruntime or llvm.
     """
     spec = str(o.usable_spec(target, python)) if target else None
     data = {"spec": spec, "limits": o.file_limits(timeout, memory)}
+    data |= o.model_inputs(files, inputs, dims)
     bugs = bad = False
     with Worker(python) as worker:
         for at, path in enumerate(files):

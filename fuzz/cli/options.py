@@ -14,6 +14,7 @@ from typer import Option
 
 from corpus.errors import InputError
 from corpus.finding import Finding
+from corpus.onnx.recognise import model_file
 from corpus.store import Store
 from fuzz import targets
 from fuzz.generator.settings import FEATURES, Settings
@@ -63,7 +64,18 @@ Timeout = Annotated[
 Memory = Annotated[
     str | None, Option(metavar="SIZE", help="The memory limit for one check, such as 4G.")
 ]
+Inputs = Annotated[
+    Path | None,
+    Option(
+        metavar="FILE",
+        help="An ONNX model's inputs, by name, as .npz or .safetensors, or one .npy. Default: "
+        "made-up ones.",
+    ),
+]
 Names = list[str] | None
+Dims = Annotated[
+    Names, Option("--dim", metavar="NAME=N", help="The size of an ONNX model's symbolic dim.")
+]
 Ops = Annotated[Names, Option(metavar="A,B", help="Generate only these operators.")]
 ExcludeOps = Annotated[Names, Option(metavar="A,B", help="Never generate these operators.")]
 Dtypes = Annotated[Names, Option(metavar="A,B", help="Generate only these dtypes.")]
@@ -131,6 +143,21 @@ def usable_spec(text: str, python: str | None) -> targets.Spec:
     if python is None:
         targets.require_installed(spec)
     return spec
+
+
+def model_inputs(paths: list[Path], inputs: Path | None, dims: Names) -> dict[str, Any]:
+    """What `--inputs` and `--dim` say."""
+    if (inputs or dims) and not any(map(model_file, paths)):
+        raise InputError(
+            "--inputs and --dim are for .onnx files, and none is given. Leave them out"
+        )
+    sizes = {}
+    for text in (each for listed in dims or () for each in listed.split(",")):
+        name, _, number = (part.strip() for part in text.rpartition("="))
+        if not name or not re.fullmatch("[0-9]{1,18}", number):
+            raise InputError(f"bad --dim {text!r}: write a name and a size, such as batch=2")
+        sizes[name] = int(number)
+    return {"inputs": inputs and str(inputs.resolve()), "dims": sizes}
 
 
 def file_task(kind: str, path: Path, python: str | None, data: dict[str, Any]) -> Message:

@@ -13,9 +13,11 @@ from typer import Option
 from corpus.errors import InputError
 from corpus.files import write_atomically
 from corpus.finding import Finding
-from corpus.store import DATABASE, Store
+from corpus.onnx.recognise import model_file
+from corpus.outline import read_outline
+from corpus.store import DATABASE, PROGRAM, Store
 from fuzz import targets
-from fuzz.campaign.ledger import DATA_NAME, Ledger
+from fuzz.campaign.ledger import DATA_NAME, MODEL_NAME, Ledger, exported_files
 from fuzz.cli import options as o
 from fuzz.cli.browse import print_diagnosis
 from fuzz.reports.report import Reporter, is_reportable
@@ -54,11 +56,14 @@ def reduce(
     timeout: o.Timeout = None,
     memory: o.Memory = None,
     python: o.Python = None,
+    inputs: o.Inputs = None,
+    dims: o.Dims = None,
 ) -> None:
     """Shrink a failure to a repro script, and say what matters and where the fault lies.
 
     It takes a finding's id, or any file that `fuzz check` takes. Such files are code, and they get
     run. The best result so far is always on disk. Exits with 1 if the input does not fail.
+    An .onnx model is reduced as ONNX, and the small .onnx file is written beside the script.
     """
     path = Path(source)
     is_id = not path.exists() and re.fullmatch("[0-9a-fA-F]+", source) and (out / DATABASE).exists()
@@ -79,6 +84,11 @@ def reduce(
         "test": test,
         "data_name": DATA_NAME if completes else output.with_suffix(".data").name,
     }
+    data |= o.model_inputs([path], inputs, dims)
+    if finding and _is_onnx(out, finding):
+        data["data_name"] = MODEL_NAME if completes else output.with_suffix(".onnx").name
+    elif model := model_file(path):
+        data["data_name"] = _model_beside(output, model.path).name
     if finding:
         task = Message("reduce", data, (Store(out).program(finding),))
     else:
@@ -92,11 +102,30 @@ def reduce(
         raise typer.Exit(1)
     else:
         progress.write(*answer.blobs[1:3])
+        stem = Path(str(data["data_name"])).stem
+        for name, contents in exported_files(answer.data["details"], stem).items():
+            write_atomically(output.with_name(name), contents)
+            say(f"note: the exported model is reduced too: {output.with_name(name)}", stderr=True)
         if finding and completes:
             finding, _ = Ledger(Store(out)).record(finding, answer)
             if is_reportable(finding):
                 Reporter().write(Store(out), finding)
         _print_result(answer.data, output, _save_others(answer, out), as_json)
+
+
+def _is_onnx(out: Path, finding: Finding) -> bool:
+    outline = read_outline(Store(out).file(finding, PROGRAM))
+    return any(node.label.startswith("onnx.") for node in outline)
+
+
+def _model_beside(output: Path, given: Path) -> Path:
+    small = output.with_suffix(".onnx")
+    if small == output or (small.exists() and given.exists() and small.samefile(given)):
+        raise InputError(
+            f"-o names the script, and the small model would then replace {small}. Choose "
+            "another name, such as repro.py"
+        )
+    return small
 
 
 class _Progress:
@@ -209,6 +238,7 @@ def _print_result(data: dict[str, Any], output: Path, others: list[Finding], as_
             "what_matters",
             "where",
             "reproduced",
+            "reference",
         )
         o.print_json(
             {

@@ -7,15 +7,17 @@ import random
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from corpus import schema
-from corpus.eager import evaluate, execute, tensors_in
+from corpus.eager import Step, evaluate, execute, tensors_in
 from corpus.program import Call, Program
 from corpus.tensors import copy_tensor
+from fuzz.oracle.onnx_calls import IN_FLOAT32, execute_wide
 from fuzz.oracle.record import Seen, observed, shares_memory
 from fuzz.oracle.rounding import Rounding, base_name, rounding_of
 
@@ -88,10 +90,13 @@ class _Sampler:
         # A fused kernel keeps intermediates in a wider type; an unfused one rounds each.
         rounds = self.scale > 0 and self.choices.random() < 0.5
         wide_call, operands = replace(call, autocast=None), tensors_in((args, *kwargs.values()))
+        run: Step = partial(execute_wide, seen.operands) if call.namespace == "onnx" else execute
         wide_args, wide_kwargs = self._arguments(call, (args, kwargs), kind, rounds)
         try:
-            sums = _sum_of_magnitudes(wide_call, args, kwargs) if kind is Rounding.SUMS else None
-            result = execute(wide_call, wide_args, wide_kwargs)
+            sums = None
+            if kind is Rounding.SUMS:
+                sums = _sum_of_magnitudes(wide_call, args, kwargs, run)
+            result = run(wide_call, wide_args, wide_kwargs)
         except (RuntimeError, TypeError):
             return _natively(call, args, kwargs, seen)
         writes = bool(schema.written(call))
@@ -177,6 +182,8 @@ class _Sampler:
 
 
 def _coarsest(call: Call, dtype: torch.dtype) -> torch.dtype:
+    if call.operator in IN_FLOAT32 and dtype == WIDE:
+        return torch.float32
     return dtype if call.autocast is None or dtype == WIDE else max(dtype, call.autocast, key=_eps)
 
 
@@ -192,7 +199,9 @@ def _natively(call: Call, args: tuple[Any, ...], kwargs: dict[str, Any], seen: S
     return _map(result, lambda each: each.to(WIDE) if _is_float(each) else each)
 
 
-def _sum_of_magnitudes(call: Call, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Tensor:
+def _sum_of_magnitudes(
+    call: Call, args: tuple[Any, ...], kwargs: dict[str, Any], run: Step
+) -> Tensor:
     def magnitude(arg: Any) -> Any:
         if isinstance(arg, torch.dtype):
             return WIDE if arg.is_floating_point else arg
@@ -202,7 +211,7 @@ def _sum_of_magnitudes(call: Call, args: tuple[Any, ...], kwargs: dict[str, Any]
     if schema.written(call):
         args = (args[0].clone(), *args[1:])
     weights = {key: abs(kwargs[key]) for key in ("alpha", "beta", "value") if key in kwargs}
-    return execute(call, args, {**kwargs, **weights}).abs()
+    return run(call, args, {**kwargs, **weights}).abs()
 
 
 def _magnitude(

@@ -57,7 +57,29 @@ _OPS = {
         binary_cross_entropy_with_logits kl_div soft_margin_loss poisson_nll_loss cosine_similarity
         cosine_embedding_loss glu""",
 }
-_BY_OPERATOR = {name: kind for kind, names in _OPS.items() for name in names.split()}
+# ONNX's operators start with a capital, so no name is in both tables.
+_ONNX_OPS = {
+    Rounding.MOVES: """
+        Identity Cast CastLike Constant ConstantOfShape Reshape Flatten Squeeze Unsqueeze Transpose
+        Expand Tile Slice Split Concat Gather GatherElements GatherND Where Pad Trilu Compress
+        DepthToSpace SpaceToDepth ReverseSequence OneHot EyeLike CenterCropPad Dropout""",
+    Rounding.EXACT: """
+        Abs Neg Sign Floor Ceil Round Relu ThresholdedRelu Clip Max Min ReduceMax ReduceMin TopK
+        MaxPool GlobalMaxPool Hardmax Unique""",
+    Rounding.BASIC: "Add Sub Mul",
+    Rounding.RELATIVE: """
+        Div Reciprocal Sqrt Pow Exp Log Tan Asin Acos Atan Cosh LeakyRelu PRelu""",
+    Rounding.ABSOLUTE: """
+        Sin Cos Tanh Sinh Asinh Acosh Atanh Sigmoid Elu Selu Celu Softplus Softsign Mish HardSigmoid
+        HardSwish Shrink Mod Range Resize Upsample""",
+    Rounding.SUMS: """
+        Sum Mean ReduceSum ReduceMean ReduceL1 CumSum MatMul Gemm Einsum Conv ConvTranspose
+        AveragePool GlobalAveragePool Col2Im""",
+    Rounding.LOGARITHMIC: "LogSoftmax ReduceLogSum ReduceLogSumExp SoftmaxCrossEntropyLoss",
+}
+_BY_OPERATOR = {
+    name: kind for kind, names in (*_OPS.items(), *_ONNX_OPS.items()) for name in names.split()
+}
 
 
 def base_name(call: Call) -> str:
@@ -67,6 +89,10 @@ def base_name(call: Call) -> str:
 
 def rounding_of(call: Call) -> Rounding:
     name = base_name(call)
+    if name in ("ScatterND", "ScatterElements"):
+        return (
+            Rounding.COMPOSITE if call.kwargs.get("reduction") in ("add", "mul") else Rounding.MOVES
+        )
     if name in ("index_put", "put", "scatter"):
         named = schema.named_args(call)
         return Rounding.SUMS if named.get("accumulate") or named.get("reduce") else Rounding.MOVES

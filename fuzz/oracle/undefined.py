@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import torch
@@ -28,6 +29,8 @@ Rule = Callable[[dict[str, Any], list[Tensor]], Iterator[Undefined]]
 def undefined_in(
     call: Call, args: tuple[Any, ...], kwargs: dict[str, Any], results: list[Tensor]
 ) -> tuple[Undefined, ...]:
+    if call.namespace == "onnx" and results:
+        return tuple(each for each in _in_node(call, args, kwargs, results) if each.mask.any())
     if call.namespace != "aten" or not results or not results[0].numel():
         return ()
     named = schema.named_args(replace(call, args=args, kwargs=kwargs))
@@ -37,6 +40,28 @@ def undefined_in(
     if named.get("dtype") is not None or base_name(call) in _CASTS:
         rules.append(_out_of_range)
     return tuple(each for rule in rules for each in rule(named, results) if each.mask.any())
+
+
+def _in_node(
+    call: Call, args: tuple[Any, ...], kwargs: dict[str, Any], results: list[Tensor]
+) -> Iterator[Undefined]:
+    """ONNX says which of equal elements comes first, so ties are not among these."""
+    name = call.operator
+    trains = name == "Dropout" and len(args) > 2 and args[2] is not None and bool(args[2])
+    if trains or name.startswith(("Random", "Bernoulli", "Multinomial")):
+        yield from _everything({}, results)
+    elif name == "TopK" and not kwargs.get("sorted", 1) and int(args[1]) > 1:
+        size = args[0].shape[kwargs.get("axis", -1)]
+        yield from (Undefined(0, _all(results[0])), Undefined(1, _all(results[1]), size))
+    elif name in ("Cast", "CastLike"):
+        yield from _out_of_range({"self": args[0]}, results)
+    elif name.startswith("Scatter") and kwargs.get("reduction", "none") == "none":
+        # Where the first and the last write to an element are not the same, order decides.
+        order = torch.arange(args[2].numel(), dtype=torch.float64).reshape(args[2].shape)
+        axes = list(range(args[1].dim() - 1)) if name == "ScatterND" else [kwargs.get("axis", 0)]
+        run = partial(schema.function(call.op), torch.zeros_like(args[0], dtype=torch.float64))
+        last = run(args[1], order, **kwargs)
+        yield Undefined(0, last != run(args[1].flip(axes), order.flip(axes), **kwargs))
 
 
 def _is_random(call: Call, named: dict[str, Any]) -> bool:

@@ -11,7 +11,7 @@ from typing import Any
 from corpus.errors import InputError
 from corpus.finding import Finding
 from corpus.store import Store
-from fuzz.campaign.ledger import DATA_NAME
+from fuzz.campaign.ledger import DATA_NAME, MODEL_NAME
 from fuzz.reports.opinions import opinions
 from fuzz.reports.privacy import Scrubber
 from fuzz.terminal import short_target
@@ -64,6 +64,10 @@ class Evidence:
     os: str
     architecture: str
     cpu: str
+    reference: str = "eager PyTorch"  # what gave the expected results
+    data_name: str = DATA_NAME
+    onnx_script: str = ""  # a PyTorch finding's exported model, reduced further
+    onnx_reference: str = ""
 
 
 def project_of(finding: Finding) -> str:
@@ -93,15 +97,17 @@ def gather(store: Store, finding: Finding, scrubber: Scrubber) -> Evidence:
 
     details, outcome = finding.details, Outcome.from_json(finding.details["outcome"])
     environment, target = details.get("environment", {}), clean(finding.target)
+    reference, exported = details.get("reference", Evidence.reference), details.get("onnx") or {}
+    data_name = MODEL_NAME if "reference" in details else DATA_NAME
     try:
         repro = store.repro(finding)
         source = repro.read_text(errors="replace") if repro else ""
-        data, attachments = _data(store, finding, source)
+        data, attachments = _data(store, finding, source, data_name)
     except OSError as error:
         raise InputError(
             f"cannot read {error.filename}: {error.strerror}. Check the disk"
         ) from None
-    expected, actual = _expected_and_actual(outcome)
+    expected, actual = _expected_and_actual(outcome, reference)
     return Evidence(
         id=finding.id,
         title=clean(finding.title),
@@ -118,7 +124,9 @@ def gather(store: Store, finding: Finding, scrubber: Scrubber) -> Evidence:
         where=clean(details.get("where") or f"the {outcome.stage} stage"),
         reproduced=_reproduced(finding),
         opinions={
-            _name(each.compiler, each.version): _SAYS[each.verdict]
+            _name(each.compiler, each.version): _SAYS[each.verdict].replace(
+                "eager", "the reference" if "reference" in details else "eager"
+            )
             for each in opinions(store, finding)
             if each.verdict in _SAYS
         },
@@ -131,6 +139,10 @@ def gather(store: Store, finding: Finding, scrubber: Scrubber) -> Evidence:
         os=clean(environment.get("os", "")),
         architecture=environment.get("architecture", ""),
         cpu=clean(environment.get("cpu", "")),
+        reference=clean(reference),
+        data_name=data_name,
+        onnx_script=_unmarked(scrubber.script(exported.get("script", ""), finding.target)),
+        onnx_reference=clean(exported.get("reference", "")),
     )
 
 
@@ -145,12 +157,12 @@ def _name(compiler: str, version: str) -> str:
     return f"{compiler} (torch {version})" if compiler == "inductor" else f"{compiler} {version}"
 
 
-def _expected_and_actual(outcome: Outcome) -> tuple[str, str]:
+def _expected_and_actual(outcome: Outcome, reference: str) -> tuple[str, str]:
     found = outcome.difference
     if found is None:
         verb = "hangs" if outcome.verdict == "timeout" else "fails"
         return (
-            "The program compiles and runs, as it runs in eager PyTorch.",
+            f"The program compiles and runs, as it runs in {reference}.",
             f"It {verb} in the {outcome.stage} stage: {outcome.detail}",
         )
     place = f"output {found.index}"
@@ -166,7 +178,7 @@ def _expected_and_actual(outcome: Outcome) -> tuple[str, str]:
     start = when + place if when else place[0].upper() + place[1:]
     share = f" {found.wrong} of {found.total} elements are wrong." if found.total > 1 else ""
     return (
-        f"{start} {claim.format(found.expected)}, as in eager PyTorch.",
+        f"{start} {claim.format(found.expected)}, as in {reference}.",
         f"{start} {claim.format(found.actual)}.{share}",
     )
 
@@ -219,11 +231,11 @@ def shortened(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[:half]} ... {text[-half:]}"
 
 
-def _data(store: Store, finding: Finding, source: str) -> tuple[str, list[str]]:
-    path = store.file(finding, DATA_NAME)
-    if DATA_NAME not in source or not path.is_file():
+def _data(store: Store, finding: Finding, source: str, name: str) -> tuple[str, list[str]]:
+    path = store.file(finding, name)
+    if f'"{name}"' not in source or not path.is_file():
         return "", []
     if path.stat().st_size > _MOST_DATA_BYTES:
-        return "", [DATA_NAME]
+        return "", [name]
     packed = base64.b64encode(lzma.compress(path.read_bytes(), preset=1)).decode()
     return "\n".join(packed[at : at + 100] for at in range(0, len(packed), 100)), []

@@ -14,7 +14,6 @@ from corpus.errors import InputError, summary
 from corpus.files import write_atomically
 from corpus.finding import Finding
 from corpus.store import REPRO, Store
-from fuzz.campaign.ledger import DATA_NAME
 from fuzz.reports import markdown
 from fuzz.reports.evidence import Evidence, fingerprint, gather, marker, shortened
 from fuzz.reports.privacy import Scrubber
@@ -109,8 +108,8 @@ def _ever_shorter(evidence: Evidence) -> Iterator[Evidence]:
     )
     yield brief
     if evidence.data:
-        yield replace(evidence, data="", attachments=[DATA_NAME])
-        yield (brief := replace(brief, data="", attachments=[DATA_NAME]))
+        yield replace(evidence, data="", attachments=[evidence.data_name])
+        yield (brief := replace(brief, data="", attachments=[evidence.data_name]))
     yield replace(evidence, script="", data="", attachments=[REPRO, *brief.attachments])
     yield replace(brief, script="", attachments=[REPRO, *brief.attachments])
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from corpus.program import Program
 
 
-def _settings(options: Options) -> dict[str, Any]:
+def settings(options: Options) -> dict[str, Any]:
     """The keyword arguments of `compiler.compile` that are not at their default."""
     import compiler
 
@@ -33,6 +33,8 @@ def _settings(options: Options) -> dict[str, Any]:
 
 def build(job: Job) -> tuple[Any, list[int] | None]:
     """The compiled function, and for an ONNX model the positions of the tensors that it takes."""
+    import torch
+
     import compiler
     from corpus.eager import tensors_in
     from corpus.graph import graph_module
@@ -46,9 +48,12 @@ def build(job: Job) -> tuple[Any, list[int] | None]:
         program = graph_module(job.program)
     else:
         job.enter(export.STAGE)
-        program = export.exported(job.case)
+        # Not `export.exported`, which keeps a copy of the inputs: they may fill most of memory.
+        program = torch.export.export(
+            job.case.module, tuple(inputs), dynamic_shapes=job.case.dynamic_shapes
+        )
     job.enter("build")
-    return compiler.compile(program, inputs, job.case.dynamic_shapes, **_settings(job.options)), fed
+    return compiler.compile(program, inputs, job.case.dynamic_shapes, **settings(job.options)), fed
 
 
 def _compile(job: Job) -> Callable[..., Any]:
@@ -74,7 +79,7 @@ def _writes_inputs(job: Job) -> bool:
 
 
 def _script(options: Options, program: Program) -> Script:
-    keywords = "".join(f", {key}={value!r}" for key, value in _settings(options).items())
+    keywords = "".join(f", {key}={value!r}" for key, value in settings(options).items())
     if options["frontend"] != "onnx":
         arguments = ", dynamic_shapes" * program.is_dynamic + keywords
         line = f"compiled = compiler.compile(model, tuple(get_inputs()){arguments})"
@@ -122,9 +127,7 @@ TARGET = Target(
     imports=("compiler",),
     packages=("llvmlite", "torch"),
     options={
-        "opt": Option(
-            "LLVM's level", ("2", "0", "1", "3"), ("0",) * 14 + ("1", "2", "2", "2", "2", "3")
-        ),
+        "opt": Option("LLVM's level", ("2", "0", "1", "3"), ("0",) * 34 + ("2",) * 9 + ("1", "3")),
         "frontend": Option(
             "how programs come in",
             ("graph", "export", "onnx"),

@@ -39,6 +39,8 @@ def to_onnx(job: Job) -> tuple[Any, list[int]]:
     import onnx
     import torch
 
+    if job.case.onnx is not None:
+        return job.case.onnx, list(range(len(job.case.bindings[0])))
     if job.options["exporter"] == "dynamo":
         job.enter(export.STAGE)
         graph = export.exported(job.case)

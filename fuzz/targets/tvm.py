@@ -95,6 +95,21 @@ def _compile(job: Job) -> Callable[..., Any]:
     return lambda *inputs: from_tvm(main(*map(to_tvm, feed(inputs))))
 
 
+def pass_lines(options: Options) -> list[str]:
+    """A repro's lines between the import of `mod` and its build."""
+    body = []
+    if "bind" in _words(options):
+        body += [
+            "mod, weights = relax.frontend.detach_params(mod)",
+            'named = zip(list(mod["main"].params)[::-1], weights.get("main", [])[::-1])',
+            'mod = relax.transform.BindParams("main", dict(named))(mod)',
+        ]
+    if options["pipeline"] == "zero":
+        body.append('mod = relax.get_pipeline("zero")(mod)')
+    body += [f"mod = relax.transform.{n}()(mod)" for word in _words(options) for n in _PASSES[word]]
+    return body
+
+
 def _script(options: Options, program: Program) -> Script:
     bind, fed = "bind" in _words(options), "inputs"
     if options["frontend"] == "onnx":
@@ -107,15 +122,7 @@ def _script(options: Options, program: Program) -> Script:
         flags = ", keep_params_as_input=True" * bind
         flags += ", run_ep_decomposition=False" * (options["decompose"] == "off")
         body = [export.export_line(program), f"mod = from_exported_program(exported{flags})"]
-    if bind:
-        body += [
-            "mod, weights = relax.frontend.detach_params(mod)",
-            'named = zip(list(mod["main"].params)[::-1], weights.get("main", [])[::-1])',
-            'mod = relax.transform.BindParams("main", dict(named))(mod)',
-        ]
-    if options["pipeline"] == "zero":
-        body.append('mod = relax.get_pipeline("zero")(mod)')
-    body += [f"mod = relax.transform.{n}()(mod)" for word in _words(options) for n in _PASSES[word]]
+    body += pass_lines(options)
     convert = "tvm.runtime.tensor(t.numpy())"
     if any("bfloat16" in str(each.value().dtype) for each in program.arguments):
         convert = "tvm.runtime.from_dlpack(t.clone(memory_format=torch.contiguous_format))"

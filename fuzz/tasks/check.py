@@ -8,14 +8,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 from corpus import intake, stored
 from corpus.capture import capture
 from corpus.errors import InputError, InvalidProgramError
+from corpus.onnx.recognise import model_file, require_onnx
 from corpus.program import Program
 from fuzz import targets
 from fuzz.judge import judge
-from fuzz.targets import Spec
+from fuzz.targets import Spec, onnx_readers
 from fuzz.tasks.prepare import prepare
 from fuzz.verdict import Outcome
 from fuzz.workers.bench import Bench, outcome_of
@@ -44,7 +46,9 @@ def check_file(
     task: Message, bench: Bench, *, captures: bool = False, judges: bool = True
 ) -> Checked:
     given = task.data["spec"]
-    bench.warm_up_for_files(prepare(given, bench) if given else targets.parse("export"))
+    spec = prepare(given, bench) if given else targets.parse("export")
+    if model_file(Path(task.data["path"])) is None:
+        bench.warm_up_for_files(spec)
     with _the_file(task) as path, tempfile.TemporaryDirectory(prefix="opsift-") as scratch:
         # The target may kill the sandbox, so what was learnt before is left in files.
         learnt, captured = Path(scratch, "learnt"), Path(scratch, "program")
@@ -52,12 +56,11 @@ def check_file(
         def work(enter: Enter) -> Outcome:
             enter(_READ)
             try:
-                submission = intake.read(path)
-                spec = targets.parse(given or submission.target or "llvm")
+                submission, spec, program = _read(path, task.data)
                 learnt.write_text(json.dumps([str(spec), submission.notes]))
                 enter(_CAPTURE)
                 if captures:
-                    captured.write_bytes(stored.dumps(capture(submission.case)))
+                    captured.write_bytes(stored.dumps(program or capture(submission.case)))
             except InvalidProgramError as error:
                 return Outcome("invalid", str(error))
             if not judges:
@@ -65,7 +68,7 @@ def check_file(
             targets.require_installed(spec)
             spec.target.load()
             enter("start")
-            return judge(submission.case, spec, enter)
+            return judge(submission.case, spec, enter, program)
 
         outside = not given or targets.parse(given).target.extra
         limits = bench.limits.with_start_up() if outside else bench.limits
@@ -76,6 +79,21 @@ def check_file(
         text, notes = json.loads(learnt.read_text()) if learnt.exists() else (given or "llvm", [])
         program = stored.loads(captured.read_bytes()) if captured.exists() else None
     return Checked(outcome, targets.parse(text), notes, program)
+
+
+def _read(path: Path, data: dict[str, Any]) -> tuple[intake.Submission, Spec, Program | None]:
+    """An ONNX model is a program as soon as it is read. Anything else has to be captured."""
+    if (model := model_file(path)) is None:
+        submission = intake.read(path)
+        return submission, targets.parse(data["spec"] or submission.target or "llvm"), None
+    spec = onnx_readers.reading_onnx(targets.parse(data["spec"] or model.target or "llvm"))
+    require_onnx()
+    from corpus.onnx.intake import read_onnx
+
+    inputs = Path(data["inputs"]) if data.get("inputs") else None
+    may_stand_in = spec.target.name != "onnxruntime"
+    read = read_onnx(model.path, inputs, data.get("dims"), may_stand_in=may_stand_in)
+    return intake.Submission(read.case, notes=read.notes), spec, read.program
 
 
 @contextmanager
@@ -92,6 +110,11 @@ def _the_file(task: Message) -> Iterator[Path]:
 
 def _unreadable(path: Path, death: Death, bench: Bench) -> str:
     doing = "running it to get its model" if death.stage == _READ else "capturing its graph"
+    if model_file(path):
+        return (
+            f"{path}: its reference did not get through it ({death.cause}). Choose smaller sizes "
+            "with --dim, or raise --timeout or --memory"
+        )
     if death.cause == "timeout":
         return (
             f"{path}: {doing} did not end in {bench.limits.seconds:.0f} s. Remove what it "

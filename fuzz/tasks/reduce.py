@@ -73,6 +73,11 @@ def run(task: Message, bench: Bench, channel: Channel) -> Message:
     report(True, "start")
     seconds = data["seconds"] and max(0.0, data["seconds"] - (time.monotonic() - started))
     case.reduce(seconds, report)
+    # An importer's wrong shape or value often shows only as the complaint of a later node.
+    while program.is_onnx and case.finished and (cause := case.cause_upstream()):
+        channel.progress(notes=[f"an earlier wrong result is the cause of: {case.title}"])
+        case, outcome = cause, cause.outcome
+        case.reduce(seconds and max(0.0, data["seconds"] - (time.monotonic() - started)), report)
     saver.flush()
     report(True, "diagnose")
     answer = case.conclude(data["data_name"], diagnose=case.finished)
@@ -92,6 +97,11 @@ def _first_failure(program: Program, spec: Spec, bench: Bench, written: Outcome 
             break
         outcome = bench.check(program, spec, patient=True)
     if written is not None and written.is_bug and not outcome.is_bug:
+        if program.is_onnx:
+            raise InputError(
+                f"the file fails on {spec} ({written}), but not once its functions are inlined "
+                "and its names, IR version and shape annotations are replaced. Report it whole"
+            )
         raise InputError(
             f"the file fails on {spec} ({written}), but the graph of ATen calls captured from it "
             f"does not ({outcome.verdict}). The bug needs the Python around the ops, so reduce the "
@@ -173,6 +183,8 @@ def _ask_command(
                 write_atomically(path, candidate.source)
                 if candidate.data is not None:
                     write_atomically(path.with_name(data["data_name"]), candidate.data)
+                if data["data_name"].endswith(".onnx"):
+                    path = path.with_name(data["data_name"])
                 quoted = shlex.quote(str(path))
                 line = command.replace("{}", quoted) if "{}" in command else f"{command} {quoted}"
                 processes.append(start_process(["sh", "-c", line], subprocess.DEVNULL))

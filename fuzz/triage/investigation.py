@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import math
 import os
 import platform
@@ -16,20 +17,22 @@ from corpus.errors import InputError
 from corpus.printer import Printed
 from corpus.program import Program
 from fuzz import targets
-from fuzz.targets import Spec
+from fuzz.targets import Spec, onnx_export, onnx_readers
 from fuzz.triage import known, repro
+from fuzz.triage.exported import exported_program
 from fuzz.triage.title import heading, title_of
 from fuzz.triage.traits import sites
 from fuzz.verdict import Outcome
 from fuzz.workers.bench import Bench
 from fuzz.workers.wire import Message
 from reducer.driver import search
-from reducer.explain import explain
+from reducer.explain import Explanation, explain
 
 _CHEAP_SECONDS, _CHEAP_TRIES = 0.05, 5
 _FLAKY_TRIES = 10
 _MOST_RETRIES = 12
 _MOST_OTHERS = 8
+_EXPORT_SECONDS, _MOST_EXPORT_BYTES = 30.0, 1 << 18
 
 
 class Investigation:
@@ -38,6 +41,7 @@ class Investigation:
     def __init__(
         self, bench: Bench, program: Program, spec: Spec, outcome: Outcome, width: int = 1
     ) -> None:
+        spec = onnx_readers.reading_onnx(spec) if program.is_onnx else spec
         self.bench, self.spec, self.width = bench, spec, width
         self.program, self.outcome = _as_run(program, outcome), outcome
         self.ops_before = len(program.ops)
@@ -105,7 +109,8 @@ class Investigation:
         else:
             self._search(deadline, report)
         for key in self.spec.shortened().chosen if self.spec.is_built_in else ():
-            self._switch(self.spec.without(key))
+            if not (self.program.is_onnx and key == "frontend"):
+                self._switch(self.spec.without(key))
 
     def cause_upstream(self) -> Investigation | None:
         """The earlier wrong result, if the last op only fails because of what it is handed."""
@@ -173,11 +178,18 @@ class Investigation:
         """The finding's details, with its program, its repro and the repro's data as blobs."""
         checks, others = self.checks, dict(self.others)
         details: dict[str, Any] = {"what_matters": [], "needs": [], "where": "", "project": ""}
+        if self.program.is_onnx:
+            from corpus.onnx.reference import reference_name
+
+            data_name = Path(data_name).with_suffix(".onnx").name
+            details["reference"] = reference_name(self.program)
         if diagnose:
-            explanation = explain(self.program, self.still_fail, width=self.width)
+            explanation = self._explain()
             details["what_matters"] = list(explanation.sentences)
             details["needs"] = sorted(explanation.needs)
             details["where"], details["project"] = self._where()
+            if not details["project"]:
+                details["onnx"] = self._as_exported(f"{Path(data_name).stem}_onnx.onnx")
         self.others = others
         printed = self.repro(data_name)
         for _ in range(self._retries):
@@ -201,12 +213,48 @@ class Investigation:
         blobs = (stored.dumps(self.program), printed.source.encode(), printed.data or b"")
         return Message("result", data, blobs)
 
+    def _explain(self) -> Explanation:
+        if not self.program.is_onnx:
+            return explain(self.program, self.still_fail, width=self.width)
+        from reducer.onnx.explain import explain_model
+
+        return explain_model(self.program, self.still_fail)
+
+    def _as_exported(self, data_name: str) -> dict[str, Any] | None:
+        """A repro without PyTorch, if the model that it exported fails alike on its own."""
+        if self.program.is_onnx or not onnx_readers.goes_through_onnx(self.spec):
+            return None
+        if self.outcome.verdict == "timeout" or self.outcome.stage in onnx_export.CULPRITS:
+            return None
+        model = exported_program(self.bench, self.program, self.spec)
+        if model is None:
+            return None
+        if not self._is_same(outcome := self.bench.check(model, self.spec, patient=True)):
+            return None
+        case = Investigation(self.bench, model, self.spec, outcome, self.width)
+        case.reduce(_EXPORT_SECONDS, lambda improved, pass_name: None)
+        answer = case.conclude(data_name, diagnose=False)
+        _, script, file = answer.blobs
+        if (
+            not answer.data["confirmed"]
+            or len(file) > _MOST_EXPORT_BYTES
+            or f'"{data_name}"' in script.decode()
+        ):
+            return None
+        details = answer.data["details"]
+        return {
+            **{key: details[key] for key in ("ops_before", "ops_after", "reference")},
+            "script": script.decode(),
+            "model": base64.b64encode(file).decode(),
+        }
+
     def _where(self) -> tuple[str, str]:
         """The first stage or pass at fault, and the project that owns it if not the target's."""
         target = self.spec.target
         if self.outcome.verdict != "mismatch" and self.outcome.stage in target.culprits:
             return target.culprits[self.outcome.stage]
-        for suspect in target.suspects(self.spec.options):
+        own = onnx_readers.suspects(self.spec) if self.program.is_onnx else None
+        for suspect in own or target.suspects(self.spec.options):
             try:
                 spec = targets.parse(suspect.spec)
                 is_own = spec.shortened() == self.spec.shortened()

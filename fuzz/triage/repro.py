@@ -29,6 +29,10 @@ def write_repro(
     program: Program, spec: Spec, outcome: Outcome, title: str, data_name: str
 ) -> Printed:
     """A case file that exits non-zero while the bug lives, and with 0 once it is fixed."""
+    if program.is_onnx:
+        from fuzz.triage.onnx_repro import write_model_repro
+
+        return write_model_repro(program, spec, outcome, title, data_name, _guard(spec, outcome))
     printed = print_case(program, doc=title, data_name=data_name)
     script = spec.target.script(spec.options, program)
     guard_imports, guard = _guard(spec, outcome)

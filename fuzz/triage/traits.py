@@ -58,7 +58,7 @@ def sites(program: Program) -> list[Site]:
         flags = {
             "autocast": call.autocast is not None,
             "dynamic": call.name in dynamic,
-            "weights": bool(names & weights),
+            "weights": bool(names & weights) and not program.is_onnx,  # there, settings are too
             "inplace": bool(schema.written(call)),
             "mixed": len({each.dtype for each in data}) > 1,
             "empty": any(not each.numel() for each in (*data, *results)),
@@ -92,6 +92,8 @@ def _argument_traits(
         data += [] if name in _INDEX_PARAMETERS else tensors
         for tensor in tensors:
             traits.update(_tensor_traits(tensor))
+            if name in _INDEX_PARAMETERS and tensor.dtype != torch.bool and (tensor < 0).any():
+                traits.add("negative index")
         if arg is None or schema.is_default(parameter, arg) or name in ("device", "pin_memory"):
             continue
         if isinstance(arg, str):

@@ -1,0 +1,100 @@
+"""What an operand means to its op: data, an index into other data, or a setting such as axes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+
+import onnx
+
+from corpus.eager import execute
+from corpus.edit import observe
+from corpus.errors import InvalidProgramError
+from corpus.onnx import nodes
+from corpus.program import Call, Program, Ref
+
+_SIZES = frozenset(["shape", "split", "sizes", "size", "output_shape", "image_shape", "limit"])
+_SETTINGS = _SIZES | {"axes", "axis", "starts", "ends", "steps", "pads", "repeats", "K", "k"}
+_SETTINGS |= {"scales", "roi", "depth", "values", "block_shape", "start", "delta"}
+# Their results hold only values that their first operand held, or for Concat any operand.
+_PASS_ON = frozenset(
+    """Identity Cast Reshape Flatten Squeeze Unsqueeze Transpose Expand Tile Slice Split Concat
+    Gather GatherElements""".split()  # noqa: SIM905
+)
+_ALONG_AXIS = frozenset(["Gather", "GatherElements", "Scatter", "ScatterElements"])
+_BY_TUPLE = frozenset(["GatherND", "ScatterND"])
+_BY_CLASS = frozenset(["NegativeLogLikelihoodLoss", "SoftmaxCrossEntropyLoss"])
+
+
+@cache
+def schema_of(op: str) -> onnx.defs.OpSchema | None:
+    domain = nodes.domain_of(op)
+    try:
+        return onnx.defs.get_schema(op.split(".")[1], nodes.opsets_of(op)[domain], domain)
+    except onnx.defs.SchemaError:
+        return None
+
+
+def _named(program: Program) -> Iterator[tuple[str, str]]:
+    """The name of each operand's parameter, and of its value."""
+    for call in program.calls:
+        schema = schema_of(call.op)
+        for parameter, arg in zip(schema.inputs if schema else (), call.args, strict=False):
+            if isinstance(arg, Ref):
+                yield "shape" if call.operator == "ConstantOfShape" else parameter.name, arg.name
+
+
+def settings(program: Program) -> set[str]:
+    """The values that say what an op does, or go into such a value. They are not cropped."""
+    found = {name for parameter, name in _named(program) if parameter in _SETTINGS}
+    return _with_sources(program, found)
+
+
+def sizes(program: Program) -> set[str]:
+    """The settings whose elements are sizes."""
+    found = {name for parameter, name in _named(program) if parameter in _SIZES}
+    return _with_sources(program, found)
+
+
+def _with_sources(program: Program, names: set[str]) -> set[str]:
+    for call in reversed(program.calls):
+        if call.name in names and call.operator in _PASS_ON:
+            names.update(ref.name for ref in _passed_on(call))
+    return names
+
+
+def _passed_on(call: Call) -> tuple[Ref, ...]:
+    return call.args if call.operator == "Concat" else call.args[:1]
+
+
+def index_bounds(program: Program, binding: int = 0) -> dict[str, int]:
+    """For each input that is used as an index, the size that it must stay below.
+
+    It sees as much of the program as runs, and the call that does not.
+    """
+    sources = {each.name: {each.name} for each in program.inputs}
+    bounds: dict[str, int] = {}
+
+    def step(call: Call, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        if (bound := _bound(call, args)) is not None:
+            for name in sources.get(call.args[1].name, ()):
+                bounds[name] = min(bound, bounds.get(name, bound))
+        if call.operator in _PASS_ON:
+            sources[call.name] = {n for ref in _passed_on(call) for n in sources.get(ref.name, ())}
+        return execute(call, args, kwargs)
+
+    try:
+        observe(program, binding, step)
+    except InvalidProgramError:
+        return bounds
+    return bounds
+
+
+def _bound(call: Call, args: tuple[Any, ...]) -> int | None:
+    if call.operator in _ALONG_AXIS:
+        return int(args[0].shape[call.kwargs.get("axis", 0)])
+    if call.operator in _BY_TUPLE:
+        first = call.kwargs.get("batch_dims", 0)
+        return min(args[0].shape[first : first + args[1].shape[-1]], default=None)
+    return int(args[0].shape[1]) if call.operator in _BY_CLASS else None

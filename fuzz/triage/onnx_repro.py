@@ -1,0 +1,66 @@
+"""The repro of an ONNX model: one script with the model as text, and its file beside it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from corpus.onnx.reference import stood_in_for
+from corpus.onnx.script import INPUT_NAMES, print_model
+from corpus.printer import Printed
+from corpus.program import Program
+from fuzz.targets import Spec, onnx_readers
+from fuzz.verdict import Difference, Outcome
+
+
+def write_model_repro(
+    program: Program,
+    spec: Spec,
+    outcome: Outcome,
+    title: str,
+    data_name: str,
+    guard: tuple[Sequence[str], Sequence[str]],
+) -> Printed:
+    """`guard` holds the imports and the lines that turn a hang or a death into a failure."""
+    script, difference = onnx_readers.script(spec), outcome.difference
+    imports, check = [*guard[0], *script.imports], []
+    if difference is None:
+        check = [f"compiled({feed})" for feed in INPUT_NAMES[: program.bindings]]
+    else:
+        more, check = _reference(program)
+        imports += more
+        check += _comparison(difference)
+    printed = print_model(
+        program,
+        doc=title,
+        data_name=data_name,
+        comments=[f"target: {spec.shortened()}"],
+        imports=list(dict.fromkeys(imports)),
+    )
+    lines = ["", *guard[1], *script.body, "", *check]
+    return Printed(printed.source + "\n".join(lines) + "\n", printed.data)
+
+
+def _reference(program: Program) -> tuple[Sequence[str], list[str]]:
+    if not stood_in_for(program):
+        imports = ["from onnx.reference import ReferenceEvaluator"]
+        return imports, ["reference = ReferenceEvaluator(model)"]
+    session = "reference = ort.InferenceSession(model.SerializeToString(), settings)"
+    return onnx_readers.ORT_IMPORTS, [*onnx_readers.ORT_UNOPTIMISED, session]
+
+
+def _comparison(difference: Difference) -> list[str]:
+    feed, at, kind = INPUT_NAMES[difference.binding], difference.index, difference.kind
+    lines = [f"compiled({INPUT_NAMES[0]})"] * bool(difference.binding)
+    if kind == "count":
+        lines.append(f"actual, expected = len(compiled({feed})), len(model.graph.output)")
+        return [*lines, 'assert actual == expected, f"{actual} outputs, expected {expected}"']
+    lines += [f"expected = reference.run(None, {feed})[{at}]", f"actual = compiled({feed})[{at}]"]
+    if kind != "values":
+        got, want = f"actual.{kind}", f"expected.{kind}"
+        return [*lines, f'assert {got} == {want}, f"got {{{got}}}, expected {{{want}}}"']
+    # Where one tolerance cannot serve all elements, only the one that is surely wrong is compared.
+    element = "" if difference.whole else str(list(difference.position))
+    if not difference.tolerance:
+        return [*lines, f"np.testing.assert_array_equal(actual{element}, expected{element})"]
+    pair = f"np.float64(actual{element}), np.float64(expected{element})"
+    return [*lines, f"np.testing.assert_allclose({pair}, rtol=0, atol={difference.tolerance:.2g})"]
