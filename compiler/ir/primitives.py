@@ -29,7 +29,8 @@ def reduce(combine: str, x: Value, dims: Sequence[int]) -> Value:
         return full(shape, identity_of(combine, x.dtype), x.dtype)
     count = sizes.product(x.shape[dim] for dim in dims)
     is_long = not isinstance(count, int) or count > LONGEST_FLOAT32_SUM
-    if combine == "add" and x.dtype is F32 and is_long:
+    # In float32, one lane of a product could overflow while another holds a zero.
+    if x.dtype is F32 and (combine == "mul" or (combine == "add" and is_long)):
         return Value("reduce", (x.to(F64),), shape, F64, (combine, dims)).to(F32)
     return Value("reduce", (x,), shape, x.dtype, (combine, dims))
 

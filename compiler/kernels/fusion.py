@@ -20,7 +20,7 @@ from compiler.options import Options
 
 # A fused chain is built by recursion, and LLVM's time grows faster than a function's length.
 _DEEPEST_CHAIN = 120
-# A softmax or a layer norm reads its input in three loops.
+# A layer norm reads its input in four loops.
 _MOST_USES = 4
 # Below this many evaluations, a kernel more costs more than the work that it would save.
 _NEGLIGIBLE_WORK = 4096

@@ -11,7 +11,7 @@ from compiler.ir.dtypes import DType
 from compiler.ir.layout import drop_dims, reshape, transpose_last, unsqueeze, wrap_dim
 from compiler.ir.primitives import conform, reduce
 from compiler.ir.sizes import Size
-from compiler.ir.value import Scalar, Value, axes, broadcast_shape, expand, view
+from compiler.ir.value import Scalar, Value, axes, broadcast_shape, expand, full, view
 from compiler.lowering import autocast
 from compiler.lowering.arithmetic import mul, sub
 from compiler.lowering.factories import eye
@@ -59,8 +59,8 @@ def inner_matmul(a: Value, b: Value) -> Value:
 
 
 def _plus(product: Value, x: Value, dtype: DType, beta: Scalar, alpha: Scalar) -> Value:
-    """A `beta` of 0 ignores `x`, NaN and all."""
-    product = product * alpha
+    """As in BLAS, a factor of 0 ignores what it scales, NaN and all."""
+    product = full(product.shape, 0, product.dtype) if alpha == 0 else product * alpha
     if beta == 0:
         return product.to(dtype)
     return (product + expand(for_arithmetic(x, dtype), product.shape) * beta).to(dtype)
@@ -79,8 +79,8 @@ def addbmm(x: Value, a: Value, b: Value, beta: Scalar = 1, alpha: Scalar = 1) ->
 @lowers("addr")
 def addr(x: Value, a: Value, b: Value, beta: Scalar = 1, alpha: Scalar = 1) -> Value:
     dtype = result_type(x, a, b)
-    product = unsqueeze(for_arithmetic(a, dtype), 1) * for_arithmetic(b, dtype)
-    return _plus(product, x, dtype, beta, alpha)
+    product = unsqueeze(for_arithmetic(a, dtype), 1) * alpha * for_arithmetic(b, dtype)
+    return _plus(product, x, dtype, beta, 1)
 
 
 @lowers("linear")

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from corpus.errors import InputError
-from fuzz.targets import export, onnx_export
+from fuzz.targets import export, onnx_export, shortcuts
 from fuzz.targets.target import Job, Option, Options, Script, Suspect, Target
 
 if TYPE_CHECKING:
@@ -48,6 +48,7 @@ def build(job: Job) -> tuple[Any, list[int] | None]:
         program = graph_module(job.program)
     else:
         job.enter(export.STAGE)
+        shortcuts.keep_decomposition_tables()
         # Not `export.exported`, which keeps a copy of the inputs: they may fill most of memory.
         program = torch.export.export(
             job.case.module, tuple(inputs), dynamic_shapes=job.case.dynamic_shapes
