@@ -1,5 +1,6 @@
 """`torch.compile(backend="opsift")`."""
 
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -17,6 +18,8 @@ def backend(
     """`options` are the keyword arguments of `compile`. Results carry no gradients."""
     given = dict(options or {})
     settings = Options(disable=frozenset(given.pop("disable", ())), **given)
+    if torch.is_grad_enabled() and any(getattr(x, "requires_grad", False) for x in examples):
+        warnings.warn("opsift computes no gradients; call it under torch.no_grad()", stacklevel=2)
     traced = [torch_internals.traced_example(n) for n in module.graph.find_nodes(op="placeholder")]
     dynamic = [
         {dim for dim, n in enumerate(getattr(x, "shape", [x])) if isinstance(n, torch.SymInt)}
