@@ -89,7 +89,9 @@ def _compile(job: Job) -> Callable[..., Any]:
         if isinstance(value, tvm.runtime.Tensor):
             return torch.from_dlpack(value)
         if isinstance(value, tvm.runtime.ShapeTuple):
-            return torch.tensor(list(value))
+            return torch.tensor(list(value), dtype=torch.int64)
+        if job.options["frontend"] == "onnx" and isinstance(value, int | float):
+            return torch.tensor(value)  # the importer keeps a size that is a scalar as a number
         return [from_tvm(each) for each in value] if hasattr(value, "__len__") else value
 
     return lambda *inputs: from_tvm(main(*map(to_tvm, feed(inputs))))
