@@ -58,6 +58,7 @@ if __name__ == "__main__":
                 "run",
                 "--target",
                 TARGET,
+                "--no-compare",
                 "--jobs",
                 "2",
                 "--out",

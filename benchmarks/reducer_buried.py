@@ -7,7 +7,6 @@ that was buried, the next seed is taken, and the table says which.
 import argparse
 import os
 import time
-from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -30,10 +29,7 @@ SEEDS = 20
 
 def buried_at(program: Program, seed: int) -> Program:
     settings = Settings(ops=tuple(OPS.split()), dtypes=("float32",), features=("options",))
-    buried = bury(program, 50, seed, settings)
-    # TVM lacks `any`, with which `bury` joins the ops before the bug to it.
-    calls = (replace(c, op="aten.sum.default") if c.operator == "any" else c for c in buried.calls)
-    return replace(buried, calls=tuple(calls))
+    return bury(program, 50, seed, settings)
 
 
 def measure(path: Path, bench: Bench, first_seed: int, show: bool) -> str:

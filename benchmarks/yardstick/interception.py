@@ -9,6 +9,9 @@ from typing import Any
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
+# Their kernels call matrix products, which autocast narrows in eager. A dispatch mode turns it off.
+_AUTOCAST_INSIDE = frozenset(["affine_grid_generator", "_trilinear"])
+
 
 @dataclass
 class Op:
@@ -58,6 +61,11 @@ class Intercept(TorchDispatchMode):
         return False  # it would import Dynamo, which takes longer than a thousand cases
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func.overloadpacket.__name__ in _AUTOCAST_INSIDE:
+            torch.autocast_increment_nesting()
+            under_autocast = torch.autocast_decrement_nesting() > 0
+            with torch.autocast("cpu", torch.get_autocast_dtype("cpu"), under_autocast):
+                return func(*args, **(kwargs or {}))
         given = {}
         for at, each in enumerate(func._schema.arguments):
             if at < len(args):

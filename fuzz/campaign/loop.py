@@ -26,7 +26,7 @@ from fuzz.workers.pool import Event, Pool
 from fuzz.workers.wire import Message
 
 _TICK_SECONDS, _SAVE_SECONDS = 0.25, 2.0
-_BATCH_SECONDS = 2.0
+BATCH_SECONDS = 2.0
 _SMALLEST_BATCH = 32  # enough to fill a pack
 _OPTIONAL_SHARE = 0.2  # of a target's time, for learning more triggers of known crashes
 _MOST_MISHAPS = 25  # in a row, after which something is wrong with the set-up
@@ -207,7 +207,7 @@ class Campaign:
     def _generate(self, lane: Lane, room: float) -> None:
         plan, size = self.plan, _SMALLEST_BATCH
         if plan.feedback:
-            size = max(size, int(_BATCH_SECONDS / lane.seconds_per_case))
+            size = max(size, int(BATCH_SECONDS / lane.seconds_per_case))
         if lane.returned:
             indices = lane.returned.pop(0)
             lane.returned[:0] = [indices[int(room) :]] if len(indices) > room else []
@@ -225,7 +225,7 @@ class Campaign:
             "seed": self.seed,
             "start": indices.start,
             "stop": indices.stop,
-            "seconds": min(10 * _BATCH_SECONDS, (plan.seconds or math.inf) - self.elapsed),
+            "seconds": min(10 * BATCH_SECONDS, (plan.seconds or math.inf) - self.elapsed),
             "feedback": plan.feedback,
             "pack": plan.pack,
             "known": self.ledger.known(spec.target.name),

@@ -102,7 +102,7 @@ def _bury(
 
 def _pass_through(g: Draw, x: Value) -> Value:
     """A copy of `x` that depends on the ops so far."""
-    noise = g.call("to.dtype", g.call("any", g.builder.state.unread[-1]), x.dtype)
+    noise = g.call("to.dtype", g.call("sum", g.builder.state.unread[-1]), x.dtype)
     always = g.filled((), torch.bool, lambda _, count: np.ones(count))
     copy = g.call("where.self", always, x, noise)
     require(all(a.stride() == b.stride() for a, b in zip(x.tensors, copy.tensors, strict=True)))

@@ -120,6 +120,8 @@ def _checked(target: Target, key: str, value: str) -> str:
 
 
 def require_installed(spec: Spec) -> None:
+    if not spec.is_built_in:
+        plugin.require_file(spec.target.name)
     needed = {spec.target.extra: spec.target.packages}
     if spec.chosen.get("frontend") == "onnx":
         needed["onnx"] = ("onnx", "onnxscript")

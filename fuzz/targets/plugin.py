@@ -43,6 +43,14 @@ def _function(place: str, name: str) -> Callable[..., Any]:
     return function
 
 
+def require_file(text: str) -> None:
+    place = text.rpartition(":")[0]
+    if _is_file(place) and not Path(place).is_file():
+        raise InputError(
+            f"cannot read the target's file {place}: it does not exist. Check the path"
+        )
+
+
 def require(text: str) -> None:
     """Import the user's function, so that a fault in doing so is not taken for a finding."""
     place, _, name = text.rpartition(":")

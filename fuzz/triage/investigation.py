@@ -20,6 +20,7 @@ from fuzz import targets
 from fuzz.targets import Spec, onnx_export, onnx_readers
 from fuzz.triage import known, repro
 from fuzz.triage.exported import exported_program
+from fuzz.triage.key import key_of
 from fuzz.triage.title import heading, title_of
 from fuzz.triage.traits import sites
 from fuzz.verdict import Outcome
@@ -165,7 +166,7 @@ class Investigation:
         """What tells this bug from others."""
         found = sites(self.program)
         return {
-            "key": known.key_of(self.outcome, found),
+            "key": key_of(self.outcome, found),
             "trigger": known.trigger_of(found),
             "signature": self.outcome.signature,
             "verdict": self.outcome.verdict,

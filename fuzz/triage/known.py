@@ -1,4 +1,4 @@
-"""Which bug a reduced program shows, and how to spot a known bug in a new program.
+"""Spots a known bug in a new program.
 
 A reduced program has lost every trait that its failure does not need. So its ops, with the traits
 that are left, are a *trigger*: a program that holds them all probably has the same bug.
@@ -6,7 +6,6 @@ that are left, are a *trigger*: a program that holds them all probably has the s
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -19,8 +18,6 @@ from fuzz.verdict import Outcome
 
 Trigger = list[tuple[str, list[str]]]
 
-# Traits that are handled by machinery which many ops share, such as type promotion.
-_SHARED = frozenset(["integer", "mixed", "half", "float64", "empty", "0-dim", "dynamic"])
 _SILENT = ("mismatch|shape", "mismatch|dtype")
 _ROUNDS = 4
 
@@ -51,35 +48,6 @@ class Known:
 
 def trigger_of(found: Sequence[Site]) -> Trigger:
     return [(site.operator, sorted(site.traits)) for site in found]
-
-
-def key_of(outcome: Outcome, found: Sequence[Site]) -> str:
-    """What two failures have in common when they are one bug."""
-    if outcome.signature.startswith("crash|"):
-        return outcome.signature
-    traits = frozenset().union(*(site.traits for site in found))
-    if "autocast" in traits and outcome.signature == "mismatch|dtype":
-        return f"{outcome.signature}|autocast"
-    if "inplace" in traits and outcome.verdict == "mismatch":
-        others = {site.family for site in found if "inplace" not in site.traits}
-        if others <= {"view"} and not traits & {"integer", "mixed", "half", "float64"}:
-            return f"{outcome.signature}|a write {'through a view' if others else 'to an input'}"
-    shared = len(found) == 1 and traits & _SHARED and "nonfinite" not in traits
-    names = sorted(
-        {
-            site.family if shared and site.family not in ("view", "") else _any_rank(site)
-            for site in found
-        }
-    )
-    # A wrong promotion shows as a wrong dtype or as wrong values, and in each integer width.
-    symptom = "mismatch" if shared and outcome.verdict == "mismatch" else outcome.signature
-    if shared and "integer" in traits:
-        traits -= {"narrow", "bool"} if traits & {"scalar", "mixed"} else set()
-    return "|".join((symptom, "+".join(names), ",".join(sorted(traits - {"inplace"}))))
-
-
-def _any_rank(site: Site) -> str:
-    return re.sub(r"[123]d$", "Nd", site.operator)
 
 
 def without(program: Program, names: set[str]) -> Program | None:

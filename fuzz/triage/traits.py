@@ -37,7 +37,7 @@ class Site:
     operator: str  # an in-place twin is named as the plain one
     dtype: str
     traits: frozenset[str]
-    family: str
+    kind: str  # "unary", "view" or ""
 
 
 def sites(program: Program) -> list[Site]:
@@ -67,7 +67,7 @@ def sites(program: Program) -> list[Site]:
         traits.update(trait for each in data for trait in _DTYPE_TRAITS.get(each.dtype, ()))
         dtype = dtype_name(data[0].dtype) if data else ""
         op, operator = call.op.partition(".")[2].removesuffix(".default"), _plain(call.operator)
-        found.append(Site(call.name, op, operator, dtype, frozenset(traits), _family(call, data)))
+        found.append(Site(call.name, op, operator, dtype, frozenset(traits), _kind(call, data)))
         return result
 
     evaluate(program, 0, step)
@@ -121,20 +121,8 @@ def _tensor_traits(tensor: torch.Tensor) -> list[str]:
     return traits + ["nonfinite"] * bool(scan and not tensor.isfinite().all())
 
 
-_COMPARISONS = frozenset(["eq", "ne", "lt", "le", "gt", "ge"])
-_ARITHMETIC = frozenset(
-    ["add", "sub", "rsub", "mul", "div", "true_divide", "floor_divide", "remainder", "fmod", "pow"]
-)
-
-
-def _family(call: Call, data: list[torch.Tensor]) -> str:
-    """Ops that a compiler tends to handle in one piece of code share a family."""
-    operator = _plain(call.operator)
-    tags = getattr(schema.function(call.op), "tags", ())
-    if operator in _COMPARISONS:
-        return "comparison"
-    if operator in _ARITHMETIC:
-        return "arithmetic"
-    if torch.Tag.pointwise in tags and len(data) == 1 and len(call.args) == 1:
+def _kind(call: Call, data: list[torch.Tensor]) -> str:
+    pointwise = torch.Tag.pointwise in getattr(schema.function(call.op), "tags", ())
+    if pointwise and len(data) == 1 and len(call.args) == 1:
         return "unary"
     return "view" if schema.aliased(call) and not schema.written(call) else ""

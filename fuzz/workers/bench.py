@@ -25,7 +25,7 @@ from fuzz.verdict import Outcome
 from fuzz.workers.sandbox import Death, Enter, Sandbox, Work
 
 _INHERIT_ELEMENTS = 4_000_000
-_LEAST_SECONDS, _PATIENCE = 2.0, 12
+_LEAST_SECONDS, _PATIENCE, _COLD_PATIENCE = 2.0, 12, 3
 _MOST_SIZE = 8
 _START_UP_SECONDS = 180.0
 
@@ -117,7 +117,7 @@ class Bench:
             size = _size(program)
             seconds = self.limits.seconds * min(size, _MOST_SIZE)
             if not patient and len(times) >= 3:
-                seconds = min(seconds, max(_LEAST_SECONDS, _PATIENCE * max(times) * size))
+                seconds = min(seconds, max(_LEAST_SECONDS, max(times) * size))
             if spec.target.extra and (patient or not times):
                 seconds = self.limits.with_start_up().seconds
             result = sandbox.wait(seconds, self.limits.memory)
@@ -125,7 +125,8 @@ class Bench:
             if isinstance(result, Death):
                 result = outcome_of(result, Limits(seconds, self.limits.memory))
             else:
-                times.append(self.last_seconds / size)
+                # A new fork's first check is slow for reasons that say little about the next.
+                times.append(self.last_seconds / size * (_COLD_PATIENCE if cold else _PATIENCE))
             outcomes.append(result)
         return outcomes
 

@@ -1,5 +1,6 @@
 """Targets that wrap eager PyTorch and misbehave when a program calls `tanh`."""
 
+import itertools
 import os
 import signal
 import time
@@ -54,3 +55,14 @@ def small_transport(module, example_inputs, dynamic_shapes, megabytes="400"):
     if sum(each.nbytes for each in example_inputs) > int(megabytes) * 10**6:
         raise ConnectionResetError("the peer went away")
     return module
+
+
+def raises_or_wrong(module, example_inputs, dynamic_shapes):
+    return raises(_on(["sin"], lambda result: result + 1)(module, (), None), (), None)
+
+
+_compiles = itertools.count()
+
+
+def flaky(module, example_inputs, dynamic_shapes):
+    return (correct if next(_compiles) % 3 == 2 else raises)(module, (), None)

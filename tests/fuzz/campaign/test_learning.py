@@ -5,7 +5,8 @@ from corpus.store import Cell
 from fuzz.campaign.knowledge import lacks
 from fuzz.cli.bisect import find_changes
 from fuzz.packing import Packer
-from fuzz.triage.known import Known, key_of, trigger_of
+from fuzz.triage.key import key_of
+from fuzz.triage.known import Known, trigger_of
 from fuzz.triage.traits import sites
 from fuzz.verdict import Outcome
 

@@ -1,0 +1,109 @@
+"""How a campaign scales: two jobs against one, and how many workers one main process can feed."""
+
+from __future__ import annotations
+
+import argparse
+import io
+import json
+import queue
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import asdict
+from pathlib import Path
+
+from corpus.finding import Finding
+from corpus.store import Store
+from fuzz import targets
+from fuzz.campaign.loop import BATCH_SECONDS, Campaign
+from fuzz.campaign.plan import Plan
+from fuzz.generator.settings import Settings
+from fuzz.workers import wire
+from fuzz.workers.pool import Event
+from fuzz.workers.wire import Message
+
+WORKERS, FINDINGS, CELLS = 500, 100, 200
+
+
+def cases_per_second(jobs: int, seconds: int) -> float:
+    """On `llvm`, over the later two thirds of a campaign, so that start-up does not count."""
+    with tempfile.TemporaryDirectory() as folder:
+        flags = [
+            "--time",
+            f"{seconds}s",
+            "--jobs",
+            str(jobs),
+            "--seed",
+            "1",
+            "--no-compare",
+            "--json",
+        ]
+        subprocess.run(
+            [sys.executable, "-m", "fuzz", "run", "--out", folder, *flags],
+            check=True,
+            capture_output=True,
+        )
+        points = [
+            each
+            for each in Store(Path(folder)).state("timeline")
+            if seconds / 3 <= each[0] <= seconds
+        ]
+    return (points[-1][1] - points[0][1]) / (points[-1][0] - points[0][0])
+
+
+class InstantPool:
+    """Answers at once, as a real batch would: through the wire format, with cells and hits."""
+
+    def __init__(self) -> None:
+        self.events: queue.SimpleQueue[Event] = queue.SimpleQueue()
+        self.tasks = 0
+        cells = [[f"op{at}", "float32", 1, 0, 0] for at in range(CELLS)]
+        answer = {"version": "1", "seconds": BATCH_SECONDS, "verdicts": {"ok": 31, "mismatch": 1}}
+        answer |= {"hits": {"0/0": 1}, "passes": {"1/0": 2}, "cells": cells, "failures": []}
+        self._answer = json.dumps(answer)
+
+    def capacity(self) -> int:
+        return WORKERS
+
+    def submit(self, ticket: int, task: Message) -> None:
+        wire.send(io.BytesIO(), task)
+        self.tasks += 1
+        self.events.put(
+            Event(
+                ticket,
+                Message("result", {**json.loads(self._answer), "stop": task.data.get("stop")}),
+            )
+        )
+
+    def close(self) -> None:
+        pass
+
+
+def workers_fed() -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        store, pool = Store(Path(folder), create=True), InstantPool()
+        details = {
+            "signatures": ["mismatch|values"],
+            "triggers": [[["add", ["integer", "scalar"]]]],
+        }
+        for at in range(FINDINGS):
+            store.save(Finding(str(at), "tvm", "tvm", str(at), "", "mismatch", "", details=details))
+        started = time.process_time()
+        Campaign(
+            Plan((targets.parse("tvm"),), asdict(Settings()), cases=150_000), store, pool
+        ).run()
+        return pool.tasks / (time.process_time() - started) * BATCH_SECONDS
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seconds", type=int, default=90)
+    seconds = parser.parse_args().seconds
+    print(
+        f"one main process can feed {workers_fed():.0f} workers that each take "
+        f"{BATCH_SECONDS} s a batch"
+    )
+    if seconds:
+        one, two = (cases_per_second(jobs, seconds) for jobs in (1, 2))
+        print(f"one job: {one:.1f} cases/s; two jobs: {two:.1f} cases/s; {two / one:.2f}x")

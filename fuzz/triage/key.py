@@ -1,0 +1,78 @@
+"""Which bug a reduced program shows. Two failures with one key are one finding."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from fuzz.triage.traits import Site
+from fuzz.verdict import Outcome
+
+
+def _table(**groups: str) -> dict[str, str]:
+    return {member: name for name, members in groups.items() for member in members.split()}
+
+
+# Other spellings of one op, which reach a compiler as that op.
+_SPELLINGS = _table(
+    softmax="_softmax softmin",
+    log_softmax="_log_softmax",
+    to="_to_copy type_as",
+    var="std var_mean std_mean",
+    sub="rsub subtract",
+    div="divide true_divide",
+    convNd="convolution",
+    batch_norm="native_batch_norm _native_batch_norm_legit_no_training",
+    layer_norm="native_layer_norm",
+    max_poolNd="max_poolNd_with_indices",
+    cat="concat concatenate stack hstack vstack dstack column_stack",
+    flip="fliplr flipud rot90",
+    clamp="clip clamp_min clamp_max",
+    permute="movedim moveaxis",
+)
+# Ops that a compiler tends to handle in one piece of code.
+_FAMILIES = _table(
+    arithmetic="add sub mul div floor_divide remainder fmod pow",
+    comparison="eq ne lt le gt ge",
+    product="matmul mm bmm mv dot addmm addmv addbmm baddbmm linear bilinear einsum "
+    "tensordot inner",
+    convolution="convNd conv_transposeNd",
+)
+# Traits that such shared code deals with. A bug that needs one is one bug for a whole family.
+_SHARED = frozenset(["mixed", "float scalar", "half", "float64", "empty", "0-dim", "alpha"])
+# Traits that come with the op's form, or only refine another, and so tell no two bugs apart.
+_INCIDENTAL = frozenset(
+    ["scalar", "narrow", "bool", "bfloat16", "None index", "several indices", "inplace", "weights"]
+)
+_DTYPES = frozenset(["integer", "mixed", "half", "float64", "autocast"])
+
+
+def key_of(outcome: Outcome, found: Sequence[Site]) -> str:
+    if outcome.signature.startswith("crash|"):
+        return outcome.signature
+    symptom, difference = outcome.signature, outcome.difference
+    traits = {trait for site in found for trait in site.traits}
+    if "inplace" in traits and difference and difference.kind == "values" and not traits & _DTYPES:
+        others = [site for site in found if "inplace" not in site.traits]
+        if all(site.kind == "view" for site in others):
+            return f"{symptom}|a write {'through a view' if others else 'to an input'}"
+    traits = {each for each in traits - _INCIDENTAL if not each.startswith("to ")}
+    traits -= set() if "integer" in traits else {"float scalar"}
+    wrong_dtype = symptom == "mismatch|dtype"
+    if wrong_dtype and "autocast" in traits:
+        return f"{symptom}|autocast"
+    shared = len(found) == 1 and "nonfinite" not in traits and (wrong_dtype or traits & _SHARED)
+    if shared and difference and traits & {"mixed", "float scalar"}:
+        symptom = "mismatch"  # a wrong promotion shows in the dtype or in the values
+    elif shared and difference and wrong_dtype:
+        symptom, traits = f"{symptom} {difference.actual}", traits - {"half", "float64"}
+    names = sorted({_name(site, by_family=bool(shared)) for site in found})
+    return "|".join((symptom, "+".join(names), ",".join(sorted(traits))))
+
+
+def _name(site: Site, by_family: bool) -> str:
+    name = re.sub(r"[123]d(?=$|_)", "Nd", site.operator)
+    name = _SPELLINGS.get(name, name)
+    if not by_family:
+        return name
+    return _FAMILIES.get(name, "unary" if site.kind == "unary" else name)

@@ -1,0 +1,63 @@
+import signal
+import subprocess
+import time
+
+import pytest
+
+CASE = """
+import torch
+class Model(torch.nn.Module):
+    def forward(self, x):
+        for _ in range(6):
+            x = (x + 1).relu().neg()
+        return x.tanh().abs(), x.sin()
+def get_inputs():
+    return [torch.linspace(-1, 1, 24).reshape(4, 6)]
+"""
+
+
+@pytest.fixture
+def case(tmp_path):
+    path = tmp_path / "my case.py"
+    path.write_text(CASE)
+    yield path
+    assert path.read_text() == CASE
+
+
+def test_the_same_bug_is_kept_and_another_is_saved(cli, case, plugins):
+    result = cli("reduce", case, "--target", f"{plugins}:raises_or_wrong", "--json").json
+    assert (result["verdict"], result["ops_before"], result["ops_after"]) == ("crash", 21, 1)
+    assert result["confirmed"] and "tanh" in (cli.folder / result["repro"]).read_text()
+    (other,) = result["other_findings"]
+    assert cli("reduce", other, "--json").json["title"].startswith("sin gives")
+    assert cli("list", "--json").json["findings"][0]["confirmed"]
+
+
+def test_a_flaky_failure_is_reduced_and_its_rate_reported(cli, case, plugins):
+    result = cli("reduce", case, "--target", f"{plugins}:flaky", "--jobs", 1, "--json").json
+    failed, tried = result["reproduced"]
+    assert result["ops_after"] == 1 and 0 < failed < tried
+
+
+def test_an_input_that_does_not_fail_exits_with_1(cli, case, plugins):
+    ran = cli("reduce", case, "--target", f"{plugins}:correct", "-o", "repro.py")
+    assert ran.status == 1 and "does not fail" in ran.err
+    assert not (cli.folder / "repro.py").exists()
+
+
+def test_the_input_cannot_be_the_output(cli, case):
+    assert cli("reduce", case, "-o", case).status == 2
+
+
+def test_any_command_can_be_the_judge(cli, case):
+    assert cli("reduce", case, "--test", "grep -q 'abs()'", "--json").json["ops_after"] == 1
+
+
+def test_an_interrupted_reduction_leaves_its_best_so_far(fuzz_command, case, tmp_path):
+    command = [*fuzz_command, "reduce", case, "--test", "sleep 1; grep -q tanh", "-o", "best.py"]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as process:
+        while not (tmp_path / "best.py").exists() and process.poll() is None:
+            time.sleep(0.05)
+        process.send_signal(signal.SIGTERM)
+        assert "The best so far" in process.stdout.read()
+    assert "tanh" in (tmp_path / "best.py").read_text()
