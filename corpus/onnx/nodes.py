@@ -122,13 +122,13 @@ def _rename(attribute: AttributeProto, rename: Callable[[str], str]) -> None:
     for graph in subgraphs(attribute):
         graph.name = "body"
         for field in ("value_info", "doc_string", "metadata_props"):
-            graph.ClearField(field)  # type: ignore[arg-type]
+            graph.ClearField(field)
         values: list[Any] = [*graph.input, *graph.initializer, *graph.output]
         for value in values:
             value.name = rename(value.name)
         for node in graph.node:
             for field in ("name", "doc_string", "metadata_props"):
-                node.ClearField(field)  # type: ignore[arg-type]
+                node.ClearField(field)
             for names in (node.input, node.output):
                 names[:] = [each and rename(each) for each in names]
             for each in node.attribute:
@@ -137,7 +137,7 @@ def _rename(attribute: AttributeProto, rename: Callable[[str], str]) -> None:
 
 def model_of(graph: onnx.GraphProto, opsets: Mapping[str, int]) -> onnx.ModelProto:
     """With the oldest IR version that will do, which the most runtimes read."""
-    imports = [helper.make_opsetid(*each) for each in sorted(opsets.items())]
+    imports = [helper.make_opsetid(*each) for each in sorted(opsets.items()) if each[1]]
     needed = helper.find_min_ir_version_for(imports, ignore_unknown=True)
     # Before version 4, every initialiser had to be an input too.
     return helper.make_model(graph, opset_imports=imports, ir_version=max(needed, 4))

@@ -17,6 +17,7 @@ from corpus.program import Call, Input, Program, Ref
 
 # A larger `Constant` becomes an initialiser, so that its data is stored as a tensor.
 _MOST_CONSTANT_BYTES = 1 << 16
+_OPSET_OF_ALL_CONSTANTS = 21
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ def read_model(model: onnx.ModelProto) -> Unfed:
     graph = model.graph
     if graph.sparse_initializer:
         raise InputError("sparse initialisers are not read. Store them as dense ones")
-    opsets = {"": onnx.defs.onnx_opset_version()}
+    opsets = {"": 0}  # a model of other domains alone imports no standard opset
     opsets |= {"" if o.domain == "ai.onnx" else o.domain: o.version for o in model.opset_import}
     initialised = {each.name for each in graph.initializer}
     declared = tuple(_declared(each) for each in graph.input if each.name not in initialised)
@@ -80,6 +81,7 @@ def read_model(model: onnx.ModelProto) -> Unfed:
         if tensor.data_type in DTYPES:
             add_weight(tensor.name, tensor)
         else:
+            opsets[""] = opsets[""] or _OPSET_OF_ALL_CONSTANTS
             add_call(helper.make_node("Constant", [], [tensor.name], value=tensor))
     for node in graph.node:
         is_large = node.op_type == "Constant" and node.ByteSize() > _MOST_CONSTANT_BYTES

@@ -46,8 +46,8 @@ def reduce(
         Option(
             metavar="COMMAND",
             help="Let this shell command judge. It gets a candidate case file as its last "
-            "argument, or in "
-            "place of {}, and exits with 0 while the failure is there.",
+            "argument, or in place of {}, and exits with 0 while the failure is there. For an ONNX "
+            "model it gets an .onnx file.",
         ),
     ] = None,
     jobs: o.Jobs = None,

@@ -90,9 +90,8 @@ def base_name(call: Call) -> str:
 def rounding_of(call: Call) -> Rounding:
     name = base_name(call)
     if name in ("ScatterND", "ScatterElements"):
-        return (
-            Rounding.COMPOSITE if call.kwargs.get("reduction") in ("add", "mul") else Rounding.MOVES
-        )
+        picks = call.kwargs.get("reduction", "none") in ("none", "max", "min")
+        return Rounding.MOVES if picks else Rounding.COMPOSITE
     if name in ("index_put", "put", "scatter"):
         named = schema.named_args(call)
         return Rounding.SUMS if named.get("accumulate") or named.get("reduce") else Rounding.MOVES

@@ -104,6 +104,7 @@ def _ever_shorter(evidence: Evidence) -> Iterator[Evidence]:
         evidence,
         log="\n".join(evidence.log.split("\n")[-4:]),
         actual=shortened(evidence.actual, 400),
+        onnx_script="",
         what_matters=[shortened(each, 200) for each in evidence.what_matters[:8]],
     )
     yield brief

@@ -22,7 +22,7 @@ FRAMES = ("onnxscript/function_libs", "onnxscript/optimizer", "onnxscript/rewrit
 UNSUPPORTED = (
     r"No ONNX function found|UnsupportedOperatorError|Unsupported: "
     r"|ONNX export (does not|does NOT) support|is not (currently |yet )?(supported|implemented)"
-    r"|[Oo]nly .{0,60} (is|are) supported|ONNX export failed on"
+    r"|[Oo]nly .{0,60} (is|are) supported|ONNX export failed on|embedding_bag with padding_idx"
     r"|Type 'tensor\(\w+\)' of input parameter .{0,80} is invalid|has unsupported type"
 )
 EXPORTER = Option(

@@ -20,7 +20,7 @@ ORT_UNOPTIMISED = (
 )
 
 
-def _tvm(options: Options) -> Script:
+def _tvm(options: Options, bfloat16: bool) -> Script:
     imports = [
         "import tvm",
         "from tvm import relax",
@@ -57,7 +57,7 @@ def _tvm(options: Options) -> Script:
     return Script(imports, body)
 
 
-def _onnxruntime(options: Options) -> Script:
+def _onnxruntime(options: Options, bfloat16: bool) -> Script:
     plain = options["optimise"] != "all"
     body = [
         *(ORT_UNOPTIMISED if plain else ()),
@@ -69,27 +69,35 @@ def _onnxruntime(options: Options) -> Script:
     return Script(ORT_IMPORTS, body)
 
 
-def _llvm(options: Options) -> Script:
+def _llvm(options: Options, bfloat16: bool) -> Script:
     """The built-in compiler's functions take torch's tensors, so this script alone imports it."""
     keywords = "".join(f", {key}={value!r}" for key, value in llvm.settings(options).items())
-    body = [
-        "def tensors(feed):",
-        '    wide = {k: a.astype(np.float32) for k, a in feed.items() if a.dtype.kind == "V"}',
-        "    return [torch.tensor(wide[k]).bfloat16() if k in wide else torch.tensor(a)",
-        "            for k, a in feed.items()]",
-        "",
-        f"native = compiler.compile(model, tensors(inputs){keywords})",
+    tensors, array = "[torch.tensor(a) for a in {}.values()]", "t.numpy()"
+    body = []
+    if bfloat16:  # which torch and NumPy only share as bits
+        tensors, array = "[*map(to_torch, {}.values())]", "to_numpy(t)"
+        body = [
+            "def to_torch(a):",
+            '    if a.dtype.name != "bfloat16":',
+            "        return torch.tensor(a)",
+            "    return torch.tensor(a.view(np.int16)).view(torch.bfloat16)",
+            "",
+            "def to_numpy(t):",
+            "    odd = t.dtype == torch.bfloat16",
+            '    return t.view(torch.int16).numpy().view("bfloat16") if odd else t.numpy()',
+            "",
+        ]
+    body += [
+        f"native = compiler.compile(model, {tensors.format('inputs')}{keywords})",
         "",
         "def compiled(feed):",
-        "    outs = native(*tensors(feed))",
-        '    return [t.float().numpy().astype("bfloat16") if t.dtype == torch.bfloat16',
-        "            else t.numpy() for t in outs]",
+        f"    return [{array} for t in native(*{tensors.format('feed')})]",
     ]
     return Script(["import torch", "import compiler"], body)
 
 
 # Each script turns `model` and `inputs` into `compiled`, from a feed to a list of arrays.
-_SCRIPTS: dict[str, Callable[[Options], Script]] = {
+_SCRIPTS: dict[str, Callable[[Options, bool], Script]] = {
     "tvm": _tvm,
     "onnxruntime": _onnxruntime,
     "llvm": _llvm,
@@ -112,8 +120,9 @@ def goes_through_onnx(spec: Spec) -> bool:
     return spec.target.name in _SCRIPTS and reading_onnx(spec).options == spec.options
 
 
-def script(spec: Spec) -> Script:
-    return _SCRIPTS[spec.target.name](reading_onnx(spec).options)
+def script(spec: Spec, *, bfloat16: bool) -> Script:
+    """`bfloat16` is whether an input or an output has that dtype."""
+    return _SCRIPTS[spec.target.name](reading_onnx(spec).options, bfloat16)
 
 
 def suspects(spec: Spec) -> list[Suspect]:

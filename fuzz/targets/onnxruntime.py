@@ -127,6 +127,7 @@ TARGET = Target(
         rf"{export.UNSUPPORTED}|{onnx_export.UNSUPPORTED}|NOT_IMPLEMENTED"
         r"|Could not find an implementation|[Uu]nsupported (data |input |tensor )?type"
         r"|[Oo]nly supports?|not supported|[Nn]ot implemented"
+        r"|only \*guarantees\* support|Unsupported model IR|ai\.onnx\S+ is not a registered"
     ),
     frames=(*onnx_export.FRAMES, *export.FRAMES),
     culprits=onnx_export.CULPRITS,

@@ -14,6 +14,7 @@ from typing import Any
 from corpus import stored
 from corpus.errors import InputError
 from corpus.files import write_atomically
+from corpus.onnx.recognise import model_file
 from corpus.printer import Printed, print_case
 from corpus.program import Program
 from fuzz.targets import Spec
@@ -39,6 +40,8 @@ def run(task: Message, bench: Bench, channel: Channel) -> Message:
     written: Outcome | None = None
     if "path" in data:
         checked = check_file(task, bench, captures=True, judges=not data["test"])
+        if checked.program is None and model_file(Path(data["path"])):
+            raise InputError(checked.outcome.detail)
         if checked.program is None:
             raise InputError(
                 f"{data['path']}: {checked.outcome.detail}. Make it run in eager first"

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+import torch
+
+from corpus.edit import observe
 from corpus.onnx.reference import stood_in_for
 from corpus.onnx.script import INPUT_NAMES, print_model
 from corpus.printer import Printed
@@ -21,7 +24,9 @@ def write_model_repro(
     guard: tuple[Sequence[str], Sequence[str]],
 ) -> Printed:
     """`guard` holds the imports and the lines that turn a hang or a death into a failure."""
-    script, difference = onnx_readers.script(spec), outcome.difference
+    ends = [*(each.value() for each in program.arguments), *observe(program).outputs]
+    script = onnx_readers.script(spec, bfloat16=any(each.dtype == torch.bfloat16 for each in ends))
+    difference = outcome.difference
     imports, check = [*guard[0], *script.imports], []
     if difference is None:
         check = [f"compiled({feed})" for feed in INPUT_NAMES[: program.bindings]]

@@ -32,7 +32,7 @@ def shrink_all_sizes(program: Program) -> Iterator[Move]:
 def shrink_sizes(program: Program) -> Iterator[Move]:
     """Bisect all dims of one size together, and then each dim on its own."""
     data = set(data_inputs(program))
-    sizes = {
+    sizes: dict[Dim | None, int] = {
         (each.name, axis): size
         for each in program.inputs
         for axis, size in enumerate(each.value().shape)
@@ -42,7 +42,7 @@ def shrink_sizes(program: Program) -> Iterator[Move]:
     def together(old: int, new: int) -> Program:
         return _resized(program, lambda dim, size: new if sizes.get(dim, size) == old else size)
 
-    def alone(moved: Dim, new: int) -> Program:
+    def alone(moved: Dim | None, new: int) -> Program:
         return _resized(program, lambda dim, size: new if dim == moved else size)
 
     for size in sorted(set(sizes.values()), reverse=True):

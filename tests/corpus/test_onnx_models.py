@@ -169,6 +169,19 @@ def test_onnx_runtime_stands_in_unless_it_is_the_target(onnx_file):
         read_onnx(path, may_stand_in=False)
 
 
+def test_onnx_runtime_stands_in_for_a_slow_op_only_when_it_is_large(onnx_file):
+    path = onnx_file("""g (float[1, 1, n] x) => (float[1, 1, m] y) {
+        p = MaxPool<kernel_shape = [2]>(x)\n y = Neg(p) }""")
+    assert reference_name(read_onnx(path).program) == "ONNX's reference evaluator"
+    assert "for MaxPool" in reference_name(read_onnx(path, dims={"n": 20_000}).program)
+
+
+def test_a_model_of_another_domain_gains_no_opset(onnx_file):
+    graph = "g (float[3] x) => (float[3] y) { y = ai.onnx.ml.Binarizer(x) }"
+    model = to_model(read_onnx(onnx_file(graph, opsets='"ai.onnx.ml" : 1')).program)
+    assert [(each.domain, each.version) for each in model.opset_import] == [("ai.onnx.ml", 1)]
+
+
 def test_a_custom_op_needs_a_function(onnx_file):
     graph, opsets = GELU.replace("com.microsoft", "mine"), '"" : 18, "mine" : 1'
     with pytest.raises(InputError, match=r"custom op mine\.Gelu has no reference"):

@@ -18,6 +18,7 @@ from fuzz.judge import judge_program
 from fuzz.reports.report import Reporter
 from fuzz.tasks import reduce
 from fuzz.triage.investigation import Investigation
+from fuzz.triage.repro import write_repro
 from fuzz.workers.bench import Bench
 from fuzz.workers.wire import Message
 
@@ -124,6 +125,18 @@ def test_the_report_of_a_model_names_its_reference(onnx_file, tmp_path, monkeypa
     body = Reporter().report(store, replace(found, confirmed=True)).body
     assert "as in ONNX's reference evaluator" in body and "ager" not in body
     assert onnx.load(store.file(found, "repro.onnx")).graph.node[0].op_type == "Neg"
+
+
+@pytest.mark.parametrize("dtype", ["float", "bfloat16"])
+def test_a_repro_fails_only_while_the_bug_lives(dtype, onnx_file, monkeypatch):
+    path = onnx_file(f"g ({dtype}[n] x) => ({dtype}[n] y) {{ y = Neg(x) }}")
+    program, spec = read_onnx(path).program, targets.parse("llvm")
+    with monkeypatch.context() as planted:
+        planted.setitem(RULES, "Neg", RULES["Identity"])
+        script = write_repro(program, spec, judge_program(program, spec), "title", "r.onnx").source
+        with pytest.raises(AssertionError, match="Not equal to tolerance"):
+            exec(script, {})
+    exec(script, {})
 
 
 def test_the_small_model_never_replaces_the_given_one(cli, onnx_file):

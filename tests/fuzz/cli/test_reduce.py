@@ -8,9 +8,10 @@ CASE = """
 import torch
 class Model(torch.nn.Module):
     def forward(self, x):
+        x = x.sin()
         for _ in range(6):
-            x = (x + 1).relu().neg()
-        return x.tanh().abs(), x.sin()
+            x = (x + 1).abs().neg()
+        return x.tanh().relu()
 def get_inputs():
     return [torch.linspace(-1, 1, 24).reshape(4, 6)]
 """
@@ -50,7 +51,7 @@ def test_the_input_cannot_be_the_output(cli, case):
 
 
 def test_any_command_can_be_the_judge(cli, case):
-    assert cli("reduce", case, "--test", "grep -q 'abs()'", "--json").json["ops_after"] == 1
+    assert cli("reduce", case, "--test", "grep -q 'relu'", "--json").json["ops_after"] == 1
 
 
 def test_an_interrupted_reduction_leaves_its_best_so_far(fuzz_command, case, tmp_path):

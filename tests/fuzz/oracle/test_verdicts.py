@@ -141,4 +141,7 @@ def test_a_size_frozen_at_compile_time_is_caught_at_the_other_sizes(program_of):
 
 
 def test_every_operator_with_a_rounding_rule_exists():
-    assert [name for name in rounding._BY_OPERATOR if not hasattr(torch.ops.aten, name)] == []
+    from onnx.defs import has
+
+    names = rounding._BY_OPERATOR
+    assert [name for name in names if not (hasattr(torch.ops.aten, name) or has(name))] == []
