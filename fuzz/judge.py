@@ -142,6 +142,8 @@ class _Trial:
         try:
             self.enter("run")
             actual = _run(self.case, compiled, binding)
+        except InputError:
+            raise
         except (Exception, SystemExit) as error:
             outcome = self._failed(error)
             if outcome.is_bug and self.stage == "run" and self._may_break(envelope):

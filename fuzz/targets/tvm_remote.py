@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import gc
+import queue
 import re
 import tempfile
+import threading
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +17,7 @@ from corpus.errors import InputError, summary
 
 _TRIES = 3
 _PAUSE_SECONDS = 0.5
+_SEAT_SECONDS = 25.0  # under the time limit of a check, so that waiting is no finding
 _DROP = re.compile(r"[Ss]ocket|[Cc]onnection|Broken pipe|[Cc]hannel|RPCCode|code == RPC|[Ss]ession")
 
 
@@ -51,9 +55,14 @@ def _connect(server: str) -> Any:
 
     for attempt in range(2 * _TRIES):
         try:
-            return rpc.connect(*address(server))
+            return _in_time(partial(rpc.connect, *address(server)))
         except InputError:
             raise
+        except queue.Empty:
+            raise InputError(
+                f"the TVM RPC server at {server} gave no answer in {_SEAT_SECONDS:.0f} s. It stops "
+                "serving once a session has died: restart it"
+            ) from None
         except Exception as error:
             problem = summary(error)
             time.sleep(_PAUSE_SECONDS * attempt)
@@ -61,6 +70,22 @@ def _connect(server: str) -> Any:
         f"cannot reach a TVM RPC server at {server} ({problem}). Start one there with "
         "`python -m tvm.exec.rpc_server`"
     )
+
+
+def _in_time(connect: Callable[[], Any]) -> Any:
+    """TVM's client waits for ever on a server that accepts connections and serves none."""
+    results: queue.SimpleQueue[Any] = queue.SimpleQueue()
+
+    def attempt() -> None:
+        try:
+            results.put(connect())
+        except Exception as error:
+            results.put(error)
+
+    threading.Thread(target=attempt, daemon=True).start()
+    if isinstance(result := results.get(timeout=_SEAT_SECONDS), Exception):
+        raise result
+    return result
 
 
 def _session(remote: Any, library: bytearray, arrays: tuple[Any, ...]) -> list[Any]:

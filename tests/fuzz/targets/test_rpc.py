@@ -9,6 +9,7 @@ import torch
 
 import fuzz
 from corpus.errors import InputError
+from fuzz.targets import tvm_remote
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -23,7 +24,10 @@ def server():
 
 
 class Relay:
-    """Cuts the first `drops` connections that send more than `limit` bytes."""
+    """Cuts the first `drops` connections that announce a packet of more than `limit` bytes.
+
+    The cut comes before the packet, because TVM's server does not survive half of one.
+    """
 
     def __init__(self, port, limit, drops):
         self.port, self.limit, self.drops = port, limit, drops
@@ -42,11 +46,9 @@ class Relay:
                     threading.Thread(target=self.pump, args=pair, daemon=True).start()
 
     def pump(self, source, sink):
-        sent = 0
         with suppress(OSError):
             while data := source.recv(1 << 16):
-                sent += len(data)
-                if sent > self.limit and self.drops:
+                if self.limit < int.from_bytes(data[:8], "little") < 1 << 32 and self.drops:
                     self.drops -= 1
                     break
                 sink.sendall(data)
@@ -73,3 +75,11 @@ def test_a_drop_is_retried_and_one_that_repeats_is_a_finding(server, cli, tmp_pa
 def test_a_bad_address_is_no_finding(program_of):
     with pytest.raises(InputError, match="rpc=HOST:PORT"):
         fuzz.check(program_of(torch.neg, torch.ones(2)), "tvm,rpc=nowhere")
+
+
+def test_a_server_that_never_answers_is_no_finding(program_of, monkeypatch):
+    monkeypatch.setattr(tvm_remote, "_SEAT_SECONDS", 0.2)
+    with socket.create_server(("127.0.0.1", 0)) as deaf, pytest.raises(InputError, match="restart"):
+        fuzz.check(
+            program_of(torch.neg, torch.ones(2)), f"tvm,rpc=127.0.0.1:{deaf.getsockname()[1]}"
+        )
