@@ -6,6 +6,7 @@ import os
 import shutil
 import time
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -14,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 from corpus.errors import InputError
 from fuzz.cache import cache_folder
 from fuzz.targets import export
+from fuzz.targets.inductor_build import kernels_built_together
 from fuzz.targets.target import Job, Option, Options, Script, Suspect, Target
 
 if TYPE_CHECKING:
@@ -87,7 +89,8 @@ def _compile(name: str, job: Job) -> Callable[..., Any]:
     def watched(graph: Any, example_inputs: Any) -> Any:
         job.enter("build")
         graphs.append(graph)
-        built = torch._dynamo.lookup_backend(name)(graph, example_inputs)
+        with kernels_built_together() if name == "inductor" else nullcontext():
+            built = torch._dynamo.lookup_backend(name)(graph, example_inputs)
         job.enter("run")
         return built
 

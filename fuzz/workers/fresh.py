@@ -20,18 +20,23 @@ from pathlib import Path
 from fuzz.workers.commands import start_process
 
 _INTERPRETER = """
-import ctypes, importlib, os, sys, traceback, types
+import ctypes, importlib, os, sys, tempfile, traceback, types
 answers = os.fdopen(os.dup(1), "w", buffering=1)
 os.dup2(2, 1)
-for name in sys.argv[1:]:
-    try:
-        importlib.import_module(name)
-    except Exception:
-        pass
+def load(names):
+    for name in names:
+        try:
+            importlib.import_module(name)
+        except Exception:
+            pass
+load(sys.argv[1:])
+lazy = tempfile.TemporaryFile("w+")  # what the last script imported of the same packages
 while folder := sys.stdin.readline()[:-1]:
     if pid := os.fork():
         print(pid, file=answers)
         print(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]), file=answers)
+        lazy.seek(0)
+        load(lazy.read().split())
         continue
     status = 1
     try:
@@ -49,6 +54,10 @@ while folder := sys.stdin.readline()[:-1]:
     except BaseException as error:
         traceback.print_exception(error.with_traceback(error.__traceback__.tb_next))
     finally:
+        lazy.seek(0)
+        names = [n for n in sys.modules if n.startswith(("torch.", "onnxscript", "sympy."))]
+        print(*names, file=lazy, flush=True)
+        lazy.truncate()
         sys.stdout.flush()
         sys.stderr.flush()
         os._exit(status)

@@ -16,9 +16,8 @@ NEEDS_AVX2 = {"inductor_int8_min_lanes", "inductor_int8_segfault"}
 
 @pytest.mark.parametrize("target", ["tvm", "onnxruntime", "inductor"])
 def test_bugs_are_bugs_and_noise_is_not(cli, target):
-    bugs = [
-        each for each in sorted(CASES.glob(f"bugs/{target}_*.py")) if each.stem not in NEEDS_AVX2
-    ]
+    skipped = () if torch.backends.cpu.get_cpu_capability() == "AVX2" else NEEDS_AVX2
+    bugs = [each for each in sorted(CASES.glob(f"bugs/{target}_*.py")) if each.stem not in skipped]
     others = sorted([*CASES.glob(f"noise/{target}_*.py"), *CASES.glob(f"fixed/{target}_*.py")])
     ran = cli("check", *bugs, *others, "--target", target, "--json")
     verdicts = {line["file"]: line["verdict"] for line in ran.lines}
@@ -99,3 +98,19 @@ def test_a_violated_shape_constraint_is_no_finding(program_of):
 
 def test_the_private_tables_that_are_kept_are_still_there():
     assert shortcuts.keep_decomposition_tables() and shortcuts.keep_onnx_registry()
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_inductors_kernels_are_built_in_one_run(program_of, monkeypatch):
+    from torch._inductor.codecache import CppPythonBindingsCodeCache as Cache
+
+    sources, load = [], Cache.load_pybinding
+    monkeypatch.setattr(Cache, "load_pybinding", lambda *a: sources.append(a[1]) or load(*a))
+    program = program_of(
+        lambda x: (x.sin() @ x.cos().T).exp().sum(1),
+        torch.rand(3, 4),
+        other=[torch.rand(5, 4)],
+        dynamic_shapes=[{0: torch.export.Dim.DYNAMIC}],
+    )
+    assert fuzz.check(program, "inductor") == "ok"
+    assert len(sources) == 1 and "kernel_1(" in sources[0]
