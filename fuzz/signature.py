@@ -17,7 +17,7 @@ _PARTICULARS = [
         (r"(/[\w.+-]+){2,}(:\d+)*", "PATH"),
         (r"\b0x[0-9a-f]+", "N"),
         (r"'[^' ]*\d[^' ]*'|\"[^\" ]*\d[^\" ]*\"|`[^`]*`", "X"),
-        (r"\b(aten|prims?)(::|\.)[\w.]+", "X"),
+        (r"\b(aten|prims?)(::|\.|_)[\w.]+", "X"),
         (_DTYPES, "T"),
         (r"\b[a-z_][\w.]*\d\w*", "X"),
         (r"-?\d+(\.\d+)?(e[-+]?\d+)?", "N"),
@@ -92,7 +92,7 @@ def own_frame(error: BaseException, paths: Sequence[str]) -> str:
     for frame in reversed(traceback.extract_tb(error.__traceback__)):
         path = PurePath(frame.filename)
         if any(part in path.as_posix() for part in paths) and not frame.name.startswith("<"):
-            return f"{path.stem}.{frame.name}"
+            return f"{path.stem}.{re.sub('[123]d', 'Nd', frame.name)}"
     return ""
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import math
+import struct
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 
@@ -73,7 +74,8 @@ def number_cost(number: complex) -> float:
     if isinstance(number, complex):
         return number_cost(number.real) + 3 * number_cost(number.imag)
     if not math.isfinite(number):
-        return 200 + (number < 0)
+        odd_bits = math.isnan(number) and struct.pack("d", number) != struct.pack("d", math.nan)
+        return 200 + (number < 0 or odd_bits)
     sign = 2 if math.copysign(1, number) < 0 else 0
     if number == int(number):
         return sign + (abs(number) if abs(number) < 2 else 1 + min(math.log2(abs(number)), 64))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from compiler.errors import UnsupportedError
 from compiler.ir import sizes
-from compiler.ir.dtypes import EPSILON, DType
+from compiler.ir.dtypes import EPSILON, F64, DType
 from compiler.ir.layout import along, drop_dims, flatten, reshape, select, unsqueeze, wrap_dim
 from compiler.ir.primitives import conform, reduce
 from compiler.ir.sizes import Size
@@ -13,8 +13,9 @@ from compiler.ir.value import Value, apply, full, where
 from compiler.lowering.arithmetic import add, sub
 from compiler.lowering.factories import triangle
 from compiler.lowering.indexing import take_slices
+from compiler.lowering.movement import repeat_each
 from compiler.lowering.promotion import for_arithmetic, result_type
-from compiler.lowering.reductions import average, p_norm, reduced_dims, vector_norm
+from compiler.lowering.reductions import average, moments, p_norm, reduced_dims, vector_norm
 from compiler.lowering.registry import lowers, register
 from compiler.lowering.views import broadcast_tensors
 
@@ -88,14 +89,32 @@ def rms_norm(x: Value, shape: Sequence[Size], weight: Value | None, eps: float |
     return _affine(scaled, weight, None).to(x.dtype)
 
 
+def _rescaled(
+    x: Value, center: Value, factor: Value, weight: Value | None, bias: Value | None
+) -> Value:
+    """Applies one scale and one shift to each channel, as eager does, in the type of `center`."""
+    gain, offset = _per_channel(x, weight, bias)
+    scale = _affine(factor, gain, None)
+    shift = apply("fma", -center, scale, 0 if offset is None else offset.to(center.dtype))
+    return apply("fma", x.to(center.dtype), scale, shift).to(x.dtype)
+
+
+def _own_statistics(x: Value, dims: Sequence[int], eps: float) -> tuple[Value, Value]:
+    """In float64, because the shift cancels against `x * scale` when the elements are close."""
+    variance, center = moments(x.to(F64), dims)
+    return center, 1 / apply("sqrt", variance + eps)
+
+
 def group_norm(
     x: Value, groups: Size, weight: Value | None, bias: Value | None, eps: float
 ) -> list[Value]:
-    grouped = reshape(x, (x.shape[0], groups, x.shape[1] // groups, *x.shape[2:]))
+    members = x.shape[1] // groups
+    grouped = reshape(x, (x.shape[0], groups, members, *x.shape[2:]))
     dims = range(2, grouped.rank)
-    result, *statistics = standardize(grouped, dims, eps)
+    statistics = _own_statistics(grouped, dims, eps)
+    center, factor = (repeat_each(drop_dims(s, [2]), members, 1) for s in statistics)
     kept = [drop_dims(s, dims).to(_statistics_type(x, weight, bias)) for s in statistics]
-    return [_affine(reshape(result, x.shape), *_per_channel(x, weight, bias)).to(x.dtype), *kept]
+    return [_rescaled(x, center, factor, weight, bias), *kept]
 
 
 @lowers("native_batch_norm _native_batch_norm_legit.default")
@@ -114,16 +133,18 @@ def batch_norm(
         return [x, *[full(x.shape[1:2] if training else (0,), 0, dtype)] * 2]
     center, spread = _per_channel(x, mean, variance)
     if center is None or spread is None:
-        result, *statistics = standardize(x, [0, *range(2, x.rank)], eps)
-        result = _affine(result, *_per_channel(x, weight, bias))
-        return [result.to(x.dtype), *(flatten(s).to(dtype) for s in statistics)]
+        statistics = _own_statistics(x, [0, *range(2, x.rank)], eps)
+        return [
+            _rescaled(x, *statistics, weight, bias),
+            *(flatten(s).to(dtype) for s in statistics),
+        ]
     if training:
         raise UnsupportedError("updating running statistics")
-    # One scale and one shift for each channel, as in eager. Both fold into constants.
-    wide, (gain, offset) = x.dtype.compute, _per_channel(x, weight, bias)
-    scale = _affine(1 / apply("sqrt", spread.to(wide) + eps), gain, None)
-    shift = apply("fma", -center.to(wide), scale, 0 if offset is None else offset.to(wide))
-    return [apply("fma", x.widened(), scale, shift).to(x.dtype), *[full((0,), 0, dtype)] * 2]
+    factor = 1 / apply("sqrt", spread.to(x.dtype.compute) + eps)
+    return [
+        _rescaled(x, center.to(factor.dtype), factor, weight, bias),
+        *[full((0,), 0, dtype)] * 2,
+    ]
 
 
 @lowers("instance_norm")
@@ -140,8 +161,7 @@ def instance_norm(
 ) -> Value:
     if mean is not None:
         return batch_norm(x, weight, bias, mean, variance, own_statistics, momentum, eps)[0]
-    result = standardize(x, range(2, x.rank), eps)[0]
-    return _affine(result, *_per_channel(x, weight, bias)).to(x.dtype)
+    return _rescaled(x, *_own_statistics(x, range(2, x.rank), eps), weight, bias)
 
 
 @lowers("cosine_similarity")

@@ -4,7 +4,7 @@ from functools import partial
 
 from compiler.ir import sizes
 from compiler.ir.dtypes import BOOL, F32, F64, I64, DType
-from compiler.ir.layout import narrow, reshape, wrap_dim
+from compiler.ir.layout import narrow, reshape, select, wrap_dim
 from compiler.ir.primitives import scan
 from compiler.ir.value import Scalar, Value, full, iota, is_nan, where
 from compiler.lowering.arithmetic import add, div, mul, sub
@@ -59,7 +59,12 @@ def _trapezoids(y: Value, x: Value | None, dx: Scalar, dim: int) -> Value:
 
 @lowers("trapezoid trapz")
 def trapezoid(y: Value, x: Value | None = None, dx: Scalar = 1, dim: int = -1) -> Value:
-    return div(sum_(_trapezoids(y, x, dx, dim), wrap_dim(dim, y.rank) - y.rank), 2.0)
+    dim = wrap_dim(dim, y.rank)
+    if x is None and y.shape[dim] != 0:
+        # Eager's formula, which differs from the next where integers wrap or an end is infinite.
+        ends = add(select(y, dim, 0), select(y, dim, y.shape[dim] - 1))
+        return mul(sub(sum_(y, dim), mul(ends, 0.5)), dx)
+    return div(sum_(_trapezoids(y, x, dx, dim), dim - y.rank), 2.0)
 
 
 @lowers("cumulative_trapezoid")

@@ -14,7 +14,7 @@ from corpus.program import Call, Program
 from fuzz.oracle.record import Seen, observed
 from fuzz.oracle.undefined import Undefined
 
-_RUNS = 12
+_RUNS = 16
 
 
 def undefined_masks(
@@ -58,7 +58,7 @@ def _scrambled(program: Program, binding: int, seen: dict[str, Seen], run: int) 
 
 
 def _wild(tensor: Tensor, undefined: Undefined, run: int, generator: torch.Generator) -> Tensor:
-    """The extremes of the dtype in the first runs, and random values after them."""
+    """The extremes of the dtype in the first runs, and then random values, some of them its own."""
     dtype = tensor.dtype
     extremes: list[float]
     if undefined.choices is not None:
@@ -71,4 +71,6 @@ def _wild(tensor: Tensor, undefined: Undefined, run: int, generator: torch.Gener
         extremes, low, high = [0, 1, torch.iinfo(dtype).min, torch.iinfo(dtype).max], -100, 100
     if run < len(extremes):
         return torch.full(tensor.shape, extremes[run], dtype=dtype)
+    if run % 2 and undefined.choices is None:
+        return tensor.take(torch.randint(tensor.numel(), tensor.shape, generator=generator))
     return torch.randint(low, high, tensor.shape, generator=generator).to(dtype)

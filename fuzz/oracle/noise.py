@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import random
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -25,6 +26,7 @@ WIDE = torch.float64
 _COMPOSITES = (Rounding.COMPOSITE, Rounding.LOGARITHMIC)
 # These look at a dtype's bits or limits, so they must see the dtype that the program gives them.
 _NATIVE = frozenset(["nextafter", "nan_to_num", "frexp"])
+_INTERPOLATES = re.compile("_?upsample_|grid_sampler|Resize|Upsample|GridSample")
 
 
 def wide_run(
@@ -89,6 +91,9 @@ class _Sampler:
         kind = rounding_of(call)
         # A fused kernel keeps intermediates in a wider type; an unfused one rounds each.
         rounds = self.scale > 0 and self.choices.random() < 0.5
+        if rounds and kind in _COMPOSITES and self.choices.random() < 0.5:
+            # Eager's own kernel is right too, with whatever it does to such operands.
+            return _natively(call, args, kwargs, seen)
         wide_call, operands = replace(call, autocast=None), tensors_in((args, *kwargs.values()))
         run: Step = partial(execute_wide, seen.operands) if call.namespace == "onnx" else execute
         wide_args, wide_kwargs = self._arguments(call, (args, kwargs), kind, rounds)
@@ -115,6 +120,7 @@ class _Sampler:
             moved = tensor
             if kind not in (Rounding.MOVES, Rounding.EXACT) and tensor.numel():
                 size = sums if sums is not None else _magnitude(kind, tensor, operands, dtype)
+                size = size + _misplacement(call, operands, dtype)
                 moved = self._nudged(tensor, size * _gain(kind, tensor, operands), call, dtype)
             if kind is not Rounding.MOVES and self.choices.random() < 0.5:
                 moved = torch.where((moved == 0) | moved.isnan(), -moved, moved)
@@ -231,6 +237,14 @@ def _magnitude(
         return size + (size > 0)  # zero from zero is exact
     typical = size.nan_to_num(0, 0, 0).mean()
     return size + typical + (kind is Rounding.LOGARITHMIC)
+
+
+def _misplacement(call: Call, operands: list[Tensor], dtype: torch.dtype) -> float:
+    """An interpolation rounds the position that it reads, which grows with the input's size."""
+    if not _INTERPOLATES.match(call.operator) or not operands[0].numel():
+        return 0
+    source, share = operands[0], min(1, _eps(torch.float32) / _eps(dtype))
+    return float(source.abs().nan_to_num(0, 0, 0).max()) * max(source.shape) * share
 
 
 def _gain(kind: Rounding, result: Tensor, operands: list[Tensor]) -> float:

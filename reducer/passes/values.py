@@ -43,6 +43,7 @@ def simplify_values(program: Program) -> Iterator[Move]:
         if worst.level > 1:
             changes += [count_up if each.value().numel() > 2 else _fill_two, _fill_minus_one]
             changes += [_round_to_integers, _round_to_tenths] * each.value().is_floating_point()
+            changes += [_plain_nans] * (not worst.finite)
         yield Choices(each.name, changes, fill, settled=True)
         is_ugly = not worst.finite or worst.cost > 8 * min(each.value().numel(), SMALL)
         if worst.level > 2 and is_ugly:
@@ -73,6 +74,11 @@ def _fill_two(value: torch.Tensor) -> torch.Tensor:
 
 def _fill_minus_one(value: torch.Tensor) -> torch.Tensor:
     return torch.full_like(value, -1) if value.dtype.is_signed and (value < 0).any() else value
+
+
+def _plain_nans(value: torch.Tensor) -> torch.Tensor:
+    """A NaN with a sign or a payload can only be printed as bits."""
+    return value.masked_fill(value.isnan(), torch.nan)
 
 
 def _round_to_integers(value: torch.Tensor) -> torch.Tensor:

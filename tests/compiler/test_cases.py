@@ -39,3 +39,9 @@ def test_the_ir_command_prints_each_stage_that_is_asked_for():
 def test_the_ir_command_lists_the_stages_when_given_an_unknown_one():
     result = print_ir("--after", "parse")
     assert result.returncode == 2 and "fold_constants" in result.stderr
+
+
+@pytest.mark.parametrize("path", sorted(CASES.glob("noise/*.py")), ids=lambda path: path.stem)
+def test_noise_is_no_bug_of_the_compiler(path):
+    outcome = judge(intake.read(path).case, targets.parse("llvm"), lambda stage: None)
+    assert not outcome.is_bug, outcome.detail

@@ -206,3 +206,14 @@ def test_a_size_that_cannot_shrink_is_not_bisected_to_the_end(program_of, fault)
     fails = fault("sum", lambda x: x.numel() >= 500_000)
     program = program_of(lambda x: x.sum(), torch.ones(500_000))
     assert search(program, lambda batch: list(map(fails, batch))).checks <= 15
+
+
+def test_a_nan_loses_its_payload(program_of):
+    odd = torch.tensor([-65536, 0], dtype=torch.int32).view(torch.float32)
+
+    def fails(program):
+        values = [each.value() for each in program.inputs]
+        return operators(program) == ["neg"] and values[0].isnan().sum() == 1 < values[0].numel()
+
+    value = reduce(program_of(torch.neg, odd), fails).inputs[0].value()
+    assert value[value.isnan()].view(torch.int32) == torch.tensor(torch.nan).view(torch.int32)

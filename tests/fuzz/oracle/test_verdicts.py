@@ -56,6 +56,16 @@ LEGAL = {
         lambda x: torch.tensor([2, 77, 0, 4]).int(),
         FAR,
     ),
+    "another order of unsorted values": (
+        lambda x: x.topk(3, sorted=False).values.clamp(max=-200) % 4,
+        lambda x: x.topk(3, sorted=False).values.flip(0).roll(1).clamp(max=-200) % 4,
+        torch.tensor([-1002, -1001, 0]),
+    ),
+    "a rounded position to interpolate at": (
+        lambda x: F.interpolate(x, size=(9, 1), mode="bilinear"),
+        lambda x: F.interpolate(x.double(), size=(9, 1), mode="bilinear").float(),
+        (torch.arange(650.0) % 2).reshape(1, 1, 650, 1),
+    ),
     "random numbers": (lambda x: x + torch.rand_like(x), lambda x: x + 0.5, X),
     "uninitialised memory": (lambda x: torch.empty_like(x) + x, lambda x: x + 12345, X),
 }
