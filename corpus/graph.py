@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 from torch import fx
+from torch.fx._lazy_graph_module import _LazyGraphModule
 
 from corpus import schema
 from corpus.program import Arg, Program, Ref
@@ -45,4 +46,4 @@ def graph_module(program: Program) -> fx.GraphModule:
             node.meta["autocast"] = call.autocast
         nodes[Ref(call.name)] = node
     graph.output(tuple(convert(program.outputs)))
-    return fx.GraphModule(root, graph)
+    return _LazyGraphModule(root, graph)  # which writes its Python code only if it is called

@@ -19,6 +19,7 @@ _PARTICULARS = [
         (r"'[^' ]*\d[^' ]*'|\"[^\" ]*\d[^\" ]*\"|`[^`]*`", "X"),
         (r"\b(aten|prims?)(::|\.|_)[\w.]+", "X"),
         (_DTYPES, "T"),
+        (r"\b(?-i:T)\.\w+", "X"),
         (r"\b[a-z_][\w.]*\d\w*", "X"),
         (r"-?\d+(\.\d+)?(e[-+]?\d+)?", "N"),
     )
@@ -29,6 +30,8 @@ _PREAMBLES = re.compile(
     r"|Name: ?'[^']*' |Status Message: |\S+\.(cc|h):\d+ .*?\) (const )?(\[with .*?\] )?(?=\w)"
     r'| at "\S+":\d+, please report a bug to PyTorch'
 )
+# Parentheses that hold the only words to tell two bugs apart: an operator, or a bare condition.
+_TELLING = re.compile(r"\bOp(?:type)? \((\w+)\)|Check failed: \((.*)\) is false:?$")
 _BRACKETS = re.compile(r"\([^()]*\)|\[[^\[\]]*\]|\{[^{}]*\}")
 _WORDS = 14  # later words tend to quote the program
 _LONG_PARENTHESIS = 100
@@ -53,6 +56,11 @@ def headline(message: str) -> str:
     complaint = next((line for line in lines if re.search(r"\d: (fatal )?error: ", line)), None)
     if complaint:
         return complaint.partition("error: ")[2]
+    # Dynamo quotes the error that it met, behind a line that is the same for all.
+    if quoted := re.search(
+        r": got (\w+)\([\"'](.*?)(?:\\n|[\"']\)$)", "\n".join(lines), re.MULTILINE
+    ):
+        return f"{quoted[1]}: {quoted[2]}"
     runs_on = len(lines) > 1 and lines[0].endswith(":")
     return _abridged(_PREAMBLES.sub("", " ".join(lines[: 1 + runs_on])))
 
@@ -77,7 +85,7 @@ def _abridged(line: str) -> str:
 
 def normalise(message: str) -> str:
     """A message's first words, without numbers, dtypes, generated names and bracketed parts."""
-    text = headline(message)[:1000]
+    text = _TELLING.sub(lambda found: found[1] or found[2], headline(message)[:1000])
     while (shorter := _BRACKETS.sub("", text)) != text:
         text = shorter
     for pattern, placeholder in _PARTICULARS:

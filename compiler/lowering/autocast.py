@@ -11,7 +11,8 @@ from compiler.lowering.registry import named
 
 LOWER_PRECISION = named(
     """addbmm addmm baddbmm bmm conv1d conv2d conv3d conv_tbc conv_transpose1d conv_transpose2d
-    conv_transpose3d linalg_vecdot linear matmul mm prelu scaled_dot_product_attention"""
+    conv_transpose3d linalg_vecdot linear matmul mm prelu scaled_dot_product_attention
+    _convolution _addmm_activation"""
 )
 FULL_PRECISION = named(
     """adaptive_avg_pool3d adaptive_max_pool3d avg_pool3d binary_cross_entropy
@@ -20,7 +21,7 @@ FULL_PRECISION = named(
     margin_ranking_loss max_pool3d max_unpool2d max_unpool3d mse_loss multi_margin_loss nll_loss
     nll_loss2d poisson_nll_loss prod quantile nanquantile reflection_pad1d reflection_pad2d
     replication_pad1d replication_pad2d replication_pad3d smooth_l1_loss soft_margin_loss trace
-    triplet_margin_loss"""
+    triplet_margin_loss fake_quantize_per_tensor_affine"""
 )
 # `cat` and `stack` are widened too, but to the type that they promote to anyway.
 WIDEST = frozenset(["index_copy"])

@@ -65,6 +65,10 @@ def _is_float(value: Any) -> bool:
     return isinstance(value, Tensor) and value.is_floating_point()
 
 
+def _only_infinite(tensors: list[Tensor]) -> bool:
+    return any(t.isinf().any() for t in tensors) and not any(t.isnan().any() for t in tensors)
+
+
 def _rounded(tensor: Tensor, dtype: torch.dtype) -> Tensor:
     return tensor.to(dtype).to(WIDE)
 
@@ -122,6 +126,8 @@ class _Sampler:
                 size = sums if sums is not None else _magnitude(kind, tensor, operands, dtype)
                 size = size + _misplacement(call, operands, dtype)
                 moved = self._nudged(tensor, size * _gain(kind, tensor, operands), call, dtype)
+            if kind in _COMPOSITES and self.choices.random() < 0.5 and _only_infinite(operands):
+                moved = torch.where(moved.isnan(), math.inf, moved)  # two infinities need not meet
             if kind is not Rounding.MOVES and self.choices.random() < 0.5:
                 moved = torch.where((moved == 0) | moved.isnan(), -moved, moved)
             moved = _rounded(moved, dtype) if rounds else moved

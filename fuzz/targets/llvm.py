@@ -132,7 +132,7 @@ TARGET = Target(
         "frontend": Option(
             "how programs come in",
             ("graph", "export", "onnx"),
-            ("graph",) * 19 + ("export",),
+            ("graph",) * 39 + ("export",),
             gates_ops=True,
         ),
         "exporter": replace(onnx_export.EXPORTER, only_with=("frontend", "onnx")),

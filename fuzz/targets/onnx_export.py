@@ -21,9 +21,9 @@ CULPRITS = {
 FRAMES = ("onnxscript/function_libs", "onnxscript/optimizer", "onnxscript/rewriter", "torch/onnx")
 UNSUPPORTED = (
     r"No ONNX function found|UnsupportedOperatorError|Unsupported: "
-    r"|ONNX export (does not|does NOT) support|is not (currently |yet )?(supported|implemented)"
+    r"|ONNX (export )?does (not|NOT) support|is not (currently |yet )?(supported|implemented)"
     r"|[Oo]nly .{0,60} (is|are) supported|ONNX export failed on|embedding_bag with padding_idx"
-    r"|Type 'tensor\(\w+\)' of input parameter .{0,80} is invalid|has unsupported type"
+    r"|Type 'tensor\(\w+\)' of input parameter .{0,200} is invalid|has unsupported type"
 )
 EXPORTER = Option(
     "which of PyTorch's ONNX exporters",

@@ -193,7 +193,7 @@ TARGET = Target(
     unsupported=(
         rf"{export.UNSUPPORTED}|{onnx_export.UNSUPPORTED}|OpNotImplemented|[Uu]nsupported"
         r"|[Nn]ot (yet |currently )?(supported|implemented)|(does not|doesn't|[Dd]o not) support"
-        r"|[Oo]nly (\w+ )?supports?|[Oo]nly .{0,60} supported"
+        r"|[Oo]nly (\w+ )?supports?|[Oo]nly .{0,60} supported|expects \dD or \dD inputs"
     ),
     frames=("relax/frontend", "legalize_ops", "tvm/topi", *onnx_export.FRAMES, *export.FRAMES),
     culprits={**onnx_export.CULPRITS, "import": ("TVM's importer", "")},

@@ -9,6 +9,7 @@ import platform
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +34,7 @@ _CHEAP_SECONDS, _CHEAP_TRIES = 0.05, 5
 _FLAKY_TRIES = 10
 _MOST_RETRIES = 12
 _MOST_OTHERS = 8
+_MOST_HEADS = 4
 _EXPORT_SECONDS, _MOST_EXPORT_BYTES = 30.0, 1 << 18
 
 
@@ -94,9 +96,14 @@ class Investigation:
                 verdicts[at] = self._is_same(outcome)
                 if verdicts[at]:
                     self._outcomes = [*self._outcomes[-2 * self.width :], (candidates[at], outcome)]
-                elif outcome.is_bug and spec is None and len(self.others) < _MOST_OTHERS:
-                    self.others.setdefault(outcome.signature, (candidates[at], outcome))
+                elif outcome.is_bug and spec is None:
+                    self._note_other(candidates[at], outcome)
         return verdicts
+
+    def _note_other(self, program: Program, outcome: Outcome) -> None:
+        seen = self.others.get(outcome.signature)
+        if len(program.ops) <= len(seen[0].ops) if seen else len(self.others) < _MOST_OTHERS:
+            self.others[outcome.signature] = program, outcome
 
     def reduce(self, seconds: float | None, report: Callable[[bool, str], None]) -> None:
         """`report` hears whether the best program has changed, and the name of the pass."""
@@ -114,14 +121,25 @@ class Investigation:
                 self._switch(self.spec.without(key))
 
     def cause_upstream(self) -> Investigation | None:
-        """The earlier wrong result, if the last op only fails because of what it is handed."""
-        ops = self.program.ops
-        head = known.without(self.program, {ops[-1].name}) if len(ops) > 1 else None
-        if head is None or (outcome := self.bench.check(head, self.spec)).verdict != "mismatch":
+        """The earlier wrong result, if the last ops only fail because of what they are handed."""
+        names = [call.name for call in self.program.ops]
+        tails = (set(names[-count:]) for count in range(1, min(len(names), _MOST_HEADS)))
+        heads = (known.without(self.program, tail) for tail in tails)
+        for head in filter(None, chain(heads, [self._first_part()])):
+            if (outcome := self.bench.check(head, self.spec)).verdict == "mismatch":
+                cause = Investigation(self.bench, head, self.spec, outcome, self.width)
+                cause.ops_before, cause.checks = self.ops_before, self.checks
+                return cause if cause.repeats() else None
+        return None
+
+    def _first_part(self) -> Program | None:
+        """A simpler call of the one op that crashes, if it gives a dtype that the crash names."""
+        program, outcome = self.others.get("mismatch|dtype", (None, None))
+        if program is None or outcome is None or self.outcome.verdict != "crash":
             return None
-        cause = Investigation(self.bench, head, self.spec, outcome, self.width)
-        cause.ops_before, cause.checks = self.ops_before, self.checks
-        return cause if cause.repeats() else None
+        is_same_op = [call.op for call in program.ops] == [call.op for call in self.program.ops]
+        is_named = outcome.difference and outcome.difference.actual in self.outcome.detail
+        return program if is_same_op and is_named else None
 
     def _switch(self, spec: Spec) -> bool:
         """Go on with other options, if the failure is the same with them."""

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 
 from fuzz.triage.traits import Site
-from fuzz.verdict import Outcome
+from fuzz.verdict import Difference, Outcome
 
 
 def _table(**groups: str) -> dict[str, str]:
@@ -35,8 +35,8 @@ _FAMILIES = _table(
     arithmetic="add sub mul div floor_divide remainder fmod pow",
     comparison="eq ne lt le gt ge",
     product="matmul mm bmm mv dot addmm addmv addbmm baddbmm linear bilinear einsum "
-    "tensordot inner",
-    convolution="convNd conv_transposeNd",
+    "tensordot inner convNd conv_transposeNd",
+    total="sum nansum prod",
 )
 # Traits that such shared code deals with. A bug that needs one is one bug for a whole family.
 _SHARED = frozenset(["mixed", "float scalar", "half", "float64", "empty", "0-dim", "alpha"])
@@ -57,6 +57,8 @@ def key_of(outcome: Outcome, found: Sequence[Site]) -> str:
         if all(site.kind == "view" for site in others):
             return f"{symptom}|a write {'through a view' if others else 'to an input'}"
     traits = {each for each in traits - _INCIDENTAL if not each.startswith("to ")}
+    if traits >= {"float64", "float scalar"} and _is_off_by_float32(difference):
+        return f"{symptom}|a Python scalar is rounded to float32"
     traits -= set() if "integer" in traits else {"float scalar"}
     wrong_dtype = symptom == "mismatch|dtype"
     if wrong_dtype and "autocast" in traits:
@@ -65,9 +67,15 @@ def key_of(outcome: Outcome, found: Sequence[Site]) -> str:
     if shared and difference and traits & {"mixed", "float scalar"}:
         symptom = "mismatch"  # a wrong promotion shows in the dtype or in the values
     elif shared and difference and wrong_dtype:
-        symptom, traits = f"{symptom} {difference.actual}", traits - {"half", "float64"}
+        symptom, traits = f"{symptom} {difference.actual}", traits & {"dtype"}
     names = sorted({_name(site, by_family=bool(shared)) for site in found})
     return "|".join((symptom, "+".join(names), ",".join(sorted(traits))))
+
+
+def _is_off_by_float32(difference: Difference | None) -> bool:
+    if difference is None or difference.target_error is None:
+        return False
+    return difference.target_error < 1e-6 * max(abs(float(difference.expected)), 1)
 
 
 def _name(site: Site, by_family: bool) -> str:

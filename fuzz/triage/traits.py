@@ -100,6 +100,9 @@ def _argument_traits(
             traits.add(f"{name}={arg}" if name != "equation" else name)
         elif not parameter.required and name not in ("dim", "start", "end", "layout"):
             traits.add(name)
+            traits.update(
+                ["float scalar"] * (isinstance(arg, float) and "number" in parameter.type)
+            )
         elif isinstance(arg, torch.dtype):
             traits.update(f"to {trait}" for trait in _DTYPE_TRAITS.get(arg, ("float32",))[-1:])
         elif parameter.type in ("Tensor", "number") and not isinstance(arg, Ref):

@@ -81,6 +81,7 @@ def _bench(channel: Channel, private_fds: tuple[int, ...]) -> Any:
     from fuzz.workers.bench import Bench
 
     gc.freeze()
+    gc.set_threshold(20_000)  # tracing makes so many objects that the default collects all the time
     gc.enable()
     return Bench(channel.heartbeat, private_fds)
 

@@ -4,6 +4,8 @@ import pytest
 import torch
 
 from compiler.frontend import torch_internals as internals
+from compiler.lowering import autocast
+from compiler.lowering.registry import RULES
 
 
 class Even(torch.nn.Module):
@@ -37,3 +39,14 @@ def test_export_hands_over_its_guards():
     check(torch.ones(6))
     with pytest.raises(AssertionError):
         check(torch.ones(5))
+
+
+def test_every_lowered_operator_that_autocast_touches_is_in_a_table():
+    touched = {
+        name.removeprefix("aten::").partition(".")[0]
+        for name in torch._C._dispatch_get_all_op_names()
+        if torch._C._dispatch_has_kernel_for_dispatch_key(name, "AutocastCPU")
+    }
+    listed = {*autocast.LOWER_PRECISION, *autocast.FULL_PRECISION, *autocast.WIDEST, "cat", "stack"}
+    assert "matmul" in touched
+    assert (touched & {name.partition(".")[0] for name in RULES}) - listed == set()

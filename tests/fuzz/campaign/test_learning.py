@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 import torch
 
@@ -8,15 +10,33 @@ from fuzz.packing import Packer
 from fuzz.triage.key import key_of
 from fuzz.triage.known import Known, trigger_of
 from fuzz.triage.traits import sites
-from fuzz.verdict import Outcome
+from fuzz.verdict import Difference, Outcome
 
 INTS = torch.ones(2, dtype=torch.int64)
 VALUES = Outcome("mismatch", signature="mismatch|values")
+ALWAYS_FLOAT32 = Difference("dtype", "output", 0, "float16", "float32")
 
 
 def test_one_promotion_bug_in_several_ops_has_one_key(program_of):
     functions = (lambda x: x * 1.5, lambda x: x + 1.5)
     assert len({key_of(VALUES, sites(program_of(each, INTS))) for each in functions}) == 1
+
+
+def test_one_fixed_result_dtype_in_several_products_has_one_key(program_of):
+    wrong = Outcome("mismatch", signature="mismatch|dtype", difference=ALWAYS_FLOAT32)
+    half, ints = torch.ones(1, 1, 1).half(), INTS.reshape(1, 2)
+    programs = program_of(torch.conv1d, half, half), program_of(torch.matmul, ints, ints.T.clone())
+    assert len({key_of(wrong, sites(each)) for each in programs}) == 1
+
+
+def test_a_scalar_held_in_float32_is_one_bug_and_a_wrong_formula_another(program_of):
+    def key(function, error):
+        off = Difference("values", "output", 0, "0.3", str(0.3 + error), target_error=error)
+        program = program_of(function, INTS.double())
+        return key_of(replace(VALUES, difference=off), sites(program))
+
+    assert key(lambda x: x * 0.3, 1e-8) == key(lambda x: x.clamp(max=0.3), 1e-8)
+    assert key(lambda x: x * 0.3, 1e-8) != key(lambda x: x * 0.3, 0.1)
 
 
 def test_wrong_values_in_two_plain_ops_are_two_bugs(program_of):

@@ -66,6 +66,12 @@ LEGAL = {
         lambda x: F.interpolate(x.double(), size=(9, 1), mode="bilinear").float(),
         (torch.arange(650.0) % 2).reshape(1, 1, 650, 1),
     ),
+    "an infinity that eager's formula loses": (
+        lambda x, w: F.batch_norm(x, w.new_zeros(1), w.new_ones(1), w),
+        lambda x, w: x * w,
+        torch.ones(2, 1),
+        torch.tensor([-math.inf]),
+    ),
     "random numbers": (lambda x: x + torch.rand_like(x), lambda x: x + 0.5, X),
     "uninitialised memory": (lambda x: torch.empty_like(x) + x, lambda x: x + 12345, X),
 }
