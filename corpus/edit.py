@@ -118,7 +118,7 @@ def _first_reads(
     operands: list[Ref] = []
 
     def step(call: Call, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        for ref, value in _pairs((call.args, tuple(call.kwargs.values())), (args, kwargs.values())):
+        for ref, value in operand_values(call, args, kwargs):
             is_tensor = isinstance(value, torch.Tensor)
             if call.name in names:
                 operands.extend([ref] if is_tensor else [])
@@ -128,6 +128,13 @@ def _first_reads(
 
     observe(program, binding, step)
     return reads, operands
+
+
+def operand_values(
+    call: Call, args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> Iterator[tuple[Ref, Any]]:
+    """Each value that the call refers to, with what it holds in these arguments."""
+    return _pairs((call.args, tuple(call.kwargs.values())), (args, kwargs.values()))
 
 
 def _pairs(arg: Arg, value: Any) -> Iterator[tuple[Ref, Any]]:

@@ -6,6 +6,7 @@ import re
 import traceback
 from collections.abc import Sequence
 from pathlib import PurePath
+from subprocess import CalledProcessError
 
 _DTYPES = (
     r"\b(torch\.)?(b?float|u?int|complex)\d+\b|\b(bool|half|double|float|long|int|byte|char)\b"
@@ -16,7 +17,7 @@ _PARTICULARS = [
     for pattern, placeholder in (
         (r"(/[\w.+-]+){2,}(:\d+)*", "PATH"),
         (r"\b0x[0-9a-f]+", "N"),
-        (r"'[^' ]*\d[^' ]*'|\"[^\" ]*\d[^\" ]*\"|`[^`]*`", "X"),
+        (r"\u2018[^\u2019]*\d[^\u2019]*\u2019|'[^' ]*\d[^' ]*'|\"[^\" ]*\d[^\" ]*\"|`[^`]*`", "X"),
         (r"\b(aten|prims?)(::|\.|_)[\w.]+", "X"),
         (_DTYPES, "T"),
         (r"\b(?-i:T)\.\w+", "X"),
@@ -45,6 +46,8 @@ def causes(error: BaseException) -> list[BaseException]:
         inner = chain[-1].__cause__ or getattr(chain[-1], "inner_exception", None)
         if not isinstance(inner, BaseException) or inner in chain:
             break
+        if isinstance(inner, CalledProcessError):
+            break  # it only holds a command line; the error around it holds what the tool said
         chain.append(inner)
     return chain
 

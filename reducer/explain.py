@@ -42,8 +42,6 @@ class Explanation:
 
     sentences: tuple[str, ...] = ()
     needs: frozenset[str] = frozenset()
-    failing_dtypes: tuple[str, ...] = ()
-    passing_dtypes: tuple[str, ...] = ()
 
 
 def explain(program: Program, judge: Judge, *, width: int = 1) -> Explanation:
@@ -74,8 +72,6 @@ def explain(program: Program, judge: Judge, *, width: int = 1) -> Explanation:
     return Explanation(
         tuple(sentence for _, sentence in said if sentence),
         frozenset(tag for tag, _ in said if tag),
-        tuple(failing),
-        tuple(passing),
     )
 
 

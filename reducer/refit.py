@@ -15,7 +15,7 @@ import torch
 
 from corpus import schema
 from corpus.eager import tensors_in
-from corpus.edit import observe
+from corpus.edit import observe, operand_values
 from corpus.errors import InvalidProgramError
 from corpus.program import Arg, Call, Program, Ref, map_refs
 from reducer.contents import map_values
@@ -53,7 +53,7 @@ def _mend(program: Program, before: Survey) -> Program:
     calls: list[Call] = []
 
     def step(call: Call, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        values = dict(_bound((call.args, tuple(call.kwargs.values())), (args, kwargs.values())))
+        values = dict(operand_values(call, args, kwargs))
         problem: Exception = InvalidProgramError("the result is empty")
         for repaired in _repairs(call, values, before):
             try:
@@ -80,14 +80,6 @@ def _mend(program: Program, before: Survey) -> Program:
     mended = replace(program, calls=tuple(calls))
     survey(mended)
     return mended
-
-
-def _bound(arg: Arg, value: Any) -> Iterator[tuple[Ref, Any]]:
-    if isinstance(arg, Ref):
-        yield arg, value
-    elif isinstance(arg, tuple):
-        for pair in zip(arg, value, strict=True):
-            yield from _bound(*pair)
 
 
 def _repairs(call: Call, values: dict[Ref, Any], before: Survey) -> Iterator[Call]:

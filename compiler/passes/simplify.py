@@ -10,6 +10,7 @@ from compiler.ir import sizes
 from compiler.ir.dtypes import BF16, BOOL, F16, F32, F64, I64, DType
 from compiler.ir.graph import Graph, rewrite
 from compiler.ir.primitives import gather
+from compiler.ir.size_ops import ON_SIZES
 from compiler.ir.sizes import Size
 from compiler.ir.value import Value, full, indices
 
@@ -22,15 +23,6 @@ _ON_NUMBERS: dict[str, Callable[..., Any]] = {
     "and": operator.and_,
     "or": operator.or_,
     "cast": lambda number: number,
-}
-_ON_FORMULAS: dict[str, Callable[..., Size]] = {
-    **{op: getattr(operator, op) for op in ("add", "sub", "mul", "neg")},
-    "max": sizes.maximum,
-    "min": sizes.minimum,
-    "eq": sizes.equal,
-    "ne": lambda a, b: 1 - sizes.equal(a, b),
-    "lt": lambda a, b: sizes.at_least(b, a + 1),
-    "le": lambda a, b: sizes.at_least(b, a),
 }
 
 
@@ -51,10 +43,10 @@ def _formula(value: Value) -> Size | None:
 def _evaluate(v: Value) -> Value | None:
     if v.op in _ON_NUMBERS and all(x.op == "full" for x in v.operands):
         return full(v.shape, _ON_NUMBERS[v.op](*(x.attr for x in v.operands)), v.dtype)
-    if v.op in _ON_FORMULAS and v.operands[0].op in ("index", "full"):
+    if v.op in ON_SIZES and v.operands[0].op in ("index", "full"):
         formulas = [_formula(x) for x in v.operands]
         if None not in formulas:
-            result = _ON_FORMULAS[v.op](*formulas)
+            result = ON_SIZES[v.op](*formulas)
             if isinstance(result, int):
                 return full(v.shape, result, v.dtype)
             return indices(v.shape, result) if v.op in ("add", "sub", "mul", "neg") else None

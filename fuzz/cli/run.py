@@ -13,9 +13,9 @@ import psutil
 import typer
 from typer import Option
 
+from corpus.files import locked
 from corpus.store import Store
 from fuzz.campaign.display import LiveDisplay, PlainDisplay, summary, verdict_lines
-from fuzz.campaign.lock import campaign_lock
 from fuzz.campaign.loop import Campaign, Observer
 from fuzz.campaign.plan import Plan
 from fuzz.cli import options as o
@@ -139,7 +139,8 @@ def run(
         ignore=context.obj.ignore,
     )
     store, screen = Store(out, create=True), console(stderr=as_json)
-    with campaign_lock(out), ExitStack() as stack:
+    refusal = f"another campaign is running in {out}. Stop it, or choose another --out"
+    with locked(out / "campaign.lock", refusal), ExitStack() as stack:
         reporting = reporting_observers(
             stack, store, screen, template, compare, file_to, max_per_day
         )

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import fcntl
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass, replace
 
 from corpus.errors import InputError
+from corpus.files import locked
 from corpus.store import Store
 from fuzz.filing.destination import Destination
 
@@ -48,18 +47,7 @@ def remember(store: Store, record: Record) -> None:
             store.save(replace(finding, status="reported", reason=record.url))
 
 
-@contextmanager
-def filing_lock(store: Store) -> Iterator[None]:
+def filing_lock(store: Store) -> AbstractContextManager[None]:
     """Keeps a campaign and a `fuzz file` beside it from looking and posting at the same time."""
-    try:
-        file = (store.folder / "filing.lock").open("a")
-    except OSError as error:
-        raise InputError(f"cannot write in {store.folder}: {error.strerror}. Check it") from None
-    with file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise InputError(
-                f"another process is filing from {store.folder}. Try again when it is done"
-            ) from None
-        yield
+    refusal = f"another process is filing from {store.folder}. Try again when it is done"
+    return locked(store.folder / "filing.lock", refusal)

@@ -18,6 +18,7 @@ _SECRET = re.compile(
     r"\b(?:gh[pousr]_|github_pat_|glpat-|xox[abprs]-)[\w-]{6,}|\b(?:hf_|sk-)[A-Za-z0-9]{20,}"
     r"|\bAKIA[0-9A-Z]{16}|(?<=[Bb]earer )[\w.+/=-]{12,}|(?<=://)[^\s/@:]+:[^\s/@]+(?=@)"
 )
+_RPC_HOST = re.compile(r"(?<=\brpc=)[^\s,]+(?=:\d)|(?<=\brpc\.connect\(')[^']+")
 _SHORTEST_SECRET = 8
 _START, _PART = r"(?<![\w.~-])", r"[^\s/\\\"'`:,;()<>\[\]]+"
 _HOMES = (rf"(?:/var|/usr)?/(?:home|Users)/{_PART}", r"/root")
@@ -69,7 +70,7 @@ class Scrubber:
     def _paths_and_secrets(self, text: str) -> str:
         for secret in self._secrets:
             text = text.replace(secret, "SECRET")
-        text = _SECRET.sub("SECRET", text)
+        text = _RPC_HOST.sub("HOST", _SECRET.sub("SECRET", text))
         for folder in self._own:
             text = text.replace(folder, "")
         return self._private.sub("", _LIBRARY.sub("", self._home.sub("~", text)))

@@ -25,6 +25,7 @@ _DTYPE_TRAITS = {
 }
 _INDEX_PARAMETERS = frozenset(["index", "indices", "mask", "condition", "offsets", "repeats"])
 _INT32_LIMIT = 2**31 - 1
+_OPEN_END = ("end", 2**63 - 1)  # how `x[1:]` is spelled
 _SCANNED_ELEMENTS = 1 << 20
 
 
@@ -111,7 +112,7 @@ def _argument_traits(
             traits.add("None index")
         if name == "indices" and len(tensors) > 1:
             traits.add("several indices")
-        if type(arg) is int and abs(arg) >= _INT32_LIMIT:
+        if type(arg) is int and abs(arg) >= _INT32_LIMIT and (name, arg) != _OPEN_END:
             traits.add("huge argument")
         if name.startswith("dim") and type(arg) is int and arg < 0 and arg != parameter.default:
             traits.add("negative dim")

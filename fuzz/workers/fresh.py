@@ -69,7 +69,7 @@ _interpreters: dict[tuple[str, ...], subprocess.Popen[bytes]] = {}
 def run_repro(
     folder: Path, imports: tuple[str, ...], seconds: float, heartbeat: Callable[[], None]
 ) -> tuple[int, str]:
-    """The exit status of `repro.py` in that folder, and the end of what it printed."""
+    """The exit status of `repro.py` in that folder, and both ends of what it printed."""
     process = _interpreters.get(imports)
     if process is None or process.poll() is not None:
         command = [sys.executable, "-B", "-P", "-c", _INTERPRETER, "torch", *imports]
@@ -91,5 +91,6 @@ def run_repro(
         process.wait()
         return 0, "the repro did not end"
     with (folder / "output").open("rb") as output:
-        output.seek(max(0, os.fstat(output.fileno()).st_size - _OUTPUT_BYTES))
-        return numbers[1], output.read().decode(errors="replace")
+        start = output.read(_OUTPUT_BYTES)  # an error's name may stand before megabytes of log
+        output.seek(max(len(start), os.fstat(output.fileno()).st_size - _OUTPUT_BYTES))
+        return numbers[1], (start + output.read()).decode(errors="replace")

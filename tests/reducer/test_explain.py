@@ -20,7 +20,6 @@ def test_a_dtype_that_matters_is_named_with_those_that_pass(program_of, fault):
         "any values",
     )
     assert found.needs == {"dtype"}
-    assert (found.failing_dtypes, found.passing_dtypes) == (("float64",), ("float32", "float16"))
 
 
 def test_a_threshold_is_reported(program_of, fault):
@@ -42,7 +41,7 @@ def test_dynamism_strides_and_special_values_are_told_apart(program_of, fault):
 def test_the_dtype_of_an_index_is_not_the_one_that_is_varied(program_of, fault):
     program = program_of(lambda x, i: x[i], torch.zeros(1), torch.tensor([0]))
     found = explained(program, fault("index", lambda x, _: (x == 0).all()))
-    assert (found.needs, found.failing_dtypes[0]) == ({"values"}, "float32")
+    assert found.needs == {"values"} and found.sentences[0].startswith("fails with float32")
 
 
 def test_values_that_only_have_to_differ_are_not_called_any_values(program_of, fault):

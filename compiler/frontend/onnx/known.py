@@ -11,6 +11,7 @@ from compiler.ir import sizes
 from compiler.ir.dtypes import BOOL, convert
 from compiler.ir.layout import replaced
 from compiler.ir.primitives import measure
+from compiler.ir.size_ops import ON_SIZES, RING
 from compiler.ir.sizes import Expr, Shape, Size
 from compiler.ir.value import Value, compose, view
 
@@ -24,18 +25,11 @@ def _truncated(a: Size, b: Size) -> tuple[Size, Size]:
     return quotient, a - quotient * b
 
 
-_RING = {op: getattr(operator, op) for op in ("add", "sub", "mul", "neg")}
 _ON_SIZES: dict[str, Callable[..., Any]] = {
-    **_RING,
+    **ON_SIZES,
     "abs": lambda a: sizes.maximum(a, -a),
     "div": lambda a, b: _truncated(a, b)[0],
     "rem": lambda a, b: _truncated(a, b)[1],
-    "max": sizes.maximum,
-    "min": sizes.minimum,
-    "eq": sizes.equal,
-    "ne": lambda a, b: 1 - sizes.equal(a, b),
-    "lt": lambda a, b: sizes.at_least(b, a + 1),
-    "le": lambda a, b: sizes.at_least(b, a),
 }
 _ON_FLAGS: dict[str, Callable[..., Any]] = {
     **_ON_SIZES,
@@ -45,7 +39,7 @@ _ON_FLAGS: dict[str, Callable[..., Any]] = {
     "not": lambda a: 1 - a,
 }
 _ON_FLOATS: dict[str, Callable[..., Any]] = {
-    **_RING,
+    **RING,
     **{op: getattr(operator, op) for op in ("abs", "eq", "ne", "lt", "le")},
     **{op: getattr(math, op) for op in ("floor", "ceil", "sqrt")},
     "div": operator.truediv,

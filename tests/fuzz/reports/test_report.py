@@ -190,3 +190,8 @@ def test_reports_need_no_torch_and_the_command_loads_no_client(store, add):
         "assert 'torch' not in sys.modules"
     )
     assert subprocess.run([sys.executable, "-c", code, store.folder]).returncode == 0
+
+
+def test_the_host_of_an_rpc_server_is_left_out():
+    script = "# target: tvm,rpc=board7.lab:9090\nremote = rpc.connect('board7.lab', 9090)\n"
+    assert Scrubber().script(script, "tvm") == script.replace("board7.lab", "HOST")
