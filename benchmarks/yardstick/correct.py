@@ -70,8 +70,8 @@ def _saturating_cast(op: Op) -> Any:
 
 
 def _in_float64(op: Op) -> Any:
-    dtype = op.run().dtype
-    return op.map(lambda t: t.double()).run().to(dtype)
+    if op["dtype"] is None:
+        return op.map(lambda t: t.double()).run().to(op.run().dtype)
 
 
 _REWRITES: dict[str, Callable[[Op], Any]] = {

@@ -141,6 +141,8 @@ class _Sampler:
         computes_in, dtypes = floats[0], iter(seen.operands)
         # Eager holds a Python scalar in float32 or in the half type, depending on the op.
         scalars_in = computes_in if rounds or computes_in == WIDE else torch.float32
+        if kind is Rounding.BASIC and not rounds and self.scale and self.choices.random() < 0.5:
+            scalars_in = WIDE  # to keep all its digits is more exact, and no bug
         makes_values = not seen.operands  # the bounds of `arange` decide its length
 
         def change(arg: Any) -> Any:

@@ -72,6 +72,11 @@ LEGAL = {
         torch.ones(2, 1),
         torch.tensor([-math.inf]),
     ),
+    "a scalar with all its digits": (
+        lambda x: x + 0.2,
+        lambda x: (x.double() + 0.2).float(),
+        torch.tensor([-0.2]),
+    ),
     "random numbers": (lambda x: x + torch.rand_like(x), lambda x: x + 0.5, X),
     "uninitialised memory": (lambda x: torch.empty_like(x) + x, lambda x: x + 12345, X),
 }
