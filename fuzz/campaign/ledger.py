@@ -106,7 +106,11 @@ class Ledger:
     def _add(self, spec: Spec, details: dict[str, Any], program: bytes) -> Finding | None:
         outcome, target = details["outcome"], spec.target.name
         signature = outcome["signature"]
-        alike = [each for each in self._of(target) if each.signature == signature]
+        alike = [
+            each
+            for each in self._of(target)
+            if signature in (each.signature, *each.details.get("signatures", ()))
+        ]
         finding = None
         if alike and signature_is_key(signature) and alike[0].status != "fixed":
             self.count_hits({alike[0].id: not details["by_the_way"]})

@@ -15,6 +15,7 @@ from fuzz.oracle.noise import WIDE
 from fuzz.verdict import Difference, Outcome
 
 _MOST_EXCESS = 1e18  # beyond this the result was exact, and a ratio says nothing
+_NEAR_MISS, _NEAR_MISS_DEPTH = 3, 5
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,8 @@ def compare(
         band.add(want)  # eager itself need not give the same twice
         if want.shape != got.shape or band.outside(got).any():
             envelope().deepen()
+        if want.shape == got.shape and _is_near_miss(band, got):
+            envelope().deepen(_NEAR_MISS_DEPTH)
         if want.shape != got.shape and not band.shapeless:
             found = Difference("shape", *place, str(tuple(want.shape)), str(tuple(got.shape)))
             return _mismatch(replace(found, binding=binding))
@@ -57,6 +60,12 @@ def compare(
     if unstable:
         return Outcome("unstable", "an output that differs has no single right answer")
     return Outcome("ok")
+
+
+def _is_near_miss(band: Band, actual: Tensor) -> bool:
+    """Whether it lies so little outside that a rare mix of roundings may still explain it."""
+    outside, error = band.outside(actual), (actual.to(WIDE) - band.eager.to(WIDE)).abs()
+    return bool(outside.any() and (error <= _NEAR_MISS * band.allowed)[outside].all())
 
 
 def _type(tensor: Tensor) -> tuple[torch.dtype, torch.Size]:

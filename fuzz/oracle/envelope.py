@@ -100,19 +100,18 @@ class Envelope:
         masks = undefined_masks(program, binding, self._seen, eager)
         self.bands = [Band.around(*pair) for pair in zip(eager, masks, strict=True)]
         self._held = sum(getattr(each, "numel", int)() for each in trace.values.values())
-        self._deep = False
+        self._drawn = 0
         for band, exact in zip(self.bands, self._sample(0, 0), strict=False):
             band.exact = exact if exact.shape == band.eager.shape else band.eager
         for seed in range(_QUICK_SAMPLES):
             self._sample(seed, _QUICK_SCALE)
 
-    def deepen(self) -> None:
+    def deepen(self, times: int = 1) -> None:
         """Draw enough samples to meet rare jumps too. Only a suspect result is worth that."""
-        if not self._deep:
-            self._deep = True
-            count = max(4, min(_FULL_SAMPLES, _ELEMENT_BUDGET // max(self._held, 1)))
-            for seed in range(count):
-                self._sample(_QUICK_SAMPLES + seed, _FULL_SCALE / (1 + seed % 4))
+        count = max(4, min(times * _FULL_SAMPLES, _ELEMENT_BUDGET // max(self._held, 1)))
+        for seed in range(self._drawn, count):
+            self._sample(_QUICK_SAMPLES + seed, _FULL_SCALE / (1 + seed % 4))
+        self._drawn = max(self._drawn, count)
 
     def _sample(self, seed: int, scale: float) -> list[Tensor]:
         try:

@@ -24,7 +24,7 @@ FRAMES = ("torch/_decomp", "torch/_refs", "torch/_meta", "torch/_prims", "torch/
 UNSUPPORTED = (
     r"GuardOnDataDependentSymNode|DataDependentOutputException|DynamicOutputShapeException"
     r"|Could not (guard on|extract specialized integer from) data-dependent"
-    r"|Cannot call \w+\(\) on tensor with symbolic sizes"
+    r"|Cannot call \w+\(\) on tensor with symbolic sizes|UnsupportedOperatorException"
 )
 _VIOLATION = re.compile(r"Constraints violated|ConstraintViolationError")
 

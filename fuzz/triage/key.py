@@ -13,7 +13,7 @@ def _table(**groups: str) -> dict[str, str]:
     return {member: name for name, members in groups.items() for member in members.split()}
 
 
-# Other spellings of one op, which reach a compiler as that op.
+# Other spellings of one op, which reach a compiler as that op, and its mirror image.
 _SPELLINGS = _table(
     softmax="_softmax softmin",
     log_softmax="_log_softmax",
@@ -29,6 +29,10 @@ _SPELLINGS = _table(
     flip="fliplr flipud rot90",
     clamp="clip clamp_min clamp_max",
     permute="movedim moveaxis",
+    argmax="argmin",
+    amax="amin max min",
+    maximum="minimum",
+    cummax="cummin",
 )
 # Ops that a compiler tends to handle in one piece of code.
 _FAMILIES = _table(
@@ -36,7 +40,7 @@ _FAMILIES = _table(
     comparison="eq ne lt le gt ge",
     product="matmul mm bmm mv dot addmm addmv addbmm baddbmm linear bilinear einsum "
     "tensordot inner convNd conv_transposeNd",
-    total="sum nansum prod",
+    total="sum nansum prod cumsum cumprod",
 )
 # Traits that such shared code deals with. A bug that needs one is one bug for a whole family.
 _SHARED = frozenset(["mixed", "float scalar", "half", "float64", "empty", "0-dim", "alpha"])
@@ -49,7 +53,7 @@ _DTYPES = frozenset(["integer", "mixed", "half", "float64", "autocast"])
 
 def key_of(outcome: Outcome, found: Sequence[Site]) -> str:
     if outcome.signature.startswith("crash|"):
-        return outcome.signature
+        return _crash_key(outcome.signature, found)
     symptom, difference = outcome.signature, outcome.difference
     traits = {trait for site in found for trait in site.traits}
     if "inplace" in traits and difference and difference.kind == "values" and not traits & _DTYPES:
@@ -57,7 +61,8 @@ def key_of(outcome: Outcome, found: Sequence[Site]) -> str:
         if all(site.kind == "view" for site in others):
             return f"{symptom}|a write {'through a view' if others else 'to an input'}"
     traits = {each for each in traits - _INCIDENTAL if not each.startswith("to ")}
-    if traits >= {"float64", "float scalar"} and _is_off_by_float32(difference):
+    takes_float = any(site.takes_float for site in found)
+    if "float64" in traits and takes_float and _is_off_by_float32(difference):
         return f"{symptom}|a Python scalar is rounded to float32"
     traits -= set() if "integer" in traits else {"float scalar"}
     wrong_dtype = symptom == "mismatch|dtype"
@@ -67,9 +72,19 @@ def key_of(outcome: Outcome, found: Sequence[Site]) -> str:
     if shared and difference and traits & {"mixed", "float scalar"}:
         symptom = "mismatch"  # a wrong promotion shows in the dtype or in the values
     elif shared and difference and wrong_dtype:
-        symptom, traits = f"{symptom} {difference.actual}", traits & {"dtype"}
+        actual = "kept" if difference.actual == found[0].dtype else difference.actual
+        symptom, traits = f"{symptom} {actual}", traits & {"dtype"}
     names = sorted({_name(site, by_family=bool(shared)) for site in found})
     return "|".join((symptom, "+".join(names), ",".join(sorted(traits))))
+
+
+def _crash_key(signature: str, found: Sequence[Site]) -> str:
+    """Without the stage: a pass that runs a later stage's code early meets the same bug there."""
+    _, _, error, frame, words = signature.split("|", 4)
+    is_one_function = len(found) == 1 and found[0].kind == "unary"
+    if is_one_function and "integer" in found[0].traits:
+        frame = "a function of integers"  # each has a frame of its own, and all lack one cast
+    return "|".join(("crash", error, frame, words))
 
 
 def _is_off_by_float32(difference: Difference | None) -> bool:

@@ -39,6 +39,7 @@ class Site:
     dtype: str
     traits: frozenset[str]
     kind: str  # "unary", "view" or ""
+    takes_float: bool  # a Python float is among its arguments, perhaps by default
 
 
 def sites(program: Program) -> list[Site]:
@@ -68,7 +69,9 @@ def sites(program: Program) -> list[Site]:
         traits.update(trait for each in data for trait in _DTYPE_TRAITS.get(each.dtype, ()))
         dtype = dtype_name(data[0].dtype) if data else ""
         op, operator = call.op.partition(".")[2].removesuffix(".default"), _plain(call.operator)
-        found.append(Site(call.name, op, operator, dtype, frozenset(traits), _kind(call, data)))
+        takes_float = any(isinstance(arg, float) for arg in schema.named_args(call).values())
+        kind = _kind(call, data)
+        found.append(Site(call.name, op, operator, dtype, frozenset(traits), kind, takes_float))
         return result
 
     evaluate(program, 0, step)

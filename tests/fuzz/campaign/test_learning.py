@@ -39,6 +39,15 @@ def test_a_scalar_held_in_float32_is_one_bug_and_a_wrong_formula_another(program
     assert key(lambda x: x * 0.3, 1e-8) != key(lambda x: x * 0.3, 0.1)
 
 
+def test_one_missing_cast_in_several_functions_has_one_key(program_of):
+    def key(function, stage, x):
+        crash = Outcome("crash", signature=f"crash|{stage}|TypeError|{function.__name__}|needs T")
+        return key_of(crash, sites(program_of(function, x)))
+
+    assert key(torch.sqrt, "build", INTS) == key(torch.tanh, "optimise", INTS)
+    assert key(torch.sqrt, "build", INTS.half()) != key(torch.tanh, "build", INTS.half())
+
+
 def test_wrong_values_in_two_plain_ops_are_two_bugs(program_of):
     keys = {
         key_of(VALUES, sites(program_of(each, INTS.float()))) for each in (torch.sin, torch.cos)

@@ -77,6 +77,11 @@ LEGAL = {
         lambda x: (x.double() + 0.2).float(),
         torch.tensor([-0.2]),
     ),
+    "a value that one reader gets rounded and another not": (
+        lambda x: (x - 6) - (x - 6).amax(0),
+        lambda x: ((x.float() - 6) - (x - 6).amax(0)).bfloat16(),
+        torch.tensor([[0, 0], [-1.984, 1.45]], dtype=torch.bfloat16),
+    ),
     "random numbers": (lambda x: x + torch.rand_like(x), lambda x: x + 0.5, X),
     "uninitialised memory": (lambda x: torch.empty_like(x) + x, lambda x: x + 12345, X),
 }
