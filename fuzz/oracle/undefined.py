@@ -181,6 +181,13 @@ def _nonfinite_scores(named: dict[str, Any], results: list[Tensor]) -> Iterator[
         yield from _everything(named, results)
 
 
+def _nonfinite_times_zero(named: dict[str, Any], results: list[Tensor]) -> Iterator[Undefined]:
+    """With `alpha=0`, BLAS never reads the factors, and eager's loop for small sizes does."""
+    factors = tensors_in([arg for name, arg in named.items() if name != "self"])
+    if named["alpha"] == 0 and not all(each.isfinite().all() for each in factors):
+        yield from _everything(named, results)
+
+
 def _each(names: str, rule: Rule) -> dict[str, Rule]:
     return dict.fromkeys(names.split(), rule)
 
@@ -193,6 +200,7 @@ _RULES: dict[str, Rule] = {
     **_each("cummax cummin", _running_ties),
     **_each("bitwise_left_shift bitwise_right_shift __lshift_ __rshift_", _wide_shift),
     **_each("__ilshift_ __irshift_", _wide_shift),
+    **_each("addmm addmv addbmm baddbmm addr", _nonfinite_times_zero),
     "scaled_dot_product_attention": _nonfinite_scores,
     "index_put": _repeated_writes(
         lambda zeros, a: torch.ops.aten.index_put(zeros, a["indices"], torch.ones(()), True)

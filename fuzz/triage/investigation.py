@@ -116,9 +116,19 @@ class Investigation:
                 self._search(deadline, report)
         else:
             self._search(deadline, report)
-        for key in self.spec.shortened().chosen if self.spec.is_built_in else ():
-            if not (self.program.is_onnx and key == "frontend"):
-                self._switch(self.spec.without(key))
+        if self.spec.is_built_in:
+            self._drop_options()
+
+    def _drop_options(self) -> None:
+        for key, value in self.spec.shortened().chosen.items():
+            if (self.program.is_onnx and key == "frontend") or self._switch(self.spec.without(key)):
+                continue
+            parts = value.split("+")
+            for part in tuple(parts):
+                rest = [each for each in parts if each != part]
+                chosen = {**self.spec.chosen, key: "+".join(rest)}
+                if rest and self._switch(replace(self.spec, chosen=chosen)):
+                    parts = rest
 
     def cause_upstream(self) -> Investigation | None:
         """The earlier wrong result, if the last ops only fail because of what they are handed."""

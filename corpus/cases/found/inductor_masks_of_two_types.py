@@ -1,0 +1,23 @@
+"""inductor 2.13.0+cpu: ge + slice + add (bool, in place) crashes in build: CppCompileError: operands to ‘?:’ have different types ‘at::vec::CPU_CAPABILITY::VecMask<int, 1>’ and ‘at..."""
+
+import torch
+
+
+class Model(torch.nn.Module):
+    def forward(self, x, y, mask):
+        a = x >= y
+        a[:1].add_(mask)
+        return a
+
+
+def get_inputs():
+    return [torch.ones(2, 2), torch.ones(2, 2), torch.ones(2, dtype=torch.bool)]
+
+
+if __name__ == "__main__":
+    # target: inductor
+
+    torch.set_grad_enabled(False)
+    model = Model().eval()
+    compiled = torch.compile(model)
+    compiled(*get_inputs())

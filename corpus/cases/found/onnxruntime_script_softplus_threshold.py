@@ -1,0 +1,39 @@
+"""onnxruntime 1.32.0: softplus (threshold) gives 2.126928, expected 2.0"""
+
+import torch
+import torch.nn.functional as F
+
+
+class Model(torch.nn.Module):
+    def forward(self, x):
+        return F.softplus(x, threshold=1)
+
+
+def get_inputs():
+    return [torch.tensor([0.0, 1.0, 2.0])]
+
+
+if __name__ == "__main__":
+    # target: onnxruntime,exporter=torchscript
+    import io
+    import onnx
+    import os
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime as ort
+
+    torch.set_grad_enabled(False)
+    model = Model().eval()
+    file = io.BytesIO()
+    torch.onnx.export(model, tuple(get_inputs()), file, input_names=["x0"],
+                      opset_version=20, dynamo=False)
+    proto = onnx.load_from_string(file.getvalue())
+    session = ort.InferenceSession(proto.SerializeToString())
+
+    def compiled(*inputs):
+        pairs = zip(session.get_inputs(), [inputs[int(i.name[1:].split(".")[0])] for i in proto.graph.input])
+        feed = {i.name: t.contiguous().numpy() for i, t in pairs}
+        return [torch.from_numpy(out) for out in session.run(None, feed)]
+
+    expected = model(*get_inputs())
+    actual = compiled(*get_inputs())[0]
+    torch.testing.assert_close(actual, expected, rtol=0, atol=7.6e-06, equal_nan=True)
