@@ -15,7 +15,7 @@ from typing import Any
 from corpus.finding import Finding, finding_id
 from corpus.store import PROGRAM, REPRO, Failure, Store
 from fuzz.campaign.plan import IgnoreRule
-from fuzz.targets import Spec
+from fuzz.targets import Spec, parse
 from fuzz.workers.wire import Message
 
 DATA_NAME = "repro.data"
@@ -155,7 +155,7 @@ class Ledger:
         data = answer.data
         start = self._store.get(started) if started else None
         start = start if start and not start.reduced else None
-        same = next((f for f in self._of(target) if f.reduced and f.key == data.get("key")), None)
+        same = next((f for f in self._of(target) if f.reduced and _is_same(f, data)), None)
         same = same and self._store.get(same.id)
         fresh = data["state"] == "new" and (
             same is None or same.status == "fixed" or not same.confirmed
@@ -212,6 +212,18 @@ class Ledger:
         self.findings[finding.id] = finding
         self._known.pop(finding.target, None)
         return finding
+
+
+def _is_same(finding: Finding, data: dict[str, Any]) -> bool:
+    """One call that fails under one unusual condition is one bug, in however many ways it shows."""
+    if "key" not in data or finding.key == data["key"]:
+        return "key" in data
+    is_unusual = any(traits for _, traits in data["trigger"])
+    return (
+        is_unusual
+        and data["trigger"] in finding.details.get("triggers", ())
+        and parse(finding.spec).variant == parse(data["spec"]).variant
+    )
 
 
 def _with_trigger(finding: Finding, data: dict[str, Any]) -> tuple[Finding, str]:

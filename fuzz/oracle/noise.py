@@ -125,7 +125,9 @@ class _Sampler:
             if kind not in (Rounding.MOVES, Rounding.EXACT) and tensor.numel():
                 size = sums if sums is not None else _magnitude(kind, tensor, operands, dtype)
                 size = size + _misplacement(call, operands, dtype)
-                moved = self._nudged(tensor, size * _gain(kind, tensor, operands), call, dtype)
+                moved = self._nudged(
+                    tensor, size * _gain(call, tensor, operands, dtype), call, dtype
+                )
             if kind in _COMPOSITES and self.choices.random() < 0.5 and _only_infinite(operands):
                 moved = torch.where(moved.isnan(), math.inf, moved)  # two infinities need not meet
             if kind is not Rounding.MOVES and self.choices.random() < 0.5:
@@ -196,7 +198,8 @@ class _Sampler:
 
 
 def _coarsest(call: Call, dtype: torch.dtype) -> torch.dtype:
-    if call.operator in IN_FLOAT32 and dtype == WIDE:
+    is_trigamma = call.operator == "polygamma" and call.args[0] == 1  # eager's has nine digits
+    if (call.operator in IN_FLOAT32 or is_trigamma) and dtype == WIDE:
         return torch.float32
     return dtype if call.autocast is None or dtype == WIDE else max(dtype, call.autocast, key=_eps)
 
@@ -251,15 +254,24 @@ def _misplacement(call: Call, operands: list[Tensor], dtype: torch.dtype) -> flo
     """An interpolation rounds the position that it reads, which grows with the input's size."""
     if not _INTERPOLATES.match(call.operator) or not operands[0].numel():
         return 0
-    source, share = operands[0], min(1, _eps(torch.float32) / _eps(dtype))
+    source, share = operands[0], _share_in_float32(dtype)
     return float(source.abs().nan_to_num(0, 0, 0).max()) * max(source.shape) * share
 
 
-def _gain(kind: Rounding, result: Tensor, operands: list[Tensor]) -> float:
-    """Errors add up like a random walk over the terms of a sum."""
+def _gain(call: Call, result: Tensor, operands: list[Tensor], dtype: torch.dtype) -> float:
+    """Errors add up like a random walk over a sum's terms, and drift if the terms are alike."""
+    kind = rounding_of(call)
     if kind not in (Rounding.SUMS, *_COMPOSITES):
         return 1
     terms = max(
         (max(each.numel() // result.numel(), *each.shape, 1) for each in operands), default=1
     )
-    return 1 + math.sqrt(terms) / 8
+    if "norm" in call.operator.lower():  # its sums run over several dims, and its result keeps them
+        terms = max(terms, operands[0].numel())
+    drift = terms / 128 * _share_in_float32(dtype) * (kind is Rounding.SUMS)
+    return 1 + math.sqrt(terms) / 8 + drift
+
+
+def _share_in_float32(dtype: torch.dtype) -> float:
+    """An ulp of what the half types are computed in, in ulps of this dtype."""
+    return min(1, _eps(torch.float32) / _eps(dtype))

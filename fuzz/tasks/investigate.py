@@ -37,7 +37,7 @@ def run(task: Message, bench: Bench, channel: Channel) -> Message:
         channel.progress(ops=len(case.program.ops), checks=case.checks)
 
     case.reduce(data["seconds"], report)
-    while cause := case.cause_upstream():
+    while cause := case.cause_upstream(("mismatch", "crash")):
         case = cause
         case.reduce(data["seconds"], report)
     identity = case.identity()

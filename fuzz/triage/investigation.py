@@ -130,13 +130,13 @@ class Investigation:
                 if rest and self._switch(replace(self.spec, chosen=chosen)):
                     parts = rest
 
-    def cause_upstream(self) -> Investigation | None:
-        """The earlier wrong result, if the last ops only fail because of what they are handed."""
+    def cause_upstream(self, verdicts: Sequence[str] = ("mismatch",)) -> Investigation | None:
+        """The earlier failure, if the last ops only fail because of what they are handed."""
         names = [call.name for call in self.program.ops]
         tails = (set(names[-count:]) for count in range(1, min(len(names), _MOST_HEADS)))
         heads = (known.without(self.program, tail) for tail in tails)
         for head in filter(None, chain(heads, [self._first_part()])):
-            if (outcome := self.bench.check(head, self.spec)).verdict == "mismatch":
+            if (outcome := self.bench.check(head, self.spec)).verdict in verdicts:
                 cause = Investigation(self.bench, head, self.spec, outcome, self.width)
                 cause.ops_before, cause.checks = self.ops_before, self.checks
                 return cause if cause.repeats() else None

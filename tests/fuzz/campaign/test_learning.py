@@ -3,14 +3,16 @@ from dataclasses import replace
 import pytest
 import torch
 
-from corpus.store import Cell
+from corpus.store import Cell, Store
 from fuzz.campaign.knowledge import lacks
+from fuzz.campaign.ledger import Ledger
 from fuzz.cli.bisect import find_changes
 from fuzz.packing import Packer
 from fuzz.triage.key import key_of
 from fuzz.triage.known import Known, trigger_of
 from fuzz.triage.traits import sites
 from fuzz.verdict import Difference, Outcome
+from fuzz.workers.wire import Message
 
 INTS = torch.ones(2, dtype=torch.int64)
 VALUES = Outcome("mismatch", signature="mismatch|values")
@@ -98,3 +100,14 @@ def test_packs_are_large_only_where_they_pay(failure_rate, marginal, sizes):
 def test_bisection_names_the_release_and_skips_unusable_ones(history, changes):
     states = {"x": True, ".": False, "?": None}
     assert find_changes(list("012345"), lambda version: states[history[int(version)]]) == changes
+
+
+@pytest.mark.parametrize(("traits", "findings"), [(["empty"], 1), ([], 2)])
+def test_two_errors_of_one_unusual_call_are_one_finding(tmp_path, traits, findings):
+    ledger = Ledger(Store(tmp_path, create=True))
+    for error in ("crash|IndexError", "crash|ValueError"):
+        data = {"state": "new", "key": error, "signature": error, "trigger": [["cat", traits]]}
+        data |= {"spec": "tvm", "verdict": "crash", "title": "", "details": {}}
+        data |= {"confirmed": True, "nonfinite": False}
+        ledger.conclude("tvm", Message("result", data, (b"", b"", b"")), None)
+    assert len(ledger.findings) == findings

@@ -82,6 +82,11 @@ LEGAL = {
         lambda x: ((x.float() - 6) - (x - 6).amax(0)).bfloat16(),
         torch.tensor([[0, 0], [-1.984, 1.45]], dtype=torch.bfloat16),
     ),
+    "equal terms added one by one": (
+        lambda x: x.sum(),
+        lambda x: torch.tensor(x.numpy().cumsum()[-1]),
+        torch.full((700,), 4.88),
+    ),
     "random numbers": (lambda x: x + torch.rand_like(x), lambda x: x + 0.5, X),
     "uninitialised memory": (lambda x: torch.empty_like(x) + x, lambda x: x + 12345, X),
 }

@@ -26,6 +26,16 @@ def test_bugs_are_bugs_and_noise_is_not(cli, target):
     assert [each.name for each in others if verdicts[str(each)] not in ("ok", "unstable")] == []
 
 
+@pytest.mark.parametrize("target", ["tvm", "onnxruntime"])
+def test_the_bugs_that_were_found_are_still_seen(cli, target):
+    rows = cli("replay", "--corpus", "--target", target, "--json").json["findings"]
+    found = {row["id"]: row["status"] for row in rows if row["id"].startswith("found/")}
+    # These read stray memory, which may hold the right answer.
+    lucky = {"found/tvm_negative_index_tensor", "found/tvm_negative_select"}
+    assert len(found) == len([*CASES.glob(f"found/{target}_*.py")]) > 0
+    assert {name for name, status in found.items() if status != "known"} <= lucky
+
+
 def test_the_founding_cases_are_ok_on_llvm(cli):
     names = ("dlrm_pair_interaction", "hardswish_float64", "slice_to_int64_max")
     ran = cli("check", *(CASES / "founding" / f"{name}.py" for name in names), "--json")
