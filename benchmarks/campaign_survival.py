@@ -31,13 +31,13 @@ def kills(count: int) -> None:
             )
             assert campaign.stdout is not None
             # Half of the kills follow a finding closely, which is when the store is busiest.
-            text = campaign.stdout.readline() if random.random() < 0.5 else ""
+            lines = campaign.stdout if random.random() < 0.5 else ()
+            text = next((line for line in lines if line.startswith("found")), "")
             time.sleep(random.uniform(0, 1) if text else random.uniform(1, 10))
             family = campaign.children(recursive=True)
             campaign.kill()
-            shown |= set(
-                re.findall(r"^found (\w+)", text + campaign.communicate()[0], re.MULTILINE)
-            )
+            shown |= set(re.findall(r"^found (\w+)", text + campaign.stdout.read(), re.MULTILINE))
+            campaign.communicate()
             alive = psutil.wait_procs(family, timeout=10)[1]
             orphans += sum(each.status() != psutil.STATUS_ZOMBIE for each in alive)
             store = Store(Path(folder), create=True)
@@ -50,7 +50,7 @@ def kills(count: int) -> None:
 
 def memory(minutes: int) -> None:
     """Proportional set size of all the campaign's processes, as a mean over two minutes."""
-    flags = ["--target", "tvm", "--target", "onnxruntime", "--target", "inductor", "--jobs", "2"]
+    flags = ["--target", "inductor", "--jobs", "1"]
     with tempfile.TemporaryDirectory() as folder:
         campaign = psutil.Popen(
             [*RUN, *flags, "--time", f"{minutes}m", "--out", folder], stdout=subprocess.DEVNULL

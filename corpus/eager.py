@@ -49,6 +49,9 @@ def execute(call: Call, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """Run one call on real values."""
     if call.operator.rstrip("_") in _DIVISIONS:
         _refuse_trapping_division(*args[:2])
+    if call.operator == "addbmm_" and args[0].shape != (args[1].shape[1], args[2].shape[2]):
+        # Eager resizes the destination here, where every other in-place op refuses.
+        raise RuntimeError("addbmm_ cannot broadcast the tensor that it writes to")
     function = schema.function(call.op)
     if call.autocast is None:
         return function(*args, **kwargs)

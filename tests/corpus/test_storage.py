@@ -1,4 +1,5 @@
 import sqlite3
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -31,8 +32,6 @@ def test_a_damaged_or_newer_program_is_refused():
 
 
 def test_a_division_that_would_kill_the_process_is_invalid(program_of):
-    from dataclasses import replace
-
     program = program_of(lambda x: x // -1, torch.tensor([5]))
     smallest = replace(program.inputs[0], values=(torch.tensor([-(2**63)]),))
     with pytest.raises(InvalidProgramError, match="divided by -1"):
@@ -72,3 +71,12 @@ def test_a_campaign_stored_in_format_1_opens(tmp_path):
     assert (finding.target, finding.verdict, finding.confirmed) == ("tvm", "mismatch", True)
     program = stored.loads((formats / "program_1.safetensors").read_bytes())
     assert evaluate(program).outputs[0].tolist() == [2.0]
+
+
+def test_a_write_that_would_grow_its_destination_is_invalid(program_of):
+    program = program_of(
+        lambda x, a, b: x.addbmm_(a, b), torch.ones(2, 1), torch.ones(1, 2, 1), torch.ones(1, 1, 1)
+    )
+    small = replace(program.inputs[0], values=(torch.ones(1, 1),))
+    with pytest.raises(InvalidProgramError, match="cannot broadcast"):
+        evaluate(replace(program, inputs=(small, *program.inputs[1:])))
