@@ -71,8 +71,9 @@ def is_within_rounding(actual: Any, expected: Any, op: Any, sample: Any) -> bool
                 return False
             continue
         spread = (torch.stack(nudged) - truth).nan_to_num(0, 0, 0).abs().max().item()
-        rtol = torch.finfo(eager.dtype).eps
-        if not torch.isclose(ours.double(), truth.double(), rtol, 2 * spread, True).all():
+        limits = torch.finfo(eager.dtype)
+        atol = max(2 * spread, limits.tiny * limits.eps)  # the dtype holds nothing smaller
+        if not torch.isclose(ours.double(), truth.double(), limits.eps, atol, True).all():
             return False
     return True
 

@@ -220,6 +220,8 @@ class Campaign:
         spec = lane.spec.varied(
             random.Random(f"{self.seed} {indices.start if plan.feedback else block}")
         )
+        if plan.feedback and not lane.verdicts:
+            spec = lane.spec  # the default options need no further imports, so they answer soonest
         data = {
             "settings": plan.settings,
             "seed": self.seed,

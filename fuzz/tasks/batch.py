@@ -60,7 +60,7 @@ class _Batch:
                 self.guide.avoid(operator, None, _UNSTEERED)
         waiting: dict[bool, list[Program]] = {False: [], True: []}
         index = data["start"]
-        while index < data["stop"] and len(self.failures) < _MOST_FAILURES:
+        while index < data["stop"] and len(self.failures) < (_MOST_FAILURES if self.known else 1):
             if index > data["start"] and time.monotonic() - started > data["seconds"]:
                 break
             program = self._steered(stream.program(data["seed"], index, self.guide), index)

@@ -21,7 +21,8 @@ _SPELLINGS = _table(
     var="std var_mean std_mean",
     sub="rsub subtract",
     div="divide true_divide",
-    convNd="convolution",
+    convNd="convolution conv_transposeNd",
+    gather="take_along_dim",
     batch_norm="native_batch_norm _native_batch_norm_legit_no_training",
     layer_norm="native_layer_norm",
     max_poolNd="max_poolNd_with_indices",
@@ -39,7 +40,7 @@ _FAMILIES = _table(
     arithmetic="add sub mul div floor_divide remainder fmod pow",
     comparison="eq ne lt le gt ge",
     product="matmul mm bmm mv dot addmm addmv addbmm baddbmm linear bilinear einsum "
-    "tensordot inner convNd conv_transposeNd",
+    "tensordot inner convNd",
     total="sum nansum prod cumsum cumprod",
 )
 # Traits that such shared code deals with. A bug that needs one is one bug for a whole family.
@@ -48,6 +49,7 @@ _SHARED = frozenset(["mixed", "float scalar", "half", "float64", "empty", "0-dim
 _INCIDENTAL = frozenset(
     ["scalar", "narrow", "bool", "bfloat16", "None index", "several indices", "inplace", "weights"]
 )
+_SYNONYMS = {"unbiased": "correction"}
 _DTYPES = frozenset(["integer", "mixed", "half", "float64", "autocast"])
 
 
@@ -60,7 +62,7 @@ def key_of(outcome: Outcome, found: Sequence[Site]) -> str:
         others = [site for site in found if "inplace" not in site.traits]
         if all(site.kind == "view" for site in others):
             return f"{symptom}|a write {'through a view' if others else 'to an input'}"
-    traits = {each for each in traits - _INCIDENTAL if not each.startswith("to ")}
+    traits = {_SYNONYMS.get(t, t) for t in traits - _INCIDENTAL if not t.startswith("to ")}
     takes_float = any(site.takes_float for site in found)
     if "float64" in traits and takes_float and _is_off_by_float32(difference):
         return f"{symptom}|a Python scalar is rounded to float32"
@@ -71,6 +73,7 @@ def key_of(outcome: Outcome, found: Sequence[Site]) -> str:
     shared = len(found) == 1 and "nonfinite" not in traits and (wrong_dtype or traits & _SHARED)
     if shared and difference and traits & {"mixed", "float scalar"}:
         symptom = "mismatch"  # a wrong promotion shows in the dtype or in the values
+        traits -= _DTYPES - {"mixed"} if "mixed" in traits else set()
     elif shared and difference and wrong_dtype:
         actual = "kept" if difference.actual == found[0].dtype else difference.actual
         symptom, traits = f"{symptom} {actual}", traits & {"dtype"}

@@ -130,6 +130,10 @@ def _tensor_traits(tensor: torch.Tensor) -> list[str]:
 
 def _kind(call: Call, data: list[torch.Tensor]) -> str:
     pointwise = torch.Tag.pointwise in getattr(schema.function(call.op), "tags", ())
-    if pointwise and len(data) == 1 and len(call.args) == 1:
+    if (
+        (pointwise or call.operator.startswith("special_"))
+        and len(data) == 1
+        and len(call.args) == 1
+    ):
         return "unary"
     return "view" if schema.aliased(call) and not schema.written(call) else ""
