@@ -145,6 +145,8 @@ class _Sampler:
         scalars_in = computes_in if rounds or computes_in == WIDE else torch.float32
         if kind is Rounding.BASIC and not rounds and self.scale and self.choices.random() < 0.5:
             scalars_in = WIDE  # to keep all its digits is more exact, and no bug
+        # These losses compare their last tensor with 1 and -1, and compute nothing from it.
+        labels = tensors_in(arguments[0])[-1] if call.operator.endswith("embedding_loss") else None
         makes_values = not seen.operands  # the bounds of `arange` decide its length
 
         def change(arg: Any) -> Any:
@@ -157,9 +159,10 @@ class _Sampler:
                 return arg
             if kind is Rounding.MOVES or not seen.results or not self.scale:
                 return arg
+            is_label = arg is labels
             if rounds and seen.results[0].is_floating_point:
                 arg = _rounded(arg, computes_in)
-            if kind in _COMPOSITES:
+            if kind in _COMPOSITES and not is_label:
                 arg = arg * (1 + self._error(arg) * _eps(_coarsest(call, computes_in)))
             return arg
 

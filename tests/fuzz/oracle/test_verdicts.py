@@ -104,6 +104,11 @@ WRONG = {
         lambda x: x.half().softmax(1).float(),
         X,
     ),
+    "lost digits after a loss with labels": (
+        lambda x: F.hinge_embedding_loss(x, x.sign()).exp(),
+        lambda x: F.hinge_embedding_loss(x, x.sign()).float().exp().double(),
+        X64,
+    ),
     "the other gelu": (F.gelu, lambda x: F.gelu(x, approximate="tanh"), X),
     "floor division by rounding": (
         lambda x: x // 0.2,
