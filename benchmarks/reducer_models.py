@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import logging
 import os
 import subprocess
 import sys
@@ -68,6 +69,7 @@ def reduce(name: str, exporter: str, folder: Path) -> None:
 
 def planted_slice(folder: Path) -> None:
     """BERT with a slice to the largest int64 on its mask, and an importer that cuts it to int32."""
+    from compiler.frontend.onnx import shapes  # noqa: F401  (importing it fills the table)
     from compiler.frontend.onnx.node import RULES
     from compiler.ir.dtypes import I32, I64
     from fuzz.tasks import reduce as task
@@ -103,6 +105,7 @@ if __name__ == "__main__":
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     chosen = parser.parse_args().only
     warnings.simplefilter("ignore")
+    logging.disable(logging.WARNING)
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     torch.set_num_threads(1)
     with tempfile.TemporaryDirectory() as scratch:

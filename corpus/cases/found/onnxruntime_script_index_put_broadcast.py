@@ -1,0 +1,36 @@
+"""onnxruntime 1.32.0: index_put crashes in run: Fail: Reshape node. input_shape_size == requested_shape_size was false. The input tensor cannot be reshaped to the requested shape...."""
+
+import torch
+
+
+class Model(torch.nn.Module):
+    def forward(self, x, i, y):
+        return x.index_put([i], y)
+
+
+def get_inputs():
+    return [torch.ones(1), torch.zeros(2, dtype=torch.int64), torch.ones(1)]
+
+
+if __name__ == "__main__":
+    # target: onnxruntime,exporter=torchscript
+    import io
+    import onnx
+    import os
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime as ort
+
+    torch.set_grad_enabled(False)
+    model = Model().eval()
+    file = io.BytesIO()
+    torch.onnx.export(model, tuple(get_inputs()), file, input_names=["x0", "x1", "x2"],
+                      opset_version=20, dynamo=False)
+    proto = onnx.load_from_string(file.getvalue())
+    session = ort.InferenceSession(proto.SerializeToString())
+
+    def compiled(*inputs):
+        pairs = zip(session.get_inputs(), [inputs[int(i.name[1:].split(".")[0])] for i in proto.graph.input])
+        feed = {i.name: t.contiguous().numpy() for i, t in pairs}
+        return [torch.from_numpy(out) for out in session.run(None, feed)]
+
+    compiled(*get_inputs())
