@@ -30,7 +30,7 @@ from fuzz.workers.wire import Message
 from reducer.driver import search
 from reducer.explain import Explanation, explain
 
-_CHEAP_SECONDS, _CHEAP_TRIES = 0.05, 5
+_CHEAP_ELEMENTS, _CHEAP_TRIES = 1_000_000, 5
 _FLAKY_TRIES = 10
 _MOST_RETRIES = 12
 _MOST_OTHERS = 8
@@ -66,7 +66,7 @@ class Investigation:
             return self.failed == self.tried
         # One that comes and goes can get lucky, so try it more often where tries are cheap.
         self._try_again(1)
-        if self.bench.last_seconds < _CHEAP_SECONDS:
+        if not self.spec.target.extra and self.program.elements < _CHEAP_ELEMENTS:
             self._try_again(_CHEAP_TRIES - 1)
         if self.failed < self.tried:
             self._try_again(_FLAKY_TRIES - self.tried)
