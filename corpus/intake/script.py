@@ -31,7 +31,7 @@ _MORE_SECONDS = 5
 
 _CASE_NAMES = {"Model", "get_inputs"}
 _MODULE_NAME = "opsift_script"
-_DECLARED_TARGET = re.compile(r"^# target: *(\S.*?) *$", re.MULTILINE)
+_DECLARED_TARGET = re.compile(r"^ *# target: *(\S.*?) *$", re.MULTILINE)
 _REFERENCE_BACKENDS = ("eager", "aot_eager")
 _LOOPS = (ast.For, ast.While, ast.ListComp, ast.GeneratorExp, ast.DictComp)
 
