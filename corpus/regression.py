@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 CASES = Path(__file__).parent / "cases"
+DECLARED_TARGET = re.compile(r"^\s*# target: *(\S.*?) *$", re.MULTILINE)
 _PREFIXES = ("tvm", "inductor", "onnxruntime")
 # For each folder, whether its cases fail on their target today.
 _FAILS = {
@@ -38,7 +39,7 @@ def named_target(path: Path) -> str | None:
     text = (
         path.read_text(errors="replace") if path.suffix.lower() == ".py" and path.is_file() else ""
     )
-    if line := re.search(r"^\s*# target: (.+)$", text, re.MULTILINE):
-        return line[1].strip()
+    if line := DECLARED_TARGET.search(text):
+        return line[1]
     prefix = path.stem.partition("_")[0]
     return prefix if prefix in _PREFIXES else None

@@ -24,6 +24,7 @@ from corpus.intake.sighting import Sighting, case_of
 from corpus.intake.submission import Submission
 from corpus.intake.surroundings import surroundings
 from corpus.intake.watch import ENTRY_POINTS, Seen, Watch
+from corpus.regression import DECLARED_TARGET
 
 # After its first call of a compiled function, a script gets this much to show other sizes.
 _MORE_CALLS = 16
@@ -31,7 +32,6 @@ _MORE_SECONDS = 5
 
 _CASE_NAMES = {"Model", "get_inputs"}
 _MODULE_NAME = "opsift_script"
-_DECLARED_TARGET = re.compile(r"^ *# target: *(\S.*?) *$", re.MULTILINE)
 _REFERENCE_BACKENDS = ("eager", "aot_eager")
 _LOOPS = (ast.For, ast.While, ast.ListComp, ast.GeneratorExp, ast.DictComp)
 
@@ -49,7 +49,7 @@ def read_python(path: Path, text: str) -> Submission:
             sighting, case = _choose(_run(path, source, tree, names), notes)
     if re.search(r"(_inductor|_dynamo)\.config\.\w", source) and sighting:
         notes.append("the script's settings of Dynamo and Inductor are not kept in a reduction")
-    declared = _DECLARED_TARGET.search(source)
+    declared = DECLARED_TARGET.search(source)
     target = declared[1] if declared else _infer_target(tree, sighting, notes)
     return Submission(case, target, tuple(dict.fromkeys(notes)))
 

@@ -216,8 +216,10 @@ class Ledger:
 
 def _is_same(finding: Finding, data: dict[str, Any]) -> bool:
     """One call that fails under one unusual condition is one bug, in however many ways it shows."""
-    if "key" not in data or finding.key == data["key"]:
-        return "key" in data
+    if "key" not in data:  # it was known or gone, and so never reduced
+        return False
+    if finding.key == data["key"]:
+        return True
     is_unusual = any(traits for _, traits in data["trigger"])
     return (
         is_unusual
