@@ -29,7 +29,7 @@ def is_shown(finding: Finding) -> bool:
     return finding.status not in ("ignored", "duplicate") and finding.confirmed == finding.reduced
 
 
-def signature_is_key(signature: str) -> bool:
+def _names_its_bug(signature: str) -> bool:
     """An exception names its bug well. A mismatch, a signal or a hang does only once reduced."""
     return signature.startswith("crash|")
 
@@ -112,7 +112,7 @@ class Ledger:
             if signature in (each.signature, *each.details.get("signatures", ()))
         ]
         finding = None
-        if alike and signature_is_key(signature) and alike[0].status != "fixed":
+        if alike and _names_its_bug(signature) and alike[0].status != "fixed":
             self.count_hits({alike[0].id: not details["by_the_way"]})
             queued = any(each.details["outcome"]["signature"] == signature for each in self.waiting)
             full = len(alike[0].details.get("triggers", ())) >= _MOST_TRIGGERS

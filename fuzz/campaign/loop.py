@@ -28,6 +28,8 @@ from fuzz.workers.wire import Message
 _TICK_SECONDS, _SAVE_SECONDS = 0.25, 2.0
 BATCH_SECONDS = 2.0
 _SMALLEST_BATCH = 32  # enough to fill a pack
+# A candidate takes about a sixth of this to generate, and so that share of a target's time.
+_SECONDS_PER_CANDIDATE, _FEWEST_CANDIDATES, _MOST_CANDIDATES = 0.04, 5, 32
 _OPTIONAL_SHARE = 0.2  # of a target's time, for learning more triggers of known crashes
 _MOST_MISHAPS = 25  # in a row, after which something is wrong with the set-up
 _TIMELINE_POINTS = 400
@@ -60,7 +62,8 @@ class Lane:
     promised: int = 0  # cases in running batches
     seconds: float = 0.0
     optional_seconds: float = 0.0
-    seconds_per_case: float = 1.0
+    batch_seconds: float = 0.0
+    seconds_per_case: float = 1.0  # in the last batch
 
 
 @dataclass
@@ -230,10 +233,18 @@ class Campaign:
             "seconds": min(10 * BATCH_SECONDS, (plan.seconds or math.inf) - self.elapsed),
             "feedback": plan.feedback,
             "pack": plan.pack,
+            "candidates": self._candidates(lane),
             "known": self.ledger.known(spec.target.name),
             **self._knowledge.steering(spec.variant, lane.version or ""),
         }
         self._submit(Running("batch", lane, spec, indices), data)
+
+    def _candidates(self, lane: Lane) -> int:
+        """How many programs to generate for each that is checked. A fast target takes them all."""
+        if not (self.plan.feedback and lane.verdicts.total()) or self.plan.settings["large_bytes"]:
+            return 1
+        count = int(lane.batch_seconds / lane.verdicts.total() / _SECONDS_PER_CANDIDATE)
+        return min(count, _MOST_CANDIDATES) if count >= _FEWEST_CANDIDATES else 1
 
     def _submit(self, running: Running, data: dict[str, Any], *blobs: bytes) -> None:
         ticket = next(self._tickets)
@@ -269,6 +280,7 @@ class Campaign:
     def _checked(self, running: Running, answer: Message) -> None:
         lane, data = running.lane, answer.data
         lane.verdicts.update(data["verdicts"])
+        lane.batch_seconds += data["seconds"]
         lane.seconds_per_case = max(
             data["seconds"] / max(data["stop"] - running.indices.start, 1), 1e-3
         )

@@ -136,14 +136,14 @@ class Draw:
         """A Python scalar for `x`. One that `promotes` may be of a higher kind, or out of range."""
         dtype = x.dtype if isinstance(x, Value) else x
         own = kind(dtype)
-        if promotes and self.has("mixed", 0.6):
-            own = self.pick("fffiib")
+        if promotes and self.style.scalars_promote and self.chance(0.6):
+            own = self.pick("ffffib")
         if own == "b":
             return self.chance(0.5)
         if own == "f" and self.has("nonfinite", 0.1):
             return self.pick(_NONFINITE)
         special = self.has("special", 0.3)
-        if own == "f" and not self.chance(0.25):
+        if own == "f" and (kind(dtype) != "f" or not self.chance(0.25)):
             return self.pick(_SPECIAL_FLOATS if special else _FLOATS)
         numbers = _SPECIAL_INTEGERS if special else _INTEGERS
         if kind(dtype) == "i" and not (promotes and self.has("undefined")):
@@ -177,6 +177,9 @@ class Draw:
 
         unread = [x for x in reversed(state.unread) if x in state.pool and sized(x)]
         crowded = len(state.unread) >= _MAX_OUTPUTS
+        if not crowded and not domain and self.has("constants", 0.3):
+            with self.builder.attempt():
+                return self._constant(self.shape((low, high), smallest, static), self.dtype(kinds))
         options = [x for x in unread if suits(x)]
         if not crowded and self.chance(0.15):
             options = [x for x in reversed(state.pool) if suits(x)]
@@ -251,7 +254,18 @@ class Draw:
         if found := self._existing(lambda y: (y is not x or self.chance(0.3)) and suits(y), domain):
             return found
         dtype = x.dtype if not mixed else torch.bool if mixed == BOOL else self.dtype(mixed)
-        return self.new(self.broadcastable(x.shape, grow), dtype, domain)
+        shape = self.broadcastable(x.shape, grow)
+        if not domain and self.has("constants", 0.4):
+            with self.builder.attempt():
+                return self._constant(shape, dtype)
+        return self.new(shape, dtype, domain)
+
+    def _constant(self, shape: Shape, dtype: torch.dtype) -> Value:
+        require(self.builder.state.inputs)
+        self.fits(*shape)
+        if self.chance(0.4):
+            return self.call(self.pick(("ones", "zeros")), shape, dtype=dtype)
+        return self.call("full", shape, self.number(dtype), dtype=dtype)
 
     def broadcastable(self, shape: Shape, grow: bool = False) -> Shape:
         if not self.chance(0.45):

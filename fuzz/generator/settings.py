@@ -16,6 +16,7 @@ FEATURES = {
     "options": "optional arguments away from their defaults",
     "mixed": "operands of different dtypes, and Python scalars that promote",
     "weights": "parameters and buffers beside the inputs",
+    "constants": "operands made inside the program, which a compiler may fold",
     "templates": "patterns that optimisers match, such as attention or conv + batch norm",
     "special": "zeros, ties, halves, large values, integer limits, far slice bounds",
     "dynamic": "dynamic dims, run at two sets of sizes",

@@ -22,6 +22,7 @@ _ODDS = {
     "dynamic": 0.2,
     "strided": 0.22,
     "inplace": 0.18,
+    "constants": 0.12,
     "autocast": 0.1,
     "nonfinite": 0.1,
     "empty": 0.05,
@@ -52,6 +53,7 @@ class Style:
     autocast: torch.dtype | None
     input_elements: int
     max_elements: int
+    scalars_promote: bool = False  # they may do so also where the tensors' dtypes are not mixed
 
     @property
     def bindings(self) -> int:
@@ -85,6 +87,8 @@ def draw_style(choices: Choices, settings: Settings) -> Style:
         autocast=autocast,
         input_elements=min(elements, settings.max_elements),
         max_elements=settings.max_elements,
+        scalars_promote="mixed" in features
+        or ("mixed" in settings.allowed_features and choices.chance(0.5)),
     )
 
 

@@ -5,13 +5,17 @@ from __future__ import annotations
 import random
 import time
 from collections import Counter, defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import asdict
+from operator import itemgetter
 
 from corpus import stored
 from corpus.errors import InvalidProgramError
 from corpus.program import Program
 from fuzz import targets
 from fuzz.generator.stream import Guide
+from fuzz.novelty import Tried
 from fuzz.packing import Packer
 from fuzz.tasks.gen import stream_for
 from fuzz.triage.known import Known, recognise, without
@@ -30,6 +34,7 @@ _PASSED, _FAILED, _LACKING = range(3)
 # What a worker learns lasts from one batch to the next.
 _packers: dict[tuple[str, bool], Packer] = defaultdict(Packer)
 _guides: dict[str, Guide] = defaultdict(Guide)
+_tried: dict[str, Tried] = defaultdict(Tried)
 
 
 def run(task: Message, bench: Bench, channel: Channel) -> Message:
@@ -44,6 +49,7 @@ class _Batch:
         self.avoided = [each for each in self.known if each.id in task.data["avoid"]]
         self.lacking = {(op, dtype) for op, dtype in task.data["lacking"]}
         self.guide = _guides[self.spec.variant] if task.data["feedback"] else None
+        self.tried = _tried[self.spec.variant]
         self.verdicts: Counter[str] = Counter()
         self.hits: Counter[str] = Counter()
         self.passes: Counter[str] = Counter()
@@ -63,7 +69,8 @@ class _Batch:
         while index < data["stop"] and len(self.failures) < (_MOST_FAILURES if self.known else 1):
             if index > data["start"] and time.monotonic() - started > data["seconds"]:
                 break
-            program = self._steered(stream.program(data["seed"], index, self.guide), index)
+            candidates = stream.candidates(data["seed"], index, data["candidates"], self.guide)
+            program = self._chosen(candidates, random.Random(index).random() >= _UNSTEERED)
             index += 1
             self.channel.heartbeat()
             if program is not None:
@@ -80,25 +87,37 @@ class _Batch:
             return self.data["pack"] or 1
         return _packers[self.spec.variant, program.is_dynamic].size()
 
-    def _steered(self, program: Program, index: int) -> Program | None:
-        try:
-            found = sites(program)
-            if self.guide and random.Random(index).random() >= _UNSTEERED:
-                names = {
-                    s.name
-                    for s in found
-                    if {(s.op, s.dtype), (s.op, ""), ("", s.dtype)} & self.lacking
-                }
-                names = names.union(*(each.matches(found) for each in self.avoided))
-                if names:
-                    if (rest := without(program, names)) is None:
-                        return None
-                    program, found = rest, sites(rest)
-        except InvalidProgramError:
+    def _chosen(self, candidates: Iterable[Program], steers: bool) -> Program | None:
+        """The most promising one, without the calls that are known to fail or to be lacking."""
+        tried, choosy = self.tried, self.data["candidates"] > 1
+        options = []
+        for program in candidates:
+            with suppress(InvalidProgramError):
+                found = sites(program)
+                names = self._to_avoid(found) if self.guide and steers else set()
+                kept = [site for site in found if site.name not in names]
+                options.append((choosy and tried.promise(program, kept), program, found, names))
+        if not options:
             self.verdicts["invalid"] += 1
             return None
+        _, program, found, names = max(options, key=itemgetter(0))
+        if names:
+            if (rest := without(program, names)) is None:
+                return None
+            try:
+                program, found = rest, sites(rest)
+            except InvalidProgramError:
+                return None
+        if choosy:
+            tried.note(program, found)
         self.sites[program] = found
         return program
+
+    def _to_avoid(self, found: list[Site]) -> set[str]:
+        lacking = {
+            s.name for s in found if {(s.op, s.dtype), (s.op, ""), ("", s.dtype)} & self.lacking
+        }
+        return lacking.union(*(each.matches(found) for each in self.avoided))
 
     def _check_one(self, program: Program) -> Outcome:
         return self.bench.check(program, self.spec)
@@ -123,10 +142,15 @@ class _Batch:
         if outcome.verdict == "ok":
             for site in found:
                 self.cells[site.op, site.dtype][_PASSED] += 1
+                self.tried.note_support(site, True)
             self.passes.update(each.id for each in self.known if each.matches(found))
         elif outcome.verdict == "unsupported" and self.guide:
-            for cell in lacking_cells(program, found, outcome, self._check_one):
+            refused = lacking_cells(program, found, outcome, self._check_one)
+            for cell in refused:
                 self.cells[cell][_LACKING] += 1
+            for site in found:
+                if {(site.op, site.dtype), (site.op, "")} & refused:
+                    self.tried.note_support(site, False)
 
     def _answer(self, index: int, seconds: float) -> Message:
         data = {

@@ -23,14 +23,14 @@ def lacking_cells(
     named = {*re.findall(r"aten(?:\.|::)(\w+)", said), *re.findall(r"'(\w+)\.\w+'", said)}
     if refused := {(site.op, "") for site in found if site.op.partition(".")[0] in named}:
         return refused
-    nodes = re.findall(r"'node_(\w+?)(?:_\d+)?'", outcome.detail)
+    nodes = re.findall(r"['(]node_(\w+?)(?:_\d+)?[')]", outcome.detail)
     if len(refused := {(s.op, s.dtype) for s in found if s.operator in nodes}) == 1:
         return refused
-    return {(site.op, site.dtype) for site in _bisect(program, found, check)}
+    return {(site.op, site.dtype) for site in _bisect(program, found, outcome, check)}
 
 
 def _bisect(
-    program: Program, found: Sequence[Site], check: Callable[[Program], Outcome]
+    program: Program, found: Sequence[Site], outcome: Outcome, check: Callable[[Program], Outcome]
 ) -> list[Site]:
     trace = evaluate(program)
     low, high = 0, len(found)  # the first `low` ops are supported, the first `high` are not
@@ -46,7 +46,8 @@ def _bisect(
         ]
         head = prune(replace(program, calls=calls, outputs=tuple(outputs)))
         verdict = check(head) if outputs else Outcome("ok")
-        if verdict.verdict == "unsupported":
+        # A head may be refused for another reason, such as the dtype of what it now returns.
+        if (verdict.verdict, verdict.signature) == (outcome.verdict, outcome.signature):
             high = middle
         else:
             low = middle

@@ -40,6 +40,7 @@ class Site:
     traits: frozenset[str]
     kind: str  # "unary", "view" or ""
     takes_float: bool  # a Python float is among its arguments, perhaps by default
+    row: int  # the last size of its first operand
 
 
 def sites(program: Program) -> list[Site]:
@@ -70,8 +71,10 @@ def sites(program: Program) -> list[Site]:
         dtype = dtype_name(data[0].dtype) if data else ""
         op, operator = call.op.partition(".")[2].removesuffix(".default"), _plain(call.operator)
         takes_float = any(isinstance(arg, float) for arg in schema.named_args(call).values())
-        kind = _kind(call, data)
-        found.append(Site(call.name, op, operator, dtype, frozenset(traits), kind, takes_float))
+        kind, row = _kind(call, data), data[0].shape[-1] if data and data[0].dim() else 1
+        found.append(
+            Site(call.name, op, operator, dtype, frozenset(traits), kind, takes_float, row)
+        )
         return result
 
     evaluate(program, 0, step)

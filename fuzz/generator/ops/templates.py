@@ -46,7 +46,11 @@ def _commuted(g: Draw, op: str, x: Value, y: Value) -> Value:
 
 def _feature_vector(g: Draw, x: Value) -> Value:
     """A bias or a gain: one value for each feature, or anything else that broadcasts."""
-    return g.partner(x, FLOAT) if g.chance(0.4) else g.weight(x.shape[-1:], x.dtype)
+    if g.chance(0.15):  # it enlarges the result, which a fused kernel has no room for
+        shape = tuple(g.integer(2, 4) if size == 1 else size for size in x.shape)
+        shape = (g.integer(2, 3), *shape) if shape == x.shape else shape[x.shape.index(1) :]
+        return g.weight(shape, x.dtype)
+    return g.partner(x, FLOAT) if g.chance(0.35) else g.weight(x.shape[-1:], x.dtype)
 
 
 def _activate(g: Draw, x: Value) -> Value:
