@@ -20,6 +20,7 @@ from corpus.program import Program
 from fuzz import signature
 from fuzz.oracle.compare import Results, compare
 from fuzz.oracle.envelope import Envelope
+from fuzz.oracle.isolate import float64_part, in_doubt
 from fuzz.targets import Spec, export, onnx_readers
 from fuzz.targets.target import Job
 from fuzz.verdict import Outcome
@@ -55,19 +56,38 @@ def judge(
 ) -> Outcome:
     """`enter` hears of each stage as it begins, so that a watcher knows where a process died."""
     with torch.no_grad():
-        enter(EAGER)
+        outcome, doubts = _judge_whole(case, spec, enter, program)
+        if outcome.is_bug or not doubts or case.onnx is not None:
+            return outcome
         try:
-            expected = [_run(case, case.module, at) for at in range(len(case.bindings))]
-        except Exception as error:
-            if case.onnx is not None:
-                return Outcome("invalid", str(error), EAGER)
-            return Outcome("invalid", f"eager PyTorch rejects the model: {summary(error)}", EAGER)
-        trial = _Trial(case, spec, enter, program)
-        try:
-            return trial.run(expected)
-        except _RuledOutError:
-            static = Case(case.module, case.bindings[:1])
-            return replace(_Trial(static, spec, enter, program).run(expected[:1]), static=True)
+            with _buffers_restored(case.module):
+                part = float64_part(program or capture(case), doubts)
+        except InputError:
+            return outcome
+        alone = _judge_whole(to_case(part), spec, enter, part)[0] if part else outcome
+    if alone.signature != "mismatch|values":
+        return outcome
+    return replace(alone, detail=f"its float64 ops on their own, {alone.detail}", isolated=doubts)
+
+
+def _judge_whole(
+    case: Case, spec: Spec, enter: Callable[[str], None], program: Program | None
+) -> tuple[Outcome, tuple[int, ...]]:
+    """The verdict, and the outputs that deserve a closer look."""
+    enter(EAGER)
+    try:
+        expected = [_run(case, case.module, at) for at in range(len(case.bindings))]
+    except Exception as error:
+        if case.onnx is not None:
+            return Outcome("invalid", str(error), EAGER), ()
+        return Outcome("invalid", f"eager PyTorch rejects the model: {summary(error)}", EAGER), ()
+    trial = _Trial(case, spec, enter, program)
+    try:
+        outcome = trial.run(expected)
+    except _RuledOutError:
+        trial = _Trial(Case(case.module, case.bindings[:1]), spec, enter, program)
+        outcome = replace(trial.run(expected[:1]), static=True)
+    return outcome, tuple(sorted(trial.doubts))
 
 
 @contextmanager
@@ -107,6 +127,7 @@ class _Trial:
         self.case, self.spec, self.target = case, spec, spec.target
         self.program = program
         self.stage = ""
+        self.doubts: set[int] = set()  # outputs that passed, perhaps only thanks to narrower floats
         self._enter = enter
 
     def enter(self, stage: str) -> None:
@@ -153,13 +174,18 @@ class _Trial:
         if not self.target.writes_inputs:
             expected, actual = Results(expected.outputs), Results(actual.outputs)
         try:
-            return compare(expected, actual, envelope, binding)
+            outcome = compare(expected, actual, envelope, binding)
         except InputError as error:
             return Outcome("unstable", f"results differ, and cannot be judged: {error}")
+        if not outcome.is_bug:
+            self.doubts.update(in_doubt(expected.outputs, actual.outputs))
+        return outcome
 
     def _may_break(self, envelope: Callable[[], Envelope]) -> bool:
         self.enter(ORACLE)
         try:
+            while envelope().widen():
+                pass
             return any(band.shapeless for band in envelope().bands)
         except InputError:
             return False

@@ -56,6 +56,8 @@ class Outcome:
     difference: Difference | None = None
     # torch.export fixed a dynamic dim or ruled a binding out, so only the first sizes were run.
     static: bool = False
+    # The failure is that of the float64 calls behind these outputs, when checked on their own.
+    isolated: tuple[int, ...] = ()
 
     @property
     def is_bug(self) -> bool:
@@ -69,7 +71,8 @@ class Outcome:
         difference = data.get("difference")
         if difference:
             difference = Difference(**{**difference, "position": tuple(difference["position"])})
-        return cls(**{**data, "difference": difference})
+        isolated = tuple(data.get("isolated", ()))
+        return cls(**{**data, "difference": difference, "isolated": isolated})
 
 
 class Verdict(str):

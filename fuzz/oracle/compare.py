@@ -46,8 +46,10 @@ def compare(
             return _mismatch(replace(found, binding=binding))
         band = envelope().bands[at]
         band.add(want)  # eager itself need not give the same twice
-        if want.shape != got.shape or band.outside(got).any():
+        if want.shape != got.shape or not _acquitted(band, got, envelope()):
             envelope().deepen()
+        elif not (band.shapeless or band.masked.all()):
+            continue
         if want.shape == got.shape and _is_near_miss(band, got):
             envelope().deepen(_NEAR_MISS_DEPTH)
         if want.shape != got.shape and not band.shapeless:
@@ -60,6 +62,14 @@ def compare(
     if unstable:
         return Outcome("unstable", "an output that differs has no single right answer")
     return Outcome("ok")
+
+
+def _acquitted(band: Band, actual: Tensor, envelope: Envelope) -> bool:
+    """Samples only widen a band, so none is drawn once the result lies inside it."""
+    while band.outside(actual).any():
+        if not envelope.widen():
+            return False
+    return True
 
 
 def _is_near_miss(band: Band, actual: Tensor) -> bool:

@@ -91,7 +91,7 @@ def same(left: Tensor, right: Tensor) -> Tensor:
 
 
 class Envelope:
-    """A band for each output and then each argument, from few samples until `deepen`."""
+    """A band for each output and then each argument, which widens as samples are drawn."""
 
     def __init__(self, program: Program, binding: int) -> None:
         self._program, self._binding = program, binding
@@ -100,14 +100,22 @@ class Envelope:
         masks = undefined_masks(program, binding, self._seen, eager)
         self.bands = [Band.around(*pair) for pair in zip(eager, masks, strict=True)]
         self._held = sum(getattr(each, "numel", int)() for each in trace.values.values())
-        self._drawn = 0
+        self._drawn = self._quick = 0
         for band, exact in zip(self.bands, self._sample(0, 0), strict=False):
             band.exact = exact if exact.shape == band.eager.shape else band.eager
-        for seed in range(_QUICK_SAMPLES):
-            self._sample(seed, _QUICK_SCALE)
+
+    def widen(self) -> bool:
+        """Draw one of the few samples that acquit most results, if any is left."""
+        if self._quick == _QUICK_SAMPLES:
+            return False
+        self._sample(self._quick, _QUICK_SCALE)
+        self._quick += 1
+        return True
 
     def deepen(self, times: int = 1) -> None:
         """Draw enough samples to meet rare jumps too. Only a suspect result is worth that."""
+        while self.widen():
+            pass
         count = max(4, min(times * _FULL_SAMPLES, _ELEMENT_BUDGET // max(self._held, 1)))
         for seed in range(self._drawn, count):
             self._sample(_QUICK_SAMPLES + seed, _FULL_SCALE / (1 + seed % 4))

@@ -18,6 +18,7 @@ from corpus.errors import InputError
 from corpus.printer import Printed
 from corpus.program import Program
 from fuzz import targets
+from fuzz.oracle.isolate import float64_part
 from fuzz.targets import Spec, onnx_export, onnx_readers
 from fuzz.triage import known, repro
 from fuzz.triage.exported import exported_program
@@ -46,7 +47,7 @@ class Investigation:
     ) -> None:
         spec = onnx_readers.reading_onnx(spec) if program.is_onnx else spec
         self.bench, self.spec, self.width = bench, spec, width
-        self.program, self.outcome = _as_run(program, outcome), outcome
+        self.program, self.outcome = _as_run(program, outcome)
         self.ops_before = len(program.ops)
         self.checks = 0
         self.finished = True
@@ -154,7 +155,7 @@ class Investigation:
     def _switch(self, spec: Spec) -> bool:
         """Go on with other options, if the failure is the same with them."""
         if same := self.still_fail([self.program], spec)[0]:
-            self.spec, self.outcome = spec, self._outcomes[-1][1]
+            self.spec, (self.program, self.outcome) = spec, _as_run(*self._outcomes[-1])
         return same
 
     def _search(self, deadline: float, report: Callable[[bool, str], None]) -> None:
@@ -180,7 +181,7 @@ class Investigation:
         if outcome is None and self.still_fail([program])[0]:
             outcome = self._outcomes[-1][1]
         if outcome is not None:
-            self.program, self.outcome = _as_run(program, outcome), outcome
+            self.program, self.outcome = _as_run(program, outcome)
 
     @property
     def title(self) -> str:
@@ -294,12 +295,15 @@ class Investigation:
         return f"the {self.outcome.stage} stage", ""
 
 
-def _as_run(program: Program, outcome: Outcome) -> Program:
-    """Without its dynamic dims, if export made the check do without them."""
-    if not outcome.static or outcome.verdict == "ok":
-        return program
-    inputs = (replace(each, values=each.values[:1], dynamic=()) for each in program.inputs)
-    return replace(program, inputs=tuple(inputs))
+def _as_run(program: Program, outcome: Outcome) -> tuple[Program, Outcome]:
+    """What really failed: perhaps only a part, or the program without its dynamic dims."""
+    if outcome.isolated:
+        program = float64_part(program, outcome.isolated) or program
+        outcome = replace(outcome, detail=str(outcome.difference), isolated=())
+    if outcome.static and outcome.verdict != "ok":
+        inputs = (replace(each, values=each.values[:1], dynamic=()) for each in program.inputs)
+        program = replace(program, inputs=tuple(inputs))
+    return program, outcome
 
 
 def environment(spec: Spec) -> dict[str, Any]:

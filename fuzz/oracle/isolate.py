@@ -1,0 +1,53 @@
+"""Sets a program's float64 calls apart, so that the rounding of narrower floats cannot hide them.
+
+A float32 value upstream widens the envelope of everything after it to float32's precision. Handed
+in as an input it is exact, and the float64 calls answer for their own errors alone.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import torch
+
+from corpus.eager import evaluate, tensors_in
+from corpus.edit import cut, prune
+from corpus.errors import InvalidProgramError
+from corpus.program import Program
+from fuzz.oracle.noise import WIDE
+
+# Far above float64's own rounding, and far below float32's.
+_TELLING_ERROR = 2.0**-40
+
+
+def in_doubt(expected: Sequence[torch.Tensor], actual: Sequence[torch.Tensor]) -> tuple[int, ...]:
+    """The float64 outputs that differ by more than float64's rounding usually explains."""
+    return tuple(
+        at
+        for at, (want, got) in enumerate(zip(expected, actual, strict=True))
+        if want.dtype == got.dtype == WIDE
+        and want.shape == got.shape
+        and not torch.equal(want, got)
+        and _largest(got - want) > _TELLING_ERROR * _largest(want)
+    )
+
+
+def _largest(tensor: torch.Tensor) -> float:
+    return float(tensor.abs().nan_to_num(0, 0, 0).max())
+
+
+def float64_part(program: Program, outputs: Sequence[int]) -> Program | None:
+    """The float64 calls behind these outputs. None if there are none, or nothing but them."""
+    try:
+        whole = prune(replace(program, outputs=tuple(program.outputs[at] for at in outputs)))
+        values = evaluate(whole).values
+        others = {
+            call.name
+            for call in whole.ops
+            if any(each.dtype != WIDE for each in tensors_in(values[call.name])[:1])
+        }
+        part = cut(whole, others) if others else None
+    except InvalidProgramError:
+        return None
+    return part if part and part.ops and part.arguments else None
