@@ -90,6 +90,10 @@ def _module_door(module: Any, examples: tuple[Any, ...], dynamic_shapes: Any) ->
     def export_for(inputs: Inputs) -> ExportedProgram:
         return torch.export.export(module, torch_internals.unflatten(inputs, structure))
 
+    # Export would also guard the tensor that an example is a view of. A detached one is no view.
+    flat = torch_internals.flatten(examples)[0]
+    plain = [x.detach() if isinstance(x, torch.Tensor) else x for x in flat]
+    examples = torch_internals.unflatten(plain, structure)
     program = torch.export.export(module, examples, dynamic_shapes=dynamic_shapes)
     return _exported_door(program, export_for)
 
@@ -134,6 +138,8 @@ def _exported_door(
                 check(*inputs)
         except AssertionError as error:
             problem = str(error)
+        except (AttributeError, IndexError):
+            problem = "its guards speak of a tensor that an example input was a view of"
         if problem is None and len(known_good) < 4096:
             known_good.add(key)
         return problem

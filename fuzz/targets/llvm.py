@@ -36,6 +36,7 @@ def build(job: Job) -> tuple[Any, list[int] | None]:
     import torch
 
     import compiler
+    from corpus.capture import map_tensors
     from corpus.eager import tensors_in
     from corpus.graph import graph_module
 
@@ -50,8 +51,9 @@ def build(job: Job) -> tuple[Any, list[int] | None]:
         job.enter(export.STAGE)
         shortcuts.keep_decomposition_tables()
         # Not `export.exported`, which keeps a copy of the inputs: they may fill most of memory.
+        examples = map_tensors(torch.Tensor.detach, tuple(inputs))
         program = torch.export.export(
-            job.case.module, tuple(inputs), dynamic_shapes=job.case.dynamic_shapes
+            job.case.module, examples, dynamic_shapes=job.case.dynamic_shapes
         )
     job.enter("build")
     return compiler.compile(program, inputs, job.case.dynamic_shapes, **settings(job.options)), fed

@@ -45,6 +45,16 @@ def test_an_exported_program_refuses_sizes_that_it_was_not_made_for():
         compiled(torch.zeros(5))
 
 
+def test_an_example_that_is_a_view_does_not_ask_for_views_later():
+    example, other = torch.randn(2, 6)[:, :5], torch.randn(2, 7)
+    model, shapes = nn.ReLU(), ({1: Dim.DYNAMIC},)
+    compiled = compiler.compile(model, (example,), shapes)
+    assert torch.equal(compiled(other), other.relu())
+    exported = torch.export.export(model, (example,), dynamic_shapes=shapes)
+    with pytest.raises(compiler.ShapeError, match="was a view of"):
+        compiler.compile(exported, (example,))(other)
+
+
 def test_a_decomposed_program_still_writes_its_inputs():
     class Bump(nn.Module):
         def forward(self, x):
