@@ -140,6 +140,8 @@ class Addressing:
         return a.apply("sub", I64, x, a.apply("mul", I64, quotient, y))
 
     def pointer(self, buffer: int, offset: str) -> str:
+        if offset == "0":
+            return self.pointers[buffer]
         kind = MEMORY[self.kernel.buffers[buffer].dtype]
         return self.function.emit(
             f"getelementptr {kind}, ptr {self.pointers[buffer]}, i64 {offset}"

@@ -5,6 +5,7 @@ own `bfloat` is never used: its conversions call routines that most processes la
 No primitive yields poison or traps, whatever its operands: masked lanes hold arbitrary data.
 """
 
+import operator
 import struct
 from collections.abc import Callable
 
@@ -29,6 +30,13 @@ _INSTRUCTIONS = {
     "lt": ("fcmp olt", "icmp slt", "icmp ult"),
     "le": ("fcmp ole", "icmp sle", "icmp ule"),
 }
+# op: (what it computes, the operand that changes nothing)
+_FOLDS: dict[str, tuple[Callable[[int, int], int], str | None]] = {
+    "add": (operator.add, "0"),
+    "sub": (operator.sub, "0"),
+    "mul": (operator.mul, "1"),
+    "min": (min, None),
+}
 _FLOAT_INTRINSICS = {
     **{op: op for op in ("sqrt", "floor", "ceil", "trunc", "copysign")},
     "abs": "fabs",
@@ -47,6 +55,16 @@ _LIBRARY = frozenset(
 def is_scalar_only(op: str, dtype: DType) -> bool:
     """Whether the primitive is a call or a division that takes one element at a time."""
     return op in _LIBRARY or op in ("gcd", "logaddexp") or (op == "div" and not dtype.is_float)
+
+
+def _folded(op: str, x: str, y: str = "%", *rest: str) -> str | None:
+    """Index arithmetic that needs no instruction. LLVM takes far longer to see that."""
+    if op not in _FOLDS:
+        return None
+    function, neutral = _FOLDS[op]
+    if x.isdigit() and y.isdigit():
+        return str(convert(function(int(x), int(y)), I64))
+    return x if y == neutral else y if x == neutral and op != "sub" else None
 
 
 class Arithmetic:
@@ -97,6 +115,8 @@ class Arithmetic:
 
     def apply(self, op: str, dtype: DType, *args: str) -> str:
         """`dtype` is that of the operands."""
+        if dtype is I64 and self.lanes == 1 and (folded := _folded(op, *args)) is not None:
+            return folded
         family = 0 if dtype.is_float else 1 if dtype.is_signed else 2
         if op in _INSTRUCTIONS and (instruction := _INSTRUCTIONS[op][family]):
             return self.emit(f"{instruction} {self.type(dtype)} {args[0]}, {args[1]}")

@@ -1,5 +1,7 @@
 """Chooses how many iterations of a loop run side by side."""
 
+import math
+
 from compiler.codegen.approximations import APPROXIMATED
 from compiler.codegen.arithmetic import is_scalar_only
 from compiler.ir import sizes
@@ -12,7 +14,7 @@ from compiler.machine import Machine
 def choose_lanes(kernel: Kernel, var: Atom, machine: Machine) -> int:
     """1 if the loop over `var` must stay scalar, or would be slower with vectors."""
     looked_up: set[Atom] = set()
-    bits = 8
+    bits, narrowest = 8, 64
     for step, variables in zip(kernel.steps, kernel.variables, strict=True):
         if var not in variables:
             continue
@@ -23,6 +25,7 @@ def choose_lanes(kernel: Kernel, var: Atom, machine: Machine) -> int:
             stride = sizes.stride_along(step.at, var)
             if stride is None:
                 return 1
+            narrowest = min(narrowest, step.dtype.bits)
             scattered = not looked_up.isdisjoint(sizes.leaves_of(step.at))
             if step.op == "store" and (stride != 1 or scattered):
                 return 1
@@ -38,4 +41,13 @@ def choose_lanes(kernel: Kernel, var: Atom, machine: Machine) -> int:
             and not (step.op in APPROXIMATED and step.dtype is F32)
         ):
             return 1
-    return machine.lanes(bits, var.extent)
+    lanes, extent = machine.lanes(bits, var.extent), var.extent
+    if (
+        narrowest < 32
+        and not machine.has_cheap_masks
+        and type(extent) is int
+        and extent < 4 * lanes
+    ):
+        # A masked access to narrow elements is a branch for each lane, so do without a mask.
+        return math.gcd(lanes, extent)
+    return lanes
