@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import logging
 import os
 import time
 import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import count, islice
 
 import psutil
 
@@ -20,11 +22,14 @@ from corpus.program import Program
 from fuzz import targets
 from fuzz.generator.settings import Settings
 from fuzz.generator.stream import Stream
-from fuzz.packing import Packer
+from fuzz.judge import judge_program
+from fuzz.packing import LARGEST, Packer
+from fuzz.targets import shortcuts
 from fuzz.verdict import Outcome
 from fuzz.workers.bench import Bench, trivial_program
 
 Timed = Callable[[Program], tuple[Outcome, float]]
+_WARM_UP = 6  # programs, to get the compiler's lazy imports done
 
 
 def cpu_seconds() -> float:
@@ -38,20 +43,31 @@ def check(bench: Bench, spec: targets.Spec, program: Program) -> tuple[Outcome, 
     return bench.check(program, spec, patient=True), cpu_seconds() - started
 
 
-def on_passing_programs(timed: Timed, count: int, seed: int) -> str:
+def on_passing_programs(bench: Bench, spec: targets.Spec, packs: int, seed: int) -> str:
+    """The two ways take turns, each in a new fork, so neither finds the other's work cached."""
     stream = Stream(Settings(min_ops=8, max_ops=8, exclude_features=("dynamic",)))
-    passing, alone, index = [], 0.0, 0
-    while len(passing) < count:
-        outcome, seconds = timed(program := stream.program(seed, index))
-        index += 1
-        if outcome.verdict == "ok":
-            passing, alone = [*passing, program], alone + seconds
-    started = cpu_seconds()
-    for start in range(0, count, 8):
-        list(Packer().check(passing[start : start + 8], timed))
-    packed = cpu_seconds() - started
+    programs, timed = map(partial(stream.program, seed), count()), partial(check, bench, spec)
+    for program in islice(programs, _WARM_UP):
+        if timed(program)[0].verdict == "ok":
+            judge_program(program, spec)  # in this process, which the forks are copies of
+    gc.freeze()
+    alone = packed = 0.0
+    for _ in range(packs):
+        passing: list[Program] = []
+        bench.reset()
+        timed(trivial_program())
+        while len(passing) < LARGEST:
+            outcome, seconds = timed(program := next(programs))
+            if outcome.verdict == "ok":
+                passing, alone = [*passing, program], alone + seconds
+        bench.reset()
+        timed(trivial_program())
+        started = cpu_seconds()
+        list(Packer().check(passing, timed))
+        packed += cpu_seconds() - started
+    total = packs * LARGEST
     return (
-        f"{alone / count:.2f} s alone, {packed / count:.2f} s eight to a compile: "
+        f"{alone / total:.2f} s alone, {packed / total:.2f} s with {LARGEST} to a compile: "
         f"{alone / packed:.2f}x"
     )
 
@@ -82,7 +98,8 @@ def on_the_default_generator(timed: Timed, programs: Sequence[Program]) -> str:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("targets", nargs="*", default=["inductor", "onnxruntime", "tvm"])
-    parser.add_argument("--passing", type=int, default=16)
+    parser.add_argument("--packs", type=int, default=3, help="of programs that pass")
+    parser.add_argument("--plain", action="store_true", help="without the shortcuts in PyTorch")
     parser.add_argument("--default", type=int, default=40)
     parser.add_argument(
         "--seed", type=int, default=int(time.time()), help="new, so no kernel is cached"
@@ -90,18 +107,18 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)
+    gc.set_threshold(20_000)  # as in a worker
+    if arguments.plain:
+        shortcuts._wrap = lambda *_: False
     bench = Bench(lambda: None)
     for name in arguments.targets:
-        timed = partial(check, bench, targets.parse(name))
+        timed = partial(check, bench, spec := targets.parse(name))
         timed(trivial_program())
         bench.reset()  # the next fork warms this process, so no later one starts cold
         timed(trivial_program())
-        if arguments.passing:
-            print(
-                f"{name}, passing programs: "
-                f"{on_passing_programs(timed, arguments.passing, arguments.seed)}",
-                flush=True,
-            )
+        if arguments.packs:
+            result = on_passing_programs(bench, spec, arguments.packs, arguments.seed + 1)
+            print(f"{name}, passing programs: {result}", flush=True)
         if arguments.default:
             programs = [
                 Stream().program(arguments.seed, index) for index in range(arguments.default)

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from corpus.errors import InputError
 from fuzz.cache import cache_folder
-from fuzz.targets import export
+from fuzz.targets import export, shortcuts
 from fuzz.targets.inductor_build import kernels_built_together
 from fuzz.targets.target import Job, Option, Options, Script, Suspect, Target
 
@@ -83,6 +83,7 @@ def _compile(name: str, job: Job) -> Callable[..., Any]:
 
     _set_up(name)
     _trim_cache()
+    shortcuts.keep_simple_indices()
     torch._dynamo.reset()
     graphs = []
 

@@ -1,6 +1,6 @@
-"""Keeps tables that PyTorch builds anew for every export, which is most of a small export's time.
+"""Skips work that PyTorch repeats for every compile, and that changes nothing in the result.
 
-These are private functions. If one moves, exports are slow again, and a test says so. No finding
+These are private functions. If one moves, compiles are slow again, and a test says so. No finding
 rests on this: its repro must fail in a fresh process without it.
 """
 
@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, lru_cache
 from importlib import import_module
 from typing import Any
 
@@ -73,3 +73,24 @@ def keep_onnx_registry() -> bool:
     return _wrap(f"{exporter}._registration", "ONNXRegistry.from_torchlib") and _wrap(
         f"{exporter}._decomp", "get_onnx_implemented_overloads"
     )
+
+
+def _unless_linear(simplify: Callable[[Any], Any]) -> Callable[..., Any]:
+    """Most of Inductor's indices are sums of multiples of variables, and so as simple as can be."""
+    import sympy
+
+    remembered = lru_cache(maxsize=4096, typed=True)(simplify)
+
+    def shortcut(expression: Any, *args: Any, **kwargs: Any) -> Any:
+        if args or kwargs or not isinstance(expression, sympy.Expr):
+            return simplify(expression, *args, **kwargs)
+        terms = (term.as_coeff_Mul() for term in sympy.Add.make_args(expression))
+        is_linear = all(c.is_Integer and (rest.is_Symbol or rest == 1) for c, rest in terms)
+        return expression if is_linear else remembered(expression)
+
+    return shortcut
+
+
+@cache
+def keep_simple_indices() -> bool:
+    return _wrap("sympy", "simplify", _unless_linear)

@@ -87,6 +87,7 @@ def _crash_key(signature: str, found: Sequence[Site]) -> str:
     is_one_function = len(found) == 1 and found[0].kind == "unary"
     if is_one_function and "integer" in found[0].traits:
         frame = "a function of integers"  # each has a frame of its own, and all lack one cast
+    words = " ".join(word for word in words.split() if word not in ("True", "False"))
     return "|".join(("crash", error, frame, words))
 
 

@@ -50,6 +50,13 @@ def test_one_missing_cast_in_several_functions_has_one_key(program_of):
     assert key(torch.sqrt, "build", INTS.half()) != key(torch.tanh, "build", INTS.half())
 
 
+def test_a_truth_value_in_a_message_makes_no_second_bug(program_of):
+    crashes = (
+        Outcome("crash", signature=f"crash|build|E|f|{each} is bad") for each in (True, False)
+    )
+    assert len({key_of(each, sites(program_of(torch.neg, INTS))) for each in crashes}) == 1
+
+
 def test_wrong_values_in_two_plain_ops_are_two_bugs(program_of):
     keys = {
         key_of(VALUES, sites(program_of(each, INTS.float()))) for each in (torch.sin, torch.cos)

@@ -1,5 +1,6 @@
 """The regression cases, on the compilers that they are about."""
 
+import itertools
 import subprocess
 import sys
 
@@ -108,6 +109,19 @@ def test_a_violated_shape_constraint_is_no_finding(program_of):
 
 def test_the_private_tables_that_are_kept_are_still_there():
     assert shortcuts.keep_decomposition_tables() and shortcuts.keep_onnx_registry()
+
+
+def test_the_shortcut_for_indices_gives_what_sympy_gives():
+    import sympy
+    from sympy.simplify.simplify import simplify
+    from torch.utils._sympy.functions import FloorDiv
+
+    assert shortcuts.keep_simple_indices()
+    x, y, n = sympy.symbols("x y n", integer=True, nonnegative=True)
+    for a, b, c in itertools.product((0, 1, -1, 6), (-4, 0, 12), (-2, 0, 18)):
+        linear = a * x + b * y + c
+        for index in (linear, linear + 2 * FloorDiv(x, 3), n * (x + 1) - n * x + linear):
+            assert sympy.simplify(index) == simplify(index)
 
 
 @pytest.mark.filterwarnings("ignore")
