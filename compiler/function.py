@@ -54,7 +54,7 @@ class CompiledFunction:
         imported = self._door.load(inputs)
         lowered = pipeline.lower(imported.graph, self._options)
         requirements = imported.assumptions.requirements
-        executable = Executable(lowered.plan, lowered.llvm_ir, requirements, self._options)
+        executable = Executable(lowered.plan, lowered.module, requirements, self._options)
         self._variants = [_Variant(imported, executable), *self._variants[: _MOST_VARIANTS - 1]]
         self.compilations += 1
         return self._variants[0]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from compiler import passes
 from compiler.codegen import jit
-from compiler.codegen.module import write_module
+from compiler.codegen.module import Module, write_module
 from compiler.ir.graph import Graph
 from compiler.ir.printer import format_graph
 from compiler.ir.value import Value
@@ -19,7 +19,7 @@ STAGES = ("import", *GRAPH_PASSES, *KERNEL_PASSES, "kernels", "llvm", "llvm_opti
 @dataclass(frozen=True)
 class Lowered:
     plan: Plan
-    llvm_ir: str
+    module: Module
 
 
 def _graphs(graph: Graph, options: Options) -> Iterator[tuple[str, Graph]]:
@@ -52,8 +52,8 @@ def text_after(stage: str, graph: Graph, options: Options) -> str:
             return format_graph(intermediate)
     lowered = lower(graph, options)
     if stage in ("vectorize", "llvm"):
-        return lowered.llvm_ir
+        return lowered.module.text
     if stage in ("llvm_optimized", "assembly"):
         render = jit.assembly if stage == "assembly" else jit.optimized_text
-        return render(lowered.llvm_ir, options.machine, options.opt_level)
+        return render(lowered.module.text, options.machine, options.opt_level)
     return format_plan(lowered.plan)

@@ -4,7 +4,7 @@ import ctypes
 import ctypes.util
 import itertools
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
 
@@ -69,7 +69,13 @@ def assembly(text: str, machine: Machine, opt_level: int) -> str:
         return str(_target_machine(machine, opt_level).emit_assembly(module))
 
 
-def load(text: str, names: Sequence[str], machine: Machine, opt_level: int) -> llvm.ResourceTracker:
+def load(
+    text: str,
+    names: Sequence[str],
+    machine: Machine,
+    opt_level: int,
+    imports: Mapping[str, int] | None = None,
+) -> llvm.ResourceTracker:
     """Maps each name to its address. The code is unloaded when the result is dropped."""
     with _optimized(text, machine, opt_level) as module:
         code = _target_machine(machine, opt_level).emit_object(module)
@@ -77,6 +83,8 @@ def load(text: str, names: Sequence[str], machine: Machine, opt_level: int) -> l
     if text is not support.SOURCE and "@opsift_" in text:
         for name in support.CALLED_BY_KERNELS:
             library.import_symbol(name, support_library()[name])
+    for name, address in (imports or {}).items():
+        library.import_symbol(name, address)
     for name in names:
         library.export_symbol(name)
     try:

@@ -79,6 +79,7 @@ class TiledProduct:
             tile,
             masked=not product.panel and self.columns % tile.columns != 0,
             prefetches=bool(product.panel) and self.nest.kernel.parallel,
+            private=self.nest.kernel.parallel,
         )
         depth = memory.scalar(product.depth, scope)
         skipped = self._math("mul", column, depth) if product.panel else column

@@ -31,10 +31,12 @@ class TileRoutine:
     tile: Tile
     masked: bool
     prefetches: bool
+    private: bool  # to one module, whose strides LLVM may then build into it
 
     @property
     def name(self) -> str:
         traits = ".masked" * self.masked + ".prefetching" * self.prefetches
+        traits += ".private" * self.private
         return f"tile.{self.dtype}.{self.tile.rows}x{self.tile.vectors}x{self.tile.lanes}{traits}"
 
     def text(self, declarations: dict[str, str]) -> str:
@@ -80,4 +82,5 @@ class TileRoutine:
             function.do(f"store {wide.type(dtype)} {total}, ptr {place}")
         parameters = [f"{kind} %{name}" for name, kind in PARAMETERS.items()]
         parameters += [f"ptr %row{row}" for row in range(tile.rows)]
-        return function.text(f"internal void @{self.name}({', '.join(parameters)}) noinline")
+        linkage = "internal " * self.private
+        return function.text(f"{linkage}void @{self.name}({', '.join(parameters)}) noinline")

@@ -181,6 +181,7 @@ def atom_of(size: Size) -> Atom | None:
     return None
 
 
+@lru_cache(maxsize=4096)
 def lift(atom: Atom) -> Expr:
     return Expr({(atom,): 1})
 
@@ -383,6 +384,7 @@ def evaluate(size: Size, values: Mapping[Atom, int]) -> int:
     return result
 
 
+@lru_cache(maxsize=16384)
 def stride_along(size: Size, var: Atom) -> Size | None:
     """What one step of `var` adds to `size`, or None if that depends on where `var` stands."""
     if var not in leaves_of(size):

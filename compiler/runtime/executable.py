@@ -9,6 +9,8 @@ from typing import Any
 import torch
 
 from compiler.codegen import jit
+from compiler.codegen.module import Module
+from compiler.codegen.reuse import machine_code
 from compiler.errors import InternalError, ShapeError
 from compiler.ir import sizes
 from compiler.ir.dtypes import U8
@@ -83,13 +85,11 @@ class _Frame:
 
 class Executable:
     def __init__(
-        self, plan: Plan, llvm_ir: str, requirements: Sequence[tuple[Size, str]], options: Options
+        self, plan: Plan, module: Module, requirements: Sequence[tuple[Size, str]], options: Options
     ) -> None:
         self._plan, self._options, self._requirements = plan, options, requirements
-        self._names = {kernel: f"kernel{number}" for number, kernel in enumerate(plan.kernels)}
-        if self._names:
-            names = list(self._names.values())
-            self._code = jit.load(llvm_ir, names, options.machine, options.opt_level)
+        codes = machine_code(module, options.machine, options.opt_level)
+        self._code = dict(zip(plan.kernels, codes, strict=True))
         self._steps = self._link(plan.main)
         read = (
             v for s in plan.main.steps for v in (s.buffers if isinstance(s, Launch) else s.operands)
@@ -107,7 +107,7 @@ class Executable:
                 continue
             kernel, grain = step.kernel, 1
             if isinstance(kernel, Kernel):
-                address = self._code[self._names[kernel]]
+                address = self._code[kernel].address
                 if len(kernel.loops) == 1 and not kernel.product:
                     grain = _VECTOR_GRAIN
             else:

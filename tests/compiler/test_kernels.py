@@ -1,3 +1,4 @@
+import gc
 import math
 
 import pytest
@@ -7,6 +8,7 @@ from torch.export import Dim
 from torch.nn import functional as F
 
 import compiler
+from compiler.codegen import jit, reuse
 
 WIDTHS = pytest.mark.parametrize("vector_bits", [128, 256, 512])
 
@@ -104,3 +106,17 @@ def test_the_lowest_integer_divided_by_minus_one_does_not_trap():
 def test_float64_is_not_computed_in_float32(agrees):
     x = torch.linspace(0.1, 3, 50, dtype=torch.float64)
     agrees(lambda x: (F.hardswish(x), F.gelu(x), x.exp(), x.digamma()), (x,), tolerance=1e-14)
+
+
+def test_a_kernel_is_compiled_once_and_outlives_its_place_in_the_cache(monkeypatch):
+    loads, load = [], jit.load
+    monkeypatch.setattr(jit, "load", lambda text, *rest: loads.append(text) or load(text, *rest))
+    x = torch.randn(3, 5)
+    first, second = (compiler.compile(lambda t: (t @ t.T) * 0.4321, (x,)) for _ in "ab")
+    assert sum("@kernel" in text for text in loads) == 1
+    monkeypatch.setattr(reuse, "_MOST_KERNELS", 0)
+    compiler.compile(torch.neg, (x,))
+    del first
+    gc.collect()
+    assert not reuse._kernels
+    torch.testing.assert_close(second(x), (x @ x.T) * 0.4321)
