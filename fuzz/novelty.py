@@ -69,7 +69,7 @@ def _sort_of(site: Site) -> tuple[str, bool]:
 
 def _trials(program: Program, found: Sequence[Site]) -> Iterator[tuple[Trial, float]]:
     """A bug in an op that every model has matters more than one in the long tail."""
-    by_name, constants = {site.name: site for site in found}, set()
+    by_name, constants = {site.name: site for site in found}, set[str]()
     for call in program.calls:
         operands = [ref.name for ref in call.refs()]
         if not call.is_op or constants.issuperset(operands):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import queue
-import random
 import secrets
 import time
 from collections import Counter
@@ -63,7 +62,12 @@ class Lane:
     seconds: float = 0.0
     optional_seconds: float = 0.0
     batch_seconds: float = 0.0
-    seconds_per_case: float = 1.0  # in the last batch
+    turn: int | None = None  # decides the options of a batch
+
+    @property
+    def seconds_per_case(self) -> float:
+        cases = self.verdicts.total()
+        return max(self.batch_seconds / cases, 1e-3) if cases else 1.0
 
 
 @dataclass
@@ -220,9 +224,8 @@ class Campaign:
             lane.next_index = indices.stop
         lane.promised += len(indices)
         block = indices.start // _SMALLEST_BATCH
-        spec = lane.spec.varied(
-            random.Random(f"{self.seed} {indices.start if plan.feedback else block}")
-        )
+        lane.turn = block if lane.turn is None or not plan.feedback else lane.turn + 1
+        spec = lane.spec.varied(self.seed, lane.turn)
         if plan.feedback and not lane.verdicts:
             spec = lane.spec  # the default options need no further imports, so they answer soonest
         data = {
@@ -243,7 +246,7 @@ class Campaign:
         """How many programs to generate for each that is checked. A fast target takes them all."""
         if not (self.plan.feedback and lane.verdicts.total()) or self.plan.settings["large_bytes"]:
             return 1
-        count = int(lane.batch_seconds / lane.verdicts.total() / _SECONDS_PER_CANDIDATE)
+        count = int(lane.seconds_per_case / _SECONDS_PER_CANDIDATE)
         return min(count, _MOST_CANDIDATES) if count >= _FEWEST_CANDIDATES else 1
 
     def _submit(self, running: Running, data: dict[str, Any], *blobs: bytes) -> None:
@@ -281,9 +284,6 @@ class Campaign:
         lane, data = running.lane, answer.data
         lane.verdicts.update(data["verdicts"])
         lane.batch_seconds += data["seconds"]
-        lane.seconds_per_case = max(
-            data["seconds"] / max(data["stop"] - running.indices.start, 1), 1e-3
-        )
         if data["stop"] < running.indices.stop and not self.plan.feedback:
             lane.returned.append(range(data["stop"], running.indices.stop))
         self._knowledge.count_triggers(running.spec.variant, data["hits"], data["passes"])

@@ -5,6 +5,7 @@ from __future__ import annotations
 import random
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
+from itertools import cycle
 
 from corpus.errors import InputError
 from fuzz.targets import dynamo, export, llvm, onnxruntime, plugin, tvm
@@ -14,6 +15,9 @@ BUILT_IN = {
     target.name: target
     for target in (llvm.TARGET, tvm.TARGET, dynamo.INDUCTOR, onnxruntime.TARGET, export.TARGET)
 }
+
+# Multiples of unrelated irrationals spread evenly over the options' values, and over their pairs.
+_STEPS = tuple(prime**0.5 for prime in (2, 3, 7, 13, 19, 29))
 
 
 @dataclass(frozen=True)
@@ -39,13 +43,12 @@ class Spec:
     def __str__(self) -> str:
         return ",".join([self.target.name, *(f"{k}={v}" for k, v in sorted(self.chosen.items()))])
 
-    def varied(self, choices: random.Random) -> Spec:
-        """With a random value for each option that was left open."""
-        drawn = {
-            key: choices.choice(values)
-            for key, option in self.target.options.items()
-            if (values := option.values if option.varied is None else option.varied)
-        }
+    def varied(self, seed: int, turn: int) -> Spec:
+        """With a value for each option that was left open. Even a few turns give each its share."""
+        start, drawn = random.Random(seed), {}
+        for (key, option), step in zip(self.target.options.items(), cycle(_STEPS)):
+            if values := option.values if option.varied is None else option.varied:
+                drawn[key] = values[int((start.random() + turn * step) % 1 * len(values))]
         for key in self.chosen:  # to choose an option is to ask for what it needs
             if key in self.target.options and (needed := self.target.options[key].only_with):
                 drawn[needed[0]] = needed[1]

@@ -130,11 +130,13 @@ TARGET = Target(
     imports=("compiler",),
     packages=("llvmlite", "torch"),
     options={
-        "opt": Option("LLVM's level", ("2", "0", "1", "3"), ("0",) * 34 + ("2",) * 9 + ("1", "3")),
+        "opt": Option(
+            "LLVM's level", ("2", "0", "1", "3"), ("0",) * 77 + ("1",) + ("2",) * 20 + ("3",) * 2
+        ),
         "frontend": Option(
             "how programs come in",
             ("graph", "export", "onnx"),
-            ("graph",) * 39 + ("export",),
+            ("graph",) * 63 + ("export",),
             gates_ops=True,
         ),
         "exporter": replace(onnx_export.EXPORTER, only_with=("frontend", "onnx")),

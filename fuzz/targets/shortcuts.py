@@ -77,7 +77,7 @@ def keep_onnx_registry() -> bool:
 
 def _unless_linear(simplify: Callable[[Any], Any]) -> Callable[..., Any]:
     """Most of Inductor's indices are sums of multiples of variables, and so as simple as can be."""
-    import sympy
+    sympy = import_module("sympy")
 
     remembered = lru_cache(maxsize=4096, typed=True)(simplify)
 

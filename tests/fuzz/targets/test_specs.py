@@ -1,4 +1,3 @@
-import random
 from dataclasses import replace
 
 import pytest
@@ -29,10 +28,16 @@ def test_letter_case_and_spaces_do_not_matter():
 
 def test_a_campaign_varies_only_the_options_left_open():
     spec = targets.parse("tvm,pipeline=zero")
-    drawn = [spec.varied(random.Random(seed)).options for seed in range(40)]
+    drawn = [spec.varied(0, turn).options for turn in range(40)]
     assert {each["pipeline"] for each in drawn} == {"zero"}
     assert {each["decompose"] for each in drawn} == {"on", "off"}
     assert {each["frontend"] for each in drawn} == {"torch", "onnx"}
+
+
+def test_a_fifth_of_a_hundred_batches_on_llvm_run_at_o2_or_above():
+    for seed in range(20):
+        levels = [targets.parse("llvm").varied(seed, turn).options["opt"] for turn in range(100)]
+        assert 20 <= levels.count("2") + levels.count("3") <= 24
 
 
 def test_support_is_learnt_by_the_options_that_decide_it():
