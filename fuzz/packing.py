@@ -60,10 +60,17 @@ class Packer:
                 self._observe(False)
                 yield program, outcome, True
             return
-        step = len(programs) // 2 if self._cost(len(programs) // 2) < 1 else 1
+        if (blamed := _blamed(programs, outcome)) is None:
+            step = len(programs) // 2 if self._cost(len(programs) // 2) < 1 else 1
+            parts = [programs[start : start + step] for start in range(0, len(programs), step)]
+        else:
+            parts = [[program] for at, program in enumerate(programs) if at in blamed]
+            for program in (each for at, each in enumerate(programs) if at not in blamed):
+                self._observe(False)
+                yield program, Outcome("ok"), True
         explained = False
-        for start in range(0, len(programs), step):
-            for result in self.check(programs[start : start + step], timed):
+        for part in parts:
+            for result in self.check(part, timed):
                 explained |= result[1].verdict != "ok"
                 yield result
         if outcome.is_bug and not explained:
@@ -72,3 +79,13 @@ class Packer:
     def _observe(self, failed: bool) -> None:
         self.failures = self.failures * _MEMORY + failed
         self.trials = self.trials * _MEMORY + 1
+
+
+def _blamed(programs: Sequence[Program], outcome: Outcome) -> set[int] | None:
+    """The programs that own a pack's wrong values, if all the others have been seen to be right."""
+    difference = outcome.difference
+    if not (difference and difference.suspects) or outcome.isolated or programs[0].is_dynamic:
+        return None
+    owners = [at for at, each in enumerate(programs) for _ in each.outputs]
+    owners += [at for at, each in enumerate(programs) for _ in each.arguments]
+    return {owners[place] for place in difference.suspects}

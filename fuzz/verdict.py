@@ -28,6 +28,8 @@ class Difference:
     target_error: float | None = None
     tolerance: float = 0.0  # a correct result lies this near to eager's
     whole: bool = True  # whether `tolerance` tells right from wrong for all elements, or only one
+    # Every place whose values may be wrong, counting the outputs and then the arguments.
+    suspects: tuple[int, ...] = ()
 
     def __str__(self) -> str:
         where = f"{self.place} {self.index}" + (" at the other sizes" if self.binding else "")
@@ -70,7 +72,8 @@ class Outcome:
     def from_json(cls, data: dict[str, Any]) -> Outcome:
         difference = data.get("difference")
         if difference:
-            difference = Difference(**{**difference, "position": tuple(difference["position"])})
+            tuples = {key: tuple(difference.get(key, ())) for key in ("position", "suspects")}
+            difference = Difference(**{**difference, **tuples})
         isolated = tuple(data.get("isolated", ()))
         return cls(**{**data, "difference": difference, "isolated": isolated})
 

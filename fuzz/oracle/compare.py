@@ -58,7 +58,11 @@ def compare(
         if band.shapeless or band.masked.all():
             unstable = True
         elif band.outside(got).any():
-            return _mismatch(replace(_values(band, got, *place), binding=binding))
+            bands = envelope().bands
+            wrong = tuple(
+                n for n, w, g in suspects if _type(w) != _type(g) or bands[n].outside(g).any()
+            )
+            return _mismatch(replace(_values(band, got, *place), binding=binding, suspects=wrong))
     if unstable:
         return Outcome("unstable", "an output that differs has no single right answer")
     return Outcome("ok")

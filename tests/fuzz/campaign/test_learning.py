@@ -4,9 +4,11 @@ import pytest
 import torch
 
 from corpus.store import Cell, Store
+from fuzz import targets
 from fuzz.campaign.knowledge import lacks
 from fuzz.campaign.ledger import Ledger
 from fuzz.cli.bisect import find_changes
+from fuzz.judge import judge_program
 from fuzz.packing import Packer
 from fuzz.triage.key import key_of
 from fuzz.triage.known import Known, trigger_of
@@ -91,6 +93,19 @@ def test_an_op_is_only_given_up_on_after_more_than_one_refusal():
 )
 def test_packs_are_large_only_where_they_pay(failure_rate, marginal, sizes):
     assert Packer(failure_rate * 30, 30, alone=1.0, share=marginal).size() in sizes
+
+
+def test_wrong_values_in_a_pack_send_only_their_owners_back(program_of, plugins):
+    functions = (torch.neg, torch.tanh, torch.abs, lambda x: (x.cos(), x.sin()), torch.relu)
+    programs, checked = [program_of(each, INTS.float()) for each in functions], []
+
+    def timed(program):
+        checked.append(program)
+        return judge_program(program, targets.parse(f"{plugins}:two_bugs")), 1.0
+
+    verdicts = {program: outcome.verdict for program, outcome, _ in Packer().check(programs, timed)}
+    assert [verdicts[each] for each in programs] == ["ok", "mismatch", "ok", "mismatch", "ok"]
+    assert checked[1:] == [programs[1], programs[3]]
 
 
 @pytest.mark.parametrize(
