@@ -13,10 +13,14 @@ from pathlib import Path
 
 import psutil
 
+from corpus.finding import Finding
+from corpus.regression import CASES, named_target
 from corpus.store import Store
+from fuzz import targets
 from fuzz.campaign.ledger import is_shown
 
 RUN = [sys.executable, "-m", "fuzz", "run"]
+PUBLIC = ("bugs/*.py", "found/tvm_autocast_dropped.py", "found/tvm_two_indices_after_slice.py")
 
 
 def first_finding(folder: Path, seed: int) -> None:
@@ -35,7 +39,7 @@ def first_finding(folder: Path, seed: int) -> None:
 
 def campaign(folder: Path, *flags: object) -> tuple[dict[str, int], float]:
     """The verdicts, and the CPU-seconds of all its processes."""
-    command = [*RUN, *map(str, flags), "--jobs", "1", "--no-compare", "--json", "--out", folder]
+    command = [*RUN, *map(str, flags), "--no-compare", "--json", "--out", folder]
     run, seconds = psutil.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL), 0.0
     while True:
         try:
@@ -51,22 +55,49 @@ def _cpu(process: psutil.Process) -> float:
         return 0
 
 
-def pace(folder: Path, cases: int, seed: int) -> None:
-    verdicts, seconds = campaign(
-        folder, "--cases", cases, "--min-ops", 10, "--max-ops", 10, "--seed", seed
-    )
+def pace(folder: Path, cases: int, *flags: object) -> None:
+    verdicts, seconds = campaign(folder, "--cases", cases, "--min-ops", 10, "--max-ops", 10, *flags)
     print(f"llvm: {cases / seconds:.1f} ten-op programs per CPU-second, with start-up; {verdicts}")
 
 
-def hunt(folder: Path, target: str, minutes: int, seed: int) -> None:
-    verdicts, seconds = campaign(folder, "-t", target, "--time", f"{minutes}m", "--seed", seed)
-    found = [each for each in Store(folder).findings() if is_shown(each) and each.reduced]
+def hunt(folder: Path, target: str, minutes: int, *flags: object) -> None:
+    verdicts, seconds = campaign(folder, "-t", target, "--time", f"{minutes}m", *flags)
+    found = reduced_findings(folder)
     ops = statistics.median([each.details["ops_after"] for each in found] or [0])
     print(
         f"{target}: {sum(verdicts.values())} cases and {len(found)} findings in {seconds:.0f} "
         f"CPU-seconds; the median repro has {ops:g} ops",
         flush=True,
     )
+    rediscovered(found, target)
+
+
+def reduced_findings(folder: Path) -> list[Finding]:
+    return [each for each in Store(folder).findings() if is_shown(each) and each.reduced]
+
+
+def rediscovered(findings: list[Finding], target: str) -> None:
+    """For each public bug, the findings that fail alike and whose trigger its case holds."""
+    from corpus.capture import capture
+    from corpus.case import load_case
+    from fuzz.triage.known import Known
+    from fuzz.triage.traits import sites
+    from fuzz.workers.bench import Bench
+
+    bench = Bench(lambda: None)
+    for path in sorted(each for pattern in PUBLIC for each in CASES.glob(pattern)):
+        if named_target(path) != target:
+            continue
+        program = capture(load_case(path))
+        signature = bench.check(program, targets.parse(target), patient=True).signature
+        titles = {
+            f"{each.id} {each.title}"
+            for each in findings
+            for pair in zip(each.details["signatures"], each.details["triggers"], strict=True)
+            if pair[0] == signature and Known("", *pair).matches(sites(program))
+        }
+        print(f"  {path.stem}: {'; '.join(sorted(titles)) or 'no match'}", flush=True)
+    bench.reset()
 
 
 if __name__ == "__main__":
@@ -74,9 +105,12 @@ if __name__ == "__main__":
     parts = ["first", "pace", "tvm", "onnxruntime", "inductor"]
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--minutes", type=int, default=20)
+    parser.add_argument("--cases", type=int, default=50_000)
+    parser.add_argument("--jobs", type=int, default=2)
     parser.add_argument("--seed", type=int, default=2027)
     parser.add_argument("--keep", type=Path, help="a folder for the campaigns, to read them later")
     arguments = parser.parse_args()
+    flags = ("--seed", arguments.seed, "--jobs", arguments.jobs)
     with tempfile.TemporaryDirectory() as scratch:
         for part in arguments.only:
             place = (arguments.keep or Path(scratch)) / part
@@ -84,6 +118,6 @@ if __name__ == "__main__":
                 for seed in range(arguments.seed, arguments.seed + 5):
                     first_finding(place / str(seed), seed)
             elif part == "pace":
-                pace(place, 2000, arguments.seed)
+                pace(place, arguments.cases, *flags)
             else:
-                hunt(place, part, arguments.minutes, arguments.seed)
+                hunt(place, part, arguments.minutes, *flags)

@@ -10,8 +10,8 @@ import torch
 from torch import Tensor
 
 from corpus.tensors import dtype_name
+from fuzz.oracle.allowance import WIDE
 from fuzz.oracle.envelope import ULPS, Band, Envelope, same, ulp
-from fuzz.oracle.noise import WIDE
 from fuzz.verdict import Difference, Outcome
 
 _MOST_EXCESS = 1e18  # beyond this the result was exact, and a ratio says nothing

@@ -10,8 +10,9 @@ from torch import Tensor
 
 from corpus.errors import InvalidProgramError
 from corpus.program import Program
+from fuzz.oracle.allowance import WIDE
 from fuzz.oracle.masks import undefined_masks
-from fuzz.oracle.noise import WIDE, wide_run
+from fuzz.oracle.noise import wide_run
 from fuzz.oracle.record import observed, record
 
 ULPS = 2  # accepted without further thought, and added to every envelope

@@ -15,7 +15,7 @@ from corpus.eager import evaluate, tensors_in
 from corpus.edit import cut, prune
 from corpus.errors import InvalidProgramError
 from corpus.program import Program
-from fuzz.oracle.noise import WIDE
+from fuzz.oracle.allowance import WIDE
 
 # Far above float64's own rounding, and far below float32's.
 _TELLING_ERROR = 2.0**-40

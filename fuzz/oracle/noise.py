@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import random
-import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -18,15 +17,13 @@ from corpus import schema
 from corpus.eager import Step, evaluate, execute, tensors_in
 from corpus.program import Call, Program
 from corpus.tensors import copy_tensor
-from fuzz.oracle.onnx_calls import IN_FLOAT32, execute_wide
+from fuzz.oracle.allowance import WIDE, coarsest, eps, error_scale, has_labels, rounded
+from fuzz.oracle.onnx_calls import execute_wide
 from fuzz.oracle.record import Seen, observed, shares_memory
-from fuzz.oracle.rounding import Rounding, base_name, rounding_of
+from fuzz.oracle.rounding import COMPOSITES, Rounding, base_name, rounding_of
 
-WIDE = torch.float64
-_COMPOSITES = (Rounding.COMPOSITE, Rounding.LOGARITHMIC)
 # These look at a dtype's bits or limits, so they must see the dtype that the program gives them.
 _NATIVE = frozenset(["nextafter", "nan_to_num", "frexp"])
-_INTERPOLATES = re.compile("_?upsample_|grid_sampler|Resize|Upsample|GridSample")
 
 
 def wide_run(
@@ -69,14 +66,6 @@ def _only_infinite(tensors: list[Tensor]) -> bool:
     return any(t.isinf().any() for t in tensors) and not any(t.isnan().any() for t in tensors)
 
 
-def _rounded(tensor: Tensor, dtype: torch.dtype) -> Tensor:
-    return tensor.to(dtype).to(WIDE)
-
-
-def _eps(dtype: torch.dtype) -> float:
-    return torch.finfo(dtype).eps
-
-
 class _Sampler:
     """One imagined compiler: for each call it decides how to round, and how far to be off."""
 
@@ -95,7 +84,7 @@ class _Sampler:
         kind = rounding_of(call)
         # A fused kernel keeps intermediates in a wider type; an unfused one rounds each.
         rounds = self.scale > 0 and self.choices.random() < 0.5
-        if rounds and kind in _COMPOSITES and self.choices.random() < 0.5:
+        if rounds and kind in COMPOSITES and self.choices.random() < 0.5:
             # Eager's own kernel is right too, with whatever it does to such operands.
             return _natively(call, args, kwargs, seen)
         wide_call, operands = replace(call, autocast=None), tensors_in((args, *kwargs.values()))
@@ -123,16 +112,13 @@ class _Sampler:
                 return tensor
             moved = tensor
             if kind not in (Rounding.MOVES, Rounding.EXACT) and tensor.numel():
-                size = sums if sums is not None else _magnitude(kind, tensor, operands, dtype)
-                size = size + _misplacement(call, operands, dtype)
-                moved = self._nudged(
-                    tensor, size * _gain(call, tensor, operands, dtype), call, dtype
-                )
-            if kind in _COMPOSITES and self.choices.random() < 0.5 and _only_infinite(operands):
+                size = error_scale(call, tensor, operands, dtype, sums)
+                moved = self._nudged(tensor, size, call, dtype)
+            if kind in COMPOSITES and self.choices.random() < 0.5 and _only_infinite(operands):
                 moved = torch.where(moved.isnan(), math.inf, moved)  # two infinities need not meet
             if kind is not Rounding.MOVES and self.choices.random() < 0.5:
                 moved = torch.where((moved == 0) | moved.isnan(), -moved, moved)
-            moved = _rounded(moved, dtype) if rounds else moved
+            moved = rounded(moved, dtype) if rounds else moved
             return tensor if moved is tensor else tensor.copy_(moved)
 
         return _map(result, finish)
@@ -145,8 +131,7 @@ class _Sampler:
         scalars_in = computes_in if rounds or computes_in == WIDE else torch.float32
         if kind is Rounding.BASIC and not rounds and self.scale and self.choices.random() < 0.5:
             scalars_in = WIDE  # to keep all its digits is more exact, and no bug
-        # These losses compare their last tensor with 1 and -1, and compute nothing from it.
-        labels = tensors_in(arguments[0])[-1] if call.operator.endswith("embedding_loss") else None
+        labels = tensors_in(arguments[0])[-1] if has_labels(call) else None
         makes_values = not seen.operands  # the bounds of `arange` decide its length
 
         def change(arg: Any) -> Any:
@@ -155,15 +140,17 @@ class _Sampler:
             if isinstance(arg, float) and not makes_values:
                 held = torch.tensor(arg, dtype=WIDE).to(scalars_in).item()
                 return held if math.isfinite(held) and held else arg
-            if not isinstance(arg, Tensor) or not next(dtypes).is_floating_point:
+            if not isinstance(arg, Tensor) or not (own := next(dtypes)).is_floating_point:
                 return arg
             if kind is Rounding.MOVES or not seen.results or not self.scale:
                 return arg
             is_label = arg is labels
             if rounds and seen.results[0].is_floating_point:
-                arg = _rounded(arg, computes_in)
-            if kind in _COMPOSITES and not is_label:
-                arg = arg * (1 + self._error(arg) * _eps(_coarsest(call, computes_in)))
+                arg = rounded(arg, computes_in)
+            elif kind is Rounding.BASIC and self.choices.random() < 0.5:
+                arg = rounded(arg, own)  # one operand from memory, another from a fused product
+            if kind in COMPOSITES and not is_label:
+                arg = arg * (1 + self._error(arg) * eps(coarsest(call, computes_in)))
             return arg
 
         def change_unless_nested(arg: Any) -> Any:
@@ -185,7 +172,7 @@ class _Sampler:
 
     def _nudged(self, tensor: Tensor, size: Tensor, call: Call, dtype: torch.dtype) -> Tensor:
         kind = rounding_of(call)
-        limits = torch.finfo(_coarsest(call, dtype) if kind in _COMPOSITES else dtype)
+        limits = torch.finfo(coarsest(call, dtype) if kind in COMPOSITES else dtype)
         # Subnormals may be flushed to zero, except float16's, which are computed in float32.
         smallest = limits.tiny * (limits.eps if limits.dtype == "float16" else 1)
         ulp = torch.where(size > 0, size * limits.eps + smallest, 0).nan_to_num(0, 0, 0)
@@ -194,17 +181,10 @@ class _Sampler:
             moved = torch.where(moved.sign() * tensor.sign() < 0, tensor * 0, moved)
         if self.choices.random() < 0.25:  # cancel exactly, so that a pole downstream is met
             moved = torch.where(tensor.abs() <= ulp * self.scale, tensor * 0, moved)
-        if kind in (Rounding.ABSOLUTE, *_COMPOSITES) and self.choices.random() < 0.5:
+        if kind in (Rounding.ABSOLUTE, *COMPOSITES) and self.choices.random() < 0.5:
             # Whether an infinity survives or meets another depends on the algorithm.
             return torch.where(tensor.isinf(), math.nan, moved)
         return torch.where(tensor.isfinite(), moved, tensor)
-
-
-def _coarsest(call: Call, dtype: torch.dtype) -> torch.dtype:
-    is_trigamma = call.operator == "polygamma" and call.args[0] == 1  # eager's has nine digits
-    if (call.operator in IN_FLOAT32 or is_trigamma) and dtype == WIDE:
-        return torch.float32
-    return dtype if call.autocast is None or dtype == WIDE else max(dtype, call.autocast, key=_eps)
 
 
 def _natively(call: Call, args: tuple[Any, ...], kwargs: dict[str, Any], seen: Seen) -> Any:
@@ -232,49 +212,3 @@ def _sum_of_magnitudes(
         args = (args[0].clone(), *args[1:])
     weights = {key: abs(kwargs[key]) for key in ("alpha", "beta", "value") if key in kwargs}
     return run(call, args, {**kwargs, **weights}).abs()
-
-
-def _magnitude(
-    kind: Rounding, result: Tensor, operands: list[Tensor], dtype: torch.dtype
-) -> Tensor:
-    """The size that a result's rounding error is relative to."""
-    size = result.abs()
-    if kind is Rounding.RELATIVE:
-        return size
-    if kind is Rounding.BASIC:
-        # A float64 result that float32 can hold is taken to be exact.
-        exact = _rounded(result, torch.float32 if dtype == WIDE else dtype) == result
-        return torch.where(exact, 0, size)
-    if kind is Rounding.ABSOLUTE:
-        fits = operands and operands[0].shape == result.shape
-        size = size + (operands[0].to(WIDE).abs() if fits else 1)
-        return size + (size > 0)  # zero from zero is exact
-    typical = size.nan_to_num(0, 0, 0).mean()
-    return size + typical + (kind is Rounding.LOGARITHMIC)
-
-
-def _misplacement(call: Call, operands: list[Tensor], dtype: torch.dtype) -> float:
-    """An interpolation rounds the position that it reads, which grows with the input's size."""
-    if not _INTERPOLATES.match(call.operator) or not operands[0].numel():
-        return 0
-    source, share = operands[0], _share_in_float32(dtype)
-    return float(source.abs().nan_to_num(0, 0, 0).max()) * max(source.shape) * share
-
-
-def _gain(call: Call, result: Tensor, operands: list[Tensor], dtype: torch.dtype) -> float:
-    """Errors add up like a random walk over a sum's terms, and drift if the terms are alike."""
-    kind = rounding_of(call)
-    if kind not in (Rounding.SUMS, *_COMPOSITES):
-        return 1
-    terms = max(
-        (max(each.numel() // result.numel(), *each.shape, 1) for each in operands), default=1
-    )
-    if "norm" in call.operator.lower():  # its sums run over several dims, and its result keeps them
-        terms = max(terms, operands[0].numel())
-    drift = terms / 128 * _share_in_float32(dtype) * (kind is Rounding.SUMS)
-    return 1 + math.sqrt(terms) / 8 + drift
-
-
-def _share_in_float32(dtype: torch.dtype) -> float:
-    """An ulp of what the half types are computed in, in ulps of this dtype."""
-    return min(1, _eps(torch.float32) / _eps(dtype))

@@ -19,6 +19,8 @@ class Rounding(Enum):
     LOGARITHMIC = auto()  # composite, and ends in the logarithm of a sum
 
 
+COMPOSITES = (Rounding.COMPOSITE, Rounding.LOGARITHMIC)
+
 _OPS = {
     Rounding.MOVES: """
         to _to_copy type_as copy clone contiguous cat concat concatenate stack hstack vstack dstack

@@ -45,6 +45,11 @@ LEGAL = {
         lambda x: (x.double() * 0.1 - (x * 0.1).double()).float(),
         X,
     ),
+    "a product that is fused into one of its readers": (
+        lambda x: (a := x * x) - a[0],
+        lambda x: (x.double() * x.double() - (x * x)[0]).float(),
+        X,
+    ),
     "the sign of a zero": (
         lambda x: 1 / torch.maximum(x, -x),
         lambda x: 1 / torch.maximum(-x, x).neg(),

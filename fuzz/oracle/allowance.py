@@ -1,0 +1,90 @@
+"""How large one call's own rounding error may be, with the ops that need more than their kind."""
+
+from __future__ import annotations
+
+import math
+import re
+
+import torch
+from torch import Tensor
+
+from corpus.program import Call
+from fuzz.oracle.onnx_calls import IN_FLOAT32
+from fuzz.oracle.rounding import COMPOSITES, Rounding, rounding_of
+
+WIDE = torch.float64
+_INTERPOLATES = re.compile("_?upsample_|grid_sampler|Resize|Upsample|GridSample")
+
+
+def error_scale(
+    call: Call, result: Tensor, operands: list[Tensor], dtype: torch.dtype, sums: Tensor | None
+) -> Tensor:
+    """For each element, the number whose ulp is the unit of its error."""
+    size = sums if sums is not None else _magnitude(rounding_of(call), result, operands, dtype)
+    return (size + _misplacement(call, operands, dtype)) * _gain(call, result, operands, dtype)
+
+
+def has_labels(call: Call) -> bool:
+    """These losses compare their last tensor with 1 and -1, and compute nothing from it."""
+    return call.operator.endswith("embedding_loss")
+
+
+def coarsest(call: Call, dtype: torch.dtype) -> torch.dtype:
+    is_trigamma = call.operator == "polygamma" and call.args[0] == 1  # eager's has nine digits
+    if (call.operator in IN_FLOAT32 or is_trigamma) and dtype == WIDE:
+        return torch.float32
+    return dtype if call.autocast is None or dtype == WIDE else max(dtype, call.autocast, key=eps)
+
+
+def _magnitude(
+    kind: Rounding, result: Tensor, operands: list[Tensor], dtype: torch.dtype
+) -> Tensor:
+    """The size that a result's rounding error is relative to."""
+    size = result.abs()
+    if kind is Rounding.RELATIVE:
+        return size
+    if kind is Rounding.BASIC:
+        # A float64 result that float32 can hold is taken to be exact.
+        exact = rounded(result, torch.float32 if dtype == WIDE else dtype) == result
+        return torch.where(exact, 0, size)
+    if kind is Rounding.ABSOLUTE:
+        fits = operands and operands[0].shape == result.shape
+        size = size + (operands[0].to(WIDE).abs() if fits else 1)
+        return size + (size > 0)  # zero from zero is exact
+    typical = size.nan_to_num(0, 0, 0).mean()
+    return size + typical + (kind is Rounding.LOGARITHMIC)
+
+
+def _misplacement(call: Call, operands: list[Tensor], dtype: torch.dtype) -> float:
+    """An interpolation rounds the position that it reads, which grows with the input's size."""
+    if not _INTERPOLATES.match(call.operator) or not operands[0].numel():
+        return 0
+    source, share = operands[0], _share_in_float32(dtype)
+    return float(source.abs().nan_to_num(0, 0, 0).max()) * max(source.shape) * share
+
+
+def _gain(call: Call, result: Tensor, operands: list[Tensor], dtype: torch.dtype) -> float:
+    """Errors add up like a random walk over a sum's terms, and drift if the terms are alike."""
+    kind = rounding_of(call)
+    if kind not in (Rounding.SUMS, *COMPOSITES):
+        return 1
+    terms = max(
+        (max(each.numel() // result.numel(), *each.shape, 1) for each in operands), default=1
+    )
+    if "norm" in call.operator.lower():  # its sums run over several dims, and its result keeps them
+        terms = max(terms, operands[0].numel())
+    drift = terms / 128 * _share_in_float32(dtype) * (kind is Rounding.SUMS)
+    return 1 + math.sqrt(terms) / 8 + drift
+
+
+def _share_in_float32(dtype: torch.dtype) -> float:
+    """An ulp of what the half types are computed in, in ulps of this dtype."""
+    return min(1, eps(torch.float32) / eps(dtype))
+
+
+def rounded(tensor: Tensor, dtype: torch.dtype) -> Tensor:
+    return tensor.to(dtype).to(WIDE)
+
+
+def eps(dtype: torch.dtype) -> float:
+    return torch.finfo(dtype).eps
