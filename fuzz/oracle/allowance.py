@@ -44,9 +44,7 @@ def _magnitude(
     if kind is Rounding.RELATIVE:
         return size
     if kind is Rounding.BASIC:
-        # A float64 result that float32 can hold is taken to be exact.
-        exact = rounded(result, torch.float32 if dtype == WIDE else dtype) == result
-        return torch.where(exact, 0, size)
+        return torch.where(is_exact(result, dtype), 0, size)
     if kind is Rounding.ABSOLUTE:
         fits = operands and operands[0].shape == result.shape
         size = size + (operands[0].to(WIDE).abs() if fits else 1)
@@ -80,6 +78,11 @@ def _gain(call: Call, result: Tensor, operands: list[Tensor], dtype: torch.dtype
 def _share_in_float32(dtype: torch.dtype) -> float:
     """An ulp of what the half types are computed in, in ulps of this dtype."""
     return min(1, eps(torch.float32) / eps(dtype))
+
+
+def is_exact(tensor: Tensor, dtype: torch.dtype) -> Tensor:
+    """Where the dtype holds the value. A float64 is taken to be exact if float32 holds it."""
+    return rounded(tensor, torch.float32 if dtype == WIDE else dtype) == tensor
 
 
 def rounded(tensor: Tensor, dtype: torch.dtype) -> Tensor:

@@ -18,7 +18,8 @@ from fuzz.oracle.record import observed, record
 ULPS = 2  # accepted without further thought, and added to every envelope
 _SLACK = 1.0  # a result must be further outside the samples than this many times their spread
 _QUICK_SAMPLES, _QUICK_SCALE = 4, 1.5
-_FULL_SAMPLES, _FULL_SCALE = 48, 4.0
+# The last is a compiler that only rounds elsewhere: larger errors step over an exact equality.
+_FULL_SAMPLES, _FULL_SCALES = 60, (4.0, 2.0, 4 / 3, 1.0, 0.01)
 _ELEMENT_BUDGET = 100_000_000  # fewer samples are drawn of a program that holds much data
 
 
@@ -119,7 +120,7 @@ class Envelope:
             pass
         count = max(4, min(times * _FULL_SAMPLES, _ELEMENT_BUDGET // max(self._held, 1)))
         for seed in range(self._drawn, count):
-            self._sample(_QUICK_SAMPLES + seed, _FULL_SCALE / (1 + seed % 4))
+            self._sample(_QUICK_SAMPLES + seed, _FULL_SCALES[seed % len(_FULL_SCALES)])
         self._drawn = max(self._drawn, count)
 
     def _sample(self, seed: int, scale: float) -> list[Tensor]:

@@ -17,7 +17,7 @@ from corpus import schema
 from corpus.eager import Step, evaluate, execute, tensors_in
 from corpus.program import Call, Program
 from corpus.tensors import copy_tensor
-from fuzz.oracle.allowance import WIDE, coarsest, eps, error_scale, has_labels, rounded
+from fuzz.oracle.allowance import WIDE, coarsest, eps, error_scale, has_labels, is_exact, rounded
 from fuzz.oracle.onnx_calls import execute_wide
 from fuzz.oracle.record import Seen, observed, shares_memory
 from fuzz.oracle.rounding import COMPOSITES, Rounding, base_name, rounding_of
@@ -133,6 +133,8 @@ class _Sampler:
             scalars_in = WIDE  # to keep all its digits is more exact, and no bug
         labels = tensors_in(arguments[0])[-1] if has_labels(call) else None
         makes_values = not seen.operands  # the bounds of `arange` decide its length
+        # A comparison or an `argmax` adds no error, so it must get the ties of exact values right.
+        decides = bool(seen.results) and not seen.results[0].is_floating_point
 
         def change(arg: Any) -> Any:
             if isinstance(arg, torch.dtype):
@@ -145,12 +147,13 @@ class _Sampler:
             if kind is Rounding.MOVES or not seen.results or not self.scale:
                 return arg
             is_label = arg is labels
-            if rounds and seen.results[0].is_floating_point:
+            if rounds and not decides:
                 arg = rounded(arg, computes_in)
             elif kind is Rounding.BASIC and self.choices.random() < 0.5:
                 arg = rounded(arg, own)  # one operand from memory, another from a fused product
             if kind in COMPOSITES and not is_label:
-                arg = arg * (1 + self._error(arg) * eps(coarsest(call, computes_in)))
+                moved = arg * (1 + self._error(arg) * eps(coarsest(call, computes_in)))
+                arg = torch.where(is_exact(arg, own), arg, moved) if decides else moved
             return arg
 
         def change_unless_nested(arg: Any) -> Any:

@@ -50,6 +50,17 @@ LEGAL = {
         lambda x: (x.double() * x.double() - (x * x)[0]).float(),
         X,
     ),
+    "an equality that one rounding decides": (
+        lambda x, y: torch.stack([(x * y).erf()]) == 1,
+        lambda x, y: torch.stack([(x.float() * y.float()).erf().half()]) == 1,
+        torch.full((39,), -1.078).half(),
+        torch.full((39,), -2.406).half(),
+    ),
+    "a value that is computed twice and compared": (
+        lambda x: (a := x.exp()) == a.T,
+        lambda x: x.exp() == x.exp().T.nextafter(x),
+        X[:, :8],
+    ),
     "the sign of a zero": (
         lambda x: 1 / torch.maximum(x, -x),
         lambda x: 1 / torch.maximum(-x, x).neg(),
@@ -120,6 +131,9 @@ WRONG = {
         lambda x: (x / 0.2).floor(),
         torch.tensor([2.0]),
     ),
+    "a strict comparison": (lambda x: x >= x.flip(0), lambda x: x > x.flip(0), TIES),
+    "a lost equality": (lambda x: x * 2 == 14, lambda x: x < 0, TIES),
+    "the last of the largest": (lambda x: x[:4].argmax(), lambda x: torch.tensor(2), TIES),
     "a lost NaN": (lambda x: x.clamp_min(0), lambda x: x.nan_to_num(0), FAR),
     "an element beside tied ones": (
         lambda x: x.topk(2).indices,
