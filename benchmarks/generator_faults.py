@@ -1,10 +1,11 @@
-"""How many of the planted faults the generator reaches, after so many programs."""
+"""How many planted faults show after so many programs, blind and with a choice of several."""
 
 from __future__ import annotations
 
 import argparse
 import sys
 import time
+from itertools import product
 from pathlib import Path
 
 import torch
@@ -13,6 +14,8 @@ from corpus.program import Program
 from fuzz import targets
 from fuzz.generator.stream import Stream
 from fuzz.judge import judge_program
+from fuzz.novelty import Tried
+from fuzz.triage.traits import sites
 
 YARDSTICK = Path(__file__).parent / "yardstick"
 
@@ -22,11 +25,13 @@ def shows(program: Program, faults: list[str]) -> bool:
     return judge_program(program, spec).is_bug
 
 
-def first_hits(faults: list[str], seed: int, count: int) -> dict[str, int]:
+def first_hits(faults: list[str], seed: int, count: int, candidates: int) -> dict[str, int]:
     """For each fault, the index of the first program that shows it with no other fault on."""
-    stream, found = Stream(), {}
+    stream, tried, found = Stream(), Tried(), {}
     for index in range(count):
-        program = stream.program(seed, index)
+        options = [(each, sites(each)) for each in stream.candidates(seed, index, candidates)]
+        program, calls = max(options, key=lambda option: tried.promise(*option))
+        tried.note(program, calls)
         left = [name for name in faults if name not in found]
         if left and shows(program, left):
             found |= {name: index for name in left if shows(program, [name])}
@@ -35,18 +40,20 @@ def first_hits(faults: list[str], seed: int, count: int) -> dict[str, int]:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--count", type=int, default=2000)
+    parser.add_argument("--count", type=int, default=1000)
+    parser.add_argument("--candidates", type=int, nargs="+", default=[1, 16])
     parser.add_argument("--seeds", type=int, default=3)
     arguments = parser.parse_args()
     torch.set_num_threads(1)
     sys.path.append(str(YARDSTICK))
     from faulty import FAULTS
 
-    marks = [arguments.count // share for share in (8, 4, 2, 1)]
+    marks = [arguments.count // share for share in (16, 8, 4, 2, 1)]
     print(f"of {len(FAULTS)} faults, found after {marks} programs")
-    for seed in range(arguments.seeds):
+    for candidates, seed in product(arguments.candidates, range(arguments.seeds)):
         started = time.process_time()
-        found = first_hits(list(FAULTS), seed, arguments.count)
+        found = first_hits(list(FAULTS), seed, arguments.count, candidates)
         counts = [sum(index < mark for index in found.values()) for mark in marks]
         seconds, missed = time.process_time() - started, sorted(FAULTS.keys() - found.keys())
-        print(f"seed {seed}: {counts} in {seconds:.0f} CPU-s; missed", *missed, flush=True)
+        run = f"best of {candidates}, seed {seed}"
+        print(f"{run}: {counts} in {seconds:.0f} CPU-s; missed", *missed, flush=True)
