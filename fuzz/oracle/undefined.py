@@ -188,6 +188,14 @@ def _nonfinite_times_zero(named: dict[str, Any], results: list[Tensor]) -> Itera
         yield from _everything(named, results)
 
 
+def _nonfinite_times_padding(named: dict[str, Any], results: list[Tensor]) -> Iterator[Undefined]:
+    """One of eager's convolutions multiplies the weights by the padding, and another skips it."""
+    padding = named["padding"]
+    pads = padding == "same" if isinstance(padding, str) else torch.tensor(padding).any()
+    if pads and not named["weight"].isfinite().all():
+        yield from _everything(named, results)
+
+
 def _each(names: str, rule: Rule) -> dict[str, Rule]:
     return dict.fromkeys(names.split(), rule)
 
@@ -201,6 +209,7 @@ _RULES: dict[str, Rule] = {
     **_each("bitwise_left_shift bitwise_right_shift __lshift_ __rshift_", _wide_shift),
     **_each("__ilshift_ __irshift_", _wide_shift),
     **_each("addmm addmv addbmm baddbmm addr", _nonfinite_times_zero),
+    **_each("conv1d conv2d conv3d convolution", _nonfinite_times_padding),
     "scaled_dot_product_attention": _nonfinite_scores,
     "index_put": _repeated_writes(
         lambda zeros, a: torch.ops.aten.index_put(zeros, a["indices"], torch.ones(()), True)

@@ -88,6 +88,12 @@ LEGAL = {
         torch.ones(2, 1),
         torch.tensor([-math.inf]),
     ),
+    "padding that an infinite weight never meets": (
+        lambda x, w: F.conv1d(x, w, padding=1),
+        lambda x, w: x * math.inf,
+        torch.ones(1, 1, 4).double(),
+        torch.full((1, 1, 3), math.inf).double(),
+    ),
     "a scalar with all its digits": (
         lambda x: x + 0.2,
         lambda x: (x.double() + 0.2).float(),
@@ -134,6 +140,11 @@ WRONG = {
     "a strict comparison": (lambda x: x >= x.flip(0), lambda x: x > x.flip(0), TIES),
     "a lost equality": (lambda x: x * 2 == 14, lambda x: x < 0, TIES),
     "the last of the largest": (lambda x: x[:4].argmax(), lambda x: torch.tensor(2), TIES),
+    "a lost infinite weight": (
+        lambda x: F.conv1d(x[:, :, :1], x[:, :, 1:], padding="valid"),
+        lambda x: x[:, :, :1].clone(),
+        torch.tensor([[[1.0, math.inf]]]),
+    ),
     "a lost NaN": (lambda x: x.clamp_min(0), lambda x: x.nan_to_num(0), FAR),
     "an element beside tied ones": (
         lambda x: x.topk(2).indices,
