@@ -77,9 +77,10 @@ def reduced_findings(folder: Path) -> list[Finding]:
 
 
 def rediscovered(findings: list[Finding], target: str) -> None:
-    """For each public bug, the findings that fail alike and whose trigger its case holds."""
+    """For each public bug, the findings with its key, or that fail alike on calls that it holds."""
     from corpus.capture import capture
     from corpus.case import load_case
+    from fuzz.triage.key import key_of
     from fuzz.triage.known import Known
     from fuzz.triage.traits import sites
     from fuzz.workers.bench import Bench
@@ -89,12 +90,13 @@ def rediscovered(findings: list[Finding], target: str) -> None:
         if named_target(path) != target:
             continue
         program = capture(load_case(path))
-        signature = bench.check(program, targets.parse(target), patient=True).signature
+        outcome, calls = bench.check(program, targets.parse(target), patient=True), sites(program)
         titles = {
             f"{each.id} {each.title}"
             for each in findings
             for pair in zip(each.details["signatures"], each.details["triggers"], strict=True)
-            if pair[0] == signature and Known("", *pair).matches(sites(program))
+            if each.key == key_of(outcome, calls)
+            or (pair[0] == outcome.signature and Known("", *pair).matches(calls))
         }
         print(f"  {path.stem}: {'; '.join(sorted(titles)) or 'no match'}", flush=True)
     bench.reset()

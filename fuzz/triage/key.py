@@ -34,6 +34,9 @@ _SPELLINGS = _table(
     amax="amin max min",
     maximum="minimum",
     cummax="cummin",
+    diagonal="diag",
+    full_like="ones_like zeros_like",
+    bitwise_left_shift="bitwise_right_shift __lshift__ __rshift__",
 )
 # Ops that a compiler tends to handle in one piece of code.
 _FAMILIES = _table(
@@ -49,6 +52,7 @@ _SHARED = frozenset(["mixed", "float scalar", "half", "float64", "empty", "0-dim
 _INCIDENTAL = frozenset(
     ["scalar", "narrow", "bool", "bfloat16", "None index", "several indices", "inplace", "weights"]
 )
+_FLOORS = "rounding_mode=floor"  # with this, `div` is `floor_divide`
 _SYNONYMS = {"unbiased": "correction"}
 _DTYPES = frozenset(["integer", "mixed", "half", "float64", "autocast"])
 
@@ -63,6 +67,7 @@ def key_of(outcome: Outcome, found: Sequence[Site]) -> str:
         if all(site.kind == "view" for site in others):
             return f"{symptom}|a write {'through a view' if others else 'to an input'}"
     traits = {_SYNONYMS.get(t, t) for t in traits - _INCIDENTAL if not t.startswith("to ")}
+    traits.discard(_FLOORS)
     takes_float = any(site.takes_float for site in found)
     if "float64" in traits and takes_float and _is_off_by_float32(difference):
         return f"{symptom}|a Python scalar is rounded to float32"
@@ -99,7 +104,7 @@ def _is_off_by_float32(difference: Difference | None) -> bool:
 
 def _name(site: Site, by_family: bool) -> str:
     name = re.sub(r"[123]d(?=$|_)", "Nd", site.operator)
-    name = _SPELLINGS.get(name, name)
+    name = "floor_divide" if _FLOORS in site.traits else _SPELLINGS.get(name, name)
     if not by_family:
         return name
     return _FAMILIES.get(name, "unary" if site.kind == "unary" else name)

@@ -26,12 +26,13 @@ _MOST_OPS, _MOST_CHARACTERS = 4, 160
 
 def title_of(outcome: Outcome, found: Sequence[Site] = ()) -> str:
     names = list(dict.fromkeys(site.operator for site in found))
-    subject = " + ".join(names) if 0 < len(names) <= _MOST_OPS else "a program"
+    is_short = len(names) <= _MOST_OPS
+    subject = " + ".join(names if is_short else (*names[:2], "...", names[-1])) or "a program"
     traits = {trait for site in found for trait in site.traits}
     traits -= {"scalar"} if "float scalar" in traits else set()
     conditions = [site.dtype for site in found if site.traits & _TOLD_BY_THE_DTYPE][:1]
     conditions += [_WORDS.get(trait, trait) for trait in sorted(traits - _TOLD_BY_THE_DTYPE)]
-    condition = f" ({', '.join(conditions)})" if conditions and subject != "a program" else ""
+    condition = f" ({', '.join(conditions)})" if conditions and is_short else ""
     title = " ".join(f"{subject}{condition} {_symptom(outcome)}".split())
     return title if len(title) <= _MOST_CHARACTERS else title[: _MOST_CHARACTERS - 3] + "..."
 

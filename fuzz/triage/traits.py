@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -114,6 +115,8 @@ def _argument_traits(
             traits.update(f"to {trait}" for trait in _DTYPE_TRAITS.get(arg, ("float32",))[-1:])
         elif parameter.type in ("Tensor", "number") and not isinstance(arg, Ref):
             traits.update(["scalar", "float scalar"] if isinstance(arg, float) else ["scalar"])
+        if isinstance(arg, float) and math.isnan(arg):  # an infinite fill or bound is ordinary
+            traits.add("nonfinite")
         if isinstance(arg, tuple) and None in arg:
             traits.add("None index")
         if name == "indices" and len(tensors) > 1:

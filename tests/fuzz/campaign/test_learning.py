@@ -12,6 +12,7 @@ from fuzz.judge import judge_program
 from fuzz.packing import Packer
 from fuzz.triage.key import key_of
 from fuzz.triage.known import Known, trigger_of
+from fuzz.triage.title import title_of
 from fuzz.triage.traits import sites
 from fuzz.verdict import Difference, Outcome
 from fuzz.workers.wire import Message
@@ -57,6 +58,32 @@ def test_a_truth_value_in_a_message_makes_no_second_bug(program_of):
         Outcome("crash", signature=f"crash|build|E|f|{each} is bad") for each in (True, False)
     )
     assert len({key_of(each, sites(program_of(torch.neg, INTS))) for each in crashes}) == 1
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        (lambda x: x // x, lambda x: x.div(x, rounding_mode="floor")),
+        (lambda x: x << 1, lambda x: x.bitwise_right_shift(x)),
+        (torch.zeros_like, torch.ones_like),
+    ],
+)
+def test_two_spellings_of_an_op_have_one_key(program_of, one, other):
+    assert len({key_of(VALUES, sites(program_of(each, INTS))) for each in (one, other)}) == 1
+
+
+def test_a_nan_scalar_is_a_nonfinite_input_and_an_infinite_bound_is_not(program_of):
+    def traits(bound):
+        return sites(program_of(lambda x: x.clamp(min=bound), INTS.float()))[0].traits
+
+    assert "nonfinite" in traits(torch.nan)
+    assert "nonfinite" not in traits(-torch.inf)
+
+
+def test_a_long_programs_title_names_its_first_and_last_ops(program_of):
+    found = sites(program_of(lambda x: x.sin().cos().exp().neg().abs(), INTS.float()))
+    title = title_of(Outcome("timeout", stage="build"), found)
+    assert title == "sin + cos + ... + abs hangs in build"
 
 
 def test_wrong_values_in_two_plain_ops_are_two_bugs(program_of):
