@@ -1,0 +1,39 @@
+"""tvm 0.27.0.post1: narrow (dynamic size) crashes in import: TypeError: Cannot convert sym_size_int_1 with type <class 'torch.fx.node.Node'> to `relax.Expr`"""
+
+import torch
+
+
+class Model(torch.nn.Module):
+    def forward(self, x):
+        return x.narrow(0, 0, x.shape[0])
+
+
+def get_inputs():
+    return [torch.ones(2)]
+
+
+dynamic_shapes = ({0: torch.export.Dim.DYNAMIC},)
+
+
+def get_other_inputs():
+    return [torch.ones(3)]
+
+
+if __name__ == "__main__":
+    # target: tvm,decompose=off
+    import tvm
+    from tvm import relax
+    from tvm.relax.frontend.torch import from_exported_program
+
+    torch.set_grad_enabled(False)
+    model = Model().eval()
+    exported = torch.export.export(model, tuple(get_inputs()), dynamic_shapes=dynamic_shapes)
+    mod = from_exported_program(exported, run_ep_decomposition=False)
+    vm = relax.VirtualMachine(tvm.compile(mod, target="llvm"), tvm.cpu())
+
+    def compiled(*inputs):
+        out = vm["main"](*[tvm.runtime.tensor(t.numpy()) for t in inputs])
+        return [torch.from_dlpack(t) for t in out]
+
+    compiled(*get_inputs())
+    compiled(*get_other_inputs())
