@@ -126,9 +126,10 @@ def multi_margin(
     samples, classes = scores.shape
     label = checked(reshape(target, (samples, 1)), classes)
     excess = margin - take_along(scores, 1, label) + scores
-    terms = where((excess > 0) & label.ne(positions(classes, 1, 2)), power(excess, order), 0)
+    terms = power(excess, order)
     if weight is not None:
         terms = terms * take_slices(weight.widened(), 0, label)
+    terms = where((excess > 0) & label.ne(positions(classes, 1, 2)), terms, 0)
     return _reduced(
         reshape(sum_(terms, 1) / classes, target.shape if x.rank < 2 else (samples,)), reduction
     ).to(x.dtype)
