@@ -21,7 +21,8 @@ def error_scale(
 ) -> Tensor:
     """For each element, the number whose ulp is the unit of its error."""
     size = sums if sums is not None else _magnitude(rounding_of(call), result, operands, dtype)
-    return (size + _misplacement(call, operands, dtype)) * _gain(call, result, operands, dtype)
+    inner = _misplacement(call, operands) + _score_error(call, operands)
+    return (size + inner * _share_in_float32(dtype)) * _gain(call, result, operands, dtype)
 
 
 def has_labels(call: Call) -> bool:
@@ -53,12 +54,26 @@ def _magnitude(
     return size + typical + (kind is Rounding.LOGARITHMIC)
 
 
-def _misplacement(call: Call, operands: list[Tensor], dtype: torch.dtype) -> float:
+def _misplacement(call: Call, operands: list[Tensor]) -> float:
     """An interpolation rounds the position that it reads, which grows with the input's size."""
     if not _INTERPOLATES.match(call.operator) or not operands[0].numel():
         return 0
-    source, share = operands[0], _share_in_float32(dtype)
-    return float(source.abs().nan_to_num(0, 0, 0).max()) * max(source.shape) * share
+    return largest(operands[0]) * max(operands[0].shape)
+
+
+def _score_error(call: Call, operands: list[Tensor]) -> float:
+    """Attention rounds its scores, however large, and a softmax passes on a quarter of that."""
+    if "scaled_dot_product" not in call.operator or not all(t.numel() for t in operands):
+        return 0
+    query, key, value = operands[:3]
+    scale = call.kwargs.get("scale")
+    scale = abs(scale) if isinstance(scale, int | float) else query.shape[-1] ** -0.5
+    return largest(query.norm(dim=-1)) * largest(key.norm(dim=-1)) * scale * largest(value) / 4
+
+
+def largest(tensor: Tensor) -> float:
+    """The greatest finite magnitude."""
+    return float(tensor.abs().nan_to_num(0, 0, 0).max())
 
 
 def _gain(call: Call, result: Tensor, operands: list[Tensor], dtype: torch.dtype) -> float:

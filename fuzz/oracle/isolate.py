@@ -15,7 +15,7 @@ from corpus.eager import evaluate, tensors_in
 from corpus.edit import cut, prune
 from corpus.errors import InvalidProgramError
 from corpus.program import Program
-from fuzz.oracle.allowance import WIDE
+from fuzz.oracle.allowance import WIDE, largest
 
 # Far above float64's own rounding, and far below float32's.
 _TELLING_ERROR = 2.0**-40
@@ -29,12 +29,8 @@ def in_doubt(expected: Sequence[torch.Tensor], actual: Sequence[torch.Tensor]) -
         if want.dtype == got.dtype == WIDE
         and want.shape == got.shape
         and not torch.equal(want, got)
-        and _largest(got - want) > _TELLING_ERROR * _largest(want)
+        and largest(got - want) > _TELLING_ERROR * largest(want)
     )
-
-
-def _largest(tensor: torch.Tensor) -> float:
-    return float(tensor.abs().nan_to_num(0, 0, 0).max())
 
 
 def float64_part(program: Program, outputs: Sequence[int]) -> Program | None:

@@ -24,6 +24,7 @@ class Undefined:
 
 
 Rule = Callable[[dict[str, Any], list[Tensor]], Iterator[Undefined]]
+_MAX_OF_BAG = 2  # a mode of `embedding_bag`
 
 
 def undefined_in(
@@ -196,6 +197,20 @@ def _nonfinite_times_padding(named: dict[str, Any], results: list[Tensor]) -> It
         yield from _everything(named, results)
 
 
+def _nan_in_a_bag(named: dict[str, Any], results: list[Tensor]) -> Iterator[Undefined]:
+    """Eager's maximum of a bag keeps a NaN that comes first, and drops one that comes later."""
+    if named["mode"] == _MAX_OF_BAG:
+        columns = named["weight"].isnan().any(0)
+        yield Undefined(0, columns.expand(results[0].shape))
+
+
+def _trigamma_poles(named: dict[str, Any], results: list[Tensor]) -> Iterator[Undefined]:
+    """Eager divides by a sine that only rounding keeps from zero, where the truth is infinite."""
+    if named["n"] == 1:
+        x = named["self"].double()
+        yield Undefined(0, (x < 0) & (x == x.round()))
+
+
 def _each(names: str, rule: Rule) -> dict[str, Rule]:
     return dict.fromkeys(names.split(), rule)
 
@@ -210,6 +225,8 @@ _RULES: dict[str, Rule] = {
     **_each("__ilshift_ __irshift_", _wide_shift),
     **_each("addmm addmv addbmm baddbmm addr", _nonfinite_times_zero),
     **_each("conv1d conv2d conv3d convolution", _nonfinite_times_padding),
+    **_each("embedding_bag _embedding_bag _embedding_bag_forward_only", _nan_in_a_bag),
+    **_each("polygamma special_polygamma", _trigamma_poles),
     "scaled_dot_product_attention": _nonfinite_scores,
     "index_put": _repeated_writes(
         lambda zeros, a: torch.ops.aten.index_put(zeros, a["indices"], torch.ones(()), True)

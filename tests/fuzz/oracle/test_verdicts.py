@@ -94,6 +94,22 @@ LEGAL = {
         torch.ones(1, 1, 4).double(),
         torch.full((1, 1, 3), math.inf).double(),
     ),
+    "large scores that are summed in order": (
+        lambda q, k: F.scaled_dot_product_attention(q, k, torch.eye(8)),
+        lambda q, k: torch.tensor((q[:, None] * k).numpy().cumsum(-1)[..., -1] / 32).softmax(-1),
+        torch.ones(2, 1024),
+        X.repeat(1, 16) / 4 + 100,
+    ),
+    "a NaN that comes late in a bag": (
+        lambda x: F.embedding_bag(torch.tensor([[0, 2]]), x, mode="max"),
+        lambda x: x[[0, 2]].amax(0, keepdim=True),
+        FAR[:, None],
+    ),
+    "a pole of trigamma": (
+        lambda x: x.polygamma(1),
+        lambda x: x.abs() * math.inf,
+        torch.tensor([-1.0, -3.0]),
+    ),
     "a scalar with all its digits": (
         lambda x: x + 0.2,
         lambda x: (x.double() + 0.2).float(),
@@ -130,6 +146,11 @@ WRONG = {
         lambda x: F.hinge_embedding_loss(x, x.sign()).exp(),
         lambda x: F.hinge_embedding_loss(x, x.sign()).float().exp().double(),
         X64,
+    ),
+    "attention in float16": (
+        lambda x: F.scaled_dot_product_attention(x, x.flip(1), x),
+        lambda x: F.scaled_dot_product_attention(x.half(), x.flip(1).half(), x.half()).float(),
+        X,
     ),
     "the other gelu": (F.gelu, lambda x: F.gelu(x, approximate="tanh"), X),
     "floor division by rounding": (
