@@ -8,11 +8,13 @@ import re
 import torch
 from torch import Tensor
 
+from corpus import schema
 from corpus.program import Call
 from fuzz.oracle.onnx_calls import IN_FLOAT32
 from fuzz.oracle.rounding import COMPOSITES, Rounding, rounding_of
 
 WIDE = torch.float64
+_CENTRES = ("layer_norm", "group_norm", "instance_norm")
 _INTERPOLATES = re.compile("_?upsample_|grid_sampler|Resize|Upsample|GridSample")
 
 
@@ -21,7 +23,7 @@ def error_scale(
 ) -> Tensor:
     """For each element, the number whose ulp is the unit of its error."""
     size = sums if sums is not None else _magnitude(rounding_of(call), result, operands, dtype)
-    inner = _misplacement(call, operands) + _score_error(call, operands)
+    inner = sum(each(call, operands) for each in (_misplacement, _score_error, _centring_error))
     return (size + inner * _share_in_float32(dtype)) * _gain(call, result, operands, dtype)
 
 
@@ -69,6 +71,21 @@ def _score_error(call: Call, operands: list[Tensor]) -> float:
     scale = call.kwargs.get("scale")
     scale = abs(scale) if isinstance(scale, int | float) else query.shape[-1] ** -0.5
     return largest(query.norm(dim=-1)) * largest(key.norm(dim=-1)) * scale * largest(value) / 4
+
+
+def _centring_error(call: Call, operands: list[Tensor]) -> float:
+    """A norm rounds its mean. That shifts a whole row, which no error in its elements can do."""
+    if not call.operator.endswith(_CENTRES) or not operands[0].numel():
+        return 0
+    x, named = operands[0], schema.named_args(call)
+    if isinstance(shape := named.get("normalized_shape"), tuple):
+        rows = x.flatten(-len(shape))
+    else:
+        groups = named.get("num_groups", named.get("group"))
+        rows = x.reshape(len(x), groups if isinstance(groups, int) else x.shape[1], -1)
+    variance, mean = torch.var_mean(rows, -1, correction=0)
+    gain = largest(operands[1]) if named["weight"] is not None else 1
+    return largest(mean / (variance + named["eps"]).sqrt()) * gain
 
 
 def largest(tensor: Tensor) -> float:

@@ -105,6 +105,11 @@ LEGAL = {
         lambda x: x[[0, 2]].amax(0, keepdim=True),
         FAR[:, None],
     ),
+    "a rounded mean of equal elements": (
+        lambda x: F.layer_norm(x, (3,)).sum() + F.group_norm(x, 1).sum(),
+        lambda x: 2 * ((x - x.nextafter(-x)) / 1e-5**0.5).sum(),
+        torch.full((1, 3), -0.2257),
+    ),
     "a pole of trigamma": (
         lambda x: x.polygamma(1),
         lambda x: x.abs() * math.inf,
