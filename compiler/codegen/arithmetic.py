@@ -22,6 +22,8 @@ _INSTRUCTIONS = {
     "sub": ("fsub", "sub", "sub"),
     "mul": ("fmul", "mul", "mul"),
     "div": ("fdiv", "", ""),
+    # Not a call of `fmod`: LLVM may turn that into `frem nnan`, which is poison for a NaN.
+    "rem": ("frem", "", ""),
     "and": ("", "and", "and"),
     "or": ("", "or", "or"),
     "xor": ("", "xor", "xor"),
@@ -45,7 +47,7 @@ _FLOAT_INTRINSICS = {
 }
 _LIBRARY = frozenset(
     [
-        *("exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "pow", "rem", "hypot"),
+        *("exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "pow", "hypot"),
         *("sin", "cos", "tan", "asin", "acos", "atan", "atan2", "erf", "erfc", "lgamma"),
         *("sinh", "cosh", "tanh", "asinh", "acosh", "atanh", "nextafter"),
     ]
@@ -54,7 +56,9 @@ _LIBRARY = frozenset(
 
 def is_scalar_only(op: str, dtype: DType) -> bool:
     """Whether the primitive is a call or a division that takes one element at a time."""
-    return op in _LIBRARY or op in ("gcd", "logaddexp") or (op == "div" and not dtype.is_float)
+    return (
+        op in _LIBRARY or op in ("rem", "gcd", "logaddexp") or (op == "div" and not dtype.is_float)
+    )
 
 
 def _folded(op: str, x: str, y: str = "%", *rest: str) -> str | None:
@@ -123,7 +127,7 @@ class Arithmetic:
         if dtype.is_float and op in _FLOAT_INTRINSICS:
             return self.intrinsic(_FLOAT_INTRINSICS[op], dtype, *args)
         if dtype.is_float and op in _LIBRARY:
-            name = ("fmod" if op == "rem" else op) + ("" if dtype is F64 else "f")
+            name = op + ("" if dtype is F64 else "f")
             return self.function.call(REGISTER[dtype], name, *[(REGISTER[dtype], a) for a in args])
         return _SEQUENCES[op](self, op, dtype, *args)
 
