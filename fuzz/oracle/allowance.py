@@ -103,7 +103,7 @@ def _gain(call: Call, result: Tensor, operands: list[Tensor], dtype: torch.dtype
     )
     if "norm" in call.operator.lower():  # its sums run over several dims, and its result keeps them
         terms = max(terms, operands[0].numel())
-    drift = terms / 128 * _share_in_float32(dtype) * (kind is Rounding.SUMS)
+    drift = terms / 128 * _share_in_float32(dtype)
     return 1 + math.sqrt(terms) / 8 + drift
 
 

@@ -18,8 +18,8 @@ from fuzz.oracle.record import observed, record
 ULPS = 2  # accepted without further thought, and added to every envelope
 _SLACK = 1.0  # a result must be further outside the samples than this many times their spread
 _QUICK_SAMPLES, _QUICK_SCALE = 4, 1.5
-# The last is a compiler that only rounds elsewhere: larger errors step over an exact equality.
-_FULL_SAMPLES, _FULL_SCALES = 60, (4.0, 2.0, 4 / 3, 1.0, 0.01)
+# The last two do little but round elsewhere: larger errors step over an exact equality.
+_FULL_SAMPLES, _FULL_SCALES = 72, (4.0, 2.0, 4 / 3, 1.0, 0.01, 0.0)
 _ELEMENT_BUDGET = 100_000_000  # fewer samples are drawn of a program that holds much data
 
 
@@ -103,7 +103,7 @@ class Envelope:
         self.bands = [Band.around(*pair) for pair in zip(eager, masks, strict=True)]
         self._held = sum(getattr(each, "numel", int)() for each in trace.values.values())
         self._drawn = self._quick = 0
-        for band, exact in zip(self.bands, self._sample(0, 0), strict=False):
+        for band, exact in zip(self.bands, self._sample(0, None), strict=False):
             band.exact = exact if exact.shape == band.eager.shape else band.eager
 
     def widen(self) -> bool:
@@ -123,7 +123,7 @@ class Envelope:
             self._sample(_QUICK_SAMPLES + seed, _FULL_SCALES[seed % len(_FULL_SCALES)])
         self._drawn = max(self._drawn, count)
 
-    def _sample(self, seed: int, scale: float) -> list[Tensor]:
+    def _sample(self, seed: int, scale: float | None) -> list[Tensor]:
         try:
             sample = wide_run(self._program, self._binding, self._seen, seed, scale)
         except InvalidProgramError:

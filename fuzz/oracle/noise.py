@@ -27,9 +27,9 @@ _NATIVE = frozenset(["nextafter", "nan_to_num", "frexp"])
 
 
 def wide_run(
-    program: Program, binding: int, seen: dict[str, Seen], seed: int, scale: float
+    program: Program, binding: int, seen: dict[str, Seen], seed: int, scale: float | None
 ) -> list[Tensor]:
-    """What a caller sees after one run. Errors are up to `scale` ulps; 0 gives plain float64."""
+    """What a caller sees after one run. Errors are up to `scale` ulps; None is plain float64."""
     sampler = _Sampler(seen, seed, scale)
     with _default_dtype(WIDE):
         return observed(evaluate(program, binding, sampler.step, _widened))
@@ -69,9 +69,9 @@ def _only_infinite(tensors: list[Tensor]) -> bool:
 class _Sampler:
     """One imagined compiler: for each call it decides how to round, and how far to be off."""
 
-    def __init__(self, seen: dict[str, Seen], seed: int, scale: float) -> None:
+    def __init__(self, seen: dict[str, Seen], seed: int, scale: float | None) -> None:
         self.seen = seen
-        self.scale = scale
+        self.varies, self.scale = scale is not None, scale or 0.0
         self.choices = random.Random(seed)
         self.generator = torch.Generator().manual_seed(seed)
 
@@ -83,7 +83,7 @@ class _Sampler:
             return _natively(call, args, kwargs, seen)
         kind = rounding_of(call)
         # A fused kernel keeps intermediates in a wider type; an unfused one rounds each.
-        rounds = self.scale > 0 and self.choices.random() < 0.5
+        rounds = self.varies and self.choices.random() < 0.5
         if rounds and kind in COMPOSITES and self.choices.random() < 0.5:
             # Eager's own kernel is right too, with whatever it does to such operands.
             return _natively(call, args, kwargs, seen)
@@ -108,7 +108,7 @@ class _Sampler:
             dtype, is_view = next(facts, (tensor.dtype, True))
             if not is_view and shares_memory(tensor, operands):
                 tensor = tensor.clone()  # a cast, which in float64 gave its operand back
-            if not dtype.is_floating_point or not self.scale or (is_view and not writes):
+            if not dtype.is_floating_point or not self.varies or (is_view and not writes):
                 return tensor
             moved = tensor
             if kind not in (Rounding.MOVES, Rounding.EXACT) and tensor.numel():
@@ -129,7 +129,7 @@ class _Sampler:
         computes_in, dtypes = floats[0], iter(seen.operands)
         # Eager holds a Python scalar in float32 or in the half type, depending on the op.
         scalars_in = computes_in if rounds or computes_in == WIDE else torch.float32
-        if kind is Rounding.BASIC and not rounds and self.scale and self.choices.random() < 0.5:
+        if kind is Rounding.BASIC and not rounds and self.varies and self.choices.random() < 0.5:
             scalars_in = WIDE  # to keep all its digits is more exact, and no bug
         labels = tensors_in(arguments[0])[-1] if has_labels(call) else None
         makes_values = not seen.operands  # the bounds of `arange` decide its length
@@ -144,7 +144,7 @@ class _Sampler:
                 return held if math.isfinite(held) and held else arg
             if not isinstance(arg, Tensor) or not (own := next(dtypes)).is_floating_point:
                 return arg
-            if kind is Rounding.MOVES or not seen.results or not self.scale:
+            if kind is Rounding.MOVES or not seen.results or not self.varies:
                 return arg
             is_label = arg is labels
             if rounds and not decides:

@@ -197,6 +197,12 @@ def _nonfinite_times_padding(named: dict[str, Any], results: list[Tensor]) -> It
         yield from _everything(named, results)
 
 
+def _nonfinite_neighbours(named: dict[str, Any], results: list[Tensor]) -> Iterator[Undefined]:
+    """An interpolation may read an element with a weight of zero, or not read it."""
+    if not tensors_in(list(named.values()))[0].isfinite().all():
+        yield from _everything(named, results)
+
+
 def _nan_in_a_bag(named: dict[str, Any], results: list[Tensor]) -> Iterator[Undefined]:
     """Eager's maximum of a bag keeps a NaN that comes first, and drops one that comes later."""
     if named["mode"] == _MAX_OF_BAG:
@@ -227,6 +233,8 @@ _RULES: dict[str, Rule] = {
     **_each("conv1d conv2d conv3d convolution", _nonfinite_times_padding),
     **_each("embedding_bag _embedding_bag _embedding_bag_forward_only", _nan_in_a_bag),
     **_each("polygamma special_polygamma", _trigamma_poles),
+    **_each("upsample_linear1d upsample_bilinear2d upsample_trilinear3d", _nonfinite_neighbours),
+    **_each("upsample_bicubic2d", _nonfinite_neighbours),
     "scaled_dot_product_attention": _nonfinite_scores,
     "index_put": _repeated_writes(
         lambda zeros, a: torch.ops.aten.index_put(zeros, a["indices"], torch.ones(()), True)

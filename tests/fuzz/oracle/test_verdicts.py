@@ -110,6 +110,22 @@ LEGAL = {
         lambda x: 2 * ((x - x.nextafter(-x)) / 1e-5**0.5).sum(),
         torch.full((1, 3), -0.2257),
     ),
+    "equal losses added one by one": (
+        lambda x: F.soft_margin_loss(x, x * 0, reduction="sum"),
+        lambda x: torch.tensor((x * math.log(2)).numpy().cumsum()[-1]),
+        torch.ones(1199).double(),
+    ),
+    "a NaN that is read with a weight of zero": (
+        lambda x: F.interpolate(x, size=(1, 2), mode="bilinear", align_corners=True),
+        lambda x: x + 0 * x.flip(3),
+        torch.tensor([[[[0.0, math.nan]]]]),
+    ),
+    "an exact zero for elements that round alike": (
+        lambda x, y: F.layer_norm(torch.addcmul(x, x, y, value=0.1), (2,)).square().sgn(),
+        lambda x, y: x * 0,
+        torch.tensor([1.31, 1.055]).bfloat16().repeat(50, 1),
+        torch.tensor([-0.52, 1.79]).bfloat16(),
+    ),
     "a pole of trigamma": (
         lambda x: x.polygamma(1),
         lambda x: x.abs() * math.inf,
