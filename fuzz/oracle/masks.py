@@ -14,7 +14,7 @@ from corpus.program import Call, Program
 from fuzz.oracle.record import Seen, observed
 from fuzz.oracle.undefined import Undefined
 
-_RUNS = 16
+_RUNS = 48  # about twenty are random, and each moves an `argmax` of two only half the time
 
 
 def undefined_masks(

@@ -210,11 +210,27 @@ def _nan_in_a_bag(named: dict[str, Any], results: list[Tensor]) -> Iterator[Unde
         yield Undefined(0, columns.expand(results[0].shape))
 
 
-def _trigamma_poles(named: dict[str, Any], results: list[Tensor]) -> Iterator[Undefined]:
-    """Eager divides by a sine that only rounding keeps from zero, where the truth is infinite."""
-    if named["n"] == 1:
-        x = named["self"].double()
-        yield Undefined(0, (x < 0) & (x == x.round()))
+def _polygamma_limits(named: dict[str, Any], results: list[Tensor]) -> Iterator[Undefined]:
+    """Eager gives a large number at trigamma's poles, and NaN for a higher one's limit of zero."""
+    x = named["self"].double()
+    if named["n"] > 0:
+        yield Undefined(0, (x < 0) & (x == x.round()) if named["n"] == 1 else x.isinf())
+
+
+def _overflow_times_zero(named: dict[str, Any], results: list[Tensor]) -> Iterator[Undefined]:
+    """If some factors overflow even float64, their order decides between zero and NaN."""
+    if results[0].is_floating_point():
+        large = named["self"].double().abs().nan_to_num(1, 1).clamp_min(1)
+        whole = large.prod() if named.get("dim") is None else large.prod(named["dim"])
+        lost = (results[0] == 0) | results[0].isnan()
+        yield Undefined(0, whole.isinf().reshape(lost.shape) & lost)
+
+
+def _overlapping_base(named: dict[str, Any], results: list[Tensor]) -> Iterator[Undefined]:
+    """Eager's copy keeps the strides of overlapping windows, so a write shows in several places."""
+    addresses = _addresses(results[0])
+    if len(addresses.unique()) < addresses.numel():
+        yield from _everything(named, results)
 
 
 def _each(names: str, rule: Rule) -> dict[str, Rule]:
@@ -232,7 +248,9 @@ _RULES: dict[str, Rule] = {
     **_each("addmm addmv addbmm baddbmm addr", _nonfinite_times_zero),
     **_each("conv1d conv2d conv3d convolution", _nonfinite_times_padding),
     **_each("embedding_bag _embedding_bag _embedding_bag_forward_only", _nan_in_a_bag),
-    **_each("polygamma special_polygamma", _trigamma_poles),
+    **_each("polygamma special_polygamma", _polygamma_limits),
+    **_each("slice_scatter select_scatter diagonal_scatter", _overlapping_base),
+    "prod": _overflow_times_zero,
     **_each("upsample_linear1d upsample_bilinear2d upsample_trilinear3d", _nonfinite_neighbours),
     **_each("upsample_bicubic2d", _nonfinite_neighbours),
     "scaled_dot_product_attention": _nonfinite_scores,

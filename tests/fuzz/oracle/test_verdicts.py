@@ -126,6 +126,26 @@ LEGAL = {
         torch.tensor([1.31, 1.055]).bfloat16().repeat(50, 1),
         torch.tensor([-0.52, 1.79]).bfloat16(),
     ),
+    "the limit of a polygamma": (
+        lambda x: x.polygamma(2),
+        lambda x: -1 / x,
+        torch.tensor([math.inf]),
+    ),
+    "an overflow before a zero": (
+        lambda x: x.prod(),
+        lambda x: x[1:].prod() * x[0],
+        torch.tensor([0, 1e200, 1e200], dtype=torch.float64),
+    ),
+    "a scatter into overlapping windows": (
+        lambda x: x.slice_scatter(x[:1] + 1, end=1),
+        lambda x: torch.cat([x[:1] + 1, x[1:]]),
+        TIES.unfold(0, 3, 1),
+    ),
+    "a choice between undefined elements": (
+        lambda x: x.int().argmax(1),
+        lambda x: torch.ones(len(x), dtype=torch.int64),
+        torch.full((2000, 2), math.nan),
+    ),
     "a pole of trigamma": (
         lambda x: x.polygamma(1),
         lambda x: x.abs() * math.inf,
@@ -172,6 +192,11 @@ WRONG = {
         lambda x: F.scaled_dot_product_attention(x, x.flip(1), x),
         lambda x: F.scaled_dot_product_attention(x.half(), x.flip(1).half(), x.half()).float(),
         X,
+    ),
+    "a lost zero among large factors": (
+        lambda x: x.prod(0),
+        lambda x: x[1:].prod(0),
+        torch.tensor([[0, 0], [1e200, 2], [1e200, 3]], dtype=torch.float64),
     ),
     "the other gelu": (F.gelu, lambda x: F.gelu(x, approximate="tanh"), X),
     "floor division by rounding": (
