@@ -32,7 +32,7 @@ _SPELLINGS = _table(
     permute="movedim moveaxis",
     argmax="argmin",
     amax="amin max min",
-    maximum="minimum",
+    maximum="minimum max.other min.other",
     cummax="cummin",
     diagonal="diag",
     full_like="ones_like zeros_like",
@@ -69,8 +69,10 @@ def key_of(outcome: Outcome, found: Sequence[Site]) -> str:
     traits = {_SYNONYMS.get(t, t) for t in traits - _INCIDENTAL if not t.startswith("to ")}
     traits.discard(_FLOORS)
     takes_float = any(site.takes_float for site in found)
-    if "float64" in traits and takes_float and _is_off_by_float32(difference):
-        return f"{symptom}|a Python scalar is rounded to float32"
+    if "float64" in traits and _is_off_by_float32(difference):
+        if takes_float:
+            return f"{symptom}|a Python scalar is rounded to float32"
+        traits &= _DTYPES  # digits are lost whatever the shapes and the options are
     traits -= set() if "integer" in traits else {"float scalar"}
     wrong_dtype = symptom == "mismatch|dtype"
     if wrong_dtype and "autocast" in traits:
@@ -104,7 +106,8 @@ def _is_off_by_float32(difference: Difference | None) -> bool:
 
 def _name(site: Site, by_family: bool) -> str:
     name = re.sub(r"[123]d(?=$|_)", "Nd", site.operator)
-    name = "floor_divide" if _FLOORS in site.traits else _SPELLINGS.get(name, name)
+    name = _SPELLINGS.get(site.op) or _SPELLINGS.get(name, name)
+    name = "floor_divide" if _FLOORS in site.traits else name
     if not by_family:
         return name
     return _FAMILIES.get(name, "unary" if site.kind == "unary" else name)

@@ -44,6 +44,13 @@ def test_a_scalar_held_in_float32_is_one_bug_and_a_wrong_formula_another(program
     assert key(lambda x: x * 0.3, 1e-8) != key(lambda x: x * 0.3, 0.1)
 
 
+def test_products_that_lose_float64s_digits_have_one_key(program_of):
+    off = Difference("values", "output", 0, "0.3", "0.30000001", target_error=1e-8)
+    functions = (lambda x: x @ x, lambda x: torch.einsum("ij,jk", x, x))
+    programs = (program_of(each, torch.ones(2, 2).double()) for each in functions)
+    assert len({key_of(replace(VALUES, difference=off), sites(each)) for each in programs}) == 1
+
+
 def test_one_missing_cast_in_several_functions_has_one_key(program_of):
     def key(function, stage, x):
         crash = Outcome("crash", signature=f"crash|{stage}|TypeError|{function.__name__}|needs T")
@@ -66,6 +73,7 @@ def test_a_truth_value_in_a_message_makes_no_second_bug(program_of):
         (lambda x: x // x, lambda x: x.div(x, rounding_mode="floor")),
         (lambda x: x << 1, lambda x: x.bitwise_right_shift(x)),
         (torch.zeros_like, torch.ones_like),
+        (lambda x: torch.min(x, x), lambda x: torch.maximum(x, x)),
     ],
 )
 def test_two_spellings_of_an_op_have_one_key(program_of, one, other):
