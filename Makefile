@@ -20,6 +20,7 @@ test: lint
 
 bench: setup
 	set -e; for benchmark in benchmarks/*.py; do echo "== $$benchmark"; $(BIN)/python $$benchmark; done
+	$(BIN)/python benchmarks/packing.py --plain --default 0 onnxruntime
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

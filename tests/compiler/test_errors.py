@@ -1,5 +1,6 @@
 import gc
 import weakref
+from collections import OrderedDict
 
 import pytest
 import torch
@@ -7,7 +8,7 @@ from torch.export import Dim
 from torch.nn import functional as F
 
 import compiler
-from compiler.codegen import jit
+from compiler.codegen import jit, reuse
 from compiler.errors import InternalError
 from compiler.frontend import calls
 from compiler.ir.dtypes import F32
@@ -120,9 +121,13 @@ def test_a_symbol_that_no_library_has_is_refused_before_it_can_be_called():
         jit.load(text, ["f"], host(), 0)
 
 
-def test_machine_code_is_released_with_its_function():
+def test_machine_code_is_released_with_its_function(monkeypatch):
+    monkeypatch.setattr(reuse, "_MOST_KERNELS", 0)  # as if newer kernels had taken its place
+    monkeypatch.setattr(reuse, "_kernels", OrderedDict())
     compiled = compiler.compile(torch.relu, (torch.ones(2),))
-    code = weakref.ref(compiled._variants[0].executable._code)
+    (code,) = [weakref.ref(c.library) for c in compiled._variants[0].executable._code.values()]
+    gc.collect()
+    assert code() is not None
     del compiled
     gc.collect()
     assert code() is None
