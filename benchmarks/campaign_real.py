@@ -91,12 +91,12 @@ def rediscovered(findings: list[Finding], target: str) -> None:
             continue
         program = capture(load_case(path))
         outcome, calls = bench.check(program, targets.parse(target), patient=True), sites(program)
+        key = key_of(outcome, calls)
         titles = {
             f"{each.id} {each.title}"
             for each in findings
             for pair in zip(each.details["signatures"], each.details["triggers"], strict=True)
-            if each.key == key_of(outcome, calls)
-            or (pair[0] == outcome.signature and Known("", *pair).matches(calls))
+            if each.key == key or (pair[0] == outcome.signature and Known("", *pair).matches(calls))
         }
         print(f"  {path.stem}: {'; '.join(sorted(titles)) or 'no match'}", flush=True)
     bench.reset()

@@ -228,8 +228,8 @@ def _overflow_times_zero(named: dict[str, Any], results: list[Tensor]) -> Iterat
 
 def _overlapping_base(named: dict[str, Any], results: list[Tensor]) -> Iterator[Undefined]:
     """Eager's copy keeps the strides of overlapping windows, so a write shows in several places."""
-    addresses = _addresses(results[0])
-    if len(addresses.unique()) < addresses.numel():
+    result = results[0]
+    if not result.is_contiguous() and len(_addresses(result).unique()) < result.numel():
         yield from _everything(named, results)
 
 
