@@ -13,7 +13,7 @@ from torch.export import Dim, ExportedProgram
 from torch.export.graph_signature import InputKind, OutputKind
 
 from compiler.errors import ShapeError, UnsupportedError
-from compiler.frontend import torch_internals
+from compiler.frontend import torch_internals, tracing
 from compiler.frontend.fx import import_fx, is_aten_graph
 from compiler.frontend.signature import Imported, Symbols
 from compiler.runtime.tensors import own_dtype
@@ -88,14 +88,9 @@ def _module_door(module: Any, examples: tuple[Any, ...], dynamic_shapes: Any) ->
     structure = torch_internals.flatten(examples)[1]
 
     def export_for(inputs: Inputs) -> ExportedProgram:
-        return torch.export.export(module, torch_internals.unflatten(inputs, structure))
+        return tracing.export(module, torch_internals.unflatten(inputs, structure))
 
-    # Export would also guard the tensor that an example is a view of. A detached one is no view.
-    flat = torch_internals.flatten(examples)[0]
-    plain = [x.detach() if isinstance(x, torch.Tensor) else x for x in flat]
-    examples = torch_internals.unflatten(plain, structure)
-    program = torch.export.export(module, examples, dynamic_shapes=dynamic_shapes)
-    return _exported_door(program, export_for)
+    return _exported_door(tracing.export(module, examples, dynamic_shapes), export_for)
 
 
 def _trace_door(module: Any, examples: tuple[Any, ...], dynamic_shapes: Any) -> Door:

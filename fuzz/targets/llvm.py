@@ -33,10 +33,8 @@ def settings(options: Options) -> dict[str, Any]:
 
 def build(job: Job) -> tuple[Any, list[int] | None]:
     """The compiled function, and for an ONNX model the positions of the tensors that it takes."""
-    import torch
-
     import compiler
-    from corpus.capture import map_tensors
+    from compiler.frontend import tracing
     from corpus.eager import tensors_in
     from corpus.graph import graph_module
 
@@ -51,10 +49,7 @@ def build(job: Job) -> tuple[Any, list[int] | None]:
         job.enter(export.STAGE)
         shortcuts.keep_decomposition_tables()
         # Not `export.exported`, which keeps a copy of the inputs: they may fill most of memory.
-        examples = map_tensors(torch.Tensor.detach, tuple(inputs))
-        program = torch.export.export(
-            job.case.module, examples, dynamic_shapes=job.case.dynamic_shapes
-        )
+        program = tracing.export(job.case.module, inputs, job.case.dynamic_shapes)
     job.enter("build")
     return compiler.compile(program, inputs, job.case.dynamic_shapes, **settings(job.options)), fed
 

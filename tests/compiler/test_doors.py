@@ -33,6 +33,15 @@ def test_sizes_that_export_ruled_out_are_traced_again(agrees):
     agrees(function, *[(torch.randn(n, 3),) for n in (4, 6, 5, 1, 0)], dynamic_shapes=BATCH)
 
 
+@pytest.mark.parametrize("first", [torch.tensor([2, 0]), torch.tensor([[1], [0]])])
+def test_a_0_dim_index_beside_another_is_traced_with_the_right_shape(agrees, first):
+    def function(x, i, j):
+        picked = aten.index.Tensor(x, [None, i, j])
+        return picked.view(-1, 2) * picked.dim(), aten.index(x, [j, j]).view(5)
+
+    agrees(function, (torch.randn(4, 3, 5), first, torch.tensor(1)))
+
+
 def test_an_exported_program_refuses_sizes_that_it_was_not_made_for():
     class EvenOnly(nn.Module):
         def forward(self, x):
