@@ -21,6 +21,7 @@ from compiler.lowering.registry import Rule, lowers
 from compiler.lowering.special import times_log
 
 NONE, MEAN, SUM = range(3)
+_COSINE_EPSILON = 9.999999960041972e-13  # Eager holds 1e-12 in float32, also beside float64.
 
 
 def _reduced(loss: Value, reduction: int) -> Value:
@@ -103,7 +104,7 @@ def poisson(x: Value, y: Value, log_input: bool, stirling: bool, eps: float) -> 
 
 @_loss("cosine_embedding_loss", 4)
 def cosine_embedding(a: Value, b: Value, y: Value, margin: float) -> Value:
-    size_a, size_b = (sum_(x * x, y.rank) + 1e-12 for x in (a, b))
+    size_a, size_b = (sum_(x * x, y.rank) + _COSINE_EPSILON for x in (a, b))
     cosine = sum_(a * b, y.rank) / apply("sqrt", size_a * size_b)
     return where(y.eq(1), 1 - cosine, 0) + where(y.eq(-1), apply("max", cosine - margin, 0), 0)
 
