@@ -130,6 +130,9 @@ def einsum(g: Draw, name: str) -> Any:
             letters.insert(g.integer(0, len(letters)), extra)
         terms.append("".join(letters))
         operands.append(g.like(tuple(sizes[letter] for letter in letters), x.dtype))
+    # Its inner sums widen narrow integers. Eager rejects the product of those, unless it is empty.
+    is_narrow = not x.dtype.is_floating_point and x.dtype != torch.int64
+    require(not is_narrow or len(terms) == 1 or all(least(each) for each in sizes.values()))
     result = "".join(g.sample(list(sizes), g.integer(0, min(len(sizes), 4))))
     return g.call(
         name, ",".join(terms) + ("" if g.has("options", 0.1) else f"->{result}"), operands

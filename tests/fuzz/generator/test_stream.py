@@ -50,6 +50,18 @@ def test_few_programs_return_nan_or_infinity(programs):
     assert 0 < finite.count(False) <= 0.15 * len(programs)
 
 
+def test_an_empty_einsum_is_one_that_eager_would_also_run_with_elements():
+    settings = {"ops": ("einsum",), "dtypes": ("int32",), "features": ("empty",), "max_ops": 1}
+    empty = 0
+    for program in sample(300, **settings):
+        values = evaluate(program).values
+        for call in (each for each in program.ops if each.operator == "einsum"):
+            operands = [values[ref.name] for ref in call.args[1]]
+            empty += not all(x.numel() for x in operands)
+            torch.einsum(call.args[0], *(x.new_ones([n or 2 for n in x.shape]) for x in operands))
+    assert empty
+
+
 def test_every_declared_operator_can_be_drawn():
     assert len(operators()) >= 300
     for name in operators():
