@@ -22,3 +22,9 @@ def copy_tensor(tensor: torch.Tensor, dtype: torch.dtype | None = None) -> torch
 
 def dtype_name(dtype: torch.dtype) -> str:
     return str(dtype).removeprefix("torch.")
+
+
+def addresses(tensor: torch.Tensor) -> torch.Tensor:
+    """For each element, its position in the storage."""
+    memory = torch.arange(tensor.untyped_storage().nbytes() // tensor.element_size())
+    return memory.as_strided(tensor.shape, tensor.stride(), tensor.storage_offset())

@@ -62,8 +62,17 @@ def _is_float(value: Any) -> bool:
     return isinstance(value, Tensor) and value.is_floating_point()
 
 
-def _only_infinite(tensors: list[Tensor]) -> bool:
-    return any(t.isinf().any() for t in tensors) and not any(t.isnan().any() for t in tensors)
+def _tamed(arg: Any) -> Any:
+    return torch.where(arg.isinf(), arg.sign(), arg) if _is_float(arg) else arg
+
+
+def _nan_without_infinities(run: Step, call: Call, arguments: Any) -> Iterator[Tensor]:
+    """For each result, the elements that are NaN even if the operands' infinities are finite."""
+    try:
+        results = tensors_in(run(call, *_map(arguments, _tamed)))
+    except (RuntimeError, IndexError):
+        return iter(())
+    return (each.isnan() for each in results)
 
 
 class _Sampler:
@@ -90,6 +99,9 @@ class _Sampler:
         wide_call, operands = replace(call, autocast=None), tensors_in((args, *kwargs.values()))
         run: Step = partial(execute_wide, seen.operands) if call.namespace == "onnx" else execute
         wide_args, wide_kwargs = self._arguments(call, (args, kwargs), kind, rounds)
+        kept_nans: Iterator[Tensor] = iter(())
+        if kind in COMPOSITES and self.varies and any(each.isinf().any() for each in operands):
+            kept_nans = _nan_without_infinities(run, wide_call, (wide_args, wide_kwargs))
         try:
             sums = None
             if kind is Rounding.SUMS:
@@ -105,7 +117,7 @@ class _Sampler:
         def finish(tensor: Any) -> Any:
             if not isinstance(tensor, Tensor):
                 return tensor
-            dtype, is_view = next(facts, (tensor.dtype, True))
+            (dtype, is_view), kept = next(facts, (tensor.dtype, True)), next(kept_nans, None)
             if not is_view and shares_memory(tensor, operands):
                 tensor = tensor.clone()  # a cast, which in float64 gave its operand back
             if not dtype.is_floating_point or not self.varies or (is_view and not writes):
@@ -114,8 +126,9 @@ class _Sampler:
             if kind not in (Rounding.MOVES, Rounding.EXACT) and tensor.numel():
                 size = error_scale(call, tensor, operands, dtype, sums)
                 moved = self._nudged(tensor, size, call, dtype)
-            if kind in COMPOSITES and self.choices.random() < 0.5 and _only_infinite(operands):
-                moved = torch.where(moved.isnan(), math.inf, moved)  # two infinities need not meet
+            if kept is not None and kept.shape == moved.shape and self.choices.random() < 0.5:
+                # Two infinities need not meet.
+                moved = torch.where(moved.isnan() & ~kept, math.inf, moved)
             if kind is not Rounding.MOVES and self.choices.random() < 0.5:
                 moved = torch.where((moved == 0) | moved.isnan(), -moved, moved)
             moved = rounded(moved, dtype) if rounds else moved

@@ -13,6 +13,8 @@ from torch import Tensor
 from corpus import schema
 from corpus.eager import tensors_in
 from corpus.program import Call
+from corpus.tensors import addresses
+from fuzz.oracle.quirks import QUIRKS, Quirk
 from fuzz.oracle.rounding import base_name
 
 
@@ -24,7 +26,6 @@ class Undefined:
 
 
 Rule = Callable[[dict[str, Any], list[Tensor]], Iterator[Undefined]]
-_MAX_OF_BAG = 2  # a mode of `embedding_bag`
 
 
 def undefined_in(
@@ -80,17 +81,12 @@ def _overlaps(call: Call, named: dict[str, Any]) -> bool:
         for source in tensors_in([arg for name, arg in named.items() if name not in targets]):
             if source.untyped_storage().data_ptr() != target.untyped_storage().data_ptr():
                 continue
-            read, write = _addresses(source), _addresses(target)
+            read, write = addresses(source), addresses(target)
             in_step = torch.Tag.pointwise in schema.function(call.op).tags  # type: ignore[attr-defined]
             in_step = (in_step or base_name(call) == "copy") and torch.equal(read, write)
             if not in_step and torch.isin(read, write).any():
                 return True
     return False
-
-
-def _addresses(tensor: Tensor) -> Tensor:
-    memory = torch.arange(tensor.untyped_storage().nbytes() // tensor.element_size())
-    return memory.as_strided(tensor.shape, tensor.stride(), tensor.storage_offset())
 
 
 def _all(tensor: Tensor) -> Tensor:
@@ -176,61 +172,8 @@ def _wide_shift(named: dict[str, Any], results: list[Tensor]) -> Iterator[Undefi
     yield Undefined(0, outside.expand(results[0].shape))
 
 
-def _nonfinite_scores(named: dict[str, Any], results: list[Tensor]) -> Iterator[Undefined]:
-    """Eager's own attention kernels disagree on these: one gives NaN, and another 0."""
-    if not all(named[name].isfinite().all() for name in ("query", "key", "value")):
-        yield from _everything(named, results)
-
-
-def _nonfinite_times_zero(named: dict[str, Any], results: list[Tensor]) -> Iterator[Undefined]:
-    """With `alpha=0`, BLAS never reads the factors, and eager's loop for small sizes does."""
-    factors = tensors_in([arg for name, arg in named.items() if name != "self"])
-    if named["alpha"] == 0 and not all(each.isfinite().all() for each in factors):
-        yield from _everything(named, results)
-
-
-def _nonfinite_times_padding(named: dict[str, Any], results: list[Tensor]) -> Iterator[Undefined]:
-    """One of eager's convolutions multiplies the weights by the padding, and another skips it."""
-    padding = named["padding"]
-    pads = padding == "same" if isinstance(padding, str) else torch.tensor(padding).any()
-    if pads and not named["weight"].isfinite().all():
-        yield from _everything(named, results)
-
-
-def _nonfinite_neighbours(named: dict[str, Any], results: list[Tensor]) -> Iterator[Undefined]:
-    """An interpolation may read an element with a weight of zero, or not read it."""
-    if not tensors_in(list(named.values()))[0].isfinite().all():
-        yield from _everything(named, results)
-
-
-def _nan_in_a_bag(named: dict[str, Any], results: list[Tensor]) -> Iterator[Undefined]:
-    """Eager's maximum of a bag keeps a NaN that comes first, and drops one that comes later."""
-    if named["mode"] == _MAX_OF_BAG:
-        columns = named["weight"].isnan().any(0)
-        yield Undefined(0, columns.expand(results[0].shape))
-
-
-def _polygamma_limits(named: dict[str, Any], results: list[Tensor]) -> Iterator[Undefined]:
-    """Eager gives a large number at trigamma's poles, and NaN for a higher one's limit of zero."""
-    x = named["self"].double()
-    if named["n"] > 0:
-        yield Undefined(0, (x < 0) & (x == x.round()) if named["n"] == 1 else x.isinf())
-
-
-def _overflow_times_zero(named: dict[str, Any], results: list[Tensor]) -> Iterator[Undefined]:
-    """If some factors overflow even float64, their order decides between zero and NaN."""
-    if results[0].is_floating_point():
-        large = named["self"].double().abs().nan_to_num(1, 1).clamp_min(1)
-        whole = large.prod() if named.get("dim") is None else large.prod(named["dim"])
-        lost = (results[0] == 0) | results[0].isnan()
-        yield Undefined(0, whole.isinf().reshape(lost.shape) & lost)
-
-
-def _overlapping_base(named: dict[str, Any], results: list[Tensor]) -> Iterator[Undefined]:
-    """Eager's copy keeps the strides of overlapping windows, so a write shows in several places."""
-    result = results[0]
-    if not result.is_contiguous() and len(_addresses(result).unique()) < result.numel():
-        yield from _everything(named, results)
+def _quirk(quirk: Quirk, named: dict[str, Any], results: list[Tensor]) -> Iterator[Undefined]:
+    yield Undefined(0, torch.as_tensor(quirk(named, results[0])).expand(results[0].shape))
 
 
 def _each(names: str, rule: Rule) -> dict[str, Rule]:
@@ -245,15 +188,7 @@ _RULES: dict[str, Rule] = {
     **_each("cummax cummin", _running_ties),
     **_each("bitwise_left_shift bitwise_right_shift __lshift_ __rshift_", _wide_shift),
     **_each("__ilshift_ __irshift_", _wide_shift),
-    **_each("addmm addmv addbmm baddbmm addr", _nonfinite_times_zero),
-    **_each("conv1d conv2d conv3d convolution", _nonfinite_times_padding),
-    **_each("embedding_bag _embedding_bag _embedding_bag_forward_only", _nan_in_a_bag),
-    **_each("polygamma special_polygamma", _polygamma_limits),
-    **_each("slice_scatter select_scatter diagonal_scatter", _overlapping_base),
-    "prod": _overflow_times_zero,
-    **_each("upsample_linear1d upsample_bilinear2d upsample_trilinear3d", _nonfinite_neighbours),
-    **_each("upsample_bicubic2d", _nonfinite_neighbours),
-    "scaled_dot_product_attention": _nonfinite_scores,
+    **{name: partial(_quirk, quirk) for name, quirk in QUIRKS.items()},
     "index_put": _repeated_writes(
         lambda zeros, a: torch.ops.aten.index_put(zeros, a["indices"], torch.ones(()), True)
     ),

@@ -166,6 +166,31 @@ LEGAL = {
         lambda x: torch.tensor(x.numpy().cumsum()[-1]),
         torch.full((700,), 4.88),
     ),
+    "an infinite factor on the sum and not on each term": (
+        lambda x: torch.addmm(x[:1], torch.ones(1, 2), x[:, None], alpha=math.inf),
+        lambda x: x[:1] + math.inf * x.sum().view(1, 1),
+        torch.tensor([0.0, 1.0]),
+    ),
+    "a NaN in the largest difference": (
+        lambda x: torch.cdist(x, x[:1], math.inf) + torch.pdist(x[1:3], math.inf) * 0,
+        lambda x: (x - x[:1]).abs() + math.nan,
+        FAR[:, None],
+    ),
+    "a common multiple that overflows": (
+        lambda x: x.lcm(x // 50),
+        lambda x: (x * (x // 50)).abs(),
+        torch.tensor([127], dtype=torch.int8),
+    ),
+    "a common divisor of the lowest integer": (
+        lambda x: x[0].gcd(x[1]),
+        lambda x: x[0].long().gcd(x[1]).int(),
+        torch.tensor([-(2**31), 6], dtype=torch.int32),
+    ),
+    "an infinite mean beside a column with a NaN": (
+        lambda x: torch.std_mean(x, 0)[1],
+        lambda x: x.mean(0),
+        torch.tensor([[math.inf, math.nan], [0, 0]]),
+    ),
     "random numbers": (lambda x: x + torch.rand_like(x), lambda x: x + 0.5, X),
     "uninitialised memory": (lambda x: torch.empty_like(x) + x, lambda x: x + 12345, X),
 }
@@ -192,6 +217,21 @@ WRONG = {
         lambda x: F.scaled_dot_product_attention(x, x.flip(1), x),
         lambda x: F.scaled_dot_product_attention(x.half(), x.flip(1).half(), x.half()).float(),
         X,
+    ),
+    "a common multiple with a sign": (
+        lambda x: x.lcm(x - 1),
+        lambda x: -x.lcm(x - 1),
+        torch.tensor([127, 3], dtype=torch.int8),
+    ),
+    "a wrong distance beside a NaN": (
+        lambda x: torch.cdist(x, x[:1], math.inf),
+        lambda x: x.abs(),
+        FAR[[0, 2, 3], None],
+    ),
+    "a NaN that is lost beside a column with an infinity": (
+        lambda x: torch.std_mean(x, 0)[1],
+        lambda x: x.nan_to_num(math.inf, math.inf).mean(0),
+        torch.tensor([[math.inf, math.nan], [0, 0]]),
     ),
     "a lost zero among large factors": (
         lambda x: x.prod(0),
