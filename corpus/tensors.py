@@ -1,4 +1,4 @@
-"""Copying tensors without losing their strides."""
+"""Working with tensors of any strides."""
 
 import torch
 
@@ -18,6 +18,11 @@ def copy_tensor(tensor: torch.Tensor, dtype: torch.dtype | None = None) -> torch
     # `set_` makes a tensor that is no view, so a compiler sees strides and no base behind them.
     memory = span(tensor).to(dtype, copy=True).untyped_storage()
     return torch.empty(0, dtype=dtype).set_(memory, 0, tensor.shape, tensor.stride())
+
+
+def unexpanded(tensor: torch.Tensor) -> tuple[slice, ...]:
+    """An index that leaves out what `expand` repeats, which `copy_` refuses to write."""
+    return tuple(slice(None) if stride else slice(1) for stride in tensor.stride())
 
 
 def dtype_name(dtype: torch.dtype) -> str:

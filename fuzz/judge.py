@@ -17,9 +17,10 @@ from corpus.errors import InputError, InvalidProgramError, summary
 from corpus.onnx.recognise import require_onnx
 from corpus.printer import to_case
 from corpus.program import Program
+from corpus.tensors import unexpanded
 from fuzz import signature
 from fuzz.oracle.compare import Results, compare
-from fuzz.oracle.envelope import Envelope
+from fuzz.oracle.envelope import Envelope, same
 from fuzz.oracle.isolate import float64_part, in_doubt
 from fuzz.targets import Spec, export, onnx_readers
 from fuzz.targets.target import Job
@@ -98,8 +99,9 @@ def _buffers_restored(module: torch.nn.Module) -> Iterator[None]:
         yield
     finally:
         for buffer, before in saved:
-            if buffer.shape == before.shape and not torch.equal(buffer, before):
-                buffer.copy_(before)
+            if buffer.shape == before.shape and not same(buffer, before).all():
+                first = unexpanded(buffer)
+                buffer[first].copy_(before[first])
 
 
 def _run(case: Case, function: Callable[..., Any], binding: int) -> Results:

@@ -11,6 +11,7 @@ from torch import Tensor
 from corpus.eager import evaluate, execute, tensors_in
 from corpus.errors import InvalidProgramError
 from corpus.program import Call, Program
+from corpus.tensors import unexpanded
 from fuzz.oracle.record import Seen, observed
 from fuzz.oracle.undefined import Undefined
 
@@ -48,9 +49,7 @@ def _scrambled(program: Program, binding: int, seen: dict[str, Seen], run: int) 
         for undefined in seen[call.name].undefined:
             tensor = tensors_in(result)[undefined.result]
             wild = _wild(tensor, undefined, run, generator)
-            # Through its strides, because `copy_` refuses an expanded destination.
-            where = undefined.mask.expand(tensor.shape)
-            first = tuple(slice(None) if stride else slice(1) for stride in tensor.stride())
+            where, first = undefined.mask.expand(tensor.shape), unexpanded(tensor)
             tensor[first].copy_(torch.where(where, wild, tensor)[first])
         return result
 

@@ -7,6 +7,9 @@ import torch
 import torch.nn.functional as F
 
 import fuzz
+from corpus.case import Case
+from fuzz import targets
+from fuzz.judge import judge
 from fuzz.oracle import rounding
 
 torch.manual_seed(0)
@@ -318,3 +321,18 @@ def test_every_operator_with_a_rounding_rule_exists():
 
     names = rounding._BY_OPERATOR
     assert [name for name in names if not (hasattr(torch.ops.aten, name) or has(name))] == []
+
+
+@pytest.mark.parametrize("value", [1.0, math.nan])
+def test_an_expanded_buffer_is_put_back_between_eager_and_the_target(value):
+    class Counter(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.count = torch.nn.Buffer(torch.tensor([value]).expand(3))
+
+        def forward(self, x):
+            self.count[0] += 1
+            return x + self.count
+
+    case = Case(Counter(), ((torch.ones(3),),))
+    assert judge(case, targets.parse("dynamo:eager"), lambda stage: None).verdict == "ok"
