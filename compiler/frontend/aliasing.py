@@ -91,7 +91,8 @@ def call(lowering: Lowering, arguments: Mapping[str, Any], autocast: DType | Non
     """Runs one operator on aliases."""
     values = {name: mapped(value, Alias, Alias.read) for name, value in arguments.items()}
     operands: list[Alias] = list(_found(list(arguments.values()), Alias))
-    if lowering.rule in ALIASING and (shared := _as_views(lowering, arguments, values)) is not None:
+    shared = _as_views(lowering, arguments, values, autocast) if lowering.rule in ALIASING else None
+    if shared is not None:
         if not lowering.in_place:
             return shared
         if lowering.name in _CHANGE_THE_VIEW:
@@ -113,11 +114,16 @@ def call(lowering: Lowering, arguments: Mapping[str, Any], autocast: DType | Non
     return mapped(result, Value, in_new_memory)
 
 
-def _as_views(lowering: Lowering, arguments: Mapping[str, Any], values: Mapping[str, Any]) -> Any:
+def _as_views(
+    lowering: Lowering,
+    arguments: Mapping[str, Any],
+    values: Mapping[str, Any],
+    autocast: DType | None,
+) -> Any:
     """The results as aliases, or None if eager would copy."""
     name, viewed = next((k, v) for k, v in arguments.items() if any(_found(v, Alias)))
     sources: list[Alias] = list(_found(viewed, Alias))
-    result = lowering.run({**values, name: mapped(viewed, Alias, lambda a: a.pattern)}, None)
+    result = lowering.run({**values, name: mapped(viewed, Alias, lambda a: a.pattern)}, autocast)
     patterns: list[Value] = list(_found(result, Value))
     if patterns and not _shares_memory(lowering.name, arguments, sources[0], patterns[0]):
         return None
