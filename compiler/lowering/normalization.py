@@ -15,7 +15,14 @@ from compiler.lowering.factories import triangle
 from compiler.lowering.indexing import take_slices
 from compiler.lowering.movement import repeat_each
 from compiler.lowering.promotion import for_arithmetic, result_type
-from compiler.lowering.reductions import average, moments, p_norm, reduced_dims, vector_norm
+from compiler.lowering.reductions import (
+    average,
+    centered,
+    moments,
+    p_norm,
+    reduced_dims,
+    vector_norm,
+)
 from compiler.lowering.registry import lowers, register
 from compiler.lowering.views import broadcast_tensors
 
@@ -41,10 +48,7 @@ def log_softmax(x: Value, dim: int, dtype: DType | None = None) -> Value:
 
 def standardize(x: Value, dims: Sequence[int], eps: float) -> tuple[Value, Value, Value]:
     """`x` at zero mean and unit variance, its mean, and the factor that was applied."""
-    center = average(x.widened(), dims)
-    # The mean is rounded, which matters when the elements are close. This takes that error out.
-    rough = x.widened() - center
-    deviation = rough - average(rough, dims)
+    deviation, center = centered(x.widened(), dims)
     factor = 1 / apply("sqrt", average(deviation * deviation, dims) + eps)
     return deviation * factor, center, factor
 

@@ -8,7 +8,7 @@ from typing import TypeAlias
 from compiler.errors import UnsupportedError
 from compiler.ir import sizes
 from compiler.ir.assumptions import require
-from compiler.ir.dtypes import BOOL, F64, I64, U8, DType
+from compiler.ir.dtypes import BOOL, EPSILON, F64, I64, U8, DType
 from compiler.ir.layout import drop_dims, flatten, reshape
 from compiler.ir.primitives import reduce
 from compiler.ir.sizes import Size
@@ -113,10 +113,23 @@ def _truth(combine: str, x: Value, dim: Dims = None, keepdim: bool = False) -> V
     return result.to(U8) if x.dtype is U8 else result
 
 
+def _average_in_range(x: Value, dims: Sequence[int]) -> Value:
+    """Eager's running mean cannot overflow. This scale is exact, down to the smallest normal."""
+    scale = EPSILON[x.dtype]
+    return average(x * scale, dims) * (1 / scale)
+
+
+def centered(x: Value, dims: Sequence[int]) -> tuple[Value, Value]:
+    """`x` less its mean, and the mean."""
+    center = _average_in_range(x, dims)
+    # The mean is rounded, which matters when the elements are close. This takes that error out.
+    rough = x - center
+    return rough - _average_in_range(rough, dims), center
+
+
 def moments(x: Value, dims: Sequence[int], correction: Scalar = 0) -> tuple[Value, Value]:
-    """The variance and the mean, in two passes."""
-    center = average(x, dims)
-    deviation = x - center
+    """The variance and the mean."""
+    deviation, center = centered(x, dims)
     freedom = apply("max", full((), count_of(x, dims), x.dtype) - correction, 0)
     return reduce("add", deviation * deviation, dims) / freedom, center
 
