@@ -148,4 +148,5 @@ TARGET = Target(
     culprits=onnx_export.CULPRITS,
     suspects=_suspects,
     packs=False,
+    cache_bytes=384 << 20,  # machine code, and the tracer that a few cases import
 )

@@ -80,6 +80,7 @@ class Target:
     # failure, or "never" because the target compiles again.
     guards: str = "after"
     packs: bool = True
+    cache_bytes: int = 0  # what a process gathers over many compiles, and is faster for keeping
 
     def load(self) -> None:
         self.set_up()

@@ -120,7 +120,7 @@ class Bench:
                 seconds = min(seconds, max(_LEAST_SECONDS, max(times) * size))
             if spec.target.extra and (patient or not times):
                 seconds = self.limits.with_start_up().seconds
-            result = sandbox.wait(seconds, self.limits.memory)
+            result = sandbox.wait(seconds, self.limits.memory, caches=spec.target.cache_bytes)
             self.last_seconds = time.monotonic() - started
             if isinstance(result, Death):
                 result = outcome_of(result, Limits(seconds, self.limits.memory))

@@ -84,11 +84,18 @@ class Sandbox:
         self._child, self._jobs = (psutil.Process(pid), ours), 0
         self._start_memory = psutil.Process().memory_info().rss
 
-    def wait(self, seconds: float, memory: int, stages: Mapping[str, float] | None = None) -> Any:
+    def wait(
+        self,
+        seconds: float,
+        memory: int,
+        stages: Mapping[str, float] | None = None,
+        *,
+        caches: int = 0,
+    ) -> Any:
         """The work's result, or a `Death`.
 
         Each stage gets `seconds`, or its entry in `stages`. `memory` is what the work may take
-        beyond the worker's own.
+        beyond the worker's own. Growth by `caches` bytes is no leak.
         """
         assert self._child is not None
         process, connection = self._child
@@ -112,10 +119,11 @@ class Sandbox:
         self._jobs += 1
         if self._jobs == _SETTLED_AFTER:
             self._settled_memory = _resident(process)
-        elif (
-            self._jobs > _SETTLED_AFTER and _resident(process) > self._settled_memory + _LEAK_BYTES
-        ):
-            self.stop()
+        elif self._jobs > _SETTLED_AFTER:
+            # Caches count against `memory`, so they must leave most of it to the work.
+            allowed = _LEAK_BYTES + min(caches, memory // 8)
+            if _resident(process) > self._settled_memory + allowed:
+                self.stop()
         if kind == "input":
             raise InputError(value)
         if kind == "bug":
