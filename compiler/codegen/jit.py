@@ -6,7 +6,7 @@ import itertools
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, lru_cache
 
 import llvmlite.binding as llvm
 
@@ -17,6 +17,9 @@ from compiler.machine import Machine, host
 # A target machine must not compile two modules at once.
 _LOCK = threading.RLock()
 _LIBRARY_NUMBERS = itertools.count()
+# A linker keeps 9 KB of each unloaded library, and searches them all on every link. So linkers
+# are replaced. Its libraries own it, and it goes with the last of them.
+_LIBRARIES_PER_LINKER = 256
 
 
 @cache
@@ -25,8 +28,8 @@ def _target_machine(machine: Machine, opt_level: int) -> llvm.TargetMachine:
     return target.create_target_machine(machine.cpu, machine.features, opt_level, jit=True)
 
 
-@cache
-def _linker() -> llvm.LLJIT:
+@lru_cache(maxsize=1)
+def _linker(generation: int) -> llvm.LLJIT:
     host()
     if libm := ctypes.util.find_library("m") if not hasattr(ctypes.CDLL(None), "erf") else None:
         ctypes.CDLL(libm, ctypes.RTLD_GLOBAL)
@@ -89,7 +92,8 @@ def load(
         library.export_symbol(name)
     try:
         with _LOCK:
-            return library.link(_linker(), f"library{next(_LIBRARY_NUMBERS)}")
+            number = next(_LIBRARY_NUMBERS)
+            return library.link(_linker(number // _LIBRARIES_PER_LINKER), f"library{number}")
     except RuntimeError as error:
         raise InternalError(f"the generated code needs a symbol that is missing: {error}") from None
 

@@ -1,5 +1,7 @@
+import ctypes
 import gc
 import math
+import weakref
 
 import pytest
 import torch
@@ -9,6 +11,7 @@ from torch.nn import functional as F
 
 import compiler
 from compiler.codegen import jit, reuse
+from compiler.machine import host
 
 WIDTHS = pytest.mark.parametrize("vector_bits", [128, 256, 512])
 
@@ -120,3 +123,21 @@ def test_a_kernel_is_compiled_once_and_outlives_its_place_in_the_cache(monkeypat
     gc.collect()
     assert not reuse._kernels
     torch.testing.assert_close(second(x), (x @ x.T) * 0.4321)
+
+
+def test_linkers_are_replaced_and_their_code_lives_on(monkeypatch):
+    made, create = [], jit.llvm.create_lljit_compiler
+
+    def noted(**options):
+        made.append(weakref.ref(linker := create(**options)))
+        return linker
+
+    monkeypatch.setattr(jit.llvm, "create_lljit_compiler", noted)
+    count = 3 * jit._LIBRARIES_PER_LINKER
+    texts = (f"define i64 @f() {{\n  ret i64 {n}\n}}" for n in range(count))
+    libraries = [jit.load(text, ["f"], host(), 0) for text in texts]
+    gc.collect()
+    assert len(made) >= 2
+    assert all(linker() is None for linker in made[:-1])
+    function = ctypes.CFUNCTYPE(ctypes.c_int64)
+    assert [function(library["f"])() for library in libraries] == list(range(count))
