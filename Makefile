@@ -16,6 +16,7 @@ lint: setup
 	$(BIN)/lint-imports
 
 test: lint
+	$(BIN)/python -m compileall -q -x cases compiler corpus fuzz reducer
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 bench: setup

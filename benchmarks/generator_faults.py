@@ -29,7 +29,8 @@ def first_hits(faults: list[str], seed: int, count: int, candidates: int) -> dic
     """For each fault, the index of the first program that shows it with no other fault on."""
     stream, tried, found = Stream(), Tried(), {}
     for index in range(count):
-        options = [(each, sites(each)) for each in stream.candidates(seed, index, candidates)]
+        drawn = (stream.program(seed, index, other=other) for other in range(candidates))
+        options = [(each, sites(each)) for each in drawn]
         program, calls = max(options, key=lambda option: tried.promise(*option))
         tried.note(program, calls)
         left = [name for name in faults if name not in found]

@@ -10,10 +10,12 @@ import torch
 
 from corpus.eager import evaluate
 from corpus.printer import to_case
+from corpus.tensors import same
 from fuzz import targets
 from fuzz.generator.stream import Stream
 from fuzz.judge import judge_program
-from fuzz.oracle.envelope import Envelope, same
+from fuzz.oracle.envelope import Envelope
+from fuzz.oracle.observations import OUTPUT, numbered
 from fuzz.targets.target import Job
 
 YARDSTICK = Path(__file__).parent / "yardstick"
@@ -31,9 +33,9 @@ def false_alarms(count: int, seed: int, masked_every: int) -> None:
         if outcome.is_bug:
             print(f"  false alarm on program {index}: {outcome}", flush=True)
         if index % masked_every == 0:
-            envelope = Envelope(program, 0)
+            envelope = Envelope(program, 0, numbered(OUTPUT, program.outputs))
             envelope.deepen()
-            for band in envelope.bands[: len(program.outputs)]:
+            for band in envelope.bands.values():
                 masked, elements = masked + int(band.masked.sum()), elements + band.eager.numel()
     alarms = sum(verdicts[each] for each in ("mismatch", "crash"))
     print(f"correct target: {alarms} false alarms in {count} programs, {dict(verdicts)}")

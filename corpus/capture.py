@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import io
 import logging
 import operator
+import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from contextlib import contextmanager, nullcontext, redirect_stderr, redirect_stdout
 from dataclasses import replace
 from functools import cache, partial
 from typing import Any
@@ -24,10 +24,13 @@ from corpus.case import Case
 from corpus.eager import evaluate
 from corpus.edit import owners, written_inputs
 from corpus.errors import InputError, InvalidProgramError, summary
+from corpus.leaves import map_tensors, tensor_leaves
 from corpus.program import Arg, Call, Input, Program, Ref, Role
+from corpus.snapshot import Snapshot
 
 _SIZE_OPS = {function: op for op, function in schema.SIZE_FUNCTIONS.items()}
 _ASSERTIONS = ("_assert_", "_functional_assert_", "sym_constrain_range")
+_READS = ("item", "_local_scalar_dense", "is_nonzero")
 _DIM_TYPES = (Dim, type(Dim.AUTO))
 
 # Export spells these out on every factory call. On the CPU they say nothing.
@@ -57,7 +60,7 @@ def capture(case: Case) -> Program:
             except Exception as error:
                 tried.append(f"{name} ({summary(error, 160)})")
         try:
-            with _restored(case.module.buffers()):
+            with Snapshot(case.module):
                 case.module(*case.inputs())
         except Exception as error:
             raise InvalidProgramError(f"eager rejects the model: {summary(error)}") from error
@@ -67,38 +70,21 @@ def capture(case: Case) -> Program:
     )
 
 
-def tensor_leaves(tree: Any) -> list[torch.Tensor]:
-    """The tensors in nested inputs or results, in the order in which a program lists them."""
-    return [leaf for leaf in pytree.tree_leaves(tree) if isinstance(leaf, torch.Tensor)]
-
-
-def map_tensors(change: Callable[[torch.Tensor], Any], tree: Any) -> Any:
-    """Nested inputs or results with each tensor changed."""
-    return pytree.tree_map_only(torch.Tensor, change, tree)
-
-
 @contextmanager
 def quiet() -> Iterator[None]:
     """Hide what tracers print: a failed export dumps its whole partial graph."""
     level = logging.root.manager.disable
     logging.disable(logging.CRITICAL)
     try:
-        sink = io.StringIO()
-        with warnings.catch_warnings(action="ignore"), redirect_stderr(sink), redirect_stdout(sink):
+        with (
+            open(os.devnull, "w", errors="replace") as sink,
+            warnings.catch_warnings(action="ignore"),
+            redirect_stderr(sink),
+            redirect_stdout(sink),
+        ):
             yield
     finally:
         logging.disable(level)
-
-
-@contextmanager
-def _restored(tensors: Iterable[torch.Tensor]) -> Iterator[None]:
-    saved = [(tensor, tensor.clone()) for tensor in tensors]
-    try:
-        yield
-    finally:
-        for tensor, before in saved:
-            if not torch.equal(tensor, before):
-                tensor.copy_(before)
 
 
 def _relax(dynamic_shapes: Any) -> Any:
@@ -152,9 +138,6 @@ def _open_dims(placeholder: fx.Node) -> tuple[int, ...]:
 def _add_bindings(program: Program, case: Case, exported: ExportedProgram) -> Program:
     """Add the case's other bindings, but for those that the exported graph's guards refuse."""
     guarded, written = exported.module(), written_inputs(program)
-    state = [
-        each.value() for each in program.inputs if each.role != "input" and each.name in written
-    ]
 
     def constants(binding: tuple[Any, ...]) -> list[Any]:
         return [leaf for leaf in pytree.tree_leaves(binding) if not isinstance(leaf, torch.Tensor)]
@@ -165,7 +148,7 @@ def _add_bindings(program: Program, case: Case, exported: ExportedProgram) -> Pr
     def is_allowed(number: int) -> bool:
         first, other = case.bindings[0], case.bindings[number]
         try:
-            with _restored(state):
+            with Snapshot(guarded) if written else nullcontext():
                 guarded(*(case.inputs(number) if written else other))
         except Exception:
             return False
@@ -191,7 +174,7 @@ def _trace(case: Case) -> Program:
         return tensor_leaves(case.module(*map_tensors(lambda _: next(supply), example)))
 
     tracer = make_fx(run, pre_dispatch=True, _error_on_data_dependent_ops=False)
-    with _restored(case.module.buffers()):
+    with Snapshot(case.module):
         traced = tracer(*tensor_leaves(example))
     builder = _Builder()
     operands = [builder.argument("x", each, ()) for each in tensor_leaves(case.bindings[0])]
@@ -325,12 +308,15 @@ class _Builder:
             self._literals.add(call.name)
         if call.is_op:
             call = replace(_normalise(call), autocast=self._autocast[-1])
-        if not call.is_op or call.operator in ("item", "_local_scalar_dense", "is_nonzero"):
+        if not call.is_op or call.operator in _READS:
             self._non_tensors.add(Ref(call.name))
         self.calls.append(call)
         return Ref(call.name)
 
     def finish(self, results: Iterable[Arg]) -> Program:
+        # A number that was read from a tensor is wrong whenever that tensor is.
+        read = {Ref(call.name): call.args[0] for call in self.calls if call.operator in _READS}
+        results = (read.get(each, each) if isinstance(each, Ref) else each for each in results)
         outputs = tuple(r for r in results if isinstance(r, Ref) and r not in self._non_tensors)
         program = self._share_literals(Program(tuple(self.inputs), tuple(self.calls), outputs))
         needed, calls = {ref.name for ref in program.outputs}, []

@@ -69,7 +69,7 @@ def user_code(path: Path, doing: str) -> Iterator[None]:
         raise
     except SyntaxError as error:
         raise InputError(f"{path}:{error.lineno}: syntax error: {error.msg}") from error
-    except (Exception, SystemExit) as error:
+    except (Exception, SystemExit, KeyboardInterrupt) as error:
         frames = traceback.extract_tb(error.__traceback__)
         line = "".join([f":{each.lineno}" for each in frames if each.filename == str(path)][-1:])
         raise InputError(f"{path}{line}: {doing} failed with {summary(error)}") from error

@@ -52,10 +52,10 @@ def observe(program: Program, binding: int = 0, step: Step = execute) -> Trace:
 
 
 def prune(program: Program) -> Program:
-    """Drop what no output needs. A write stays if it lands in an argument or is read later."""
+    """Drop what no output needs. A write stays if it lands in an input or is read later."""
     memory = owners(program)
     needed = {ref.name for ref in program.outputs}
-    watched = {each.name for each in program.arguments}.union(*(memory[name] for name in needed))
+    watched = {each.name for each in program.inputs}.union(*(memory[name] for name in needed))
     kept = []
     for call in reversed(program.calls):
         if call.name in needed or any(memory[ref.name] & watched for ref in schema.written(call)):

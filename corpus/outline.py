@@ -11,7 +11,7 @@ from typing import Any
 
 from corpus.errors import InputError, summary
 
-_VERSION, _KEY = 1, "opsift.program"
+_VERSION, _KEY = 2, "opsift.program"
 _MOST_HEADER_BYTES = 100 << 20  # safetensors' own limit
 _DTYPES = {"F": "float", "BF": "bfloat", "I": "int", "U": "uint", "C": "complex", "BOOL": "bool"}
 
@@ -54,6 +54,7 @@ def read_outline(path: Path, arguments: Sequence[str] = ()) -> list[Node]:
 def _input(stored: dict[str, Any], code: str, names: Mapping[str, str]) -> Node:
     kind = code.rstrip("0123456789")
     dtype = _DTYPES.get(kind, kind.lower()) + code[len(kind) :]
+    dtype = stored["kind"][0]["torch"] if "kind" in stored else dtype
     shape = stored["layouts"][0][0]
     sizes = (f"{size}?" if at in stored["dynamic"] else str(size) for at, size in enumerate(shape))
     name = stored["name"]

@@ -6,10 +6,10 @@ Files are written before the rows that name them, so a crash leaves nothing half
 from __future__ import annotations
 
 import json
-import shutil
+import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,8 @@ from corpus.finding import Finding
 
 VERSION = 1
 DATABASE, PROGRAM, REPRO = "campaign.sqlite", "program.safetensors", "repro.py"
+
+_OWN_NAMES = ("index.html", "errors.log", "findings", "failures")
 
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
@@ -66,13 +68,25 @@ class Store:
     def __init__(self, folder: Path, *, create: bool = False) -> None:
         self.folder = folder
         path = folder / DATABASE
-        if not create and not path.is_file():
+        is_new = not (path.is_file() and path.stat().st_size)
+        if is_new and not create:
+            cause = f"{path} is empty" if path.is_file() else f"no campaign in {folder}"
+            raise InputError(f"{cause}. Start one with `fuzz run`, or pass --out DIR")
+        if taken := [name for name in _OWN_NAMES if is_new and (folder / name).exists()]:
             raise InputError(
-                f"no campaign in {folder}. Start one with `fuzz run`, or pass --out DIR"
+                f"{folder} holds {taken[0]} but no campaign, and a new one would replace it. "
+                "Choose another --out"
             )
         with self._errors():
-            folder.mkdir(parents=True, exist_ok=True)
-            self._db = sqlite3.connect(path, timeout=30, isolation_level=None)
+            if is_new:
+                folder.mkdir(parents=True, exist_ok=True)
+            self.is_read_only = not all(os.access(p, os.W_OK) for p in (folder, path)[: 2 - is_new])
+            # A reader of a write-ahead log must make files, unless it is told that nothing writes.
+            is_still = not any(folder.glob(f"{DATABASE}-*"))
+            mode = f"ro&immutable={int(is_still)}" if self.is_read_only else "rwc"
+            self._db = sqlite3.connect(
+                f"{path.absolute().as_uri()}?mode={mode}", 30, isolation_level=None, uri=True
+            )
             (version,) = self._db.execute("PRAGMA user_version").fetchone()
             if version > VERSION:
                 self._db.close()
@@ -80,8 +94,12 @@ class Store:
                     f"{folder} was written by a newer opsift (store format {version}; this one "
                     f"reads up to {VERSION}). Upgrade opsift, or choose another --out"
                 )
-            if version < VERSION:
-                self._db.execute("PRAGMA journal_mode = WAL")
+            if not version and self._db.execute("SELECT 1 FROM sqlite_master").fetchone():
+                raise InputError(f"{path} is not a campaign of opsift. Choose another --out")
+            if create:
+                # Earlier releases chose a write-ahead log, which network file systems corrupt.
+                with suppress(sqlite3.OperationalError):  # another process has it open
+                    self._db.execute("PRAGMA journal_mode = DELETE")
                 self._db.executescript(_SCHEMA)
             self._db.execute("PRAGMA synchronous = NORMAL")
 
@@ -92,11 +110,22 @@ class Store:
     def _errors(self) -> Iterator[None]:
         try:
             yield
+        except json.JSONDecodeError as error:
+            raise InputError(
+                f"the campaign in {self.folder} holds damaged JSON ({error}). Restore "
+                f"{DATABASE} from a copy; the repros in findings/ do not depend on it"
+            ) from error
         except (sqlite3.Error, OSError) as error:
             raise InputError(
                 f"cannot use the campaign in {self.folder}: {error}. Check the disk and the "
                 "folder; what was stored before is kept"
             ) from error
+
+    def _json(self, text: str | None, kind: type = object) -> Any:
+        with self._errors():
+            if not isinstance(value := json.loads(text or ""), kind):
+                raise json.JSONDecodeError(f"no {kind.__name__}", str(text), 0)
+            return value
 
     def _run(self, sql: str, *values: Any) -> list[Any]:
         with self._errors():
@@ -104,6 +133,10 @@ class Store:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
+        if not (self.folder / DATABASE).is_file():
+            raise InputError(f"{self.folder} was deleted while it was in use. Start a new campaign")
+        if self.is_read_only:
+            raise InputError(f"{self.folder} is read-only. Copy it, or choose another --out")
         self._run("BEGIN IMMEDIATE")
         try:
             yield
@@ -115,7 +148,7 @@ class Store:
     def _select(self, where: str = "1", *values: Any) -> list[Finding]:
         sql = f"SELECT {', '.join(_COLUMNS)} FROM findings WHERE {where} ORDER BY first_seen, id"
         return [
-            Finding(*row[:-3], bool(row[-3]), bool(row[-2]), json.loads(row[-1]))  # type: ignore[call-arg]
+            Finding(*row[:-3], bool(row[-3]), bool(row[-2]), self._json(row[-1], dict))  # type: ignore[call-arg]
             for row in self._run(sql, *values)
         ]
 
@@ -145,7 +178,9 @@ class Store:
 
     def remove(self, finding: Finding) -> None:
         self._run("DELETE FROM findings WHERE id = ?", finding.id)
-        shutil.rmtree(self.file(finding, ""), ignore_errors=True)
+        with suppress(OSError):  # whatever else lies there is the user's
+            self.file(finding, PROGRAM).unlink()
+            self.file(finding, "").rmdir()
 
     def file(self, finding: Finding, name: str) -> Path:
         return self.folder / "findings" / finding.id / name
@@ -165,12 +200,13 @@ class Store:
 
     def failures(self) -> list[Failure]:
         rows = self._run("SELECT id, spec, details FROM failures ORDER BY id")
-        found = [Failure(id, spec, json.loads(details)) for id, spec, details in rows]
+        found = [Failure(id, spec, self._json(details, dict)) for id, spec, details in rows]
         return [each for each in found if self._program_path(each).is_file()]
 
     def add_failure(self, spec: str, details: dict[str, Any], program: bytes) -> Failure:
-        sql = "INSERT INTO failures (spec, details) VALUES (?, ?) RETURNING id"
-        failure = Failure(self._run(sql, spec, json.dumps(details))[0][0], spec, details)
+        sql = "INSERT INTO failures (spec, details) VALUES (?, ?)"
+        self._run(sql, spec, json.dumps(details))
+        failure = Failure(self._run("SELECT last_insert_rowid()")[0][0], spec, details)
         write_atomically(self._program_path(failure), program)
         return failure
 
@@ -188,7 +224,7 @@ class Store:
 
     def state(self, key: str, default: Any = None) -> Any:
         rows = self._run("SELECT value FROM state WHERE key = ?", key)
-        return json.loads(rows[0][0]) if rows else default
+        return self._json(rows[0][0]) if rows else default
 
     def set_state(self, key: str, value: Any) -> None:
         self._run("REPLACE INTO state VALUES (?, ?)", key, json.dumps(value))

@@ -12,10 +12,15 @@ import torch
 
 from corpus.errors import InputError, summary
 from corpus.program import Arg, Call, Input, Program, Ref
-from corpus.tensors import span
+from corpus.tensors import dense, is_plain, span
 
-VERSION = 1
+VERSION = 2  # a program that needs nothing newer is written as version 1
 _KEY = "opsift.program"
+# What every safetensors holds. A tensor of another dtype is stored as its bytes.
+_NATIVE = {
+    *(torch.float64, torch.float32, torch.float16, torch.bfloat16, torch.bool),
+    *(torch.int64, torch.int32, torch.int16, torch.int8, torch.uint8),
+}
 _CONSTANTS = (torch.dtype, torch.layout, torch.memory_format)
 
 
@@ -24,12 +29,15 @@ def dumps(program: Program) -> bytes:
     seen: set[int] = set()
     for each in program.inputs:
         for binding, value in enumerate(each.values):
-            memory = span(value)
+            memory = span(dense(value).resolve_conj())
+            memory = memory if value.dtype in _NATIVE else memory.view(torch.uint8)
             address = memory.untyped_storage().data_ptr()
             # safetensors refuses tensors that share memory.
             tensors[f"{each.name}.{binding}"] = memory.clone() if address in seen else memory
             seen.add(address)
-    text = json.dumps({"version": VERSION, **describe(program)})
+    described = describe(program)
+    version = 2 if any("kind" in each for each in described["inputs"]) else 1
+    text = json.dumps({"version": version, **described})
     return safetensors.torch.save(tensors, {_KEY: text})
 
 
@@ -41,7 +49,8 @@ def describe(program: Program) -> dict[str, Any]:
                 "name": each.name,
                 "role": each.role,
                 "dynamic": each.dynamic,
-                "layouts": [[value.shape, value.stride()] for value in each.values],
+                "layouts": [[value.shape, value.stride()] for value in map(dense, each.values)],
+                **({} if _is_native(each.value()) else {"kind": _kind(each.value())}),
                 **({"symbols": each.symbols} if each.symbols else {}),
             }
             for each in program.inputs
@@ -58,6 +67,24 @@ def describe(program: Program) -> dict[str, Any]:
         ],
         "outputs": _encode(program.outputs),
     }
+
+
+def _is_native(value: torch.Tensor) -> bool:
+    return is_plain(value) and value.dtype in _NATIVE
+
+
+def _kind(value: torch.Tensor) -> Any:
+    if value.is_nested or value.is_quantized:
+        raise InputError("a nested or quantised tensor cannot be an input of a stored program")
+    return _encode((value.dtype, value.layout, value.device))
+
+
+def _restored(memory: torch.Tensor, layout: list[Any], kind: Any) -> torch.Tensor:
+    if kind is None:
+        return memory.as_strided(*layout)
+    dtype, sparsity, device = _decode(kind)
+    value = memory.view(dtype).as_strided(*layout).to(device)
+    return value if sparsity == torch.strided else value.to_sparse(layout=sparsity)
 
 
 def loads(data: bytes) -> Program:
@@ -81,8 +108,8 @@ def _build(stored: dict[str, Any], tensors: dict[str, torch.Tensor]) -> Program:
         Input(
             each["name"],
             tuple(
-                tensors[f"{each['name']}.{binding}"].as_strided(shape, strides)
-                for binding, (shape, strides) in enumerate(each["layouts"])
+                _restored(tensors[f"{each['name']}.{binding}"], layout, each.get("kind"))
+                for binding, layout in enumerate(each["layouts"])
             ),
             tuple(each["dynamic"]),
             each["role"],

@@ -3,6 +3,39 @@
 import torch
 
 
+def is_plain(tensor: torch.Tensor) -> bool:
+    """Whether it is numbers in memory at strides: not sparse, nested, quantised or meta."""
+    odd = tensor.is_meta or tensor.is_nested or tensor.is_quantized
+    return tensor.layout == torch.strided and not odd
+
+
+def dense(tensor: torch.Tensor) -> torch.Tensor:
+    """Its numbers as a plain tensor. A meta tensor has none, so it gives zeros."""
+    if tensor.is_meta:
+        return torch.zeros((), dtype=tensor.dtype).expand(tensor.shape)
+    if tensor.is_nested:
+        return torch.nested.to_padded_tensor(tensor, 0)
+    return tensor.dequantize() if tensor.is_quantized else tensor.to_dense()
+
+
+def real(tensor: torch.Tensor) -> torch.Tensor:
+    """A complex tensor as pairs of floats, which are judged like any others."""
+    return torch.view_as_real(tensor.resolve_conj()) if tensor.is_complex() else tensor
+
+
+def same(left: torch.Tensor, right: torch.Tensor) -> torch.Tensor:
+    """Where they are equal, or both NaN."""
+    return (left == right) | (left.isnan() & right.isnan())
+
+
+def identical(left: torch.Tensor, right: torch.Tensor) -> bool:
+    if not (is_plain(left) and is_plain(right)):
+        left, right = dense(left), dense(right)
+    if left.dtype != right.dtype or left.shape != right.shape:
+        return False
+    return torch.equal(left, right) or bool(same(left, right).all())
+
+
 def span(tensor: torch.Tensor) -> torch.Tensor:
     """A flat view of the memory from a tensor's first element to its last, gaps included."""
     reach = sum((size - 1) * step for size, step in zip(tensor.shape, tensor.stride(), strict=True))
@@ -12,6 +45,8 @@ def span(tensor: torch.Tensor) -> torch.Tensor:
 def copy_tensor(tensor: torch.Tensor, dtype: torch.dtype | None = None) -> torch.Tensor:
     """A copy with the same strides, also when it is sliced or expanded, which `clone` is not."""
     dtype = dtype or tensor.dtype
+    if not is_plain(tensor):
+        return tensor.detach().to(dtype, copy=True)
     if tensor.is_contiguous():
         copy = torch.empty_strided(tensor.shape, tensor.stride(), dtype=dtype)
         return copy.copy_(tensor.detach())

@@ -11,6 +11,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from fuzz.namespaces import OURS
+
 if TYPE_CHECKING:
     from corpus.program import Program
     from fuzz.generator.strategy import programs
@@ -25,23 +27,25 @@ def check(program: Program, target: str | Callable[..., Any] = "llvm") -> Verdic
     `target` is written as on the command line, or is a function with a target's signature. The
     verdict is a string such as "ok" or "mismatch", which also has `is_bug` and `detail`.
     """
-    from fuzz import targets
-    from fuzz.judge import judge_program
-    from fuzz.verdict import Verdict
+    with OURS.active():
+        from fuzz import targets
+        from fuzz.judge import judge_program
+        from fuzz.verdict import Verdict
 
-    if callable(target):
-        spec = targets.Spec(targets.plugin.function_target(target), {})
-    else:
-        spec = targets.parse(target)
-        targets.require_installed(spec)
-        spec.target.load()
-    return Verdict(judge_program(program, spec))
+        if callable(target):
+            spec = targets.Spec(targets.plugin.function_target(target), {})
+        else:
+            spec = targets.parse(target)
+            targets.require_installed(spec)
+            spec.target.load()
+        return Verdict(judge_program(program, spec))
 
 
 def __getattr__(name: str) -> Any:
     # Loaded on first use, so that the command line starts without importing torch.
     if name == "programs":
-        from fuzz.generator.strategy import programs
+        with OURS.active():
+            from fuzz.generator.strategy import programs
 
         return programs
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -2,26 +2,39 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from typing import Any
 
 import torch
 
-from corpus.capture import capture, tensor_leaves
+from corpus.capture import capture
 from corpus.case import SEED, Case
-from corpus.errors import InputError, InvalidProgramError, summary
+from corpus.errors import InputError, InvalidProgramError, message_of, summary
+from corpus.leaves import tensor_leaves
 from corpus.onnx.recognise import require_onnx
 from corpus.printer import to_case
-from corpus.program import Program
-from corpus.tensors import unexpanded
+from corpus.printer.forward import input_names
+from corpus.program import Program, Ref
+from corpus.snapshot import Snapshot, weights
+from corpus.tape import Tape
+from corpus.tensors import identical
 from fuzz import signature
-from fuzz.oracle.compare import Results, compare
-from fuzz.oracle.envelope import Envelope, same
+from fuzz.oracle.compare import compare, is_number
+from fuzz.oracle.envelope import Envelope
 from fuzz.oracle.isolate import float64_part, in_doubt
+from fuzz.oracle.observations import (
+    BUFFER,
+    INPUT,
+    OUTPUT,
+    Name,
+    Observations,
+    named_like,
+    numbered,
+    outputs,
+)
+from fuzz.oracle.refusals import outcome_of_error
 from fuzz.targets import Spec, export, onnx_readers
 from fuzz.targets.target import Job
 from fuzz.verdict import Outcome
@@ -61,8 +74,7 @@ def judge(
         if outcome.is_bug or not doubts or case.onnx is not None:
             return outcome
         try:
-            with _buffers_restored(case.module):
-                part = float64_part(program or capture(case), doubts)
+            part = float64_part(program or capture(case), doubts)
         except InputError:
             return outcome
         alone = _judge_whole(to_case(part), spec, enter, part)[0] if part else outcome
@@ -75,139 +87,148 @@ def _judge_whole(
     case: Case, spec: Spec, enter: Callable[[str], None], program: Program | None
 ) -> tuple[Outcome, tuple[int, ...]]:
     """The verdict, and the outputs that deserve a closer look."""
-    enter(EAGER)
+    enter("run" if spec.target.is_reference else EAGER)
+    trial = _Trial(case, spec, enter, program, Snapshot(case.module))
     try:
-        expected = [_run(case, case.module, at) for at in range(len(case.bindings))]
+        expected = [trial.in_eager(at) for at in range(len(case.bindings))]
     except Exception as error:
         if case.onnx is not None:
             return Outcome("invalid", str(error), EAGER), ()
         return Outcome("invalid", f"eager PyTorch rejects the model: {summary(error)}", EAGER), ()
-    trial = _Trial(case, spec, enter, program)
     try:
-        outcome = trial.run(expected)
+        outcome = trial.verdict(expected)
     except _RuledOutError:
-        trial = _Trial(Case(case.module, case.bindings[:1]), spec, enter, program)
-        outcome = replace(trial.run(expected[:1]), static=True)
+        trial.case = Case(case.module, case.bindings[:1])
+        outcome = replace(trial.verdict(expected[:1]), static=True)
     return outcome, tuple(sorted(trial.doubts))
-
-
-@contextmanager
-def _buffers_restored(module: torch.nn.Module) -> Iterator[None]:
-    """Eager and the target share the weights, so neither may see what the other wrote."""
-    saved = [(each, each.clone()) for each in module.buffers() if each.numel() < 1 << 22]
-    try:
-        yield
-    finally:
-        for buffer, before in saved:
-            if buffer.shape == before.shape and not same(buffer, before).all():
-                first = unexpanded(buffer)
-                buffer[first].copy_(before[first])
-
-
-def _run(case: Case, function: Callable[..., Any], binding: int) -> Results:
-    inputs = case.inputs(binding)
-    torch.default_generator.manual_seed(SEED)
-    with _buffers_restored(case.module):
-        outputs = tensor_leaves(function(*inputs))
-        if any(True for _ in case.module.buffers()):
-            outputs = [each.clone() for each in outputs]
-    # An argument that is as it was is not kept twice: inputs can fill most of the memory.
-    pairs = zip(tensor_leaves(case.bindings[binding]), tensor_leaves(inputs), strict=True)
-    return Results(outputs, [old if torch.equal(old, new) else new for old, new in pairs])
 
 
 class _RuledOutError(Exception):
     """torch.export would not leave a dynamic dim open."""
 
 
-class _Trial:
-    """One compile, and a run of each binding through it."""
+def _is_the_targets(error: BaseException) -> bool:
+    """A panic or an exit is a compiler's failure. What ends a user's test or run is not."""
+    steers_a_test = type(error).__module__.startswith(("_pytest", "hypothesis"))
+    return not (steers_a_test or isinstance(error, InputError | KeyboardInterrupt))
 
-    def __init__(
-        self, case: Case, spec: Spec, enter: Callable[[str], None], program: Program | None
-    ) -> None:
-        self.case, self.spec, self.target = case, spec, spec.target
-        self.program = program
-        self.stage = ""
-        self.doubts: set[int] = set()  # outputs that passed, perhaps only thanks to narrower floats
-        self._enter = enter
+
+@dataclass
+class _Trial:
+    """One compile, and a run of each binding through it. The module is left as it was found."""
+
+    case: Case
+    spec: Spec
+    on_stage: Callable[[str], None]
+    program: Program | None
+    snapshot: Snapshot
+    stage: str = ""
+    doubts: set[int] = field(default_factory=set)  # passed, perhaps thanks to narrower floats
 
     def enter(self, stage: str) -> None:
         self.stage = stage
-        self._enter(stage)
+        self.on_stage(stage)
 
-    def run(self, expected: list[Results]) -> Outcome:
-        try:
-            compiled = self.target.compile(
-                Job(self.case, self.spec.options, self.enter, self.program)
-            )
-        except InputError:
-            raise
-        except (Exception, SystemExit) as error:
-            return self._failed(error)
-        result, guards = Outcome("ok"), self.target.guards if self.case.onnx is None else "never"
-        for binding, wanted in enumerate(expected):
+    def in_eager(self, binding: int) -> Observations:
+        with self.snapshot:
+            return self._observe(self.case.module, binding, self.snapshot.changed)
+
+    def _observe(
+        self, function: Callable[..., Any], binding: int, written: Callable[[], Sequence[str]]
+    ) -> Observations:
+        inputs = self.case.inputs(binding)
+        torch.default_generator.manual_seed(SEED)
+        seen = outputs(function(*inputs))
+        names = written() if self.spec.target.writes_inputs else ()
+        seen |= {Name(BUFFER, n): weights(self.case.module).get(n) for n in names}
+        if self.snapshot.holds_tensors or binding + 1 < len(self.case.bindings):
+            seen = {n: each.clone() if torch.is_tensor(each) else each for n, each in seen.items()}
+        if self.spec.target.writes_inputs:
+            # An argument that is as it was is not kept twice: inputs can fill most of the memory.
+            pairs = zip(*map(tensor_leaves, (self.case.bindings[binding], inputs)), strict=False)
+            seen |= numbered(INPUT, (old if identical(old, new) else new for old, new in pairs))
+        return seen
+
+    def verdict(self, expected: list[Observations]) -> Outcome:
+        with self.snapshot:  # the oracle must not see what the target has made of the module
+            actual = self._on_the_target(expected)
+        result = Outcome("ok", static=len(actual) < len(expected))
+        guards_after = self.case.onnx is None and self.spec.target.guards == "after"
+        for binding, (wanted, got) in enumerate(zip(expected, actual, strict=False)):
             self.enter(ORACLE)
-            if binding and guards == "before" and not export.admits(self.case, binding):
-                return replace(result, static=True)
-            outcome = self._binding(compiled, binding, wanted)
-            self.enter(ORACLE)
-            suspect = binding and outcome.is_bug and guards == "after"
-            if suspect and not export.admits(self.case, binding):
+            outcome = self._judged(binding, wanted, got)
+            if binding and outcome.is_bug and guards_after and not self._admits(binding):
                 return replace(result, static=True)
             if outcome.verdict not in ("ok", "unstable"):
                 return outcome
-            result = outcome if outcome.verdict == "unstable" else result
+            if outcome.verdict == "unstable":
+                result = replace(outcome, static=result.static)
         return result
 
-    def _binding(self, compiled: Callable[..., Any], binding: int, expected: Results) -> Outcome:
-        envelope = cache(partial(self._envelope, binding))
-        try:
-            self.enter("run")
-            actual = _run(self.case, compiled, binding)
-        except InputError:
-            raise
-        except (Exception, SystemExit) as error:
-            outcome = self._failed(error)
-            if outcome.is_bug and self.stage == "run" and self._may_break(envelope):
-                return Outcome("unstable", "whether the program runs depends on rounding")
-            return outcome
+    def _admits(self, binding: int) -> bool:
         self.enter(ORACLE)
-        if not self.target.writes_inputs:
-            expected, actual = Results(expected.outputs), Results(actual.outputs)
+        with self.snapshot:
+            return export.admits(self.case, binding)
+
+    def _on_the_target(self, expected: list[Observations]) -> list[Observations | Outcome]:
+        """What each binding gave, up to a failure or to sizes that export's guards rule out."""
+        target, actual = self.spec.target, list[Observations | Outcome]()
+        guards_before = self.case.onnx is None and target.guards == "before"
         try:
-            outcome = compare(expected, actual, envelope, binding)
+            compiled = target.compile(Job(self.case, self.spec.options, self.enter, self.program))
+            for binding, wanted in enumerate(expected):
+                if binding and guards_before and not self._admits(binding):
+                    break
+                written = [name.label for name in wanted if name.place == BUFFER]
+                self.enter("run")
+                seen = self._observe(compiled, binding, written.copy)
+                actual.append(named_like(wanted, seen, arrays_only=not target.writes_inputs))
+                self.snapshot.restore_weights(written)
+        except BaseException as error:
+            if not _is_the_targets(error):
+                raise
+            said = (f"{type(each).__name__} {message_of(each)}" for each in signature.causes(error))
+            if self.case.dynamic_shapes is not None and any(map(export.violates_constraint, said)):
+                raise _RuledOutError from error
+            actual.append(outcome_of_error(error, self.stage, target))
+        return actual
+
+    def _judged(self, binding: int, expected: Observations, got: Observations | Outcome) -> Outcome:
+        envelope = cache(partial(self._envelope, binding, expected))
+        if isinstance(got, Outcome):
+            if got.is_bug and got.stage == "run" and _may_break(envelope):
+                return Outcome("unstable", "whether the program runs depends on rounding")
+            return got
+        try:
+            outcome = compare(expected, got, envelope, binding)
         except InputError as error:
             return Outcome("unstable", f"results differ, and cannot be judged: {error}")
         if not outcome.is_bug:
-            self.doubts.update(in_doubt(expected.outputs, actual.outputs))
+            self.doubts.update(in_doubt(expected, got))
         return outcome
 
-    def _may_break(self, envelope: Callable[[], Envelope]) -> bool:
-        self.enter(ORACLE)
+    def _envelope(self, binding: int, expected: Observations) -> Envelope:
+        if (program := self.program) is not None:
+            named = numbered(OUTPUT, program.outputs)
+            named |= numbered(INPUT, (Ref(each.name) for each in program.arguments))
+            named |= {Name(BUFFER, shown): Ref(n) for n, shown in input_names(program).items()}
+            return Envelope(program, binding, {n: named[n] for n in expected})
+        written = [name.label for name in expected if name.place == BUFFER]
         try:
-            while envelope().widen():
-                pass
-            return any(band.shapeless for band in envelope().bands)
-        except InputError:
-            return False
+            with self.snapshot, Tape() as tape:
+                seen = self._observe(self.case.module, binding, written.copy)
+                named = {
+                    n: tape.keep(v) for n, v in seen.items() if torch.is_tensor(v) or is_number(v)
+                }
+        except Exception as error:
+            raise InputError(f"its ops cannot be recorded ({summary(error)})") from error
+        return Envelope(tape.program([]), 0, named)
 
-    def _envelope(self, binding: int) -> Envelope:
-        if self.program is not None:
-            return Envelope(self.program, binding)
-        with _buffers_restored(self.case.module):
-            program = capture(Case(self.case.module, (self.case.bindings[binding],)))
-        return Envelope(program, 0)
 
-    def _failed(self, error: BaseException) -> Outcome:
-        chain = signature.causes(error)
-        root = chain[-1]
-        text = f"{type(root).__name__}: {signature.headline(str(root))}"[:500]
-        if self.case.dynamic_shapes is not None and any(
-            export.violates_constraint(f"{type(each).__name__} {each}") for each in chain
-        ):
-            raise _RuledOutError from error
-        if isinstance(root, NotImplementedError) or re.search(self.target.unsupported, text):
-            return Outcome("unsupported", text, self.stage, signature.normalise(str(root)))
-        pinned = signature.crash_signature(self.stage, error, self.target.frames)
-        return Outcome("crash", text, self.stage, pinned, signature.error_log(error))
+def _may_break(envelope: Callable[[], Envelope]) -> bool:
+    try:
+        while envelope().widen():
+            pass
+        return any(band.shapeless for band in envelope().bands.values())
+    except InputError:
+        return False

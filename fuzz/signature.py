@@ -8,6 +8,9 @@ from collections.abc import Sequence
 from pathlib import PurePath
 from subprocess import CalledProcessError
 
+from corpus.errors import message_of
+from corpus.secrets import redact
+
 _DTYPES = (
     r"\b(torch\.)?(b?float|u?int|complex)\d+\b|\b(bool|half|double|float|long|int|byte|char)\b"
 )
@@ -54,7 +57,7 @@ def causes(error: BaseException) -> list[BaseException]:
 
 def headline(message: str) -> str:
     """The line of a message that says what went wrong."""
-    lines = [line.strip() for line in message[:20_000].splitlines() if line.strip()]
+    lines = [line.strip() for line in message.splitlines() if line.strip()]
     # A C++ or LLVM tool's complaint comes after the command line that was run.
     complaint = next((line for line in lines if re.search(r"\d: (fatal )?error: ", line)), None)
     if complaint:
@@ -109,13 +112,21 @@ def own_frame(error: BaseException, paths: Sequence[str]) -> str:
 
 def crash_signature(stage: str, error: BaseException, paths: Sequence[str]) -> str:
     root = causes(error)[-1]
-    parts = (stage, type(root).__name__, own_frame(root, paths), normalise(str(root)))
+    parts = (stage, type(root).__name__, own_frame(root, paths), normalise(message_of(root)))
     return "|".join(("crash", *parts))
+
+
+def fails_alike(one: str, other: str) -> bool:
+    """Whether two signatures may be one bug's in two releases, which move stages and frames."""
+    first, second = (each.split("|") for each in (one, other))
+    if first[0] == second[0] == "crash":
+        return first[2] == second[2] and (first[3] == second[3] != "" or first[4:] == second[4:])
+    return first[0] == second[0] and (first[0] != "mismatch" or first == second)
 
 
 def error_log(error: BaseException) -> str:
     """The end of the real error's traceback."""
     root = causes(error)[-1]
-    frames = "".join(traceback.format_tb(root.__traceback__)[-8:])
-    message = "".join(traceback.format_exception_only(root))[: _LOG_CHARACTERS // 2]
+    frames = redact("".join(traceback.format_tb(root.__traceback__)[-8:]))
+    message = f"{type(root).__name__}: {message_of(root)}\n"[: _LOG_CHARACTERS // 2]
     return (frames + message)[-_LOG_CHARACTERS:]

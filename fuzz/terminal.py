@@ -11,7 +11,10 @@ from rich.text import Text
 
 from corpus.finding import Finding
 
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+# Also what reorders text on a screen, and what XML cannot hold.
+_CONTROL = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
 COLOURS = {"ok": "green", "mismatch": "red", "crash": "red", "timeout": "red"}
 
 

@@ -13,8 +13,8 @@ VERDICTS = ("ok", *BUGS, "unsupported", "unstable", "invalid")
 class Difference:
     """The first way in which a target's results differ from eager's."""
 
-    kind: str  # "count", "shape", "dtype" or "values"
-    place: str  # "output", or "input" for one that is written in place
+    kind: str  # "count", "type", "shape", "dtype", "values", or "value" for what is no number
+    place: str  # "output", or the "input" or "buffer" that is written in place
     index: int
     expected: str
     actual: str
@@ -30,9 +30,14 @@ class Difference:
     whole: bool = True  # whether `tolerance` tells right from wrong for all elements, or only one
     # Every place whose values may be wrong, counting the outputs and then the arguments.
     suspects: tuple[int, ...] = ()
+    label: str = ""  # its key or its name, where an index would not tell which it is
+
+    @property
+    def subject(self) -> str:
+        return f"{self.place} {self.label or self.index}"
 
     def __str__(self) -> str:
-        where = f"{self.place} {self.index}" + (" at the other sizes" if self.binding else "")
+        where = self.subject + (" at the other sizes" if self.binding else "")
         if self.kind == "count":
             return f"{self.actual} outputs, expected {self.expected}"
         if self.kind != "values":

@@ -34,9 +34,12 @@ def fuzz_command():
 def cli(tmp_path, fuzz_command):
     """Runs the installed `fuzz` command in a scratch folder."""
 
-    def run(*arguments):
+    def run(*arguments, **environment):
         command = [*fuzz_command, *map(str, arguments)]
-        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=600)
+        env = os.environ | {name: str(value) for name, value in environment.items()}
+        done = subprocess.run(
+            command, cwd=tmp_path, env=env, capture_output=True, text=True, timeout=600
+        )
         assert "Traceback" not in done.stderr, done.stderr
         return Ran(done.returncode, done.stdout, done.stderr)
 
@@ -49,6 +52,25 @@ def cli(tmp_path, fuzz_command):
 def plugins():
     """The file of small targets that misbehave on purpose."""
     return Path(__file__).parent / "fuzz" / "plugins.py"
+
+
+@pytest.fixture(scope="session")
+def misjudged():
+    """Small cases that were once judged wrongly, and in `targets.py` small compilers."""
+    return Path(__file__).parent / "fuzz" / "misjudged"
+
+
+@pytest.fixture
+def campaign(cli, plugins):
+    """Runs a small campaign, on a target of `plugins` or on one that is written out."""
+
+    def run(name, *flags, cases=40, **environment):
+        target = name if ":" in str(name) else f"{plugins}:{name}"
+        small = "--ops tanh,sin,neg,relu,add --dtypes float32 --features special --max-ops 4"
+        how = f"--cases {cases} --seed 1 --jobs 1 --json --no-compare {small}"
+        return cli("run", "--target", target, *how.split(), *flags, **environment)
+
+    return run
 
 
 @pytest.fixture(scope="session")

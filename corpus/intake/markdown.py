@@ -5,14 +5,16 @@ from __future__ import annotations
 import ast
 import re
 import textwrap
-from collections.abc import Iterator
 from dataclasses import dataclass
+
+from corpus.errors import InputError
 
 _FENCE = re.compile(
     r"^(?P<margin>[ \t>]*)(?P<fence>`{3,}|~{3,})[ \t]*(?P<language>[\w+-]*)[^\n`]*\n"
     r"(?P<code>.*?)(?:^[ \t>]*(?P=fence)[`~]*[ \t]*$|\Z)",
     re.MULTILINE | re.DOTALL,
 )
+_MOST_BLOCKS, _MOST_QUOTES = 200, 32
 _PYTHON = ("python", "python3", "py", "py3", "pycon", "ipython")
 _LOOKS_LIKE_CODE = re.compile(r"^(import|from|class|def) |\btorch\.", re.MULTILINE)
 
@@ -27,31 +29,60 @@ def has_fence(text: str) -> bool:
     return _FENCE.search(text) is not None
 
 
-def scripts_in(text: str) -> Iterator[str]:
-    """What the script may be: all Python blocks in order, then each alone, the longest first.
+def is_python(text: str) -> bool:
+    return _parsed(text) is not None
 
-    Code stays on the lines where it stands in the text, so that errors point there.
+
+def _parsed(code: str) -> ast.Module | None:
+    try:
+        return ast.parse(code)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):  # the last two for deep nesting
+        return None
+
+
+def scripts_in(text: str) -> list[list[str]]:
+    """For each example in the text, what its script may be, the likeliest first.
+
+    Blocks go together until one defines a name again. That starts another example, which may
+    stand alone or build on those before. Code stays on its lines, so that errors point there.
     """
-    blocks, broken = [], []
-    for found in _FENCE.finditer(text):
+    examples: list[list[_Block]] = []
+    broken, names = [], set[str]()
+    for count, found in enumerate(_FENCE.finditer(text)):
+        if count == _MOST_BLOCKS:
+            raise InputError(f"it has over {_MOST_BLOCKS} code blocks, the limit. Cut it down")
         block = _Block(text.count("\n", 0, found.start("code")), _code(found))
         is_labelled = found["language"].lower() in _PYTHON
-        try:
-            ast.parse(block.code)
-        except SyntaxError:
+        if (tree := _parsed(block.code)) is None:
             broken += [block] if is_labelled else []  # or a traceback, which people label so too
-            continue
-        if _LOOKS_LIKE_CODE.search(block.code) or is_labelled:
-            blocks.append(block)
-    if len(blocks) > 1:
-        yield _join(blocks)
-    for block in sorted(blocks or broken, key=lambda each: -len(each.code)):
-        yield _join([block])
+        elif _LOOKS_LIKE_CODE.search(block.code) or is_labelled:
+            if not examples or names & defined_names(tree):
+                examples.append([])
+                names.clear()
+            examples[-1].append(block)
+            names |= defined_names(tree)
+    scripts, before = [], list[_Block]()
+    for blocks in examples or [broken[:1]] * bool(broken):
+        alone = ([each] for each in sorted(blocks, key=lambda each: -len(each.code)))
+        scripts.append(list(dict.fromkeys(map(_join, (blocks, before + blocks, *alone)))))
+        before += blocks
+    return scripts
+
+
+def defined_names(tree: ast.Module) -> set[str]:
+    names = set()
+    for node in tree.body:
+        match node:
+            case ast.ClassDef(name) | ast.FunctionDef(name) | ast.Assign([ast.Name(name), *_]):
+                names.add(name)
+    return names
 
 
 def _code(found: re.Match[str]) -> str:
     lines = found["code"].split("\n")
     if quotes := found["margin"].count(">"):
+        if quotes > _MOST_QUOTES:
+            raise InputError(f"it nests quotes over {_MOST_QUOTES} deep, the limit. Flatten it")
         lines = [re.sub(rf"^([ \t]*> ?){{{quotes}}}", "", line) for line in lines]
     lines = textwrap.dedent("\n".join(lines)).split("\n")
     if any(line.startswith(">>> ") for line in lines):

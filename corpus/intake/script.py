@@ -20,6 +20,7 @@ from corpus.case import SEED, Case, load_case, run_source, user_code
 from corpus.errors import InputError
 from corpus.intake.archives import case_of_exported, case_of_torchscript
 from corpus.intake.cuda import to_cpu
+from corpus.intake.markdown import defined_names
 from corpus.intake.sighting import Sighting, case_of
 from corpus.intake.submission import Submission
 from corpus.intake.surroundings import surroundings
@@ -55,14 +56,8 @@ def read_python(path: Path, text: str) -> Submission:
 
 
 def _top_level_names(tree: ast.Module) -> set[str]:
-    names = set()
-    for node in tree.body:
-        match node:
-            case ast.ClassDef(name) | ast.FunctionDef(name) | ast.Assign([ast.Name(name), *_]):
-                names.add(name)
-            case ast.ImportFrom(_, aliases):
-                names.update(alias.asname or alias.name for alias in aliases)
-    return names
+    imports = (each for each in tree.body if isinstance(each, ast.ImportFrom))
+    return defined_names(tree) | {a.asname or a.name for each in imports for a in each.names}
 
 
 def _load_case_file(path: Path, source: str) -> Case:

@@ -6,10 +6,8 @@ import builtins
 import io
 import os
 import sys
-import tempfile
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, chdir, contextmanager, suppress
-from itertools import islice
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, chdir, contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -25,18 +23,15 @@ COMPILERS = frozenset(
     torch_tensorrt torch2trt pycuda openvino iree torch_mlir coremltools executorch
     """.split()  # noqa: SIM905
 )
-_MOST_LINKS = 2000
 
 
 @contextmanager
 def surroundings(path: Path, notes: list[str]) -> Iterator[None]:
-    """Let the file at this absolute path run as if from a shell, and leave nothing behind."""
+    """Let the file at this absolute path run as if from a shell in its folder."""
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     with ExitStack() as stack:
-        scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="opsift-script-"))
-        _link_neighbours(Path(scratch), [path.parent, Path.cwd()])
         for manager in (
-            chdir(scratch),
+            chdir(path.parent),
             quiet(),
             _torch_settings(notes),
             patch.dict(os.environ),
@@ -48,15 +43,6 @@ def surroundings(path: Path, notes: list[str]) -> Iterator[None]:
         ):
             stack.enter_context(manager)
         yield
-
-
-def _link_neighbours(scratch: Path, folders: Sequence[Path]) -> None:
-    """Relative paths still find the user's files, while new files land in the scratch folder."""
-    for folder in folders:
-        with suppress(OSError):
-            for entry in islice(folder.iterdir(), _MOST_LINKS):
-                with suppress(FileExistsError):
-                    (scratch / entry.name).symlink_to(entry)
 
 
 @contextmanager

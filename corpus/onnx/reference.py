@@ -15,6 +15,7 @@ import onnx
 import torch
 from onnx import helper
 from onnx.reference import ReferenceEvaluator
+from onnx.version_converter import convert_version
 
 from corpus.eager import evaluate, execute, tensors_in
 from corpus.errors import InputError, InvalidProgramError, summary
@@ -38,6 +39,10 @@ _GROWS: dict[str, Callable[..., float]] = {
     "Range": lambda start, limit, step: (limit.item() - start.item()) / step.item(),
 }
 
+# The evaluator gives these their later meaning in every opset, so older ones are converted first.
+_CHANGED_IN = {"Softmax": 13, "LogSoftmax": 13, "Hardmax": 13, "BatchNormalization": 14}
+SOUND_OPSET = 15
+
 Type = tuple[int, int] | None  # a tensor's element type and rank
 
 
@@ -60,6 +65,11 @@ def run_call(op: str, /, *args: Any, **kwargs: Any) -> Any:
     if nodes.OUTPUTS not in kwargs:
         return next(values)
     return tuple(next(values) if asked else None for asked in kwargs[nodes.OUTPUTS])
+
+
+def is_misread(op: str, operator: str = "") -> bool:
+    """Whether the evaluator is wrong about this op, or about one in its subgraphs."""
+    return nodes.opsets_of(op)[""] < _CHANGED_IN.get(operator or op.split(".")[1], 0)
 
 
 def _refuse_undefined(op: str, arrays: list[Any]) -> None:
@@ -95,7 +105,12 @@ def _runner(
     inferred = onnx.shape_inference.infer_shapes(model).graph.output
     codes = [each.type.tensor_type.elem_type for each in inferred]
     dtypes = [helper.tensor_dtype_to_np_dtype(code) if code else None for code in codes]
-    engine = _session(model) if nodes.STAND_IN in call.kwargs else ReferenceEvaluator(model)
+    if nodes.STAND_IN in call.kwargs:
+        engine = _session(model)
+    elif any(is_misread(op, each.op_type) for each in nodes.inner_nodes(node)):
+        engine = ReferenceEvaluator(convert_version(model, SOUND_OPSET))
+    else:
+        engine = ReferenceEvaluator(model)
     return lambda feed: engine.run(None, feed), dtypes
 
 

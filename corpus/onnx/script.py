@@ -18,8 +18,9 @@ from corpus.onnx.feeds import RECORD
 from corpus.onnx.recognise import MODEL_COMMENT
 from corpus.onnx.write import to_model, value_names
 from corpus.printer import Printed
-from corpus.printer.syntax import docstring, string, wrap
+from corpus.printer.syntax import wrap
 from corpus.program import Program, Ref
+from corpus.quoting import docstring, string
 from corpus.tensors import dtype_name
 
 _MOST_IN_TEXT, _MOST_SPELLED = 16, 256  # elements

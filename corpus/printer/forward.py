@@ -44,7 +44,7 @@ class _Statement:
 
 
 def print_forward(program: Program) -> Forward:
-    names = _input_names(program)
+    names = input_names(program)
     body = _Body(program, names)
     for call in program.calls:
         body.add(call)
@@ -64,7 +64,8 @@ def _series(first: str, stem: str) -> Iterator[str]:
     return chain(first.split(), (f"{stem}{number}" for number in count(1)))
 
 
-def _input_names(program: Program) -> dict[str, str]:
+def input_names(program: Program) -> dict[str, str]:
+    """What the printed module calls each input and weight."""
     indices = {
         ref.name
         for call in program.calls

@@ -9,9 +9,10 @@ from functools import partial
 import torch
 
 from corpus.printer.forward import print_forward
-from corpus.printer.syntax import WIDTH, docstring, sequence, string, wrap
+from corpus.printer.syntax import WIDTH, sequence, wrap
 from corpus.printer.values import DATA_MARKER, DataFile, print_tensor
 from corpus.program import Input, Program
+from corpus.quoting import docstring, string
 
 _LOADER = """\
 def load(start, size, dtype):

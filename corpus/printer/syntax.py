@@ -12,6 +12,7 @@ import torch
 
 from corpus.errors import InputError
 from corpus.program import Arg
+from corpus.quoting import string
 
 WIDTH = 100
 COMPARISON, UNARY, POWER, ATOM = 1, 8, 9, 10
@@ -74,20 +75,6 @@ def invoke(function: str, args: Iterable[Any], keywords: Mapping[str, Any] | Non
 def sequence(items: Iterable[Any]) -> str:
     parts = [str(each) for each in items]
     return f"({parts[0]},)" if len(parts) == 1 else f"({', '.join(parts)})"
-
-
-def string(text: str) -> str:
-    quoted = repr(text)
-    return quoted if '"' in text or "'" in text else f'"{quoted[1:-1]}"'
-
-
-def docstring(text: str) -> str:
-    """A triple-quoted literal whose value is exactly `text`."""
-    body = "".join(
-        c if c == "\n" or (c.isprintable() and c != "\\") else repr(c)[1:-1] for c in text
-    )
-    stem = body.rstrip('"')
-    return '"""' + stem.replace('"""', r"\"\"\"") + r"\"" * (len(body) - len(stem)) + '"""'
 
 
 def number(value: bool | int | float) -> str:

@@ -37,6 +37,11 @@ class DataFile:
 def print_tensor(tensor: torch.Tensor, data: DataFile | None, *, keep_gaps: bool = False) -> str:
     """With `keep_gaps`, the memory between a sliced tensor's elements is kept too."""
     tensor = tensor.detach()
+    if tensor.is_meta:
+        return f'torch.empty({sequence(tensor.shape)}, dtype={tensor.dtype}, device="meta")'
+    if tensor.layout != torch.strided:
+        return f"{print_tensor(tensor.to_dense(), data)}.to_sparse(layout={tensor.layout})"
+    tensor = tensor.resolve_conj()
     for base, suffix in _layouts(tensor):
         if not (keep_gaps and base.numel() > tensor.numel()):
             return _dense(base, data) + suffix
@@ -118,6 +123,9 @@ def _dense(tensor: torch.Tensor, data: DataFile | None) -> str:
     if data is not None and len(flat) > MAX_LITERAL:
         return data.add(flat) + reshape
     texts = _numbers(flat)
+    if texts is None and flat.is_complex():
+        pairs = _dense(torch.view_as_real(flat).reshape(*shape, 2), data)
+        return f"torch.view_as_complex({pairs})"
     if texts is None:  # NaNs with a payload, and dtypes without literals
         return f"{_dense(_bits(flat), None)}.view({dtype}){reshape}"
     keywords = {} if dtype in _INFERRED else {"dtype": dtype}

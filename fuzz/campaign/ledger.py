@@ -112,7 +112,10 @@ class Ledger:
             if signature in (each.signature, *each.details.get("signatures", ()))
         ]
         finding = None
-        if alike and _names_its_bug(signature) and alike[0].status != "fixed":
+        alike.sort(key=lambda each: each.reduced and not each.confirmed)
+        if alike and alike[0].reduced and not alike[0].confirmed:
+            self.count_hits({alike[0].id: 1})
+        elif alike and _names_its_bug(signature) and alike[0].status != "fixed":
             self.count_hits({alike[0].id: not details["by_the_way"]})
             queued = any(each.details["outcome"]["signature"] == signature for each in self.waiting)
             full = len(alike[0].details.get("triggers", ())) >= _MOST_TRIGGERS
@@ -160,6 +163,11 @@ class Ledger:
         fresh = data["state"] == "new" and (
             same is None or same.status == "fixed" or not same.confirmed
         )
+        if start and data["state"] == "gone" and start.verdict != "timeout":
+            # Load makes timeouts come and go. Any other failure that did is worth a look.
+            details = {**start.details, "reproduced": [0, data["tried"]]}
+            self._save(replace(start, reduced=True, details=details))
+            return None, None
         if start and (same or not fresh):
             self._store.remove(start)
             del self.findings[start.id]
@@ -170,7 +178,7 @@ class Ledger:
             self._save(same)
             return None, trigger
         earlier = (
-            same
+            (same and replace(same, hits=same.hits + 1))
             or start
             or Finding(
                 self._new_id(target, data["key"]),

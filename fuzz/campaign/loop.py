@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import math
 import queue
 import secrets
@@ -13,7 +14,7 @@ from dataclasses import dataclass, field
 from itertools import count
 from typing import Any
 
-from corpus.errors import InputError
+from corpus.errors import InputError, OwnFaultError
 from corpus.finding import Finding
 from corpus.store import Failure, Store
 from fuzz import targets
@@ -94,6 +95,7 @@ class Campaign:
         self._earlier: dict[str, Any] = store.state("totals", {"seconds": 0, "verdicts": {}})
         self._timeline: list[list[float]] = store.state("timeline", [])
         self._before = {f.id: f.status for f in self.ledger.findings.values()}
+        self._hits = {f.id: f.hits for f in self.ledger.findings.values()}
         total = len(plan.specs)
         self.lanes = [
             Lane(
@@ -105,6 +107,7 @@ class Campaign:
         ]
         self.running: dict[int, Running] = {}
         self.errors = 0
+        self.put_off: dict[int, str] = {}  # failures that could not be reduced now, with the reason
         self.stopped = False
         self._tickets, self._started = count(), time.monotonic()
         self._mishaps = 0
@@ -127,6 +130,15 @@ class Campaign:
         """The findings that this run found, or found to be back."""
         return [
             f for f in self.findings if f.is_open and self._before.get(f.id, "fixed") == "fixed"
+        ]
+
+    @property
+    def unconfirmed(self) -> list[Finding]:
+        """Failures of this run that did not come again, or whose repro does not fail alone."""
+        return [
+            f
+            for f in self.ledger.findings.values()
+            if f.is_open and f.reduced and not f.confirmed and f.hits > self._hits.get(f.id, 0)
         ]
 
     def run(self) -> None:
@@ -168,8 +180,9 @@ class Campaign:
 
     def _start(self, lane: Lane, generating: bool) -> bool:
         if lane.version is None:
+            ops = [rule.op for rule in self.plan.ignore if rule.op]
             # Every worker may as well load the target meanwhile.
-            self._submit(Running("prepare", lane, lane.spec), {})
+            self._submit(Running("prepare", lane, lane.spec), {"ignored_ops": ops})
             return True
         room = lane.quota - lane.verdicts.total() - lane.promised
         if failure := self._next_failure(lane, generating, generating and room > 0):
@@ -190,7 +203,9 @@ class Campaign:
             each
             for each in self.ledger.waiting
             if each.id not in taken
-            and each.spec.partition(",")[0] == lane.spec.target.name
+            and each.id not in self.put_off
+            and each.spec.startswith(lane.spec.target.name)
+            and each.spec[len(lane.spec.target.name) :][:1] in ("", ",")
             and (
                 "finding" in each.details
                 or (in_time and (learning or not each.details.get("optional")))
@@ -287,10 +302,20 @@ class Campaign:
         if data["stop"] < running.indices.stop and not self.plan.feedback:
             lane.returned.append(range(data["stop"], running.indices.stop))
         self._knowledge.count_triggers(running.spec.variant, data["hits"], data["passes"])
+        for crash in data["eager_crashes"]:
+            self._crashed_eager(crash)
         if data["hits"] or data["failures"]:
             with self.store.transaction():
                 self.ledger.count_hits(data["hits"])
                 self.ledger.add_all(running.spec, data["failures"], answer.blobs)
+
+    def _crashed_eager(self, crash: dict[str, Any]) -> None:
+        blobs = tuple(base64.b64decode(each) for each in crash["blobs"])
+        with self.store.transaction():
+            finding, _ = self.ledger.conclude("eager", Message("result", crash, blobs), None)
+        if finding and is_shown(finding):
+            for observer in self._observers:
+                observer.on_finding(finding)
 
     def _concluded(self, running: Running, failure: Failure, answer: Message) -> None:
         spec, hits = running.spec, Counter(answer.data["hits"])
@@ -316,6 +341,7 @@ class Campaign:
             raise error
         self.errors += 1
         self._mishaps += 1
+        cause = error.last_line if isinstance(error, OwnFaultError) else str(error)
         log = self.store.folder / "errors.log"
         try:
             with log.open(
@@ -328,11 +354,11 @@ class Campaign:
         except OSError:
             pass  # a full disk is reported by the store
         if self._mishaps >= _MOST_MISHAPS:
-            raise InputError(f"{self._mishaps} tasks in a row came to nothing. See {log}")
+            raise InputError(f"{self._mishaps} tasks in a row came to nothing ({cause}). See {log}")
         if running.failure:
             self._attempts[running.failure.id] += 1
             if self._attempts[running.failure.id] >= 3:
-                self.ledger.drop(running.failure)
+                self.put_off[running.failure.id] = cause
 
     def _save(self) -> None:
         cursors = {f"{self.seed} {lane.spec}": lane.next_index for lane in self.lanes}

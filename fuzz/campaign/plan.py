@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from corpus.finding import Finding
-from fuzz.targets import Spec
+from fuzz.targets import Spec, parse
 
 
 @dataclass(frozen=True)
@@ -21,14 +21,23 @@ class IgnoreRule:
     match: str = ""  # a regular expression, looked for in the title and the error
 
     def covers(self, finding: Finding) -> bool:
-        ops = {op for trigger in finding.details.get("triggers", ()) for op, _ in trigger}
+        ops = {op.lower() for trigger in finding.details.get("triggers", ()) for op, _ in trigger}
         text = f"{finding.title}\n{finding.details.get('outcome', {}).get('detail', '')}"
         return (
-            self.target in ("", finding.target)
+            self.covers_target(finding.spec)
             and self.verdict in ("", finding.verdict)
-            and self.op.removeprefix("aten.") in {"", *ops}
+            and self.op in {"", *ops}
             and re.search(self.match, text) is not None
         )
+
+    def covers_target(self, text: str) -> bool:
+        if not self.target:
+            return True
+        spec = parse(text)
+        if self.target == spec.target.name.rpartition("/")[2]:
+            return True
+        own = parse(self.target)
+        return own.target.name == spec.target.name and own.chosen.items() <= spec.options.items()
 
 
 @dataclass(frozen=True)

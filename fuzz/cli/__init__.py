@@ -10,6 +10,7 @@ import typer
 
 from corpus.errors import InputError
 from fuzz.cli import bisect, browse, check, file, gen, ir, reduce, replay, report, run, targets
+from fuzz.cli.faults import own_fault
 from fuzz.terminal import say
 from fuzz.workers.client import WorkerLostError
 
@@ -47,3 +48,6 @@ def main() -> None:
         sys.exit(2)
     except BrokenPipeError:  # as in `fuzz list | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except Exception as error:
+        say(f"error: {own_fault(error)}", stderr=True)
+        sys.exit(2)

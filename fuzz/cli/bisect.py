@@ -13,6 +13,8 @@ from corpus.regression import named_target
 from corpus.store import Store
 from fuzz import releases, targets
 from fuzz.cli import options as o
+from fuzz.signature import fails_alike
+from fuzz.targets.onnx_readers import goes_through_onnx
 from fuzz.terminal import say
 from fuzz.verdict import Outcome
 from fuzz.workers.client import Worker, WorkerLostError
@@ -27,6 +29,10 @@ def bisect(
     ] = None,
     until: Annotated[
         str | None, Option(metavar="VERSION", help="The newest release to try.")
+    ] = None,
+    package: Annotated[
+        str | None,
+        Option(metavar="NAME", help="Vary this package. Default: the compiler, then its exporter."),
     ] = None,
     out: o.Out = o.DEFAULT_OUT,
     as_json: o.Json = False,
@@ -53,33 +59,69 @@ def bisect(
         if finding
         else o.file_task("check", path, "", data)
     )
-    package = spec.target.packages[0]
+    pinned = [finding.signature] if finding else []
+    if package not in (None, *_packages(spec), *spec.target.packages):
+        raise InputError(
+            f"{spec} does not use {package}. Choose from {', '.join(spec.target.packages)}"
+        )
+    results: list[dict[str, Any]] = []
+    for name in [package] if package else _packages(spec):
+        if results and (since or until or results[-1]["brought"] or results[-1]["fixed"]):
+            break  # a range of versions means nothing for another package
+        results.append(_bisect(name, _versions(name, since, until), task, pinned))
+        if not as_json:
+            say(_sentence(results[-1]))
+    best = next((each for each in results if each["brought"] or each["fixed"]), results[0])
+    if as_json:
+        o.print_json({**best, "packages": results})
+
+
+def _packages(spec: targets.Spec) -> list[str]:
+    """The compiler's own, and that of the exporter, which writes the model that it reads."""
+    exports = goes_through_onnx(spec) and spec.options["exporter"] == "dynamo"
+    return [spec.target.packages[0], *["onnxscript"] * exports]
+
+
+def _versions(package: str, since: str | None, until: str | None) -> list[str]:
     low, high = (releases.order(each)[0] if each else None for each in (since, until))
-    versions = [
+    return [
         each
         for each in releases.releases(package)
         if (low is None or releases.order(each)[0] >= low)
         and (high is None or releases.order(each)[0] <= high)
     ]
+
+
+def _bisect(package: str, versions: list[str], task: Message, pinned: list[str]) -> dict[str, Any]:
+    """A release counts only if the case passes, or fails as the first in `pinned` does."""
     tried: dict[str, str] = {}
+    counted: dict[str, bool] = {}
 
     def fails(version: str) -> bool | None:
         outcome = _try_release(package, version, task)
         tried[version] = outcome.verdict
-        say(f"{package} {version}: {outcome}", stderr=True)
-        return None if outcome.verdict == "invalid" else outcome.is_bug
+        pinned.extend([outcome.signature] * outcome.is_bug)
+        if outcome.verdict == "ok" or (
+            outcome.is_bug and fails_alike(outcome.signature, pinned[0])
+        ):
+            counted[version] = outcome.is_bug
+        skipped = "" if version in counted else " (skipped: neither this bug nor a pass)"
+        say(f"{package} {version}: {outcome}{skipped}", stderr=True)
+        return counted.get(version)
 
     changes = find_changes(versions, fails)
-    if all(verdict == "invalid" for verdict in tried.values()):
+    if not counted:
         raise InputError(
             f"no release of {package} in that range could be tried. See the lines above"
         )
-    if as_json:
-        o.print_json(
-            {"package": package, "brought": None, "fixed": None, **changes, "releases": tried}
-        )
-    else:
-        say(_sentence(package, changes, tried))
+    return {
+        "package": package,
+        "brought": None,
+        "fixed": None,
+        **changes,
+        "releases": tried,
+        "fails": counted,
+    }
 
 
 def find_changes(versions: Sequence[str], fails: Callable[[str], bool | None]) -> dict[str, str]:
@@ -127,17 +169,15 @@ def _try_release(package: str, version: str, task: Message) -> Outcome:
                 return Outcome.from_json(worker.ask(task).data["outcome"])
         except (InputError, WorkerLostError) as error:
             problem = str(error)
-    return Outcome("invalid", f"skipped, as it does not work here: {problem}")
+    return Outcome("invalid", f"it does not work here: {problem}")
 
 
-def _sentence(package: str, changes: dict[str, str], tried: dict[str, Any]) -> str:
-    if changes:
-        return "; ".join(
-            f"{verb} {'by' if verb == 'brought' else 'in'} {package} {v}"
-            for verb, v in changes.items()
-        )
-    usable = sorted((v for v in tried if tried[v] != "invalid"), key=releases.order)
-    verb = "fails" if Outcome(tried[usable[0]]).is_bug else "does not fail"
+def _sentence(result: dict[str, Any]) -> str:
+    package, usable = result["package"], sorted(result["fails"], key=releases.order)
+    verbs = {"brought": "brought by", "fixed": "fixed in"}
+    if changes := [f"{verb} {package} {result[key]}" for key, verb in verbs.items() if result[key]]:
+        return "; ".join(changes)
+    verb = "fails" if result["fails"][usable[0]] else "does not fail"
     return (
         f"it {verb} on both the oldest and the newest usable {package}, {usable[0]} and "
         f"{usable[-1]}"

@@ -81,7 +81,8 @@ def show(id: Id, out: o.Out = o.DEFAULT_OUT, as_json: o.Json = False) -> None:
     if outcome["log"]:
         say("\n" + "\n".join(outcome["log"].splitlines()[-_LOG_LINES:]), style="dim")
     if (repro := store.repro(finding)) is None:
-        say(f"\nUnreduced. `fuzz reduce {finding.id}` does it, as does the next `fuzz run`.")
+        unreduced = f"Unreduced. `fuzz reduce {finding.id}` does it, as does the next `fuzz run`."
+        say(f"\n{'It has no repro.' if finding.reduced else unreduced}")
         return
     if (report := repro.with_name("report.md")).exists():
         say(f"report: {report}")

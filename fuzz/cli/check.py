@@ -7,11 +7,12 @@ from typing import Annotated
 
 import typer
 
-from corpus.errors import InputError
+from corpus.errors import InputError, OwnFaultError
 from fuzz.cli import options as o
+from fuzz.cli.faults import own_fault
 from fuzz.terminal import COLOURS, say
 from fuzz.verdict import Outcome
-from fuzz.workers.client import Worker
+from fuzz.workers.client import Worker, WorkerLostError
 from fuzz.workers.wire import Message
 
 
@@ -34,20 +35,25 @@ def check(
     spec = str(o.usable_spec(target, python)) if target else None
     data = {"spec": spec, "limits": o.file_limits(timeout, memory)}
     data |= o.model_inputs(files, inputs, dims)
-    bugs = bad = False
+    bugs = bad = prepared = False
     with Worker(python) as worker:
-        for at, path in enumerate(files):
+        for path in files:
             try:
                 task = o.file_task("check", path, python, data)
             except InputError as error:
                 bad = _complain(error)
                 continue
-            if spec and not at:
+            if spec and not prepared:
+                prepared = True
                 worker.ask(Message("prepare", data))  # a bad target is said once, not for each file
             try:
                 answer = worker.ask(task).data
             except InputError as error:
                 bad = _complain(error)
+                continue
+            except (OwnFaultError, WorkerLostError) as error:
+                cause = own_fault(error) if isinstance(error, OwnFaultError) else error
+                bad = _complain(f"{path}: {cause}")
                 continue
             outcome = Outcome.from_json(answer["outcome"])
             _print(path, outcome, answer, as_json)
@@ -56,7 +62,7 @@ def check(
     raise typer.Exit(1 if bugs else 2 if bad else 0)
 
 
-def _complain(error: InputError) -> bool:
+def _complain(error: object) -> bool:
     say(f"error: {error}", stderr=True)
     return True
 

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import re
 import tomllib
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
 from corpus.errors import InputError
+from fuzz import targets
 from fuzz.campaign.plan import IgnoreRule
+from fuzz.verdict import BUGS
 
 VERSION = 1
 DEFAULT = Path("fuzz.toml")
@@ -39,9 +41,10 @@ def read_config(path: Path | None, flags: set[str]) -> Config:
     except (tomllib.TOMLDecodeError, UnicodeError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}") from None
     data = _keys(path, "the top level", data, {"version", "run", "ignore"})
-    if data.get("version", VERSION) != VERSION:
+    if str(data.get("version", VERSION)) != str(VERSION):
         raise InputError(
-            f"{path} has version {data['version']}, and this opsift reads {VERSION}: upgrade opsift"
+            f"{path} has version {data['version']!r}, and this opsift reads {VERSION}: "
+            "upgrade opsift"
         )
     rules = data.get("ignore", [])
     if not isinstance(rules, list):
@@ -74,4 +77,31 @@ def _rule(path: Path, table: Any) -> IgnoreRule:
         raise InputError(
             f"{path}: match = {table['match']!r} is no regular expression: {error}"
         ) from None
-    return IgnoreRule(**table)
+    rule = IgnoreRule(**table)
+    if (verdict := rule.verdict.strip().lower()) not in ("", *BUGS):
+        raise InputError(
+            f"{path}: no finding has verdict = {rule.verdict!r}. Use one of {', '.join(BUGS)}"
+        )
+    # `torch.sin`, `aten.sin_.default` and `F.Sin` all name `sin`.
+    op = re.sub(
+        r"^((torch|ops|aten|onnx|nn|functional|f|tensor)(\.|::))+", "", rule.op.strip().lower()
+    )
+    op = re.sub(r"^(special|linalg|fft)\.", r"\1_", op).partition(".")[0]
+    op = op if op.endswith("__") else op.removesuffix("_")
+    return replace(rule, verdict=verdict, op=op, target=rule.target and _target(path, rule.target))
+
+
+def _target(path: Path, text: str) -> str:
+    """A user's file is looked for from the current folder, and then beside the configuration."""
+    problem = None
+    for place in (text.strip(), str(path.parent / text.strip())):
+        try:
+            spec = targets.parse(place)
+            if not spec.is_built_in:
+                targets.plugin.require_file(spec.target.name)
+            return str(spec)
+        except InputError as error:
+            problem = problem or error
+    if re.fullmatch(r"[^/]+\.py:\w+", text):
+        return text  # as `fuzz list` shows it; `fuzz run` knows whether it is one of its own
+    raise InputError(f"{path}: no finding can have target = {text!r}: {problem}")

@@ -44,20 +44,32 @@ def gen(
     )
     seed = secrets.randbelow(1 << 31) if seed is None else seed
     starts, operators = range(0, count, _CHUNK), set()
+    crashes: dict[str, str] = {}
     pool = LocalPool(min(jobs or o.cores(), len(starts)))
     try:
         for start in starts:
             chunk = {"start": start, "stop": min(start + _CHUNK, count), "folder": str(out)}
             pool.submit(start, Message("gen", {"settings": settings, "seed": seed, **chunk}))
-        for _ in starts:
+        left = len(starts)
+        while left:
             if isinstance(news := pool.events.get().news, Exception):
                 raise news
-            operators.update(news.data["operators"])
+            left -= news.kind == "result"
+            operators.update(news.data.get("operators", ()))
+            crashes |= news.data.get("crashes", {})
     finally:
         pool.close()
+    for path, title in crashes.items():
+        say(f"note: {title}. Another program took its place; the call is in {path}", stderr=True)
     if as_json:
         o.print_json(
-            {"count": count, "seed": seed, "out": str(out), "operators": sorted(operators)}
+            {
+                "count": count,
+                "seed": seed,
+                "out": str(out),
+                "operators": sorted(operators),
+                "crashes": list(crashes),
+            }
         )
     else:
         say(f"Wrote {count} case files with {len(operators)} operators to {out} (seed {seed})")

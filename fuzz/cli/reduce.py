@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import time as clock
+from itertools import chain, count
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,7 +12,7 @@ import typer
 from typer import Option
 
 from corpus.errors import InputError
-from corpus.files import write_atomically
+from corpus.files import is_free, write_atomically
 from corpus.finding import Finding
 from corpus.onnx.recognise import model_file
 from corpus.outline import read_outline
@@ -70,7 +71,7 @@ def reduce(
     finding = Store(out).find(source) if is_id else None
     # An unreduced finding gets its repro where the campaign would have put it.
     completes = finding is not None and not finding.reduced and not target and not test
-    output = output or Path(f"{path.stem}_repro.py")
+    output = output or _free(Path(f"{path.stem}_repro.py"), [".py"], path)
     if output.exists() and path.exists() and output.samefile(path):
         raise InputError(f"-o names the input, {path}, which is never changed. Choose another name")
     if output.is_dir():
@@ -82,13 +83,18 @@ def reduce(
         "seconds": o.duration(time),
         "jobs": min(jobs or o.cores(), 16),
         "test": test,
-        "data_name": DATA_NAME if completes else output.with_suffix(".data").name,
     }
     data |= o.model_inputs([path], inputs, dims)
-    if finding and _is_onnx(out, finding):
-        data["data_name"] = MODEL_NAME if completes else output.with_suffix(".onnx").name
-    elif model := model_file(path):
-        data["data_name"] = _model_beside(output, model.path).name
+    model = model_file(path)
+    suffix = ".onnx" if model or (finding and _is_onnx(out, finding)) else ".data"
+    if output.suffix.lower() == suffix:
+        raise InputError(f"-o names the script, not its {suffix} file. Choose one such as repro.py")
+    # A finding's repro reads its data under the name that it has in the campaign.
+    beside = output.with_name("repro") if completes else output
+    endings = [suffix, *["_onnx.py", "_onnx.onnx"] * (suffix == ".data")]
+    data["data_name"] = _free(beside, endings, model.path if model else path).name
+    if completes and data["data_name"] not in (DATA_NAME, MODEL_NAME):
+        raise InputError(f"{beside}{suffix} is not opsift's, so it is not replaced. Move -o")
     if finding:
         task = Message("reduce", data, (Store(out).program(finding),))
     else:
@@ -118,14 +124,14 @@ def _is_onnx(out: Path, finding: Finding) -> bool:
     return any(node.label.startswith("onnx.") for node in outline)
 
 
-def _model_beside(output: Path, given: Path) -> Path:
-    small = output.with_suffix(".onnx")
-    if small == output or (small.exists() and given.exists() and small.samefile(given)):
-        raise InputError(
-            f"-o names the script, and the small model would then replace {small}. Choose "
-            "another name, such as repro.py"
-        )
-    return small
+def _free(like: Path, endings: list[str], given: Path) -> Path:
+    """The first of NAME, NAME_2 and so on under which no file of the user's would be replaced."""
+    for stem in chain([like.stem], (f"{like.stem}_{number}" for number in count(2))):
+        paths = [like.with_name(stem + ending) for ending in endings]
+        is_input = given.resolve().with_suffix("") == like.resolve().with_name(stem)
+        if all(is_free(each) and not (is_input and each.exists()) for each in paths):
+            break
+    return paths[0]
 
 
 class _Progress:

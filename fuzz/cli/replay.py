@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 from xml.etree import ElementTree
 
 import typer
 from typer import Argument, Option
 
-from corpus.errors import InputError
+from corpus.errors import InputError, OwnFaultError
 from corpus.files import write_atomically
 from corpus.finding import Finding
 from corpus.regression import regression_cases
@@ -20,7 +22,9 @@ from corpus.store import Store
 from fuzz import targets
 from fuzz.campaign.ledger import is_shown
 from fuzz.cli import options as o
+from fuzz.cli.faults import own_fault
 from fuzz.cli.file import Comment, comment_on_issues
+from fuzz.signature import fails_alike
 from fuzz.terminal import plain, say
 from fuzz.verdict import Outcome
 from fuzz.workers.client import Worker, WorkerLostError
@@ -31,7 +35,7 @@ _FLAKY_TRIES = 20
 
 @dataclass(frozen=True)
 class Replayed:
-    """`status` is "skipped" or a finding's. For a corpus case it may also be "known" or "ok"."""
+    """`status` is a finding's, or "skipped". For a corpus case it may also be "known" or "ok"."""
 
     id: str
     target: str
@@ -39,6 +43,7 @@ class Replayed:
     outcome: Outcome
     changed: bool = False
     seconds: float = 0.0
+    alike: bool = True  # false if it fails, but in another way than the finding did
 
 
 def replay(
@@ -68,7 +73,11 @@ def replay(
         for result in runner.corpus(only) if corpus else runner.findings(Store(out), ids, only):
             results.append(result)
             if not as_json:
-                say(f"{result.id}  {'now ' * result.changed}{result.status}  {result.outcome}")
+                status = "now " * result.changed + result.status
+                other = "fails in another way: " * (not result.alike)
+                say(f"{result.id}  {status}  {other}{result.outcome}")
+    if not corpus and Store(out).is_read_only:
+        say(f"note: {out} is read-only, so no status is saved", stderr=True)
     if junit:
         write_atomically(junit, _junit(results))
     if as_json:
@@ -80,6 +89,7 @@ def replay(
                 "changed": r.changed,
                 "verdict": r.outcome.verdict,
                 "detail": r.outcome.detail,
+                "alike": r.alike,
             }
             for r in results
         ]
@@ -89,7 +99,9 @@ def replay(
     if comment and not corpus:
         seen = {r.id: (r.outcome, runner.versions.get(r.target, {})) for r in results}
         comment_on_issues(Store(out), seen)
-    if fail_on_regression and any(each.status == "regressed" for each in results):
+    if fail_on_regression and any(
+        each.status in ("regressed", "fixed") and each.outcome.is_bug for each in results
+    ):
         raise typer.Exit(1)
 
 
@@ -100,12 +112,14 @@ class _Runner:
     limits: dict[str, float]
     versions: dict[str, dict[str, str | None]] = field(default_factory=dict)  # for each target
 
-    def _ask(self, task: Message) -> tuple[Outcome, float]:
+    def _ask(self, make_task: Callable[[], Message]) -> tuple[Outcome, float]:
         started = time.monotonic()
         try:
-            answer = self.worker.ask(task).data
+            answer = self.worker.ask(task := make_task()).data
             outcome = Outcome.from_json(answer["outcome"])
-            self.versions[task.data["spec"].partition(",")[0]] = answer.get("versions", {})
+            self.versions[targets.parse(task.data["spec"]).target.name] = answer.get("versions", {})
+        except OwnFaultError as error:
+            outcome = Outcome("invalid", own_fault(error))
         except (InputError, WorkerLostError) as error:
             outcome = Outcome("invalid", str(error))
         return outcome, time.monotonic() - started
@@ -119,34 +133,44 @@ class _Runner:
                 "limits": self.limits,
                 "tries": _FLAKY_TRIES if failed < tried else 1,
             }
-            outcome, seconds = self._ask(Message("replay", data, (store.program(finding),)))
-            with store.transaction():
+            outcome, seconds = self._ask(partial(_task, store, finding, data))
+            signatures = (finding.signature, *finding.details.get("signatures", ()))
+            alike = not outcome.is_bug or any(fails_alike(outcome.signature, s) for s in signatures)
+            with nullcontext() if store.is_read_only else store.transaction():
                 finding = store.get(finding.id) or finding
-                status = _status(finding, outcome)
-                if changed := status not in ("skipped", finding.status):
+                status = _status(finding, outcome) if alike else finding.status
+                changed = status not in ("skipped", finding.status)
+                if changed and not store.is_read_only:
                     store.save(replace(finding, status=status, reason=f"on replay: {outcome}"))
-            yield Replayed(finding.id, finding.target, status, outcome, changed, seconds)
+            yield Replayed(finding.id, finding.target, status, outcome, changed, seconds, alike)
 
     def corpus(self, only: str | None) -> Iterator[Replayed]:
         for case in regression_cases():
             if only in (None, case.target.partition(",")[0]):
                 data = {"spec": case.target, "limits": self.limits}
-                outcome, seconds = self._ask(o.file_task("check", case.path, self.python, data))
+                outcome, seconds = self._ask(
+                    partial(o.file_task, "check", case.path, self.python, data)
+                )
                 status = {
                     (True, True): "known",
                     (True, False): "fixed",
                     (False, True): "regressed",
                 }.get((case.fails, outcome.is_bug), "ok")
-                status = "skipped" if outcome.verdict == "invalid" else status
+                proves_nothing = not outcome.is_bug and outcome.verdict != "ok" and case.fails
+                status = "skipped" if outcome.verdict == "invalid" or proves_nothing else status
                 name = f"{case.path.parent.name}/{case.path.stem}"
                 yield Replayed(
                     name, case.target, status, outcome, status in ("fixed", "regressed"), seconds
                 )
 
 
+def _task(store: Store, finding: Finding, data: dict[str, Any]) -> Message:
+    return Message("replay", data, (store.program(finding),))
+
+
 def _status(finding: Finding, outcome: Outcome) -> str:
-    if outcome.verdict == "invalid":
-        return "skipped"  # as when the target is not installed: that proves nothing
+    if not outcome.is_bug and outcome.verdict != "ok":
+        return "skipped"  # as when its op has become unsupported: that proves nothing
     if outcome.is_bug:
         return "regressed" if finding.status == "fixed" else finding.status
     return "fixed" if finding.is_open else finding.status

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 import signal
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -13,6 +15,7 @@ import psutil
 import typer
 from typer import Option
 
+from corpus.errors import InputError
 from corpus.files import locked
 from corpus.store import Store
 from fuzz.campaign.display import LiveDisplay, PlainDisplay, summary, verdict_lines
@@ -60,7 +63,8 @@ def run(
     jobs: o.Jobs = None,
     out: o.Out = o.DEFAULT_OUT,
     fail_on_new: Annotated[
-        bool, Option("--fail-on-new", help="Exit with 1 on a new or regressed finding.")
+        bool,
+        Option("--fail-on-new", help="Exit with 1 on a new, regressed or unconfirmed finding."),
     ] = False,
     as_json: o.Json = False,
     ops: o.Ops = None,
@@ -138,6 +142,11 @@ def run(
         finite_only=finite_only,
         ignore=context.obj.ignore,
     )
+    for rule in (each for each in plan.ignore if re.match(r"[^/]+\.py:", each.target)):
+        if not any(rule.covers_target(text) for text in specs):
+            raise InputError(
+                f"an ignore rule has target = {rule.target!r}, and there is no such file"
+            )
     store, screen = Store(out, create=True), console(stderr=as_json)
     refusal = f"another campaign is running in {out}. Stop it, or choose another --out"
     with locked(out / "campaign.lock", refusal), ExitStack() as stack:
@@ -157,8 +166,19 @@ def run(
         with _stopping_on_signals(campaign):
             campaign.run()
     (_print_json if as_json else _print_summary)(campaign)
-    if fail_on_new and campaign.news:
+    if campaign.unconfirmed:
+        say(
+            f"{len(campaign.unconfirmed)} failures could not be confirmed: they did not come "
+            "again, or their repro does not fail on its own. See them with: fuzz list --all",
+            stderr=as_json,
+            style="yellow",
+        )
+    for cause, count in Counter(campaign.put_off.values()).items():
+        say(f"error: {count} failures are kept, but could not be reduced: {cause}", stderr=True)
+    if fail_on_new and (campaign.news or campaign.unconfirmed):
         raise typer.Exit(1)
+    if campaign.put_off:
+        raise typer.Exit(2)
 
 
 def _memory(text: str | None, large: bool, jobs: int) -> int:
@@ -191,6 +211,7 @@ def _print_json(campaign: Campaign) -> None:
             "verdicts": {name: verdicts[name] for name in VERDICTS},
             "findings": [o.finding_json(campaign.store, each) for each in campaign.findings],
             "new": [each.id for each in campaign.news],
+            "unconfirmed": [each.id for each in campaign.unconfirmed],
             "seed": campaign.seed,
             "seconds": round(campaign.elapsed, 1),
             "errors": campaign.errors,

@@ -24,6 +24,8 @@ _UPSTREAM = {
     "llvm/llvm-project": "llvm",
     "numba/llvmlite": "llvm",
 }
+# These trackers allow no blank issue: a link that names no form loses its text.
+_FORMS = {"tvm": "bug-report.md"}
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,8 @@ class Destination:
         """The address of the form for a new issue, filled in."""
         server = urlsplit(self.api)
         host = server.netloc if server.path else server.netloc.removeprefix("api.")
-        query = urlencode({"title": report.title, "body": report.body})
+        form = {"template": _FORMS[self.upstream]} if self.upstream in _FORMS else {}
+        query = urlencode({**form, "title": report.title, "body": report.body})
         return f"{server.scheme}://{host}/{self.repository}/issues/new?{query}"
 
     def fits_a_link(self, report: Report) -> bool:

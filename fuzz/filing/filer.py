@@ -107,7 +107,7 @@ class Filer:
         return Result(finding, "filed", issue.url, report.attachments)
 
     def _settled(self, finding: Finding) -> Result | None:
-        if issue := self.tracker.find(fingerprint(finding)):
+        if issue := self.tracker.search(fingerprint(finding)):
             remember(self.store, self._record(finding, issue))
             return Result(finding, "known", issue.url)
         seen = self.tracker.made_since(time.time() - _DAY_SECONDS)

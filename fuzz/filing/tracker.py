@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from corpus.errors import InputError
 from fuzz.filing.destination import Destination
-from fuzz.filing.github import GitHub, GoneError, SetupError, UncertainError
+from fuzz.filing.github import GitHub, GoneError, RejectedError, SetupError, UncertainError
 from fuzz.reports.evidence import MARKER_START
 from fuzz.reports.report import Report
 
@@ -20,7 +20,7 @@ _MARKER = re.compile(rf"{MARKER_START}\d+:([\w:]+) -->")
 # GitHub gives a request ten seconds. One that has left no trace after these waits never will.
 _SETTLING_SECONDS = (1, 3, 8)
 _ATTEMPTS = 2
-_OVERLAP_SECONDS = 300
+_OVERLAP_SECONDS, _RECENT_SECONDS = 300, 2 * 86_400
 
 T = TypeVar("T")
 
@@ -34,7 +34,8 @@ class Issue:
 
 class Tracker:
     def __init__(self, github: GitHub, destination: Destination) -> None:
-        self._github, self._since = github, dict[str, str]()
+        self._github, self._since = github, time.time() - _RECENT_SECONDS
+        self._searched: set[str] = set()
         self._marked: dict[str, dict[int, Issue]] = {}
         try:
             repository = github.get(f"/repos/{destination.repository}").data
@@ -56,21 +57,39 @@ class Tracker:
             raise SetupError(f"{destination} is archived, so it is read-only. Choose another")
         self._author: dict[str, str] = {}
         if self.destination.upstream:
-            # To list all of PyTorch's issues would take a third of an hour's quota.
+            # Even a day of PyTorch's issues is many pages.
             with suppress(SetupError, KeyError):  # an app's token has no user
                 self._author = {"creator": github.get("/user").data["login"]}
 
-    def refresh(self, *, everything: bool = False) -> None:
-        """List open and closed issues. Search would be cheaper, but its index lags."""
-        since, started = {} if everything else self._since, 0.0
-        for page in self._github.pages(self._issues, state="all", **since, **self._author):
+    def refresh(self, *, since: float | None = None) -> None:
+        """List the issues that changed lately, which the index of search may not hold yet."""
+        moment, started = time.gmtime(self._since if since is None else since), 0.0
+        query = {"state": "all", "since": time.strftime("%Y-%m-%dT%H:%M:%SZ", moment)}
+        for page in self._github.pages(self._issues, **query, **self._author):
             started = started or page.time
-            for each in page.data:
-                if "pull_request" not in each:
-                    for name in _MARKER.findall(each.get("body") or ""):
-                        self._marked.setdefault(name, {})[each["number"]] = _issue(each)
-        moment = time.gmtime(started - _OVERLAP_SECONDS)
-        self._since = {"since": time.strftime("%Y-%m-%dT%H:%M:%SZ", moment)}
+            self._note(page.data)
+        self._since = started - _OVERLAP_SECONDS
+
+    def _note(self, issues: list[dict[str, Any]]) -> None:
+        for each in issues:
+            if "pull_request" not in each:
+                for name in _MARKER.findall(each.get("body") or ""):
+                    self._marked.setdefault(name, {})[each["number"]] = _issue(each)
+
+    def search(self, fingerprint: str) -> Issue | None:
+        """Among old issues too, open or closed."""
+        if fingerprint not in self._searched:
+            words = f"repo:{self.destination.repository} is:issue in:body {fingerprint}"
+            try:
+                found = self._github.get("/search/issues", q=words, per_page=100).data
+            except (GoneError, RejectedError):  # a server may have search turned off
+                found = {}
+            if isinstance(found, dict) and found.get("incomplete_results") is False:
+                self._note(found["items"])
+            else:
+                self.refresh(since=0)
+            self._searched.add(fingerprint)
+        return self.find(fingerprint)
 
     def find(self, fingerprint: str) -> Issue | None:
         issues = self._marked.get(fingerprint, {})
@@ -83,13 +102,16 @@ class Tracker:
 
     def create(self, fingerprint: str, report: Report) -> Issue:
         def post() -> Issue:
-            answer = self._github.write("POST", self._issues, title=report.title, body=report.body)
+            fields: dict[str, Any] = {"labels": list(report.labels)} if report.labels else {}
+            answer = self._github.write(
+                "POST", self._issues, title=report.title, body=report.body, **fields
+            )
             if "number" not in answer.data:
                 raise UncertainError("GitHub's answer names no issue. Try again later")
             return _issue(answer.data)
 
         def look() -> Issue | None:
-            self.refresh(everything=True)
+            self.refresh(since=time.time() - _RECENT_SECONDS)
             return self.find(fingerprint)
 
         issue = self._once(post, look)

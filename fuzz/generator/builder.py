@@ -14,7 +14,7 @@ from typing import Any
 import torch
 
 from corpus import schema
-from corpus.eager import execute
+from corpus.eager import Step, execute
 from corpus.edit import prune
 from corpus.program import Call, Input, Program, Ref, Role
 from corpus.tensors import copy_tensor
@@ -88,9 +88,14 @@ class Builder:
     """`admits` sees each call with its operands, before it runs."""
 
     def __init__(
-        self, style: Style, max_ops: int, admits: Callable[[Call, Sequence[Value]], bool]
+        self,
+        style: Style,
+        max_ops: int,
+        admits: Callable[[Call, Sequence[Value]], bool],
+        step: Step = execute,
     ) -> None:
         self.style, self.max_ops, self.admits = style, max_ops, admits
+        self._step = step
         self.state = _State()
         self.autocast: torch.dtype | None = None
         self._lenient = False
@@ -226,7 +231,7 @@ class Builder:
     def _run(self, call: Call, args: tuple[Any, ...], kwargs: dict[str, Any], binding: int) -> Any:
         named = {key: _concrete(arg, binding) for key, arg in kwargs.items()}
         try:
-            return execute(call, _concrete(args, binding), named)
+            return self._step(call, _concrete(args, binding), named)
         except (RuntimeError, IndexError, ValueError, TypeError, OverflowError) as error:
             raise Reject(f"{call.op}: {error}") from None
 

@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 
+from corpus.eager import Step, execute
 from corpus.errors import InputError
 from corpus.program import Call, Program
 from fuzz.generator import ops  # noqa: F401  (importing it fills the table)
@@ -34,6 +35,7 @@ class Plan:
     settings: Settings
     operators: frozenset[str]
     entries: tuple[Entry, ...]
+    step: Step = execute  # runs each call
 
 
 def operators() -> list[str]:
@@ -95,7 +97,7 @@ def _search(choices: Choices, plan: Plan, guide: Guide | None) -> Program | None
     constants_only = all(each.is_recipe or each.group == "factories" for each in usable)
     for _ in range(_MAX_RESTARTS):
         style = draw_style(choices, settings)
-        g = Draw(choices, Builder(style, settings.max_ops, admits))
+        g = Draw(choices, Builder(style, settings.max_ops, admits, plan.step))
         grow(g, draw_menu(choices, style, usable, bool(settings.ops)), settings.min_ops)
         program = g.builder.program()
         if len(program.ops) >= settings.min_ops and (program.arguments or constants_only):

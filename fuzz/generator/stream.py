@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from dataclasses import replace
 
+from corpus.eager import Step, execute
 from corpus.program import Program
 from fuzz.generator.bury import bury
 from fuzz.generator.choices import SeededChoices
@@ -17,18 +18,13 @@ __all__ = ["Guide", "Stream", "bury", "operators"]
 class Stream:
     """Raises `InputError` for settings that name an unknown op or that no program fits."""
 
-    def __init__(self, settings: Settings | None = None) -> None:
+    def __init__(self, settings: Settings | None = None, step: Step = execute) -> None:
         self.settings = settings or Settings()
-        self._plan = plan(self.settings)
+        self._plan = replace(plan(self.settings), step=step)
 
-    def program(self, seed: int, index: int, guide: Guide | None = None) -> Program:
-        """Without a guide, this depends on the settings, the seed and the index alone."""
-        return generate(SeededChoices(seed, index), self._plan, guide)
+    def program(self, seed: int, index: int, guide: Guide | None = None, other: int = 0) -> Program:
+        """Without a guide, this depends on the settings and the numbers alone.
 
-    def candidates(
-        self, seed: int, index: int, count: int, guide: Guide | None = None
-    ) -> Iterator[Program]:
-        """The program of this index, and others that could take its place."""
-        yield self.program(seed, index, guide)
-        for number in range(1, count):
-            yield generate(SeededChoices(seed, index, number), self._plan, guide)
+        `other` picks among further programs that could take the place of this index's own.
+        """
+        return generate(SeededChoices(seed, index, *[other][:other]), self._plan, guide)

@@ -50,7 +50,7 @@ def _magnitude(
         return torch.where(is_exact(result, dtype), 0, size)
     if kind is Rounding.ABSOLUTE:
         fits = operands and operands[0].shape == result.shape
-        size = size + (operands[0].to(WIDE).abs() if fits else 1)
+        size = size + (operands[0].abs().to(WIDE) if fits else 1)
         return size + (size > 0)  # zero from zero is exact
     typical = size.nan_to_num(0, 0, 0).mean()
     return size + typical + (kind is Rounding.LOGARITHMIC)
@@ -118,6 +118,10 @@ def is_exact(tensor: Tensor, dtype: torch.dtype) -> Tensor:
 
 
 def rounded(tensor: Tensor, dtype: torch.dtype) -> Tensor:
+    if tensor.is_complex():
+        return torch.complex(
+            rounded(tensor.real, dtype.to_real()), rounded(tensor.imag, dtype.to_real())
+        )
     return tensor.to(dtype).to(WIDE)
 
 

@@ -3,48 +3,48 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import replace
+from enum import Enum
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from corpus.tensors import dtype_name
+from corpus.tensors import dense, dtype_name, identical, is_plain, real, same
 from fuzz.oracle.allowance import WIDE
-from fuzz.oracle.envelope import ULPS, Band, Envelope, same, ulp
+from fuzz.oracle.envelope import ULPS, Band, Envelope, ulp
+from fuzz.oracle.observations import INPUT, OUTPUT, Name, Observations
 from fuzz.verdict import Difference, Outcome
 
 _MOST_EXCESS = 1e18  # beyond this the result was exact, and a ratio says nothing
 _NEAR_MISS, _NEAR_MISS_DEPTH = 3, 5
-
-
-@dataclass(frozen=True)
-class Results:
-    """What a caller sees after one run. `arguments` is empty if writes to them are not compared."""
-
-    outputs: Sequence[Tensor]
-    arguments: Sequence[Tensor] = ()
+_CONSTANTS = (str, bytes, int, complex, set, frozenset, Enum, torch.dtype, torch.device)
 
 
 def compare(
-    expected: Results, actual: Results, envelope: Callable[[], Envelope], binding: int = 0
+    expected: Observations, actual: Observations, envelope: Callable[[], Envelope], binding: int = 0
 ) -> Outcome:
     """`envelope` is only called when values differ by more than a few ulps."""
-    count = len(expected.outputs)
-    if len(actual.outputs) != count:
-        return _mismatch(Difference("count", "output", 0, str(count), str(len(actual.outputs))))
-    pairs = zip(
-        (*expected.outputs, *expected.arguments), (*actual.outputs, *actual.arguments), strict=False
-    )
-    suspects = [(at, want, got) for at, (want, got) in enumerate(pairs) if not _close(want, got)]
-    unstable = False
+
+    def mismatch(name: Name, found: Difference) -> Outcome:
+        index, label = (int(name.label), "") if name.label.isdigit() else (0, name.label)
+        found = replace(found, place=name.place, index=index, label=label, binding=binding)
+        place = "" if name.place in (OUTPUT, INPUT) else f" of a {name.place}"
+        signature = f"mismatch|{found.kind}{place}"
+        return Outcome("mismatch", str(found), "run", signature, difference=found)
+
+    if odd := sorted(expected.keys() ^ actual.keys()):
+        return mismatch(odd[0], _absence(odd[0], expected, actual))
+    suspects = {n: (w, actual[n]) for n, w in expected.items() if not is_close(w, actual[n])}
     # A wrong dtype or shape often causes wrong values elsewhere, so it is the one to report.
-    for at, want, got in sorted(suspects, key=lambda s: (s[1].dtype, s[1].shape) == _type(s[2])):
-        place = ("output", at) if at < count else ("input", at - count)
-        if want.dtype != got.dtype:
-            found = Difference("dtype", *place, dtype_name(want.dtype), dtype_name(got.dtype))
-            return _mismatch(replace(found, binding=binding))
-        band = envelope().bands[at]
+    for name, (want, got) in suspects.items():
+        if found := _wrong_kind(want, got):
+            return mismatch(name, found)
+    unstable = False
+    for name in sorted(suspects, key=lambda n: _shape(expected[n]) == _shape(actual[n])):
+        band = envelope().bands[name]
+        want, got = (_numbers(each, band) for each in suspects[name])
         band.add(want)  # eager itself need not give the same twice
         if want.shape != got.shape or not _acquitted(band, got, envelope()):
             envelope().deepen()
@@ -53,19 +53,70 @@ def compare(
         if want.shape == got.shape and _is_near_miss(band, got):
             envelope().deepen(_NEAR_MISS_DEPTH)
         if want.shape != got.shape and not band.shapeless:
-            found = Difference("shape", *place, str(tuple(want.shape)), str(tuple(got.shape)))
-            return _mismatch(replace(found, binding=binding))
+            return mismatch(name, _differs("shape", *map(_shape, suspects[name])))
         if band.shapeless or band.masked.all():
             unstable = True
         elif band.outside(got).any():
-            bands = envelope().bands
+            found, bands = _values(band, got), envelope().bands
             wrong = tuple(
-                n for n, w, g in suspects if _type(w) != _type(g) or bands[n].outside(g).any()
+                at
+                for at, each in enumerate(expected)
+                if each in suspects
+                if _shape(expected[each]) != _shape(actual[each])
+                or bands[each].outside(_numbers(actual[each], bands[each])).any()
             )
-            return _mismatch(replace(_values(band, got, *place), binding=binding, suspects=wrong))
+            position = found.position[: len(_shape(expected[name]))]  # a complex one has a dim more
+            return mismatch(name, replace(found, position=position, suspects=wrong))
     if unstable:
         return Outcome("unstable", "an output that differs has no single right answer")
     return Outcome("ok")
+
+
+def _differs(kind: str, expected: object, actual: object) -> Difference:
+    return Difference(kind, OUTPUT, 0, str(expected)[:200], str(actual)[:200])
+
+
+def _absence(name: Name, expected: Observations, actual: Observations) -> Difference:
+    if name.place == OUTPUT and name.label.isdigit():
+        counts = (sum(n.place == OUTPUT for n in each) for each in (expected, actual))
+        return _differs("count", *counts)
+    kinds = (_kind(each[name]) if name in each else "nothing" for each in (expected, actual))
+    return _differs("type", *kinds)
+
+
+def _kind(value: Any) -> str:
+    if not isinstance(value, Tensor):
+        return "None" if value is None else type(value).__name__
+    layout = "meta" if value.is_meta else str(value.layout).removeprefix("torch.")
+    return "Tensor" if layout == "strided" else f"{layout} Tensor"
+
+
+def _wrong_kind(expected: Any, actual: Any) -> Difference | None:
+    """A difference that no rounding explains."""
+    if _kind(expected) != _kind(actual):
+        return _differs("type", _kind(expected), _kind(actual))
+    if not isinstance(expected, Tensor):
+        return None if is_number(expected) else _differs("value", repr(expected), repr(actual))
+    if expected.dtype != actual.dtype:
+        return _differs("dtype", dtype_name(expected.dtype), dtype_name(actual.dtype))
+    return None
+
+
+def is_number(value: Any) -> bool:
+    """Whether a tensor can hold this Python value."""
+    return isinstance(value, float) or (isinstance(value, int) and abs(value) < 1 << 63)
+
+
+def _shape(value: Any) -> tuple[int, ...]:
+    return tuple(dense(value).shape) if isinstance(value, Tensor) else ()
+
+
+def _numbers(value: Any, band: Band) -> Tensor:
+    if isinstance(value, Tensor):
+        return real(dense(value))
+    return torch.tensor(value, dtype=WIDE if isinstance(value, float) else None).to(
+        band.eager.dtype
+    )
 
 
 def _acquitted(band: Band, actual: Tensor, envelope: Envelope) -> bool:
@@ -82,17 +133,20 @@ def _is_near_miss(band: Band, actual: Tensor) -> bool:
     return bool(outside.any() and (error <= _NEAR_MISS * band.allowed)[outside].all())
 
 
-def _type(tensor: Tensor) -> tuple[torch.dtype, torch.Size]:
-    return tensor.dtype, tensor.shape
-
-
-def _close(expected: Tensor, actual: Tensor) -> bool:
-    if _type(expected) != _type(actual):
+def is_close(expected: Any, actual: Any) -> bool:
+    if not (isinstance(expected, Tensor) and isinstance(actual, Tensor)):
+        if _kind(expected) != _kind(actual):
+            return False
+        if isinstance(expected, float):
+            return repr(expected) == repr(actual) or math.isclose(expected, actual, rel_tol=5e-16)
+        return not isinstance(expected, _CONSTANTS) or bool(expected == actual)
+    if not (is_plain(expected) and is_plain(actual)):
+        return _kind(expected) == _kind(actual) and is_close(dense(expected), dense(actual))
+    if (expected.dtype, expected.shape) != (actual.dtype, actual.shape):
         return False
-    if torch.equal(expected, actual):
+    if identical(expected, actual):
         return True
-    if expected.is_complex():
-        expected, actual = torch.view_as_real(expected), torch.view_as_real(actual)
+    expected, actual = real(expected), real(actual)
     if not expected.is_floating_point():
         return False
     wide = expected.to(WIDE)
@@ -100,12 +154,7 @@ def _close(expected: Tensor, actual: Tensor) -> bool:
     return bool(((near & wide.isfinite()) | same(expected, actual)).all())
 
 
-def _mismatch(difference: Difference) -> Outcome:
-    signature = f"mismatch|{difference.kind}"
-    return Outcome("mismatch", str(difference), "run", signature, difference=difference)
-
-
-def _values(band: Band, actual: Tensor, place: str, index: int) -> Difference:
+def _values(band: Band, actual: Tensor) -> Difference:
     outside, allowed = band.outside(actual), band.allowed
     error = (actual.to(WIDE) - band.eager.to(WIDE)).abs().nan_to_num(math.inf, math.inf)
     excess = torch.where(outside, (error / allowed).nan_to_num(math.inf, math.inf), -1)
@@ -113,8 +162,8 @@ def _values(band: Band, actual: Tensor, place: str, index: int) -> Difference:
     whole = not band.masked.any() and bool(error[outside].max() > 2 * allowed.max())
     found = Difference(
         "values",
-        place,
-        index,
+        OUTPUT,
+        0,
         _number(band.eager[worst]),
         _number(actual[worst]),
         wrong=int(outside.sum()),

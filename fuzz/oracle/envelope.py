@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
 
 from corpus.errors import InvalidProgramError
-from corpus.program import Program
+from corpus.program import Program, Ref
+from corpus.tensors import same
 from fuzz.oracle.allowance import WIDE
 from fuzz.oracle.masks import undefined_masks
 from fuzz.oracle.noise import wide_run
+from fuzz.oracle.observations import Name
 from fuzz.oracle.record import observed, record
 
 ULPS = 2  # accepted without further thought, and added to every envelope
@@ -88,22 +91,19 @@ class Band:
         return ~inside
 
 
-def same(left: Tensor, right: Tensor) -> Tensor:
-    return (left == right) | (left.isnan() & right.isnan())
-
-
 class Envelope:
-    """A band for each output and then each argument, which widens as samples are drawn."""
+    """A band for each of the program's values that has a name. It widens as samples are drawn."""
 
-    def __init__(self, program: Program, binding: int) -> None:
-        self._program, self._binding = program, binding
+    def __init__(self, program: Program, binding: int, named: Mapping[Name, Ref]) -> None:
+        self._program = program = replace(program, outputs=tuple(named.values()))
+        self._binding = binding
         trace, self._seen = record(program, binding)
         eager = observed(trace)
         masks = undefined_masks(program, binding, self._seen, eager)
-        self.bands = [Band.around(*pair) for pair in zip(eager, masks, strict=True)]
+        self.bands = dict(zip(named, map(Band.around, eager, masks), strict=True))
         self._held = sum(getattr(each, "numel", int)() for each in trace.values.values())
         self._drawn = self._quick = 0
-        for band, exact in zip(self.bands, self._sample(0, None), strict=False):
+        for band, exact in zip(self.bands.values(), self._sample(0, None), strict=False):
             band.exact = exact if exact.shape == band.eager.shape else band.eager
 
     def widen(self) -> bool:
@@ -128,9 +128,9 @@ class Envelope:
             sample = wide_run(self._program, self._binding, self._seen, seed, scale)
         except InvalidProgramError:
             # Rounding alone can break the program, as when it moves an index out of range.
-            for band in self.bands:
+            for band in self.bands.values():
                 band.shapeless = True
             return []
-        for band, tensor in zip(self.bands, sample, strict=True):
+        for band, tensor in zip(self.bands.values(), sample, strict=True):
             band.add(tensor)
         return sample

@@ -15,18 +15,22 @@ from corpus.eager import evaluate, tensors_in
 from corpus.edit import cut, prune
 from corpus.errors import InvalidProgramError
 from corpus.program import Program
+from corpus.tensors import is_plain
 from fuzz.oracle.allowance import WIDE, largest
+from fuzz.oracle.observations import OUTPUT, Observations
 
 # Far above float64's own rounding, and far below float32's.
 _TELLING_ERROR = 2.0**-40
 
 
-def in_doubt(expected: Sequence[torch.Tensor], actual: Sequence[torch.Tensor]) -> tuple[int, ...]:
+def in_doubt(expected: Observations, actual: Observations) -> tuple[int, ...]:
     """The float64 outputs that differ by more than float64's rounding usually explains."""
+    names = (n for n, each in expected.items() if n.place == OUTPUT and torch.is_tensor(each))
     return tuple(
         at
-        for at, (want, got) in enumerate(zip(expected, actual, strict=True))
+        for at, (want, got) in enumerate((expected[name], actual[name]) for name in names)
         if want.dtype == got.dtype == WIDE
+        and is_plain(want)
         and want.shape == got.shape
         and not torch.equal(want, got)
         and largest(got - want) > _TELLING_ERROR * largest(want)

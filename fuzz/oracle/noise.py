@@ -16,7 +16,7 @@ from torch import Tensor
 from corpus import schema
 from corpus.eager import Step, evaluate, execute, tensors_in
 from corpus.program import Call, Program
-from corpus.tensors import copy_tensor
+from corpus.tensors import copy_tensor, dense, is_plain, real
 from fuzz.oracle.allowance import WIDE, coarsest, eps, error_scale, has_labels, is_exact, rounded
 from fuzz.oracle.onnx_calls import execute_wide
 from fuzz.oracle.record import Seen, observed, shares_memory
@@ -35,8 +35,16 @@ def wide_run(
         return observed(evaluate(program, binding, sampler.step, _widened))
 
 
+def _wide(dtype: torch.dtype) -> torch.dtype:
+    return torch.complex128 if dtype.is_complex else WIDE if dtype.is_floating_point else dtype
+
+
+def _rounds(dtype: torch.dtype) -> bool:
+    return dtype.is_floating_point or dtype.is_complex
+
+
 def _widened(tensor: Tensor) -> Tensor:
-    return copy_tensor(tensor, WIDE if tensor.is_floating_point() else None)
+    return copy_tensor(tensor, _wide(tensor.dtype))
 
 
 @contextmanager
@@ -59,11 +67,11 @@ def _map(value: Any, change: Callable[[Any], Any]) -> Any:
 
 
 def _is_float(value: Any) -> bool:
-    return isinstance(value, Tensor) and value.is_floating_point()
+    return isinstance(value, Tensor) and _rounds(value.dtype) and is_plain(value)
 
 
 def _tamed(arg: Any) -> Any:
-    return torch.where(arg.isinf(), arg.sign(), arg) if _is_float(arg) else arg
+    return torch.where(arg.isinf(), arg.sgn(), arg) if _is_float(arg) else arg
 
 
 def _nan_without_infinities(run: Step, call: Call, arguments: Any) -> Iterator[Tensor]:
@@ -86,7 +94,7 @@ class _Sampler:
 
     def step(self, call: Call, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         seen = self.seen[call.name]
-        if not any(dtype.is_floating_point for dtype in (*seen.operands, *seen.results)):
+        if not any(map(_rounds, (*seen.operands, *seen.results))):
             return execute(call, args, kwargs)
         if base_name(call) in _NATIVE or call.op == "aten.view.dtype":
             return _natively(call, args, kwargs, seen)
@@ -100,7 +108,7 @@ class _Sampler:
         run: Step = partial(execute_wide, seen.operands) if call.namespace == "onnx" else execute
         wide_args, wide_kwargs = self._arguments(call, (args, kwargs), kind, rounds)
         kept_nans: Iterator[Tensor] = iter(())
-        if kind in COMPOSITES and self.varies and any(each.isinf().any() for each in operands):
+        if kind in COMPOSITES and self.varies and any(dense(t).isinf().any() for t in operands):
             kept_nans = _nan_without_infinities(run, wide_call, (wide_args, wide_kwargs))
         try:
             sums = None
@@ -120,12 +128,15 @@ class _Sampler:
             (dtype, is_view), kept = next(facts, (tensor.dtype, True)), next(kept_nans, None)
             if not is_view and shares_memory(tensor, operands):
                 tensor = tensor.clone()  # a cast, which in float64 gave its operand back
-            if not dtype.is_floating_point or not self.varies or (is_view and not writes):
+            if not _is_float(tensor) or not self.varies or (is_view and not writes):
                 return tensor
             moved = tensor
             if kind not in (Rounding.MOVES, Rounding.EXACT) and tensor.numel():
-                size = error_scale(call, tensor, operands, dtype, sums)
-                moved = self._nudged(tensor, size, call, dtype)
+                size = error_scale(call, tensor, [*map(dense, operands)], dtype.to_real(), sums)
+                # Each part of a complex number may be off by ulps of the whole.
+                size = size.unsqueeze(-1) if dtype.is_complex and size.dim() else size
+                moved = self._nudged(real(tensor), size, call, dtype.to_real())
+                moved = torch.view_as_complex(moved.contiguous()) if dtype.is_complex else moved
             if kept is not None and kept.shape == moved.shape and self.choices.random() < 0.5:
                 # Two infinities need not meet.
                 moved = torch.where(moved.isnan() & ~kept, math.inf, moved)
@@ -138,7 +149,7 @@ class _Sampler:
 
     def _arguments(self, call: Call, arguments: Any, kind: Rounding, rounds: bool) -> Any:
         seen = self.seen[call.name]
-        floats = [each for each in (*seen.results, *seen.operands) if each.is_floating_point]
+        floats = [each.to_real() for each in (*seen.results, *seen.operands) if _rounds(each)]
         computes_in, dtypes = floats[0], iter(seen.operands)
         # Eager holds a Python scalar in float32 or in the half type, depending on the op.
         scalars_in = computes_in if rounds or computes_in == WIDE else torch.float32
@@ -147,15 +158,15 @@ class _Sampler:
         labels = tensors_in(arguments[0])[-1] if has_labels(call) else None
         makes_values = not seen.operands  # the bounds of `arange` decide its length
         # A comparison or an `argmax` adds no error, so it must get the ties of exact values right.
-        decides = bool(seen.results) and not seen.results[0].is_floating_point
+        decides = bool(seen.results) and not _rounds(seen.results[0])
 
         def change(arg: Any) -> Any:
             if isinstance(arg, torch.dtype):
-                return WIDE if arg.is_floating_point else arg
+                return _wide(arg)
             if isinstance(arg, float) and not makes_values:
                 held = torch.tensor(arg, dtype=WIDE).to(scalars_in).item()
                 return held if math.isfinite(held) and held else arg
-            if not isinstance(arg, Tensor) or not (own := next(dtypes)).is_floating_point:
+            if not isinstance(arg, Tensor) or not (_rounds(own := next(dtypes)) and is_plain(arg)):
                 return arg
             if kind is Rounding.MOVES or not seen.results or not self.varies:
                 return arg
@@ -212,7 +223,9 @@ def _natively(call: Call, args: tuple[Any, ...], kwargs: dict[str, Any], seen: S
         result = execute(call, narrow_args, narrow_kwargs)
     if schema.written(call) and isinstance(result, Tensor):
         return args[0].copy_(result)
-    return _map(result, lambda each: each.to(WIDE) if _is_float(each) else each)
+    return _map(
+        result, lambda each: each.to(_wide(each.dtype)) if isinstance(each, Tensor) else each
+    )
 
 
 def _sum_of_magnitudes(
@@ -220,11 +233,13 @@ def _sum_of_magnitudes(
 ) -> Tensor:
     def magnitude(arg: Any) -> Any:
         if isinstance(arg, torch.dtype):
-            return WIDE if arg.is_floating_point else arg
-        return abs(arg) if _is_float(arg) or isinstance(arg, float) else arg
+            return _wide(arg)
+        if _is_float(arg):
+            return arg.abs().to(arg.dtype)
+        return abs(arg) if isinstance(arg, float) else arg
 
     args, kwargs = _map((args, kwargs), magnitude)
     if schema.written(call):
         args = (args[0].clone(), *args[1:])
     weights = {key: abs(kwargs[key]) for key in ("alpha", "beta", "value") if key in kwargs}
-    return run(call, args, {**kwargs, **weights}).abs()
+    return dense(tensors_in(run(call, args, {**kwargs, **weights}))[0]).abs()

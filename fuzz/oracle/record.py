@@ -9,6 +9,7 @@ import torch
 
 from corpus.eager import Trace, evaluate, execute, tensors_in
 from corpus.program import Call, Program
+from corpus.tensors import dense, is_plain, real
 from fuzz.oracle.undefined import Undefined, undefined_in
 
 
@@ -21,8 +22,11 @@ class Seen:
 
 
 def shares_memory(tensor: torch.Tensor, others: list[torch.Tensor]) -> bool:
-    address = tensor.untyped_storage().data_ptr()
-    return any(address == other.untyped_storage().data_ptr() for other in others)
+    return is_plain(tensor) and any(
+        is_plain(other)
+        and tensor.untyped_storage().data_ptr() == other.untyped_storage().data_ptr()
+        for other in others
+    )
 
 
 def record(program: Program, binding: int) -> tuple[Trace, dict[str, Seen]]:
@@ -44,6 +48,4 @@ def record(program: Program, binding: int) -> tuple[Trace, dict[str, Seen]]:
 
 
 def observed(trace: Trace) -> list[torch.Tensor]:
-    """What a caller can see after a run: the outputs, then the arguments."""
-    outputs = [torch.as_tensor(each) for each in trace.outputs]
-    return [*outputs, *trace.arguments]
+    return [real(dense(torch.as_tensor(each))) for each in trace.outputs]

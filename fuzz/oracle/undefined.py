@@ -13,7 +13,7 @@ from torch import Tensor
 from corpus import schema
 from corpus.eager import tensors_in
 from corpus.program import Call
-from corpus.tensors import addresses
+from corpus.tensors import addresses, is_plain, same
 from fuzz.oracle.quirks import QUIRKS, Quirk
 from fuzz.oracle.rounding import base_name
 
@@ -34,6 +34,8 @@ def undefined_in(
     if call.namespace == "onnx" and results:
         return tuple(each for each in _in_node(call, args, kwargs, results) if each.mask.any())
     if call.namespace != "aten" or not results or not results[0].numel():
+        return ()
+    if not all(map(is_plain, (*tensors_in(args), *results))):
         return ()
     named = schema.named_args(replace(call, args=args, kwargs=kwargs))
     rules: list[Rule] = [_RULES[base_name(call)]] if base_name(call) in _RULES else []
@@ -117,10 +119,6 @@ def _out_of_range(named: dict[str, Any], results: list[Tensor]) -> Iterator[Unde
     yield Undefined(0, outside if elementwise else _all(result) & outside.any())
 
 
-def _same(left: Tensor, right: Tensor) -> Tensor:
-    return (left == right) | (left.isnan() & right.isnan())
-
-
 def _sorting_ties(named: dict[str, Any], results: list[Tensor]) -> Iterator[Undefined]:
     source, dim, indices = named["self"], named["dim"], results[-1]
     if named.get("stable") or source.dim() == 0:
@@ -131,7 +129,7 @@ def _sorting_ties(named: dict[str, Any], results: list[Tensor]) -> Iterator[Unde
         return
     descending = named.get("descending", named.get("largest"))
     ordered = source.sort(dim, descending).values.movedim(dim, -1)
-    pairs = _same(ordered[..., 1:], ordered[..., :-1])
+    pairs = same(ordered[..., 1:], ordered[..., :-1])
     tied = torch.nn.functional.pad(pairs, (1, 0)) | torch.nn.functional.pad(pairs, (0, 1))
     yield Undefined(len(results) - 1, tied[..., : indices.shape[dim]].movedim(-1, dim), size)
 
@@ -141,7 +139,7 @@ def _selection_ties(named: dict[str, Any], results: list[Tensor]) -> Iterator[Un
     if len(results) == 2 and source.dim():
         dim = named["dim"]
         chosen = results[0] if named["keepdim"] else results[0].unsqueeze(dim)
-        tied = _same(source, chosen).sum(dim, keepdim=named["keepdim"]) > 1
+        tied = same(source, chosen).sum(dim, keepdim=named["keepdim"]) > 1
         yield Undefined(1, tied, source.shape[dim])
 
 
@@ -151,7 +149,7 @@ def _running_ties(named: dict[str, Any], results: list[Tensor]) -> Iterator[Unde
         values, indices = results
         # Eager names the last of equal extremes, so it was a tie if the one before was as good.
         before = values.gather(dim, (indices - 1).clamp_min(0))
-        yield Undefined(1, (indices > 0) & _same(before, values), source.shape[dim])
+        yield Undefined(1, (indices > 0) & same(before, values), source.shape[dim])
 
 
 def _repeated_writes(count: Callable[[Tensor, dict[str, Any]], Tensor]) -> Rule:

@@ -14,17 +14,11 @@ from corpus.store import Store
 from fuzz.campaign.ledger import DATA_NAME, MODEL_NAME
 from fuzz.reports.opinions import opinions
 from fuzz.reports.privacy import Scrubber
+from fuzz.targets import parse
 from fuzz.terminal import short_target
 from fuzz.verdict import Outcome
 
 MARKER_START = "<!-- opsift:"
-_PROJECTS = {
-    "tvm": "tvm",
-    "onnxruntime": "onnxruntime",
-    "inductor": "pytorch",
-    "export": "pytorch",
-    "llvm": "opsift",
-}
 _SAYS = {
     "ok": "gets it right",
     "mismatch": "also differs from eager",
@@ -68,13 +62,13 @@ class Evidence:
     data_name: str = DATA_NAME
     onnx_script: str = ""  # a PyTorch finding's exported model, reduced further
     onnx_reference: str = ""
+    collect_env: str = ""  # what PyTorch's script of that name printed
+    default_tolerances: bool = False  # the script compares as PyTorch asks fuzzers to
 
 
 def project_of(finding: Finding) -> str:
     """Whose bug it is. Empty for a user's own target."""
-    if finding.target in ("dynamo:eager", "dynamo:inductor") or "dynamo:aot_" in finding.target:
-        return "pytorch"
-    return finding.details.get("project") or _PROJECTS.get(finding.target, "")
+    return finding.details.get("project") or parse(finding.target).target.project
 
 
 def fingerprint(finding: Finding) -> str:
@@ -143,6 +137,8 @@ def gather(store: Store, finding: Finding, scrubber: Scrubber) -> Evidence:
         data_name=data_name,
         onnx_script=_unmarked(scrubber.script(exported.get("script", ""), finding.target)),
         onnx_reference=clean(exported.get("reference", "")),
+        collect_env=clean_lines(environment.get("collect_env", "")),
+        default_tolerances=details.get("default_tolerances", False),
     )
 
 
@@ -165,9 +161,7 @@ def _expected_and_actual(outcome: Outcome, reference: str) -> tuple[str, str]:
             f"The program compiles and runs, as it runs in {reference}.",
             f"It {verb} in the {outcome.stage} stage: {outcome.detail}",
         )
-    place = f"output {found.index}"
-    if found.place == "input":
-        place = f"input {found.index}, which is written in place,"
+    place = found.subject + ", which is written in place," * (found.place != "output")
     when = "On the second call, with other sizes, " if found.binding else ""
     if found.kind == "count":
         claim, place = "has {} outputs", "the program"

@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
+import ast
 import getpass
+import io
 import os
 import re
 import socket
 import sys
 import tempfile
+import tokenize
 from contextlib import suppress
+from itertools import accumulate
 from pathlib import Path
 
+from corpus.quoting import docstring, string
+from corpus.secrets import redact
 from fuzz.terminal import plain
 
-_SECRET_NAME = re.compile(r"TOKEN|SECRET|PASSW|CREDENTIAL|(^|_)(API|ACCESS|PRIVATE)_?KEY", re.I)
-_SECRET = re.compile(
-    r"\b(?:gh[pousr]_|github_pat_|glpat-|xox[abprs]-)[\w-]{6,}|\b(?:hf_|sk-)[A-Za-z0-9]{20,}"
-    r"|\bAKIA[0-9A-Z]{16}|(?<=[Bb]earer )[\w.+/=-]{12,}|(?<=://)[^\s/@:]+:[^\s/@]+(?=@)"
-)
-_RPC_HOST = re.compile(r"(?<=\brpc=)[^\s,]+(?=:\d)|(?<=\brpc\.connect\(')[^']+")
-_SHORTEST_SECRET = 8
+_RPC_HOST = re.compile(r"(?<=\brpc=)[^\s,]+(?=:\d)")
 _START, _PART = r"(?<![\w.~-])", r"[^\s/\\\"'`:,;()<>\[\]]+"
 _HOMES = (rf"(?:/var|/usr)?/(?:home|Users)/{_PART}", r"/root")
 _LIBRARY = re.compile(
@@ -33,15 +33,12 @@ _VOCABULARY = re.compile(
     "aten|build|cpu|data|default|eager|export|fuzz|inductor|input|linux|llvm|main|max|min|model"
     "|node|onnx|onnxruntime|opsift|output|python|pytorch|run|sum|tensor|torch|tvm|add|log|mul"
 )
-_DOCSTRING = re.compile(r'\Ar?""".*?(?<!\\)"""', re.DOTALL)
 
 
 class Scrubber:
-    """Reads the names and secrets of this process once, and removes them from many texts."""
+    """Reads the names of this process once, and removes them from many texts."""
 
     def __init__(self) -> None:
-        secrets = {value.strip() for name, value in os.environ.items() if _SECRET_NAME.search(name)}
-        self._secrets = sorted((s for s in secrets if len(s) >= _SHORTEST_SECRET), key=len)[::-1]
         self._own = [f"{folder}/" for folder in _ours() if folder.strip("/")]
         homes = [*_literally(os.path.expanduser("~")), *_HOMES]
         self._home = re.compile(rf"{_START}(?:{'|'.join(homes)})(?![\w-])")
@@ -59,18 +56,43 @@ class Scrubber:
         return plain(clean)
 
     def script(self, source: str, target: str) -> str:
-        """Keeps it runnable: a user's own target is then looked for in the current folder."""
-        source = re.sub(r'(?<=sys\.path\.append\()"/.*"(?=\))', '"."', source)
-        if target.startswith("/"):
-            path = target.rpartition(":")[0]
-            source = source.replace(path, Path(path).name)
-        source = _DOCSTRING.sub(lambda found: self.text(found[0]), source)
-        return plain(self._paths_and_secrets(source))
+        """Keeps it runnable: a user's own target is then looked for in the current folder.
+
+        Each string is cleaned as a value and quoted again, so no edit can end it early.
+        """
+        file = Path(target.rpartition(":")[0]) if target.startswith("/") else None
+        lines = io.StringIO(source).readlines()
+        starts = [0, 0, *accumulate(map(len, lines))]
+        try:
+            tokens = list(tokenize.generate_tokens(iter(lines).__next__))
+        except (tokenize.TokenError, SyntaxError):  # someone has edited it
+            return self.text(source)
+        for token in reversed(tokens):
+            if token.type == tokenize.COMMENT:
+                text = token.string.replace(str(file), file.name) if file else token.string
+                clean = self._paths_and_secrets(text)
+            elif token.type == tokenize.STRING and token.string[0] in "'\"":
+                clean = self._literal(token, file)
+            else:
+                continue
+            start, end = (starts[line] + column for line, column in (token.start, token.end))
+            source = source[:start] + clean + source[end:]
+        return plain(source)
+
+    def _literal(self, token: tokenize.TokenInfo, file: Path | None) -> str:
+        value = ast.literal_eval(token.string)
+        if token.line.lstrip().startswith("sys.path."):
+            return '"."'
+        if re.search(r"\bconnect\($", token.line[: token.start[1]]):
+            return token.string.replace(value, "HOST")
+        text = value.replace(str(file), file.name) if file else value
+        clean = self.text(text) if token.start == (1, 0) else self._paths_and_secrets(text)
+        if clean == value:
+            return token.string
+        return docstring(clean) if token.string[:3] == '"""' else string(clean)
 
     def _paths_and_secrets(self, text: str) -> str:
-        for secret in self._secrets:
-            text = text.replace(secret, "SECRET")
-        text = _RPC_HOST.sub("HOST", _SECRET.sub("SECRET", text))
+        text = _RPC_HOST.sub("HOST", redact(text))
         for folder in self._own:
             text = text.replace(folder, "")
         return self._private.sub("", _LIBRARY.sub("", self._home.sub("~", text)))

@@ -38,6 +38,7 @@ class Report:
     title: str  # plain text
     body: str  # Markdown
     attachments: tuple[str, ...] = ()  # files of the finding that the body could not hold
+    labels: tuple[str, ...] = ()
 
     def __str__(self) -> str:
         return f"# {markdown.inline(self.title)}\n\n{self.body}"
@@ -64,8 +65,9 @@ class Reporter:
         """The fullest report that fits."""
         name = marker(fingerprint(finding))
         for evidence in _ever_shorter(gather(store, finding, self._scrubber)):
-            title, text = self._render(evidence)
-            report = Report(title, f"{text}\n\n{_FOOTER}\n\n{name}\n", tuple(evidence.attachments))
+            title, text, labels = self._render(evidence)
+            body = f"{text}\n\n{_FOOTER}\n\n{name}\n"
+            report = Report(title, body, tuple(evidence.attachments), labels)
             if fits(report):
                 return report
         body = f"The report is too long to stand here: see `{REPORT}`.\n\n{_FOOTER}\n\n{name}\n"
@@ -80,7 +82,7 @@ class Reporter:
             write_atomically(path, str(report))
         return path
 
-    def _render(self, evidence: Evidence) -> tuple[str, str]:
+    def _render(self, evidence: Evidence) -> tuple[str, str, tuple[str, ...]]:
         template = self._template or _load(
             evidence.project if evidence.project in FORMS else "general"
         )
@@ -94,7 +96,11 @@ class Reporter:
         # A title is not Markdown, but GitHub does read code spans and @names in it.
         title = " ".join(str(getattr(module, "title", evidence.title)).split())
         title = re.sub(r"@(?=\w)", "\N{FULLWIDTH COMMERCIAL AT}", title.replace("`", "'"))
-        return shortened(title, _TITLE_CHARACTERS), str(module).strip()
+        return (
+            shortened(title, _TITLE_CHARACTERS),
+            str(module).strip(),
+            tuple(getattr(module, "labels", ())),
+        )
 
 
 def _ever_shorter(evidence: Evidence) -> Iterator[Evidence]:
@@ -105,6 +111,7 @@ def _ever_shorter(evidence: Evidence) -> Iterator[Evidence]:
         log="\n".join(evidence.log.split("\n")[-4:]),
         actual=shortened(evidence.actual, 400),
         onnx_script="",
+        collect_env="",
         what_matters=[shortened(each, 200) for each in evidence.what_matters[:8]],
     )
     yield brief

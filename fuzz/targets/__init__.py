@@ -3,17 +3,25 @@
 from __future__ import annotations
 
 import random
+import re
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from itertools import cycle
 
 from corpus.errors import InputError
-from fuzz.targets import dynamo, export, llvm, onnxruntime, plugin, tvm
+from fuzz.targets import dynamo, eager, export, llvm, onnxruntime, plugin, tvm
 from fuzz.targets.target import Option, Options, Target
 
 BUILT_IN = {
     target.name: target
-    for target in (llvm.TARGET, tvm.TARGET, dynamo.INDUCTOR, onnxruntime.TARGET, export.TARGET)
+    for target in (
+        llvm.TARGET,
+        tvm.TARGET,
+        dynamo.INDUCTOR,
+        onnxruntime.TARGET,
+        export.TARGET,
+        eager.TARGET,
+    )
 }
 
 # Multiples of unrelated irrationals spread evenly over the options' values, and over their pairs.
@@ -81,7 +89,10 @@ class Spec:
 
 
 def parse(text: str) -> Spec:
-    name, *rest = (part.strip() for part in text.split(","))
+    # A file's path may hold commas, so options only start after its function's name.
+    file = re.match(r"(?!\w+,\s*\w+=).*?\.py:\w+\s*(?=,|$)", text, re.IGNORECASE | re.DOTALL)
+    name = (file[0] if file else text.partition(",")[0]).strip()
+    rest = [part.strip() for part in text.strip()[len(name) :].split(",")]
     target, chosen = _find(name), {}
     for part in filter(None, rest):
         key, equals, value = (each.strip() for each in part.partition("="))

@@ -155,6 +155,7 @@ def backend(name: str) -> Target:
         unsupported=rf"{export.UNSUPPORTED}|MissingOperatorWithoutDecomp",
         frames=("torch/_inductor", "torch/_functorch", *export.FRAMES),
         suspects=partial(_suspects, name),
+        project="pytorch" * (name in ("eager", "inductor") or name.startswith("aot_")),
         guards="never",
     )
 

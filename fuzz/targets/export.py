@@ -85,5 +85,6 @@ TARGET = Target(
     unsupported=UNSUPPORTED,
     frames=FRAMES,
     culprits=CULPRITS,
+    project="pytorch",
     guards="before",
 )

@@ -91,7 +91,7 @@ def _script(options: Options, program: Program) -> Script:
         "def compiled(*inputs):",
         f"    return list(native(*{fed}))",
     ]
-    return Script([*imports, "import compiler"], body, returns_list=True)
+    return Script([*imports, "import compiler"], body, "a list")
 
 
 def _suspects(options: Options) -> list[Suspect]:
@@ -147,6 +147,7 @@ TARGET = Target(
     frames=("/compiler/", *onnx_export.FRAMES, *export.FRAMES),
     culprits=onnx_export.CULPRITS,
     suspects=_suspects,
+    project="opsift",
     packs=False,
     cache_bytes=384 << 20,  # machine code, and the tracer that a few cases import
 )

@@ -62,7 +62,7 @@ def _script(options: Options, program: Program) -> Script:
         "    return [torch.from_numpy(out) for out in session.run(None, feed)]",
     ]
     telemetry = ["import os", 'os.environ["ORT_DISABLE_TELEMETRY"] = "1"']
-    return Script([*imports, *telemetry, "import onnxruntime as ort"], body, returns_list=True)
+    return Script([*imports, *telemetry, "import onnxruntime as ort"], body, "a list")
 
 
 def _suspects(options: Options) -> list[Suspect]:
@@ -116,6 +116,7 @@ TARGET = Target(
     set_up=_no_telemetry,
     packages=("onnxruntime", "onnx", "onnxscript", "torch"),
     extra="onnxruntime",
+    project="onnxruntime",
     options={
         "exporter": onnx_export.EXPORTER,
         "optimise": Option("which optimisers run", ("all", "exporter", "none"), ()),

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import sys
 from collections.abc import Callable
 from functools import cache, partial
 from importlib import import_module
@@ -11,6 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from corpus.errors import InputError
+from corpus.quoting import string
+from fuzz.namespaces import OURS, Theirs
 from fuzz.targets import export
 from fuzz.targets.target import Job, Options, Script, Target
 
@@ -23,24 +24,37 @@ def _is_file(place: str) -> bool:
 
 
 @cache
+def _namespace(folder: Path) -> Theirs:
+    return Theirs(folder)
+
+
+@cache
 def _function(place: str, name: str) -> Callable[..., Any]:
     from corpus.case import read_source, run_source, user_code
 
-    # The user's folder goes last on the path, so that a `compiler/` in it cannot hide ours.
-    if _is_file(place):
-        path = Path(place)
-        sys.path.append(str(path.parent))
-        module = run_source(read_source(path), path, f"opsift_target_{path.stem}")
-    else:
-        sys.path.append(str(Path.cwd()))
-        with user_code(Path(place), "importing the target"):
-            module = import_module(place)
+    theirs = _namespace(Path(place).parent if _is_file(place) else Path.cwd())
+    with theirs.active():
+        if _is_file(place):
+            path = Path(place)
+            module = run_source(read_source(path), path, f"opsift_target_{path.stem}")
+        else:
+            with user_code(Path(place), "importing the target"):
+                module = import_module(place)
     function = getattr(module, name, None)
     if not callable(function):
         raise InputError(
             f"{place} has no function {name}: define {name}(module, example_inputs, dynamic_shapes)"
         )
-    return function
+    return _within(theirs.active, function)
+
+
+def _within(active: Callable[[], Any], function: Callable[..., Any]) -> Callable[..., Any]:
+    """The function, and the one that it returns, each run among the user's own modules."""
+
+    def build(*arguments: Any, **options: str) -> Callable[..., Any]:
+        return active()(active()(function)(*arguments, **options))
+
+    return build
 
 
 def require_file(text: str) -> None:
@@ -70,13 +84,13 @@ def _script(place: str, name: str, options: Options, program: Program) -> Script
     if options:
         arguments += f", **{json.dumps(dict(options))}"
     folder = Path(place).parent if _is_file(place) else Path.cwd()
-    body = [f"sys.path.append({json.dumps(str(folder), ensure_ascii=False)})"]
+    body = [f"sys.path.insert(0, {string(str(folder))})"]
     if _is_file(place):
-        found = f"runpy.run_path({json.dumps(place, ensure_ascii=False)})[{json.dumps(name)}]"
+        found = f"runpy.run_path({string(place)})[{json.dumps(name)}]"
         body += [f"target = {found}", f"compiled = target({arguments})"]
-        return Script(["import runpy", "import sys"], body)
+        return Script(["import runpy", "import sys"], body, "anything")
     body += [f"from {place} import {name}", f"compiled = {name}({arguments})"]
-    return Script(["import sys"], body)
+    return Script(["import sys"], body, "anything")
 
 
 def function_target(function: Callable[..., Any]) -> Target:
@@ -84,7 +98,8 @@ def function_target(function: Callable[..., Any]) -> Target:
 
     def build(job: Job) -> Callable[..., Any]:
         job.enter("build")
-        return function(job.case.module, job.case.inputs(), job.case.dynamic_shapes)
+        theirs = _within(partial(OURS.active, False), function)
+        return theirs(job.case.module, job.case.inputs(), job.case.dynamic_shapes)
 
     return _target(getattr(function, "__name__", "target"), build, partial(_script, "", ""))
 

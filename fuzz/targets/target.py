@@ -43,7 +43,7 @@ class Script:
 
     imports: Sequence[str]
     body: Sequence[str]
-    returns_list: bool = False
+    returns: str = "the same"  # as the model does, or "a list" of tensors, or "anything"
 
 
 @dataclass(frozen=True)
@@ -66,6 +66,8 @@ class Target:
     set_up: Callable[[], object] = lambda: None  # what must come before they are imported
     packages: tuple[str, ...] = ("torch",)  # the compiler's own comes first
     extra: str = ""
+    project: str = ""  # whose tracker its bugs belong in
+    is_reference: bool = False  # it is eager itself, so a death in eager is its own
     options: Mapping[str, Option] = field(default_factory=dict)
     # Matches an error that means "not implemented", beside NotImplementedError itself.
     unsupported: str = "(?!)"

@@ -134,7 +134,7 @@ def _script(options: Options, program: Program) -> Script:
     imports += ["import tvm", "from tvm import relax", importer]
     if server := options.get("rpc"):
         body += tvm_remote.script_lines(server, fed, outputs)
-        return Script(["import tempfile", *imports, "from tvm import rpc"], body, returns_list=True)
+        return Script(["import tempfile", *imports, "from tvm import rpc"], body, "a list")
     body += [
         'vm = relax.VirtualMachine(tvm.compile(mod, target="llvm"), tvm.cpu())',
         "",
@@ -142,7 +142,7 @@ def _script(options: Options, program: Program) -> Script:
         f'    out = vm["main"](*[{convert} for t in {fed}])',
         f"    return [torch.from_dlpack(t) for t in {outputs}]",
     ]
-    return Script(imports, body, returns_list=True)
+    return Script(imports, body, "a list")
 
 
 def _suspects(options: Options) -> list[Suspect]:
@@ -170,6 +170,7 @@ TARGET = Target(
     imports=(*export.IMPORTS, "tvm.relax.frontend.torch"),
     packages=("apache-tvm", "torch"),
     extra="tvm",
+    project="tvm",
     options={
         "frontend": Option(
             "which importer", ("torch", "onnx"), ("torch",) * 4 + ("onnx",), gates_ops=True

@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
+import base64
 import random
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import asdict
+from functools import partial
 from operator import itemgetter
+from typing import Any
 
 from corpus import stored
 from corpus.errors import InvalidProgramError
 from corpus.program import Program
 from fuzz import targets
+from fuzz.generator.settings import Settings
 from fuzz.generator.stream import Guide
 from fuzz.novelty import Tried
 from fuzz.packing import Packer
-from fuzz.tasks.gen import stream_for
+from fuzz.tasks.drawing import Drawing
 from fuzz.triage.known import Known, recognise, without
 from fuzz.triage.support import lacking_cells
 from fuzz.triage.title import title_of
@@ -28,6 +32,7 @@ from fuzz.workers.serve import Channel
 from fuzz.workers.wire import Message
 
 _UNSTEERED = 0.02  # the share that tests whether what is avoided still deserves it
+_DRAWN_AT_ONCE = 8
 _MOST_FAILURES = 2  # hand new ones in soon, so that the next programs can avoid them
 _PASSED, _FAILED, _LACKING = range(3)
 
@@ -41,6 +46,12 @@ def run(task: Message, bench: Bench, channel: Channel) -> Message:
     return _Batch(task, bench, channel).run()
 
 
+def _surveyed(travels: bool, index: int, program: Program) -> tuple[Any, list[Site]] | None:
+    with suppress(InvalidProgramError):
+        return stored.dumps(program) if travels else program, sites(program)
+    return None
+
+
 class _Batch:
     def __init__(self, task: Message, bench: Bench, channel: Channel) -> None:
         self.data, self.bench, self.channel = task.data, bench, channel
@@ -49,6 +60,7 @@ class _Batch:
         self.avoided = [each for each in self.known if each.id in task.data["avoid"]]
         self.lacking = {(op, dtype) for op, dtype in task.data["lacking"]}
         self.guide = _guides[self.spec.variant] if task.data["feedback"] else None
+        self.drawing = Drawing(Settings(**task.data["settings"]), task.data["seed"], self.guide)
         self.tried = _tried[self.spec.variant]
         self.verdicts: Counter[str] = Counter()
         self.hits: Counter[str] = Counter()
@@ -60,17 +72,16 @@ class _Batch:
     def run(self) -> Message:
         data = self.data
         self.bench.load(self.spec)
-        stream, started = stream_for(data["settings"]), time.monotonic()
+        started = time.monotonic()
         if self.guide:
             for operator in data["shunned"]:
                 self.guide.avoid(operator, None, _UNSTEERED)
         waiting: dict[bool, list[Program]] = {False: [], True: []}
-        index = data["start"]
+        index, drawn = data["start"], self._candidates()
         while index < data["stop"] and len(self.failures) < (_MOST_FAILURES if self.known else 1):
             if index > data["start"] and time.monotonic() - started > data["seconds"]:
                 break
-            candidates = stream.candidates(data["seed"], index, data["candidates"], self.guide)
-            program = self._chosen(candidates, random.Random(index).random() >= _UNSTEERED)
+            program = self._chosen(next(drawn), random.Random(index).random() >= _UNSTEERED)
             index += 1
             self.channel.heartbeat()
             if program is not None:
@@ -82,21 +93,33 @@ class _Batch:
             self._check(pack)
         return self._answer(index, time.monotonic() - started)
 
+    def _candidates(self) -> Iterator[list[tuple[Program, list[Site]]]]:
+        """For each index in turn, the programs to choose from, each with its calls."""
+        count, is_large = self.data["candidates"], self.drawing.settings.large_bytes
+        step, stop = 1 if is_large else max(1, _DRAWN_AT_ONCE // count), self.data["stop"]
+        for start in range(self.data["start"], stop, step):
+            indices = range(start, min(start + step, stop))
+            keys = [(index, other) for index in indices for other in range(count)]
+            drawn = self.drawing.draw(keys, partial(_surveyed, not is_large), self.bench)
+            for at in range(0, len(keys), count):
+                pairs = filter(None, drawn[at : at + count])
+                yield [(each if is_large else stored.loads(each), found) for each, found in pairs]
+
     def _pack_size(self, program: Program) -> int:
         if self.data["pack"] or not self.spec.target.packs or self.data["settings"]["large_bytes"]:
             return self.data["pack"] or 1
         return _packers[self.spec.variant, program.is_dynamic].size()
 
-    def _chosen(self, candidates: Iterable[Program], steers: bool) -> Program | None:
+    def _chosen(
+        self, candidates: Iterable[tuple[Program, list[Site]]], steers: bool
+    ) -> Program | None:
         """The most promising one, without the calls that are known to fail or to be lacking."""
         tried, choosy = self.tried, self.data["candidates"] > 1
         options = []
-        for program in candidates:
-            with suppress(InvalidProgramError):
-                found = sites(program)
-                names = self._to_avoid(found) if self.guide and steers else set()
-                kept = [site for site in found if site.name not in names]
-                options.append((choosy and tried.promise(program, kept), program, found, names))
+        for program, found in candidates:
+            names = self._to_avoid(found) if self.guide and steers else set()
+            kept = [site for site in found if site.name not in names]
+            options.append((choosy and tried.promise(program, kept), program, found, names))
         if not options:
             self.verdicts["invalid"] += 1
             return None
@@ -155,6 +178,10 @@ class _Batch:
     def _answer(self, index: int, seconds: float) -> Message:
         data = {
             "stop": index,
+            "eager_crashes": [
+                {**each.data, "blobs": [base64.b64encode(blob).decode() for blob in each.blobs]}
+                for each in self.drawing.crashes.values()
+            ],
             "seconds": seconds,
             "verdicts": self.verdicts,
             "hits": self.hits,

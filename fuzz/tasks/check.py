@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import json
+import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -13,11 +14,13 @@ from typing import Any
 from corpus import intake, stored
 from corpus.capture import capture
 from corpus.errors import InputError, InvalidProgramError
+from corpus.intake.scratch import LIMITS, scratch_copy
 from corpus.onnx.recognise import model_file, require_onnx
 from corpus.program import Program
 from fuzz import targets
 from fuzz.judge import judge
-from fuzz.targets import Spec, onnx_readers
+from fuzz.namespaces import Theirs
+from fuzz.targets import Spec, onnx_readers, plugin
 from fuzz.tasks.prepare import prepare
 from fuzz.verdict import Outcome
 from fuzz.workers.bench import Bench, outcome_of
@@ -47,17 +50,49 @@ def check_file(
 ) -> Checked:
     given = task.data["spec"]
     spec = prepare(given, bench) if given else targets.parse("export")
-    if model_file(Path(task.data["path"])) is None:
+    with _the_file(task) as path:
+        if model_file(path):
+            return _check_example(path, 0, task, bench, captures, judges)
         bench.warm_up_for_files(spec)
-    with _the_file(task) as path, tempfile.TemporaryDirectory(prefix="opsift-") as scratch:
+        results: list[Checked] = []
+        problems: list[InputError] = []
+        for at, scripts in enumerate(intake.examples(path) or [[]]):
+            with scratch_copy(path, "".join(scripts)) if scripts else nullcontext(path) as copy:
+                try:
+                    checked = _check_example(copy, at, task, bench, captures, judges)
+                except InputError as error:
+                    problems.append(InputError(_as_named(str(error), copy, path)))
+                    continue
+            if checked.outcome.is_bug:
+                return checked
+            results.append(checked)
+    if not results:
+        raise problems[0]
+    return max(results, key=lambda each: each.outcome.verdict != "ok")
+
+
+def _as_named(message: str, copy: Path, path: Path) -> str:
+    hint = f". {LIMITS}" if "No such file" in message else ""
+    return message.replace(str(copy), str(path)) + hint
+
+
+def _check_example(
+    path: Path, example: int, task: Message, bench: Bench, captures: bool, judges: bool
+) -> Checked:
+    given = task.data["spec"]
+    with tempfile.TemporaryDirectory(prefix="opsift-") as scratch:
         # The target may kill the sandbox, so what was learnt before is left in files.
         learnt, captured = Path(scratch, "learnt"), Path(scratch, "program")
+        theirs = Theirs(path.parent)
 
         def work(enter: Enter) -> Outcome:
             enter(_READ)
             try:
-                submission, spec, program = _read(path, task.data)
+                submission, spec, program = _read(path, example, task.data, theirs)
                 learnt.write_text(json.dumps([str(spec), submission.notes]))
+                if judges and not spec.is_built_in:
+                    plugin.require(spec.target.name)
+                os.chdir(path.parent)  # `forward` may write files too
                 enter(_CAPTURE)
                 if captures:
                     captured.write_bytes(stored.dumps(program or capture(submission.case)))
@@ -81,10 +116,13 @@ def check_file(
     return Checked(outcome, targets.parse(text), notes, program)
 
 
-def _read(path: Path, data: dict[str, Any]) -> tuple[intake.Submission, Spec, Program | None]:
+def _read(
+    path: Path, example: int, data: dict[str, Any], theirs: Theirs
+) -> tuple[intake.Submission, Spec, Program | None]:
     """An ONNX model is a program as soon as it is read. Anything else has to be captured."""
     if (model := model_file(path)) is None:
-        submission = intake.read(path)
+        with theirs.active():
+            submission = intake.read(path, example)
         return submission, targets.parse(data["spec"] or submission.target or "llvm"), None
     spec = onnx_readers.reading_onnx(targets.parse(data["spec"] or model.target or "llvm"))
     require_onnx()

@@ -2,44 +2,44 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
+from functools import partial
 from pathlib import Path
-from typing import Any
 
-from corpus.files import write_atomically
+from corpus.files import require_free, write_atomically
 from corpus.printer import print_case
+from corpus.program import Program
 from fuzz.generator.settings import Settings
-from fuzz.generator.stream import Stream
 from fuzz.generator.table import operator_name
+from fuzz.tasks.drawing import Drawing
 from fuzz.workers.bench import Bench
 from fuzz.workers.serve import Channel
 from fuzz.workers.wire import Message
 
 
 def run(task: Message, bench: Bench, channel: Channel) -> Message:
-    stream, seed, operators = stream_for(task.data["settings"]), task.data["seed"], set()
-    for index in range(task.data["start"], task.data["stop"]):
-        program, path = (
-            stream.program(seed, index),
-            Path(task.data["folder"], f"case_{index:05}.py"),
-        )
-        data = path.with_suffix(".data")
-        doc = f"Program {index} of seed {seed}."
-        printed = print_case(
-            program, doc=doc, data_name=data.name if stream.settings.large_bytes else None
-        )
-        if printed.data is not None:
-            write_atomically(data, printed.data)
-        write_atomically(path, printed.source)
-        operators |= {operator_name(call.op) for call in program.ops}
-        channel.heartbeat()
-    return Message("result", {"operators": sorted(operators)})
+    drawing = Drawing(Settings(**task.data["settings"]), task.data["seed"])
+    folder, keys = (
+        Path(task.data["folder"]),
+        [(at, 0) for at in range(task.data["start"], task.data["stop"])],
+    )
+    write = partial(_write, folder, drawing.seed, bool(drawing.settings.large_bytes))
+    operators = set().union(*drawing.draw(keys, write, bench))
+    crashes = {}
+    for index, crash in drawing.crashes.items():
+        path = folder / "crashes" / f"case_{index:05}" / "repro.py"
+        for name, data in zip((path, path.with_suffix(".data")), crash.blobs[1:], strict=True):
+            if data:
+                write_atomically(require_free(name), data)
+        crashes[str(path)] = crash.data["title"]
+    return Message("result", {"operators": sorted(operators), "crashes": crashes})
 
 
-def stream_for(fields: dict[str, Any]) -> Stream:
-    return _stream(Settings(**fields))
-
-
-@lru_cache(maxsize=2)
-def _stream(settings: Settings) -> Stream:
-    return Stream(settings)
+def _write(folder: Path, seed: int, is_large: bool, index: int, program: Program) -> set[str]:
+    path = require_free(folder / f"case_{index:05}.py")
+    data = path.with_suffix(".data")
+    doc = f"Program {index} of seed {seed}."
+    printed = print_case(program, doc=doc, data_name=data.name if is_large else None)
+    if printed.data is not None:
+        write_atomically(require_free(data), printed.data)
+    write_atomically(path, printed.source)
+    return {operator_name(call.op) for call in program.ops}

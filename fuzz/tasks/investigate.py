@@ -31,7 +31,7 @@ def run(task: Message, bench: Bench, channel: Channel) -> Message:
         return Message("result", {"state": "known", "hits": hits})
     case = Investigation(bench, rest[0], spec, rest[1])
     if not case.repeats():
-        return Message("result", {"state": "gone", "hits": hits})
+        return Message("result", {"state": "gone", "hits": hits, "tried": case.tried})
 
     def report(improved: bool, pass_name: str) -> None:
         channel.progress(ops=len(case.program.ops), checks=case.checks)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 
 import torch
@@ -9,6 +10,7 @@ import torch
 import compiler
 from corpus import intake
 from corpus.errors import InputError, summary
+from corpus.intake.scratch import scratch_copy
 from fuzz import targets
 from fuzz.targets import llvm
 from fuzz.targets.target import Job
@@ -26,7 +28,8 @@ def run(task: Message, bench: Bench, channel: Channel) -> Message:
     options = targets.parse(task.data["spec"]).options
 
     def work(enter: Enter) -> list[tuple[str, str]]:
-        case = intake.read(path).case
+        case = intake.read(copy).case
+        os.chdir(copy.parent)
         try:
             with torch.no_grad():
                 compiled, _ = llvm.build(Job(case, options, enter))
@@ -36,7 +39,9 @@ def run(task: Message, bench: Bench, channel: Channel) -> Message:
             raise InputError(f"{path} does not compile: {summary(error)}") from None
         return [(stage, compiled.text(stage)) for stage in stages]
 
-    texts = bench.run(work, bench.limits.with_start_up().seconds)
+    scripts = "".join((intake.examples(path) or [[]])[0])
+    with scratch_copy(path, scripts) as copy:
+        texts = bench.run(work, bench.limits.with_start_up().seconds)
     if isinstance(texts, Death):
         raise InputError(f"compiling {path} ended in {texts.cause}. See `fuzz check {path}`")
     return Message("result", {"texts": texts})

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+from importlib.util import find_spec
+
+import torch
+
 from corpus.errors import InputError
 from fuzz import targets
 from fuzz.targets import Spec, plugin
@@ -17,8 +21,22 @@ def run(task: Message, bench: Bench, channel: Channel) -> Message:
         outcome = bench.check(trivial_program(), spec, patient=True)
         if outcome.verdict != "ok":
             raise InputError(f"{spec} fails on the simplest program ({outcome})")
+    for op in task.data.get("ignored_ops", ()):
+        if not _is_an_op(op):
+            raise InputError(f"an ignore rule has op = {op!r}, which is no op of ATen or ONNX")
     version = spec.target.versions()[spec.target.packages[0]]
     return Message("result", {"version": version if spec.target.extra else ""})
+
+
+def _is_an_op(name: str) -> bool:
+    names = [
+        each.partition("::")[2].partition(".")[0] for each in torch._C._dispatch_get_all_op_names()
+    ]
+    if name not in names and find_spec("onnx"):
+        import onnx
+
+        names += [each.name for each in onnx.defs.get_all_schemas()]
+    return name in map(str.lower, names)
 
 
 def prepare(text: str, bench: Bench) -> Spec:

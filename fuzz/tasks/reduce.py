@@ -137,7 +137,7 @@ def _by_command(program: Program, task: Message, bench: Bench, saver: _Saver) ->
     data, ops_before = task.data, len(program.ops)
 
     def printed(best: Program) -> Printed:
-        return print_case(best, data_name=data["data_name"])
+        return print_case(best, doc="Reduced by opsift.", data_name=data["data_name"])
 
     def judge(candidates: Sequence[Program]) -> list[bool]:
         return _ask_command(data["test"], [printed(each) for each in candidates], data, bench)

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import base64
 import math
-import os
-import platform
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
@@ -21,6 +19,7 @@ from fuzz import targets
 from fuzz.oracle.isolate import float64_part
 from fuzz.targets import Spec, onnx_export, onnx_readers
 from fuzz.triage import known, repro
+from fuzz.triage.environment import environment
 from fuzz.triage.exported import exported_program
 from fuzz.triage.key import key_of
 from fuzz.triage.title import heading, title_of
@@ -36,6 +35,7 @@ _FLAKY_TRIES = 10
 _MOST_RETRIES = 12
 _MOST_OTHERS = 8
 _MOST_HEADS = 4
+_PLAIN = ("values", "output", True)
 _EXPORT_SECONDS, _MOST_EXPORT_BYTES = 30.0, 1 << 18
 
 
@@ -187,9 +187,11 @@ class Investigation:
     def title(self) -> str:
         return title_of(self.outcome, sites(self.program))
 
-    def repro(self, data_name: str) -> Printed:
+    def repro(self, data_name: str, *, plain: bool = False) -> Printed:
         title = heading(self.spec, self.title)
-        return repro.write_repro(self.program, self.spec, self.outcome, title, data_name)
+        return repro.write_repro(
+            self.program, self.spec, self.outcome, title, data_name, plain=plain
+        )
 
     def identity(self) -> dict[str, Any]:
         """What tells this bug from others."""
@@ -221,8 +223,11 @@ class Investigation:
             if not details["project"]:
                 details["onnx"] = self._as_exported(f"{Path(data_name).stem}_onnx.onnx")
         self.others = others
-        printed = self.repro(data_name)
-        for _ in range(self._retries):
+        is_pytorchs = (details["project"] or self.spec.target.project) == "pytorch"
+        found = self.outcome.difference
+        may_be_plain = is_pytorchs and found and (found.kind, found.place, found.whole) == _PLAIN
+        for plain in (*[True] * bool(may_be_plain), *[False] * self._retries):
+            printed = self.repro(data_name, plain=plain)
             confirmed, output = repro.fails_afresh(
                 printed, data_name, self.spec, self.outcome, self.bench.heartbeat
             )
@@ -237,7 +242,8 @@ class Investigation:
             "finished": self.finished,
             "reproduced": [self.failed + confirmed, self.tried + 1],
             "repro_output": output,
-            "environment": environment(self.spec),
+            "environment": environment(self.spec, is_pytorchs),
+            "default_tolerances": plain,
         }
         data = {**self.identity(), "confirmed": confirmed, "details": details}
         blobs = (stored.dumps(self.program), printed.source.encode(), printed.data or b"")
@@ -304,28 +310,3 @@ def _as_run(program: Program, outcome: Outcome) -> tuple[Program, Outcome]:
         inputs = (replace(each, values=each.values[:1], dynamic=()) for each in program.inputs)
         program = replace(program, inputs=tuple(inputs))
     return program, outcome
-
-
-def environment(spec: Spec) -> dict[str, Any]:
-    packages = {**spec.target.versions(), "numpy": targets.target.installed_version("numpy")}
-    if spec.options.get("frontend") == "onnx":
-        packages |= {
-            name: targets.target.installed_version(name) for name in ("onnx", "onnxscript")
-        }
-    return {
-        "python": platform.python_version(),
-        "packages": packages,
-        "os": f"{platform.system()} {platform.release()}",
-        "architecture": platform.machine(),
-        "cpu": _processor(),
-    }
-
-
-def _processor() -> str:
-    import torch
-
-    name, info = platform.processor(), Path("/proc/cpuinfo")
-    if info.exists():
-        lines = (line for line in info.read_text().splitlines() if line.startswith("model name"))
-        name = next(lines, f":{name}").partition(":")[2].strip()
-    return f"{name}, {torch.backends.cpu.get_cpu_capability()}, {os.cpu_count()} cores"

@@ -7,11 +7,12 @@ from collections.abc import Sequence
 import torch
 
 from corpus.edit import observe
-from corpus.onnx.reference import stood_in_for
+from corpus.onnx.reference import SOUND_OPSET, is_misread, stood_in_for
 from corpus.onnx.script import INPUT_NAMES, print_model
 from corpus.printer import Printed
 from corpus.program import Program
 from fuzz.targets import Spec, onnx_readers
+from fuzz.triage.guards import Guard
 from fuzz.verdict import Difference, Outcome
 
 
@@ -21,13 +22,12 @@ def write_model_repro(
     outcome: Outcome,
     title: str,
     data_name: str,
-    guard: tuple[Sequence[str], Sequence[str]],
+    guard: Guard,
 ) -> Printed:
-    """`guard` holds the imports and the lines that turn a hang or a death into a failure."""
     ends = [*(each.value() for each in program.arguments), *observe(program).outputs]
     script = onnx_readers.script(spec, bfloat16=any(each.dtype == torch.bfloat16 for each in ends))
     difference = outcome.difference
-    imports, check = [*guard[0], *script.imports], []
+    imports, check = [*guard.imports, *script.imports], []
     if difference is None:
         check = [f"compiled({feed})" for feed in INPUT_NAMES[: program.bindings]]
     else:
@@ -41,14 +41,18 @@ def write_model_repro(
         comments=[f"target: {spec.shortened()}"],
         imports=list(dict.fromkeys(imports)),
     )
-    lines = ["", *guard[1], *script.body, "", *check]
+    lines = ["", *guard.before, *script.body, "", *check, *guard.after]
     return Printed(printed.source + "\n".join(lines) + "\n", printed.data)
 
 
 def _reference(program: Program) -> tuple[Sequence[str], list[str]]:
     if not stood_in_for(program):
         imports = ["from onnx.reference import ReferenceEvaluator"]
-        return imports, ["reference = ReferenceEvaluator(model)"]
+        model = "model"
+        if any(is_misread(call.op) for call in program.calls):
+            imports.append("from onnx.version_converter import convert_version")
+            model = f"convert_version(model, {SOUND_OPSET})"
+        return imports, [f"reference = ReferenceEvaluator({model})"]
     session = "reference = ort.InferenceSession(model.SerializeToString(), settings)"
     return onnx_readers.ORT_IMPORTS, [*onnx_readers.ORT_UNOPTIMISED, session]
 

@@ -7,26 +7,51 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from corpus.eager import evaluate, tensors_in
-from corpus.edit import prune
+from corpus.edit import cut, prune
+from corpus.errors import InvalidProgramError
 from corpus.program import Program, Ref
 from fuzz.triage.traits import Site
 from fuzz.verdict import Outcome
+
+_MOST_HINTS = 3
 
 
 def lacking_cells(
     program: Program, found: Sequence[Site], outcome: Outcome, check: Callable[[Program], Outcome]
 ) -> set[tuple[str, str]]:
     """The ops and dtypes that were refused. An op that is refused by name has the dtype ""."""
-    # Only a qualified name counts: messages are full of words such as "to" and "index". What
-    # follows the first sentence tends to quote other parts of the program.
-    said = re.split(r"\. |  \[", outcome.detail)[0]
-    named = {*re.findall(r"aten(?:\.|::)(\w+)", said), *re.findall(r"'(\w+)\.\w+'", said)}
-    if refused := {(site.op, "") for site in found if site.op.partition(".")[0] in named}:
-        return refused
-    nodes = re.findall(r"['(]node_(\w+?)(?:_\d+)?[')]", outcome.detail)
-    if len(refused := {(s.op, s.dtype) for s in found if s.operator in nodes}) == 1:
+    # A name in the message is only a hint: a refused op may be made of others that the program
+    # calls too. So the op must be refused on its own as well.
+    words = set(
+        re.findall(r"[\w.]+", re.sub(r"\baten(::|\.)|\bnode_|\.default\b", " ", outcome.detail))
+    )
+    words |= {re.sub(r"_\d+$", "", word) for word in words}
+    hinted = {(s.op, s.dtype): s for s in found if s.op in words or s.operator in words}
+    refused = set()
+    for site in list(hinted.values())[:_MOST_HINTS]:
+        alone = _alone(program, site)
+        answer = outcome if len(found) == 1 else check(alone) if alone else None
+        if answer and answer.verdict == "unsupported":
+            # Only a qualified name in the first sentence says that no dtype will do.
+            said, name = (
+                re.split(r"\. |  \[", answer.detail)[0],
+                re.escape(site.op.partition(".")[0]),
+            )
+            by_name = re.search(rf"aten(\.|::){name}\b|'{name}\.\w+'", said)
+            refused.add((site.op, "" if by_name else site.dtype))
+    if refused:
         return refused
     return {(site.op, site.dtype) for site in _bisect(program, found, outcome, check)}
+
+
+def _alone(program: Program, site: Site) -> Program | None:
+    value = evaluate(program).values[site.name]
+    items = [None] if hasattr(value, "shape") else range(len(tensors_in(value)))
+    whole = replace(program, outputs=tuple(Ref(site.name, item) for item in items))
+    try:
+        return cut(whole, {call.name for call in program.ops} - {site.name})
+    except InvalidProgramError:
+        return None
 
 
 def _bisect(

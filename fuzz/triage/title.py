@@ -21,6 +21,7 @@ _WHO = {
     onnx_export.STAGE: "fails in PyTorch's ONNX exporter",
     onnx_export.OPTIMISE_STAGE: "fails in the ONNX exporter's optimiser",
 }
+_WRITTEN = {"input": "an input", "buffer": "a buffer"}
 _MOST_OPS, _MOST_CHARACTERS = 4, 160
 
 
@@ -43,7 +44,7 @@ def _symptom(outcome: Outcome) -> str:
         if outcome.verdict == "timeout":
             return f"hangs in {outcome.stage}"
         return f"{_WHO.get(outcome.stage, f'crashes in {outcome.stage}')}: {outcome.detail}"
-    verb = "gives" if difference.place == "output" else "leaves an input with"
+    verb = "gives" if difference.place == "output" else f"leaves {_WRITTEN[difference.place]} with"
     if difference.kind == "count":
         return f"gives {difference}"
     noun = "" if difference.kind == "values" else f"{difference.kind} "

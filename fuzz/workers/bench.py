@@ -20,6 +20,7 @@ from corpus.printer import to_case
 from corpus.program import Call, Input, Program, Ref
 from fuzz import signature, targets
 from fuzz.judge import EAGER, ORACLE, judge, judge_program
+from fuzz.oracle.refusals import require_space
 from fuzz.targets import Spec
 from fuzz.verdict import Outcome
 from fuzz.workers.sandbox import Death, Enter, Sandbox, Work
@@ -47,6 +48,7 @@ class Bench:
         self.last_seconds = 0.0
         self._new_sandbox = partial(Sandbox, heartbeat, private_fds)
         self._sandboxes = [self._new_sandbox()]
+        self._beside = self._new_sandbox()
         self._loaded: dict[str, Spec] = {}
         self._warm: set[str] = set()
         self._used, self._files = False, 0
@@ -70,7 +72,7 @@ class Bench:
 
     def reset(self) -> None:
         """Start the next check from a state that no earlier one can have spoiled."""
-        for sandbox in self._sandboxes:
+        for sandbox in (*self._sandboxes, self._beside):
             sandbox.stop()
 
     def run(self, work: Work, seconds: float, stages: Mapping[str, float] | None = None) -> Any:
@@ -80,6 +82,11 @@ class Bench:
             return self._sandboxes[0].wait(seconds, self.limits.memory, stages)
         finally:
             self._sandboxes[0].stop()
+
+    def in_eager(self, work: Work) -> Any:
+        """Work that only eager can kill, in a lasting fork that no target has run in."""
+        self._beside.start(work)
+        return self._beside.wait(self.limits.with_start_up().seconds, self.limits.memory)
 
     def warm_up_for_files(self, spec: Spec) -> None:
         """From the second file on, pay for the lazy imports of export and the compiler here."""
@@ -156,6 +163,7 @@ def _judge_stored(data: bytes, spec: str, enter: Enter) -> Outcome:
 
 def outcome_of(death: Death, limits: Limits) -> Outcome:
     """The verdict on a check whose process did not come back."""
+    require_space(death.log)
     what = {
         "timeout": f"no answer in {limits.seconds:.0f} s",
         "memory": f"took more than {limits.memory >> 20} MiB of memory",

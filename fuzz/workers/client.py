@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import subprocess
-import tempfile
 import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from corpus.errors import InputError
-from fuzz.workers import wire
+from corpus.errors import InputError, OwnFaultError
+from fuzz.workers import family, wire
 from fuzz.workers.launch import greet, launch
 from fuzz.workers.wire import Message
 
@@ -27,7 +26,7 @@ class Worker:
     def __init__(self, python: str | None = None) -> None:
         self._python = python
         self._process: subprocess.Popen[bytes] | None = None
-        self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115
+        self._log = family.new_log()
         self._heard: float | None = None
 
     def __enter__(self) -> Worker:
@@ -56,7 +55,7 @@ class Worker:
         if "input" in answer.data and answer.kind == "error":
             raise InputError(answer.data["input"])
         if answer.kind == "error":
-            raise RuntimeError(f"opsift failed in a worker:\n{answer.data['bug']}")
+            raise OwnFaultError(answer.data["bug"])
         return answer
 
     def _start(self) -> subprocess.Popen[bytes]:
@@ -81,8 +80,7 @@ class Worker:
             time.sleep(1)
 
     def _last_words(self) -> str:
-        self._log.seek(0)
-        return "".join(self._log.read().decode(errors="replace").strip().splitlines()[-1:])[:300]
+        return "".join(family.both_ends(self._log).strip().splitlines()[-1:])[:300]
 
     def stop(self) -> None:
         process, self._process = self._process, None

@@ -1,4 +1,4 @@
-"""Workers on a Dask cluster. Each thread of a Dask worker keeps one of ours beside it."""
+"""Workers on a Dask cluster. A Dask worker keeps one of ours beside it for each thread."""
 
 from __future__ import annotations
 
@@ -6,35 +6,64 @@ import queue
 import threading
 import time
 import uuid
+from collections import defaultdict
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from corpus.errors import InputError, summary
+from corpus.errors import InputError, OwnFaultError, summary
 from fuzz.workers.client import Worker, WorkerLostError
 from fuzz.workers.pool import Event
 from fuzz.workers.wire import Message
 
 _CONNECT_SECONDS, _COUNT_SECONDS = 10, 2.0
-_local = threading.local()
+# A campaign that was killed cannot say that it is over.
+_IDLE_SECONDS = 60.0
+
+# In a Dask worker: for each campaign, its workers here, and the timer of each that is idle.
+_workers: dict[str, dict[Worker, threading.Timer | None]] = defaultdict(dict)
+_lock = threading.Lock()
 
 
-def _ask(python: str | None, task: Message) -> Message:
-    workers = vars(_local).setdefault("workers", {})
-    if python not in workers:
-        workers[python] = Worker(python)
-    return workers[python].ask(task)
+def _ask(campaign: str, python: str | None, task: Message) -> Message:
+    with _lock:
+        own = _workers[campaign]
+        worker = next((each for each, timer in own.items() if timer), None) or Worker(python)
+        if timer := own.get(worker):
+            timer.cancel()
+        own[worker] = None
+    try:
+        return worker.ask(task)
+    finally:
+        with _lock:
+            own[worker] = timer = threading.Timer(_IDLE_SECONDS, worker.stop)
+            timer.daemon = True
+            timer.start()
+
+
+def _stop(campaign: str) -> None:
+    with _lock:
+        workers = list(_workers.pop(campaign, ()))
+    for worker in workers:
+        worker.stop()
 
 
 class ClusterPool:
     def __init__(self, address: str, python: str | None) -> None:
         try:
-            from distributed import Client
+            from distributed import Client, Security
         except ImportError:
             raise InputError(
                 "--scheduler needs Dask. Install it with: pip install '.[distributed]' in opsift's "
                 "checkout"
             ) from None
         try:
+            secure = address.startswith(("tls:", "wss:"))
+            if secure and Security().get_connection_args("client")["ssl_context"] is None:
+                raise InputError(
+                    f"{address} needs certificates. Set them under distributed.comm.tls in "
+                    "Dask's configuration"
+                )
             self._client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
             raise InputError(
@@ -43,6 +72,7 @@ class ClusterPool:
             ) from None
         self.events: queue.SimpleQueue[Event] = queue.SimpleQueue()
         self._address, self._python = address, python
+        self._name = str(uuid.uuid4())
         self._futures: dict[int, Any] = {}
         self._threads, self._counted = 0, 0.0
 
@@ -61,7 +91,7 @@ class ClusterPool:
     def submit(self, ticket: int, task: Message) -> None:
         # A partial keeps Dask from searching the task's data for futures.
         future = self._client.submit(
-            partial(_ask, self._python, task), key=f"opsift-{uuid.uuid4()}"
+            partial(_ask, self._name, self._python, task), key=f"opsift-{uuid.uuid4()}"
         )
         self._futures[ticket] = future
         future.add_done_callback(partial(self._done, ticket))
@@ -70,7 +100,7 @@ class ClusterPool:
         news: Message | Exception
         try:
             news = future.result()
-        except (InputError, RuntimeError, WorkerLostError) as error:
+        except (InputError, OwnFaultError, WorkerLostError) as error:
             news = error
         except BaseException as error:  # cancelled, or its Dask workers kept dying
             news = WorkerLostError(summary(error))
@@ -78,4 +108,6 @@ class ClusterPool:
         self.events.put(Event(ticket, news))
 
     def close(self) -> None:
+        with suppress(Exception):  # the scheduler may be gone
+            self._client.run(_stop, self._name, on_error="ignore")
         self._client.close()

@@ -10,22 +10,24 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import IO
 
-from fuzz.workers.sandbox import die_with_parent
+from fuzz.workers import family
 from fuzz.workers.serve import ONE_THREAD
 
 
 def start_process(
     command: Sequence[str], log: IO[bytes] | int, *, piped: bool = False
 ) -> subprocess.Popen[bytes]:
-    return subprocess.Popen(
+    process = subprocess.Popen(
         command,
         env={key: value for key, value in os.environ.items() if key not in ONE_THREAD},
         stdin=subprocess.PIPE if piped else None,
         stdout=subprocess.PIPE if piped else log,
         stderr=log,
         process_group=0,
-        preexec_fn=die_with_parent,
+        preexec_fn=family.die_with_parent,
     )
+    family.started(process.pid)
+    return process
 
 
 def finish_process(
@@ -39,4 +41,6 @@ def finish_process(
     finally:
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(process.pid, signal.SIGKILL)
-    return process.wait()
+    status = process.wait()
+    family.end_orphans()
+    return status

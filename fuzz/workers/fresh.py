@@ -9,14 +9,15 @@ from __future__ import annotations
 
 import os
 import select
-import signal
 import subprocess
 import sys
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 
+import psutil
+
+from fuzz.workers import family
 from fuzz.workers.commands import start_process
 
 _INTERPRETER = """
@@ -41,28 +42,30 @@ while folder := sys.stdin.readline()[:-1]:
     status = 1
     try:
         os.setpgid(0, 0)
-        if sys.platform == "linux":
-            ctypes.CDLL(None).prctl(1, 9)
+        ctypes.CDLL(None).prctl(1, 9)
         os.chdir(folder)
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-        os.dup2(os.open("output", os.O_WRONLY | os.O_CREAT | os.O_APPEND), 2)
+        os.dup2(os.open("output", os.O_WRONLY | os.O_APPEND), 2)
         os.dup2(2, 1)
         script = sys.modules["__main__"] = types.ModuleType("__main__")
         sys.argv = [script.__dict__.setdefault("__file__", "repro.py")]
         exec(compile(open("repro.py", "rb").read(), "repro.py", "exec"), script.__dict__)
         status = 0
+    except SystemExit as error:
+        status = error.code if isinstance(error.code, int) else int(error.code is not None)
+        print(error.code, file=sys.stderr)
     except BaseException as error:
         traceback.print_exception(error.with_traceback(error.__traceback__.tb_next))
-    finally:
+    try:
         lazy.seek(0)
         names = [n for n in sys.modules if n.startswith(("torch.", "onnxscript", "sympy."))]
         print(*names, file=lazy, flush=True)
         lazy.truncate()
         sys.stdout.flush()
         sys.stderr.flush()
+    finally:
         os._exit(status)
 """
-_OUTPUT_BYTES = 200_000
 _interpreters: dict[tuple[str, ...], subprocess.Popen[bytes]] = {}
 
 
@@ -75,22 +78,21 @@ def run_repro(
         command = [sys.executable, "-B", "-P", "-c", _INTERPRETER, "torch", *imports]
         process = _interpreters[imports] = start_process(command, subprocess.DEVNULL, piped=True)
     assert process.stdin is not None and process.stdout is not None
-    os.write(process.stdin.fileno(), os.fsencode(folder) + b"\n")
-    deadline, said = time.monotonic() + seconds, b""
-    while said.count(b"\n") < 2 and time.monotonic() < deadline:
-        heartbeat()
-        if select.select([process.stdout], [], [], 1)[0]:
-            if not (more := os.read(process.stdout.fileno(), 64)):
-                break
-            said += more
-    numbers = [int(each) for each in said.split()]
-    with suppress(ProcessLookupError, PermissionError, IndexError):
-        os.killpg(numbers[0], signal.SIGKILL)  # whatever it has left running
-    if len(numbers) < 2:
-        process.kill()
-        process.wait()
-        return 0, "the repro did not end"
-    with (folder / "output").open("rb") as output:
-        start = output.read(_OUTPUT_BYTES)  # an error's name may stand before megabytes of log
-        output.seek(max(len(start), os.fstat(output.fileno()).st_size - _OUTPUT_BYTES))
-        return numbers[1], (start + output.read()).decode(errors="replace")
+    with (folder / "output").open("a+b") as output:
+        os.write(process.stdin.fileno(), os.fsencode(folder) + b"\n")
+        deadline, said = time.monotonic() + seconds, b""
+        while said.count(b"\n") < 2 and time.monotonic() < deadline:
+            heartbeat()
+            family.cap(output)
+            if select.select([process.stdout], [], [], 0.1)[0]:
+                if not (more := os.read(process.stdout.fileno(), 64)):
+                    break
+                said += more
+        numbers = [int(each) for each in said.split()]
+        if len(numbers) < 2:
+            family.kill(psutil.Process(process.pid))
+            process.wait()
+        family.end_orphans()  # whatever it has left running
+        if len(numbers) < 2:
+            return 0, "the repro did not end"
+        return numbers[1], family.both_ends(output)

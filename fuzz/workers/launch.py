@@ -14,18 +14,21 @@ from pathlib import Path
 from typing import IO
 
 from corpus.errors import InputError
+from fuzz.namespaces import PACKAGES, ROOT
 from fuzz.workers import wire
 
-_PACKAGES = ("compiler", "corpus", "fuzz", "reducer")
 # Libraries that an environment made for a compiler often lacks. On this machine it borrows ours.
 _LENT = ("hypothesis", "_hypothesis_globals", "sortedcontainers", "psutil", "safetensors")
 
 # The parent's death ends the worker, and its sandboxes die with it.
 _SERVE = """
-import os, signal, sys
-if sys.platform == "linux":
-    import ctypes
-    ctypes.CDLL(None).prctl(1, int(signal.SIGTERM))
+import ctypes, importlib.machinery, importlib.util, os, signal, sys
+ctypes.CDLL(None).prctl(1, int(signal.SIGTERM))
+spec = importlib.machinery.PathFinder.find_spec("fuzz", [root])
+sys.modules["fuzz"] = importlib.util.module_from_spec(spec)
+spec.loader.exec_module(sys.modules["fuzz"])
+from fuzz.namespaces import OURS
+OURS.enter()
 from fuzz.workers.serve import main
 main()
 """
@@ -40,7 +43,7 @@ try:
     zipfile.ZipFile(io.BytesIO(base64.b85decode({archive!r}))).extractall(folder)
     sys.path.insert(0, folder)
     sys.meta_path.append(Lender)
-    exec({serve!r})
+    exec({serve!r}, dict(root=folder))
 except BaseException:
     traceback.print_exc()
 finally:
@@ -52,7 +55,7 @@ finally:
 def launch(python: str | None, log: IO[bytes]) -> subprocess.Popen[bytes]:
     """`-P` keeps the current folder, with whatever `fuzz/` or `compiler/` it has, off the path."""
     if python is None:
-        command = [sys.executable, "-P", "-c", _SERVE + "os._exit(0)"]
+        command = [sys.executable, "-P", "-c", f"root = {str(ROOT)!r}{_SERVE}os._exit(0)"]
     else:
         # The code goes through standard input, so nothing needs quoting for ssh's remote shell.
         words = [python] if Path(python).is_file() else shlex.split(python)
@@ -80,10 +83,10 @@ def greet(process: subprocess.Popen[bytes], python: str | None) -> bool:
 
 @cache
 def _bootstrap() -> str:
-    root, archive = Path(__file__).parents[2], io.BytesIO()
+    archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as packed:
-        for path in (path for name in _PACKAGES for path in (root / name).rglob("*.py")):
-            packed.write(path, path.relative_to(root))
+        for path in (path for name in PACKAGES for path in (ROOT / name).rglob("*.py")):
+            packed.write(path, path.relative_to(ROOT))
     found = {name: spec for name in _LENT if (spec := find_spec(name)) and spec.origin}
     lent = {
         name: str(Path(str(spec.origin)).parents[1 if spec.submodule_search_locations else 0])

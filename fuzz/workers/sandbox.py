@@ -5,14 +5,11 @@ Forking takes milliseconds, where starting Python and importing a compiler takes
 
 from __future__ import annotations
 
-import ctypes
 import faulthandler
 import mmap
 import os
 import pickle
 import signal
-import sys
-import tempfile
 import time
 import traceback
 from collections.abc import Callable, Mapping
@@ -24,7 +21,8 @@ from typing import Any, NoReturn
 
 import psutil
 
-from corpus.errors import InputError
+from corpus.errors import InputError, OwnFaultError
+from fuzz.workers import family
 
 Enter = Callable[[str], None]
 Work = Callable[[Enter], Any]
@@ -34,7 +32,6 @@ _STAGE_BYTES = 64
 _LOG_BYTES = 4000
 _LEAK_BYTES = 128 << 20  # growth after which a sandbox is replaced
 _SETTLED_AFTER = 5  # jobs, by which lazy imports are done
-_PR_SET_PDEATHSIG = 1
 
 
 @dataclass(frozen=True)
@@ -46,18 +43,13 @@ class Death:
     log: str
 
 
-def die_with_parent(how: int = signal.SIGKILL) -> None:
-    if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, int(how))
-
-
 class Sandbox:
     """Runs one piece of work at a time. Its arguments and result are pickled between the forks."""
 
     def __init__(self, heartbeat: Callable[[], None], private_fds: tuple[int, ...] = ()) -> None:
         self._heartbeat, self._private_fds = heartbeat, private_fds
         self._stage = mmap.mmap(-1, _STAGE_BYTES)
-        self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115
+        self._log = family.new_log()
         self._child: tuple[psutil.Process, Connection] | None = None
         self._jobs = self._settled_memory = self._start_memory = 0
         self._started = 0.0
@@ -81,7 +73,7 @@ class Sandbox:
             ours.close()
             self._serve(theirs, work)
         theirs.close()
-        self._child, self._jobs = (psutil.Process(pid), ours), 0
+        self._child, self._jobs = (family.started(pid), ours), 0
         self._start_memory = psutil.Process().memory_info().rss
 
     def wait(
@@ -95,7 +87,7 @@ class Sandbox:
         """The work's result, or a `Death`.
 
         Each stage gets `seconds`, or its entry in `stages`. `memory` is what the work may take
-        beyond the worker's own. Growth by `caches` bytes is no leak.
+        beyond the worker's own, in all its processes. Growth by `caches` bytes is no leak.
         """
         assert self._child is not None
         process, connection = self._child
@@ -106,28 +98,31 @@ class Sandbox:
                 stage, self._started = self._current(), time.monotonic()
             if process.status() == psutil.STATUS_ZOMBIE and not connection.poll():
                 return self._death()  # a process that it started still holds the pipe
-            if _resident(process) > self._start_memory + memory:
+            family.cap(self._log)
+            if family.memory(process) > self._start_memory + memory:
                 return self._death("memory")
             # On a machine with more work than cores, everything takes that much longer.
             crowding = max(1, os.getloadavg()[0] / (os.cpu_count() or 1))
             if time.monotonic() - self._started > (stages or {}).get(stage, seconds) * crowding:
                 return self._death("timeout")
         try:
-            kind, value = pickle.loads(connection.recv_bytes())
+            kind, value, has_children = pickle.loads(connection.recv_bytes())
         except (EOFError, OSError):
             return self._death()
         self._jobs += 1
-        if self._jobs == _SETTLED_AFTER:
-            self._settled_memory = _resident(process)
+        if has_children:  # what a check has started ends with it
+            self.stop()
+        elif self._jobs == _SETTLED_AFTER:
+            self._settled_memory = family.resident(process)
         elif self._jobs > _SETTLED_AFTER:
             # Caches count against `memory`, so they must leave most of it to the work.
             allowed = _LEAK_BYTES + min(caches, memory // 8)
-            if _resident(process) > self._settled_memory + allowed:
+            if family.resident(process) > self._settled_memory + allowed:
                 self.stop()
         if kind == "input":
             raise InputError(value)
         if kind == "bug":
-            raise RuntimeError(f"opsift failed in a sandbox:\n{value}")
+            raise OwnFaultError(value)
         return value
 
     def stop(self) -> int:
@@ -135,11 +130,11 @@ class Sandbox:
         if self._child is None:
             return 0
         (process, connection), self._child = self._child, None
-        for kill in (os.killpg, os.kill):
-            with suppress(ProcessLookupError, PermissionError):
-                kill(process.pid, signal.SIGKILL)
+        family.kill(process)
         connection.close()
-        return os.waitstatus_to_exitcode(os.waitpid(process.pid, 0)[1])
+        status = os.waitstatus_to_exitcode(os.waitpid(process.pid, 0)[1])
+        family.end_orphans()
+        return status
 
     def _death(self, cause: str = "") -> Death:
         assert self._child is not None
@@ -149,8 +144,7 @@ class Sandbox:
             time.sleep(_POLL_SECONDS)
         status = self.stop()
         cause = cause or (signal.Signals(-status).name if status < 0 else f"exit {status}")
-        self._log.seek(max(0, os.fstat(self._log.fileno()).st_size - 100_000))
-        log = self._log.read().decode(errors="replace").partition("\nExtension modules:")[0]
+        log = family.both_ends(self._log).partition("\nExtension modules:")[0]
         before, marker, after = log.rpartition("(most recent call first):")
         log = before[-_LOG_BYTES // 2 :] + marker + after[: _LOG_BYTES // 2]
         return Death(cause, self._current(), log.strip())
@@ -164,7 +158,8 @@ class Sandbox:
     def _serve(self, connection: Connection, work: Work) -> NoReturn:
         try:
             os.setpgid(0, 0)
-            die_with_parent()
+            family.die_with_parent()
+            family.adopt_orphans()
             signal.signal(signal.SIGTERM, signal.SIG_DFL)
             for fd in self._private_fds:
                 os.close(fd)
@@ -173,7 +168,9 @@ class Sandbox:
             faulthandler.enable(2, all_threads=False)
             faulthandler.register(signal.SIGUSR1, 2, all_threads=False)
             while True:
-                connection.send_bytes(pickle.dumps(_attempt(work, self._enter)))
+                connection.send_bytes(
+                    pickle.dumps((*_attempt(work, self._enter), family.has_children()))
+                )
                 work = pickle.loads(connection.recv_bytes())
         finally:
             os._exit(0)
@@ -184,12 +181,5 @@ def _attempt(work: Work, enter: Enter) -> tuple[str, Any]:
         return "value", work(enter)
     except InputError as error:
         return "input", str(error)
-    except Exception:
+    except BaseException:
         return "bug", traceback.format_exc()
-
-
-def _resident(process: psutil.Process) -> int:
-    try:
-        return process.memory_info().rss
-    except psutil.Error:
-        return 0

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import gc
 import logging
 import os
@@ -13,8 +14,8 @@ import warnings
 from importlib import import_module
 from typing import IO, Any
 
-from corpus.errors import InputError
-from fuzz.workers import wire
+from corpus.errors import InputError, OwnFaultError
+from fuzz.workers import family, wire
 from fuzz.workers.wire import Message
 
 # Set for workers, and taken away again for repros, which must fail as a user runs them.
@@ -23,6 +24,7 @@ ONE_THREAD = dict.fromkeys(
 )
 _NO_TELEMETRY = {"ORT_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_TELEMETRY": "1", "DO_NOT_TRACK": "1"}
 _HEARTBEAT_SECONDS = 5.0
+_DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class Channel:
@@ -49,6 +51,7 @@ def main() -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     os.environ.update(ONE_THREAD | _NO_TELEMETRY)
+    family.adopt_orphans()
     sys.dont_write_bytecode = True  # no litter beside a user's files
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)
@@ -69,11 +72,20 @@ def main() -> None:
                 channel.send(Message("error", {"input": cure}))
             except BrokenPipeError:
                 raise
-            except Exception:
+            except OwnFaultError as error:
+                channel.send(Message("error", {"bug": str(error)}))
+            except Exception as error:
+                if isinstance(error, OSError) and error.errno in _DISK_ERRORS:
+                    channel.send(Message("error", {"input": _no_room(error)}))
+                    continue
                 channel.send(Message("error", {"bug": traceback.format_exc()}))
     except (EOFError, BrokenPipeError, SystemExit):
         if bench is not None:
             bench.reset()
+
+
+def _no_room(error: OSError) -> str:
+    return f"cannot write a temporary file: {error.strerror}. Free some space, or set TMPDIR"
 
 
 def _bench(channel: Channel, private_fds: tuple[int, ...]) -> Any:

@@ -8,9 +8,11 @@ import pytest
 import torch
 
 import corpus
-from corpus.capture import capture, tensor_leaves
+from corpus.capture import capture
 from corpus.errors import InputError
 from corpus.intake import read, script
+from corpus.intake.scratch import scratch_copy
+from corpus.leaves import tensor_leaves
 
 SCRIPTS = Path(corpus.__file__).parent / "cases" / "scripts"
 NET = """\
@@ -26,7 +28,8 @@ x = torch.ones(3, 4)
 def submit(tmp_path):
     def write_and_read(text, name="report.py", encoding="utf-8"):
         (tmp_path / name).write_bytes(textwrap.dedent(text).encode(encoding))
-        return read(tmp_path / name)
+        with scratch_copy(tmp_path / name, text) as copy:
+            return read(copy)
 
     return write_and_read
 

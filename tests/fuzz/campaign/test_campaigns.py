@@ -5,41 +5,6 @@ import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
-import pytest
-
-SMALL = [
-    "--ops",
-    "tanh,sin,neg,relu,add",
-    "--dtypes",
-    "float32",
-    "--features",
-    "special",
-    "--max-ops",
-    4,
-]
-
-
-@pytest.fixture
-def campaign(cli, plugins):
-    def run(name, *flags, cases=40):
-        target = name if ":" in name else f"{plugins}:{name}"
-        return cli(
-            "run",
-            "--target",
-            target,
-            "--cases",
-            cases,
-            "--seed",
-            1,
-            "--jobs",
-            1,
-            "--json",
-            *SMALL,
-            *flags,
-        )
-
-    return run
-
 
 def test_a_bug_is_shown_once_then_fixed_then_regressed(campaign, cli, plugins, tmp_path):
     mine = tmp_path / "my compiler.py"

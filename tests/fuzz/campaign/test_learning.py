@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 
 import pytest
@@ -168,3 +169,23 @@ def test_two_errors_of_one_unusual_call_are_one_finding(tmp_path, traits, findin
         data |= {"confirmed": True, "nonfinite": False}
         ledger.conclude("tvm", Message("result", data, (b"", b"", b"")), None)
     assert len(ledger.findings) == findings
+
+
+def test_bisection_varies_the_exporter_too_and_skips_what_is_not_this_bug(
+    monkeypatch, tmp_path, capsys
+):
+    from fuzz.cli import bisect
+
+    wrong = Outcome("mismatch", signature="mismatch|values")
+    history = {
+        "onnxruntime": [wrong, wrong, Outcome("unsupported")],
+        "onnxscript": [Outcome("ok"), Outcome("crash", signature="crash|run|E|f|x"), wrong],
+    }
+    monkeypatch.setattr(bisect.releases, "releases", lambda package: ["0", "1", "2"])
+    monkeypatch.setattr(
+        bisect, "_try_release", lambda name, version, task: history[name][int(version)]
+    )
+    (tmp_path / "case.py").touch()
+    bisect.bisect(str(tmp_path / "case.py"), target="onnxruntime", as_json=True)
+    result = json.loads(capsys.readouterr().out)
+    assert (result["package"], result["brought"], result["fixed"]) == ("onnxscript", "2", None)

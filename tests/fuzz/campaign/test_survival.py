@@ -111,5 +111,6 @@ def test_a_cluster_that_loses_a_worker_finishes_its_cases(command, tmp_path):
     ):
         wait_for(lambda: cases(tmp_path))
         first.kill()
-        with running(worker, tmp_path):
+        with running(worker, tmp_path) as second:
             assert json.loads(campaign.stdout.read())["verdicts"]["ok"] == 1500
+            wait_for(lambda: gone(second.children(recursive=True)), 10)

@@ -20,6 +20,7 @@ GOOD = (CASES / "founding" / "hardswish_float64.py").read_text()
         (["run", "--dtypes", "float33"], "did you mean float32"),
         (["run", "--python", "no-such-python"], "cannot start no-such-python"),
         (["run", "--config", "missing.toml"], "cannot read missing.toml"),
+        (["run", "--scheduler", "tls://127.0.0.1:1"], "needs certificates"),
         (["list"], "no campaign in fuzz-out"),
         (["run", "--target", "missing.py:f"], "cannot read"),
     ],

@@ -33,6 +33,7 @@ class Hub(ThreadingHTTPServer):
         self.repository = {"has_issues": True, "archived": False}
         self.name, self.moved = "me/bugs", {}
         self.faults = {"GET": [], "POST": [], "PATCH": []}
+        self.searches = True
         self.closing = threading.Event()
 
     def fail(self, verb, status, message="", headers=None, *, after=None, times=1):
@@ -61,6 +62,11 @@ class Hub(ThreadingHTTPServer):
     def answer(self, verb, path, query, data):
         if path == "/user":
             return 200, {"login": "me"}, {}
+        if path == "/search/issues" and self.searches:
+            # Its index lags: an issue is only found a day after it was written.
+            indexed = [each for each in self.issues if each["updated_at"] < stamp(86_400)]
+            items = [each for each in indexed if query["q"].split()[-1] in (each["body"] or "")]
+            return 200, {"incomplete_results": False, "items": items}, {}
         found = re.fullmatch(
             r"(?:/repos/([^/]+/[^/]+)|/repositories/1)(/issues)?(?:/(\d+)(/comments)?)?", path
         )

@@ -11,7 +11,8 @@ def replay(command, monkeypatch):
     """`fuzz replay`, with a target that gives this verdict."""
 
     def replay(verdict, *words, **how):
-        answer = {"outcome": {"verdict": verdict, "detail": "@octocat"}, "versions": {"tvm": "9.1"}}
+        outcome = {"verdict": verdict, "detail": "@octocat", "signature": "mismatch|values"}
+        answer = {"outcome": outcome, "versions": {"tvm": "9.1"}}
         monkeypatch.setattr(Worker, "ask", lambda *_: Message("result", answer))
         return command("replay", *words, **how)
 

@@ -50,17 +50,22 @@ def test_five_a_day_holds_across_runs_and_machines(hub, add, send, waits, tmp_pa
     assert len(hub.writes) == 6
 
 
-def test_a_second_machine_finds_the_closed_issue_on_a_late_page(hub, add, send, tmp_path):
+@pytest.mark.parametrize(("searches", "pages"), [(True, 1), (False, 4)])
+def test_a_second_machine_finds_an_old_closed_issue(hub, add, send, tmp_path, searches, pages):
     add(target="/srv/a/mine.py:build")
     send()
     hub.issues[0].update(state="closed", updated_at="2020-01-01T00:00:00Z")
     for _ in range(250):
-        hub.open(None)
+        hub.open(None, days_ago=30)
+    hub.searches, before = searches, len(hub.requests)
     other = Store(tmp_path / "other", create=True)
     same = add(target="/srv/b/mine.py:build", into=other)
     assert "is already" in send(out=other.folder)[1] and len(hub.writes) == 1
     assert other.get(same.id).reason.endswith("/issues/1")
-    assert not any("search" in path for _, path in hub.requests)
+    listed = [
+        path for _, path in hub.requests[before:] if "search" not in path and "issues" in path
+    ]
+    assert len(listed) == pages
 
 
 def test_a_marker_in_a_pull_request_or_a_quoted_log_does_not_count(hub, add, send):
@@ -213,6 +218,7 @@ def test_upstream_gets_a_link_and_no_request_without_a_person(hub, add, send, co
     link = urlsplit(row["link"])
     (body,) = parse_qs(link.query)["body"]
     assert link.path == "/Apache/TVM/issues/new" and mark(finding) in body and "torch.add" in body
+    assert parse_qs(link.query)["template"] == ["bug-report.md"]
     status, printed = command("run", "--cases", 1, "--file-to", "github:pytorch/pytorch")
     assert status == 2 and "must confirm each report" in printed and hub.requests == []
 

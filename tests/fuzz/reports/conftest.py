@@ -92,7 +92,14 @@ def add(store):
         title = f"{key} crashes: {message}" if message else f"{key} (alpha) gives 1.0, expected 2.0"
         fields = {"title": title, "reduced": True, "confirmed": True, **fields}
         finding = Finding(
-            finding_id(target, key), target, target, key, key, verdict, details=details, **fields
+            finding_id(target, key),
+            target,
+            target,
+            key,
+            "mismatch|values",
+            verdict,
+            details=details,
+            **fields,
         )
         into.save(finding, {PROGRAM: stored_program(), REPRO: script})
         return finding

@@ -1,0 +1,126 @@
+"""Records the ATen calls of any Python code as a program. No tracer has to understand it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
+
+from corpus.program import Arg, Call, Input, Program, Ref
+from corpus.tensors import copy_tensor, dense, is_plain
+
+_READ = "aten._local_scalar_dense.default"
+_READS_FOLLOWED = 8
+
+
+class Tape(TorchDispatchMode):
+    """A tensor is known by its place in memory, so `.data` and saved tensors need no care."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._inputs: list[Input] = []
+        self._calls: list[Call] = []
+        self._refs: dict[Any, Ref] = {}
+        self._memories: dict[Any, Ref] = {}  # for each storage, a value that starts at its start
+        self._alive: list[torch.Tensor] = []  # so that no address is used twice
+        self._reads: list[
+            tuple[Any, Ref, Ref]
+        ] = []  # what `item` gave: number, its ref, its tensor
+
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        return False  # the default imports Dynamo, which takes seconds
+
+    def program(self, outputs: list[Ref]) -> Program:
+        return Program(tuple(self._inputs), tuple(self._calls), tuple(outputs))
+
+    def keep(self, value: torch.Tensor | bool | int | float) -> Ref:
+        """A plain tensor that holds what this value holds now, whatever is written later."""
+        with _disable_current_modes():
+            if not isinstance(value, torch.Tensor):
+                return self._number(value)
+            if is_plain(value):
+                return self._add("aten.clone.default", self._ref(value))
+            if value.is_meta or value.is_nested or value.is_quantized:
+                return self._constant(dense(value))
+            return self._add("aten.to_dense.default", self._ref(value))
+
+    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if any(each is not torch.Tensor for each in types):
+            return NotImplemented  # the subclass goes first, and its own calls come back here
+        kwargs = kwargs or {}
+        if func.namespace == "profiler":
+            return func(*args, **kwargs)
+        operands, named = self._arg(args), {key: self._arg(each) for key, each in kwargs.items()}
+        result = func(*args, **kwargs)
+        op = str(func).replace("lift_fresh.", "alias.")
+        if op == _READ:
+            source = self._add("aten.clone.default", *operands)
+            self._reads.append((result, self._add(op, source), source))
+            return result
+        if torch.Tag.inplace_view in func.tags:  # the tensor has another shape from now on
+            self._refs = {key: ref for key, ref in self._refs.items() if ref != operands[0]}
+        ref = self._add(op, *operands, **named)
+        several = isinstance(result, tuple | list)
+        for item, each in enumerate(result if several else [result]):
+            if isinstance(each, torch.Tensor):
+                self._note(each, Ref(ref.name, item if several else None))
+        return result
+
+    def _add(self, op: str, /, *args: Arg, **kwargs: Arg) -> Ref:
+        self._calls.append(Call(f"v{len(self._calls)}", op, args, kwargs))
+        return Ref(self._calls[-1].name)
+
+    def _constant(self, tensor: torch.Tensor) -> Ref:
+        self._inputs.append(Input(f"in{len(self._inputs)}", (copy_tensor(tensor),)))
+        return Ref(self._inputs[-1].name)
+
+    def _arg(self, arg: Any) -> Arg:
+        if isinstance(arg, tuple | list):
+            return tuple(self._arg(each) for each in arg)
+        if isinstance(arg, float) and not arg.is_integer():  # a whole one is often a coincidence
+            recent = reversed(self._reads[-_READS_FOLLOWED:])
+            return next((ref for number, ref, _ in recent if number == arg), arg)
+        return self._ref(arg) if isinstance(arg, torch.Tensor) else arg
+
+    def _ref(self, tensor: torch.Tensor) -> Ref:
+        if (key := _place(tensor)) in self._refs:
+            return self._refs[key]
+        if not is_plain(tensor):
+            return self._note(tensor, self._constant(tensor))
+        if key[0] not in self._memories:
+            whole = torch.empty(0, dtype=tensor.dtype).set_(tensor.untyped_storage())
+            self._memories[key[0]] = self._constant(whole)
+        view = self._add("aten.as_strided.default", self._memories[key[0]], *key[1:4])
+        return self._note(tensor, self._add("aten._conj.default", view) if key[4] else view)
+
+    def _note(self, tensor: torch.Tensor, ref: Ref) -> Ref:
+        self._alive.append(tensor.detach())
+        self._refs[key := _place(tensor)] = ref
+        if is_plain(tensor):
+            self._memories.setdefault(key[0], ref)
+        else:
+            self._alive.append(tensor)
+        return ref
+
+    def _number(self, number: bool | int | float) -> Ref:
+        """A float that Python has computed from tensors is as uncertain as they are."""
+        for read, _, source in reversed(self._reads):
+            if type(read) is type(number) and read == number:
+                return source
+        wide = torch.float64 if isinstance(number, float) else None
+        total = self._constant(torch.tensor(number, dtype=wide))
+        for read, _, source in self._reads[-_READS_FOLLOWED:] if wide else ():
+            if isinstance(read, float) and read and read - read == 0:
+                error = self._add("aten.sub.Tensor", self._add("aten.to.dtype", source, wide), read)
+                total = self._add("aten.add.Tensor", total, error, alpha=max(1, abs(number / read)))
+        return total
+
+
+def _place(tensor: torch.Tensor) -> tuple[Any, ...]:
+    if not is_plain(tensor):
+        return (id(tensor),)
+    memory = tensor.untyped_storage()._cdata, tensor.dtype
+    layout = tuple(tensor.shape), tensor.stride(), tensor.storage_offset()
+    return memory, *layout, tensor.is_conj(), tensor.is_neg()

@@ -1,0 +1,42 @@
+"""Tells a compiler's "not implemented" from its crash."""
+
+from __future__ import annotations
+
+import errno
+import os
+import re
+import tempfile
+
+from corpus.errors import InputError, message_of
+from fuzz import signature
+from fuzz.targets.target import Target
+from fuzz.verdict import Outcome
+
+# Python and NumPy word their own errors much as a compiler words a refusal.
+_ORDINARY = re.compile(
+    r"not supported between instances|unsupported operand type|unsupported format (string|char)"
+    r"|object (does not|doesn't) support|not supported for the input types|unsupported pickle"
+    r"|UnsupportedOperation|only supported on instances|does not support the \w+ (\w+ )?protocol"
+)
+_NO_SPACE = (os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT))
+
+
+def outcome_of_error(error: BaseException, stage: str, target: Target) -> Outcome:
+    chain = signature.causes(error)
+    require_space("".join(map(message_of, chain)))
+    refusal = next((each for each in chain if isinstance(each, NotImplementedError)), None)
+    message = message_of(cause := refusal or chain[-1])
+    text = f"{type(cause).__name__}: {signature.headline(message)}"[:500]
+    if refusal or (re.search(target.unsupported, text) and not _ORDINARY.search(text)):
+        return Outcome("unsupported", text, stage, signature.normalise(message))
+    pinned = signature.crash_signature(stage, error, target.frames)
+    return Outcome("crash", text, stage, pinned, signature.error_log(error))
+
+
+def require_space(said: str) -> None:
+    """A full disk is no fault of the compiler that met it."""
+    if any(each in said for each in _NO_SPACE):
+        raise InputError(
+            f"the compiler found no space on the disk. Free some in {tempfile.gettempdir()} and "
+            "in the cache folder, or set TMPDIR"
+        )

@@ -1,0 +1,40 @@
+"""The machine and the versions that a finding was met on."""
+
+from __future__ import annotations
+
+import os
+import platform
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch.utils.collect_env import get_pretty_env_info
+
+from fuzz.targets import Spec
+from fuzz.targets.target import installed_version
+
+
+def environment(spec: Spec, for_pytorch: bool) -> dict[str, Any]:
+    names = ["numpy", *["onnx", "onnxscript"] * (spec.options.get("frontend") == "onnx")]
+    return {
+        "python": platform.python_version(),
+        "packages": spec.target.versions() | {name: installed_version(name) for name in names},
+        "os": f"{platform.system()} {platform.release()}",
+        "architecture": platform.machine(),
+        "cpu": _processor(),
+        "collect_env": _collect_env() if for_pytorch else "",
+    }
+
+
+@cache
+def _collect_env() -> str:
+    lines = get_pretty_env_info().splitlines()
+    return "\n".join(line for line in lines if not line.startswith("Vulnerability"))
+
+
+def _processor() -> str:
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
+    names = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
+    name = next(names, platform.processor())
+    return f"{name}, {torch.backends.cpu.get_cpu_capability()}, {os.cpu_count()} cores"
