@@ -13,11 +13,11 @@ from pathlib import Path
 
 import psutil
 
-from corpus.finding import Finding
 from corpus.regression import CASES, named_target
-from corpus.store import Store
 from fuzz import targets
-from fuzz.campaign.ledger import is_shown
+from fuzz.findings.finding import Finding
+from fuzz.findings.ledger import is_shown
+from fuzz.findings.store import Store
 
 RUN = [sys.executable, "-m", "fuzz", "run"]
 PUBLIC = ("bugs/*.py", "found/tvm_autocast_dropped.py", "found/tvm_two_indices_after_slice.py")
@@ -78,12 +78,12 @@ def reduced_findings(folder: Path) -> list[Finding]:
 
 def rediscovered(findings: list[Finding], target: str) -> None:
     """For each public bug, the findings with its key, or that fail alike on calls that it holds."""
-    from corpus.capture import capture
+    from corpus.aten.capture import capture
     from corpus.case import load_case
+    from fuzz.oracle.bench import Bench
+    from fuzz.steering.known import Known
     from fuzz.triage.key import key_of
-    from fuzz.triage.known import Known
     from fuzz.triage.traits import sites
-    from fuzz.workers.bench import Bench
 
     bench = Bench(lambda: None)
     for path in sorted(each for pattern in PUBLIC for each in CASES.glob(pattern)):

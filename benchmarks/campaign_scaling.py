@@ -13,11 +13,11 @@ import time
 from dataclasses import asdict
 from pathlib import Path
 
-from corpus.finding import Finding
-from corpus.store import Store
 from fuzz import targets
 from fuzz.campaign.loop import BATCH_SECONDS, Campaign
 from fuzz.campaign.plan import Plan
+from fuzz.findings.finding import Finding
+from fuzz.findings.store import Store
 from fuzz.generator.settings import Settings
 from fuzz.workers import wire
 from fuzz.workers.pool import Event

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import psutil
 
-from corpus.store import Store
+from fuzz.findings.store import Store
 
 FAULTY = f"{Path(__file__).parent}/yardstick/faulty.py:target"
 RUN = [sys.executable, "-m", "fuzz", "run", "--no-compare"]

@@ -8,7 +8,7 @@ import warnings
 import psutil
 
 import compiler
-from corpus.graph import dynamic_shapes, graph_module
+from corpus.aten.graph import dynamic_shapes, graph_module
 from corpus.printer import to_case
 from fuzz.generator.settings import Settings
 from fuzz.generator.stream import Stream

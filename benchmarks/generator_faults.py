@@ -13,8 +13,8 @@ import torch
 from corpus.program import Program
 from fuzz import targets
 from fuzz.generator.stream import Stream
-from fuzz.judge import judge_program
-from fuzz.novelty import Tried
+from fuzz.oracle.judge import judge_program
+from fuzz.steering.novelty import Tried
 from fuzz.triage.traits import sites
 
 YARDSTICK = Path(__file__).parent / "yardstick"

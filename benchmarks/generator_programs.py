@@ -13,10 +13,10 @@ from pathlib import Path
 
 import torch
 
-from corpus.capture import quiet
+from corpus.aten.capture import quiet
 from corpus.case import load_case
-from corpus.eager import evaluate, tensors_in
 from corpus.printer import to_case
+from corpus.program.eager import evaluate, tensors_in
 from fuzz.generator import Settings
 from fuzz.generator.stream import Stream
 from fuzz.generator.table import operator_name

@@ -8,13 +8,13 @@ from pathlib import Path
 
 import torch
 
-from corpus.eager import evaluate
 from corpus.printer import to_case
+from corpus.program.eager import evaluate
 from corpus.tensors import same
 from fuzz import targets
 from fuzz.generator.stream import Stream
-from fuzz.judge import judge_program
 from fuzz.oracle.envelope import Envelope
+from fuzz.oracle.judge import judge_program
 from fuzz.oracle.observations import OUTPUT, numbered
 from fuzz.targets.target import Job
 

@@ -22,11 +22,11 @@ from corpus.program import Program
 from fuzz import targets
 from fuzz.generator.settings import Settings
 from fuzz.generator.stream import Stream
-from fuzz.judge import judge_program
-from fuzz.packing import LARGEST, Packer
+from fuzz.oracle.bench import Bench, trivial_program
+from fuzz.oracle.judge import judge_program
+from fuzz.oracle.verdict import Outcome
+from fuzz.steering.packing import LARGEST, Packer
 from fuzz.targets import shortcuts
-from fuzz.verdict import Outcome
-from fuzz.workers.bench import Bench, trivial_program
 
 Timed = Callable[[Program], tuple[Outcome, float]]
 _WARM_UP = 6  # programs, to get the compiler's lazy imports done

@@ -10,11 +10,11 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 
-from corpus import stored
-from corpus.store import Store
+from corpus.program import codec
 from fuzz import targets
-from fuzz.campaign.ledger import is_shown
-from fuzz.judge import judge_program
+from fuzz.findings.ledger import is_shown
+from fuzz.findings.store import Store
+from fuzz.oracle.judge import judge_program
 
 YARDSTICK = Path(__file__).parent / "yardstick"
 TARGET = f"{YARDSTICK}/faulty.py:target"
@@ -27,7 +27,7 @@ def score(folder: Path) -> None:
     store, shown = Store(folder), defaultdict(list)
     findings = [each for each in store.findings() if is_shown(each) and each.reduced]
     for finding in findings:
-        program = stored.loads(store.program(finding))
+        program = codec.loads(store.program(finding))
         alone = [
             name
             for name in FAULTS

@@ -12,15 +12,15 @@ from pathlib import Path
 import torch
 
 import corpus
-from corpus.capture import capture
+from corpus.aten.capture import capture
 from corpus.case import load_case
 from corpus.printer import print_case
 from corpus.program import Program
 from fuzz import targets
 from fuzz.generator import Settings
 from fuzz.generator.stream import bury
+from fuzz.oracle.bench import Bench
 from fuzz.triage.investigation import Investigation
-from fuzz.workers.bench import Bench
 
 BUGS = Path(corpus.__file__).parent / "cases" / "bugs"
 OPS = "add sub mul neg abs relu tanh sigmoid sin cos sum transpose reshape unsqueeze cat"

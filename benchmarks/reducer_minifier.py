@@ -19,9 +19,9 @@ from torch import fx
 from torch._functorch.fx_minifier import minifier
 
 import corpus
-from corpus.capture import capture, quiet
+from corpus.aten.capture import capture, quiet
+from corpus.aten.graph import graph_module
 from corpus.case import load_case
-from corpus.graph import graph_module
 from corpus.program import Call, Input, Program, Ref
 from reducer import reduce
 from reducer.passes.features import make_static, weights_to_inputs

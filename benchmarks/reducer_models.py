@@ -17,7 +17,8 @@ from types import SimpleNamespace
 import onnx
 import torch
 
-from corpus import intake, stored
+from corpus import intake
+from corpus.program import codec
 from corpus.regression import CASES
 from fuzz.targets import onnx_export
 from fuzz.targets.target import Job
@@ -72,8 +73,8 @@ def planted_slice(folder: Path) -> None:
     from compiler.frontend.onnx import shapes  # noqa: F401  (importing it fills the table)
     from compiler.frontend.onnx.node import RULES
     from compiler.ir.dtypes import I32, I64
+    from fuzz.oracle.bench import Bench
     from fuzz.tasks import reduce as task
-    from fuzz.workers.bench import Bench
     from fuzz.workers.wire import Message
 
     model = exported("bert_dynamic_sequence", "dynamo")
@@ -95,7 +96,7 @@ def planted_slice(folder: Path) -> None:
     bench, quiet = Bench(lambda: None), SimpleNamespace(progress=lambda *blobs, **state: None)
     answer = task.run(Message("reduce", {**data, "jobs": 1, "seconds": None}), bench, quiet)
     bench.reset()
-    left = [call.operator for call in stored.loads(answer.blobs[0]).calls]
+    left = [call.operator for call in codec.loads(answer.blobs[0]).calls]
     print(f"planted int32 slice in BERT: {len(graph.node)} nodes -> {left}")
 
 

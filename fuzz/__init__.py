@@ -11,12 +11,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from fuzz.namespaces import OURS
+from fuzz.host.namespaces import OURS
 
 if TYPE_CHECKING:
     from corpus.program import Program
     from fuzz.generator.strategy import programs
-    from fuzz.verdict import Verdict
+    from fuzz.oracle.verdict import Verdict
 
 __all__ = ["check", "programs"]
 
@@ -29,8 +29,8 @@ def check(program: Program, target: str | Callable[..., Any] = "llvm") -> Verdic
     """
     with OURS.active():
         from fuzz import targets
-        from fuzz.judge import judge_program
-        from fuzz.verdict import Verdict
+        from fuzz.oracle.judge import judge_program
+        from fuzz.oracle.verdict import Verdict
 
         if callable(target):
             spec = targets.Spec(targets.plugin.function_target(target), {})

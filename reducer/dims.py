@@ -6,9 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from weakref import WeakKeyDictionary
 
-from corpus import schema
 from corpus.errors import InvalidProgramError
-from corpus.program import Call, Input, Program
+from corpus.program import Call, Input, Program, schema
 from reducer.contents import resize
 from reducer.refit import refit
 

@@ -10,8 +10,7 @@ from weakref import WeakKeyDictionary
 
 import torch
 
-from corpus import schema
-from corpus.program import Arg, Call, Program, Ref
+from corpus.program import Arg, Call, Program, Ref, schema
 from reducer.contents import digest, number_cost, plainness
 from reducer.moves import Language
 from reducer.survey import survey

@@ -13,11 +13,10 @@ from typing import Any
 
 import torch
 
-from corpus import schema
-from corpus.eager import tensors_in
-from corpus.edit import observe, operand_values
 from corpus.errors import InvalidProgramError
-from corpus.program import Arg, Call, Program, Ref, map_refs
+from corpus.program import Arg, Call, Program, Ref, map_refs, schema
+from corpus.program.eager import tensors_in
+from corpus.program.edit import observe, operand_values
 from reducer.contents import map_values
 from reducer.survey import Survey, attempt, survey
 

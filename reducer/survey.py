@@ -11,11 +11,10 @@ from weakref import WeakKeyDictionary
 
 import torch
 
-from corpus import schema
-from corpus.eager import execute
-from corpus.edit import observe
 from corpus.errors import InvalidProgramError
-from corpus.program import Call, Program, Ref
+from corpus.program import Call, Program, Ref, schema
+from corpus.program.eager import execute
+from corpus.program.edit import observe
 from reducer.contents import is_finite
 
 

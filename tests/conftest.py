@@ -78,7 +78,7 @@ def program_of():
     """Captures a function of tensors as a program."""
     import torch
 
-    from corpus.capture import capture
+    from corpus.aten.capture import capture
     from corpus.case import Case
 
     def build(function, *inputs, other=None, dynamic_shapes=None):

@@ -13,13 +13,13 @@ from typing import Any
 import torch
 from torch.export import ExportedProgram
 
-from corpus.capture import capture, from_exported, quiet
+from corpus.aten.capture import capture, from_exported, quiet
 from corpus.case import SEED, Case
-from corpus.eager import evaluate
 from corpus.errors import InputError, summary
 from corpus.intake.submission import Submission
 from corpus.leaves import map_tensors, tensor_leaves
 from corpus.printer import to_case
+from corpus.program.eager import evaluate
 
 
 def read_archive(path: Path) -> Submission:

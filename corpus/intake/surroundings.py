@@ -15,7 +15,7 @@ from unittest.mock import MagicMock, patch
 
 import torch
 
-from corpus.capture import quiet
+from corpus.aten.capture import quiet
 
 # A model does not need these to be built, so a script may go on without them.
 COMPILERS = frozenset(

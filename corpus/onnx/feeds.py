@@ -15,13 +15,13 @@ import onnx
 import safetensors.torch
 import torch
 
-from corpus.edit import observe
 from corpus.errors import InputError, InvalidProgramError, summary
 from corpus.onnx.arrays import from_array
 from corpus.onnx.operands import index_bounds
 from corpus.onnx.read import Declared, Unfed
 from corpus.onnx.reference import MOST_ELEMENTS, with_reference
 from corpus.program import Program
+from corpus.program.edit import observe
 from corpus.tensors import dtype_name
 
 # The metadata entry in which a repro's model keeps its inputs: an .npz file in base64.

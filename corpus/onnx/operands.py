@@ -8,11 +8,11 @@ from typing import Any
 
 import onnx
 
-from corpus.eager import execute
-from corpus.edit import observe
 from corpus.errors import InvalidProgramError
 from corpus.onnx import nodes
 from corpus.program import Call, Program, Ref
+from corpus.program.eager import execute
+from corpus.program.edit import observe
 
 _SIZES = frozenset(["shape", "split", "sizes", "size", "output_shape", "image_shape", "limit"])
 _SETTINGS = _SIZES | {"axes", "axis", "starts", "ends", "steps", "pads", "repeats", "K", "k"}

@@ -17,11 +17,11 @@ from onnx import helper
 from onnx.reference import ReferenceEvaluator
 from onnx.version_converter import convert_version
 
-from corpus.eager import evaluate, execute, tensors_in
 from corpus.errors import InputError, InvalidProgramError, summary
 from corpus.onnx import nodes
 from corpus.onnx.arrays import CODES, Opaque, from_array, to_array
 from corpus.program import Call, Program, Ref
+from corpus.program.eager import evaluate, execute, tensors_in
 
 # The evaluator loops over their elements in Python.
 _SLOW = frozenset(

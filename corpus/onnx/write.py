@@ -10,11 +10,11 @@ import torch
 from onnx import helper, numpy_helper
 
 from corpus.case import Case
-from corpus.edit import observe
 from corpus.errors import InvalidProgramError
 from corpus.onnx import nodes
 from corpus.onnx.arrays import CODES, to_array
 from corpus.program import Input, Program, Ref
+from corpus.program.edit import observe
 
 Type = tuple[torch.dtype, Sequence[int]]
 

@@ -12,13 +12,12 @@ from typing import Any
 
 import torch
 
-from corpus import schema
-from corpus.eager import Trace, evaluate
 from corpus.errors import InvalidProgramError
 from corpus.printer.idioms import IDIOMS, Site, copy_as_assignment
 from corpus.printer.spelling import spell
 from corpus.printer.syntax import Expr, literal, sequence, wrap
-from corpus.program import Arg, Call, Program, Ref, refs_in
+from corpus.program import Arg, Call, Program, Ref, refs_in, schema
+from corpus.program.eager import Trace, evaluate
 
 # How much text of earlier calls one statement takes in. More makes fewer but denser lines.
 _INLINE_WIDTH = 48

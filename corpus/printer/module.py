@@ -12,11 +12,11 @@ from typing import Any
 
 import torch
 
+from corpus.aten.graph import dynamic_shapes
 from corpus.case import Case
-from corpus.edit import written_inputs
-from corpus.graph import dynamic_shapes
 from corpus.printer.forward import print_forward
 from corpus.program import Program
+from corpus.program.edit import written_inputs
 from corpus.tensors import copy_tensor
 
 # Dynamo imports a function's module by name and remembers it, so all models share this one.

@@ -13,10 +13,9 @@ from typing import Any
 
 import torch
 
-from corpus import schema
 from corpus.printer.probe import first_call
 from corpus.printer.syntax import Expr, Render, attribute, infix, invoke, literal, prefix, sequence
-from corpus.program import Arg, Call, Ref, map_refs
+from corpus.program import Arg, Call, Ref, map_refs, schema
 
 Form = Callable[[Mapping[str, Arg], Render], Expr]
 

@@ -15,12 +15,12 @@ from itertools import count
 from typing import Any
 
 from corpus.errors import InputError, OwnFaultError
-from corpus.finding import Finding
-from corpus.store import Failure, Store
 from fuzz import targets
-from fuzz.campaign.knowledge import Knowledge
-from fuzz.campaign.ledger import Ledger, is_shown
 from fuzz.campaign.plan import Plan
+from fuzz.findings.finding import Finding
+from fuzz.findings.ledger import Ledger, is_shown
+from fuzz.findings.store import Failure, Store
+from fuzz.steering.knowledge import Knowledge
 from fuzz.targets import Spec
 from fuzz.workers.pool import Event, Pool
 from fuzz.workers.wire import Message

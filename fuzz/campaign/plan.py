@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from corpus.finding import Finding
+from fuzz.findings.finding import Finding
 from fuzz.targets import Spec, parse
 
 

@@ -11,7 +11,7 @@ import typer
 from corpus.errors import InputError
 from fuzz.cli import bisect, browse, check, file, gen, ir, reduce, replay, report, run, targets
 from fuzz.cli.faults import own_fault
-from fuzz.terminal import say
+from fuzz.reports.terminal import say
 from fuzz.workers.client import WorkerLostError
 
 app = typer.Typer(

@@ -10,13 +10,14 @@ from typer import Argument, Option
 
 from corpus.errors import InputError
 from corpus.regression import named_target
-from corpus.store import Store
-from fuzz import releases, targets
+from fuzz import targets
 from fuzz.cli import options as o
-from fuzz.signature import fails_alike
+from fuzz.findings.store import Store
+from fuzz.host import releases
+from fuzz.oracle.signature import fails_alike
+from fuzz.oracle.verdict import Outcome
+from fuzz.reports.terminal import say
 from fuzz.targets.onnx_readers import goes_through_onnx
-from fuzz.terminal import say
-from fuzz.verdict import Outcome
 from fuzz.workers.client import Worker, WorkerLostError
 from fuzz.workers.wire import Message
 

@@ -8,11 +8,11 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from corpus.errors import InputError
-from corpus.finding import STATUSES
-from corpus.store import Store
-from fuzz.campaign.ledger import is_shown
 from fuzz.cli import options as o
-from fuzz.terminal import console, plain, print_findings, say, state_of
+from fuzz.findings.finding import STATUSES
+from fuzz.findings.ledger import is_shown
+from fuzz.findings.store import Store
+from fuzz.reports.terminal import console, plain, print_findings, say, state_of
 
 Id = Annotated[str, Argument(metavar="ID", help="A finding's id, or the start of it.")]
 _LOG_LINES = 12

@@ -10,8 +10,8 @@ import typer
 from corpus.errors import InputError, OwnFaultError
 from fuzz.cli import options as o
 from fuzz.cli.faults import own_fault
-from fuzz.terminal import COLOURS, say
-from fuzz.verdict import Outcome
+from fuzz.oracle.verdict import Outcome
+from fuzz.reports.terminal import COLOURS, say
 from fuzz.workers.client import Worker, WorkerLostError
 from fuzz.workers.wire import Message
 

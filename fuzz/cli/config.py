@@ -11,7 +11,7 @@ from typing import Any
 from corpus.errors import InputError
 from fuzz import targets
 from fuzz.campaign.plan import IgnoreRule
-from fuzz.verdict import BUGS
+from fuzz.oracle.verdict import BUGS
 
 VERSION = 1
 DEFAULT = Path("fuzz.toml")

@@ -4,9 +4,9 @@ import traceback
 from contextlib import suppress
 
 from corpus.errors import InputError, OwnFaultError, summary
-from corpus.files import write_atomically
 from corpus.secrets import redact
-from fuzz.cache import cache_folder
+from fuzz.host.cache import cache_folder
+from fuzz.host.files import write_atomically
 
 
 def own_fault(error: Exception) -> str:

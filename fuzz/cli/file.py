@@ -14,8 +14,6 @@ from rich.text import Text
 from typer import Option
 
 from corpus.errors import InputError
-from corpus.finding import Finding
-from corpus.store import Store
 from fuzz.campaign.loop import Observer
 from fuzz.cli import options as o
 from fuzz.cli.report import Ids, Template, chosen
@@ -26,10 +24,12 @@ from fuzz.filing.github import GitHub
 from fuzz.filing.records import records
 from fuzz.filing.tracker import Tracker
 from fuzz.filing.unattended import UnattendedFiling
+from fuzz.findings.finding import Finding
+from fuzz.findings.store import Store
 from fuzz.reports import opinions
 from fuzz.reports.keeper import Keeper
 from fuzz.reports.report import Report, Reporter
-from fuzz.terminal import plain, say
+from fuzz.reports.terminal import plain, say
 
 _TRACKER = "github:OWNER/REPO"
 _LONGEST_WAIT_SECONDS = 300

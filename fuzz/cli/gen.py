@@ -9,7 +9,7 @@ from typing import Annotated
 from typer import Option
 
 from fuzz.cli import options as o
-from fuzz.terminal import say
+from fuzz.reports.terminal import say
 from fuzz.workers.pool import LocalPool
 from fuzz.workers.wire import Message
 

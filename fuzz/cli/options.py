@@ -13,10 +13,10 @@ import psutil
 from typer import Option
 
 from corpus.errors import InputError
-from corpus.finding import Finding
 from corpus.onnx.recognise import model_file
-from corpus.store import Store
 from fuzz import targets
+from fuzz.findings.finding import Finding
+from fuzz.findings.store import Store
 from fuzz.generator.settings import FEATURES, Settings
 from fuzz.workers.wire import Message
 

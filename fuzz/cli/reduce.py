@@ -12,18 +12,18 @@ import typer
 from typer import Option
 
 from corpus.errors import InputError
-from corpus.files import is_free, write_atomically
-from corpus.finding import Finding
 from corpus.onnx.recognise import model_file
-from corpus.outline import read_outline
-from corpus.store import DATABASE, PROGRAM, Store
+from corpus.program.outline import read_outline
 from fuzz import targets
-from fuzz.campaign.ledger import DATA_NAME, MODEL_NAME, Ledger, exported_files
 from fuzz.cli import options as o
 from fuzz.cli.browse import print_diagnosis
+from fuzz.findings.finding import Finding
+from fuzz.findings.ledger import DATA_NAME, MODEL_NAME, Ledger, exported_files
+from fuzz.findings.store import DATABASE, PROGRAM, Store
+from fuzz.host.files import is_free, write_atomically
+from fuzz.oracle.verdict import Outcome
 from fuzz.reports.report import Reporter, is_reportable
-from fuzz.terminal import console, plain, say
-from fuzz.verdict import Outcome
+from fuzz.reports.terminal import console, plain, say
 from fuzz.workers.client import Worker, WorkerLostError
 from fuzz.workers.wire import Message
 

@@ -15,18 +15,18 @@ import typer
 from typer import Argument, Option
 
 from corpus.errors import InputError, OwnFaultError
-from corpus.files import write_atomically
-from corpus.finding import Finding
 from corpus.regression import regression_cases
-from corpus.store import Store
 from fuzz import targets
-from fuzz.campaign.ledger import is_shown
 from fuzz.cli import options as o
 from fuzz.cli.faults import own_fault
 from fuzz.cli.file import Comment, comment_on_issues
-from fuzz.signature import fails_alike
-from fuzz.terminal import plain, say
-from fuzz.verdict import Outcome
+from fuzz.findings.finding import Finding
+from fuzz.findings.ledger import is_shown
+from fuzz.findings.store import Store
+from fuzz.host.files import write_atomically
+from fuzz.oracle.signature import fails_alike
+from fuzz.oracle.verdict import Outcome
+from fuzz.reports.terminal import plain, say
 from fuzz.workers.client import Worker, WorkerLostError
 from fuzz.workers.wire import Message
 

@@ -9,14 +9,14 @@ from typer import Argument, Option
 from typer.core import TyperCommand
 
 from corpus.errors import InputError
-from corpus.finding import Finding
-from corpus.store import Store
-from fuzz.campaign.ledger import is_shown
 from fuzz.cli import options as o
+from fuzz.findings.finding import Finding
+from fuzz.findings.ledger import is_shown
+from fuzz.findings.store import Store
 from fuzz.reports import opinions
 from fuzz.reports.page import PAGE, write_page
 from fuzz.reports.report import FORMS, Reporter, is_reportable
-from fuzz.terminal import say
+from fuzz.reports.terminal import say
 from fuzz.workers.client import Worker
 
 Ids = Annotated[

@@ -16,19 +16,19 @@ import typer
 from typer import Option
 
 from corpus.errors import InputError
-from corpus.files import locked
-from corpus.store import Store
-from fuzz.campaign.display import LiveDisplay, PlainDisplay, summary, verdict_lines
 from fuzz.campaign.loop import Campaign, Observer
 from fuzz.campaign.plan import Plan
 from fuzz.cli import options as o
 from fuzz.cli.config import read_config
+from fuzz.cli.display import LiveDisplay, PlainDisplay, summary, verdict_lines
 from fuzz.cli.file import FileTo, PerDay, reporting_observers
 from fuzz.cli.report import Compare, Template
 from fuzz.filing.filer import PER_DAY
+from fuzz.findings.store import Store
+from fuzz.host.files import locked
+from fuzz.oracle.verdict import VERDICTS
 from fuzz.reports.page import PAGE
-from fuzz.terminal import console, print_findings, say
-from fuzz.verdict import VERDICTS
+from fuzz.reports.terminal import console, print_findings, say
 from fuzz.workers.client import Worker
 from fuzz.workers.cluster import ClusterPool
 from fuzz.workers.pool import LocalPool, Pool

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections import defaultdict
 from typing import Any
 
-from corpus.store import Cell, Store
-from fuzz.campaign.knowledge import lacks
 from fuzz.cli import options as o
+from fuzz.findings.store import Cell, Store
+from fuzz.reports.terminal import say
+from fuzz.steering.knowledge import lacks
 from fuzz.targets import BUILT_IN, install_command
 from fuzz.targets.target import Option, Target
-from fuzz.terminal import say
 
 
 def targets(as_json: o.Json = False) -> None:

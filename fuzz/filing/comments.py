@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 
-from corpus.store import Store
 from fuzz.filing.destination import api_url
 from fuzz.filing.github import GitHub, RejectedError, SetupError, Wait
 from fuzz.filing.records import filing_lock, records, remember
 from fuzz.filing.tracker import Tracker
+from fuzz.findings.store import Store
+from fuzz.oracle.verdict import Outcome
 from fuzz.reports import markdown
 from fuzz.reports.evidence import fingerprint, marker
 from fuzz.reports.privacy import Scrubber
 from fuzz.reports.report import Report
-from fuzz.verdict import Outcome
 
 Seen = tuple[Outcome, Mapping[str, str | None]]  # a replay's verdict, and the versions that gave it
 

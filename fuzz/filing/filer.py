@@ -8,12 +8,12 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from corpus.errors import InputError
-from corpus.finding import Finding
-from corpus.store import Store
 from fuzz.filing.destination import Destination
 from fuzz.filing.github import RejectedError
 from fuzz.filing.records import Record, filing_lock, records, remember
 from fuzz.filing.tracker import Issue, Tracker
+from fuzz.findings.finding import Finding
+from fuzz.findings.store import Store
 from fuzz.reports.evidence import fingerprint, project_of
 from fuzz.reports.report import Report, Reporter, is_reportable
 

@@ -6,9 +6,9 @@ from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass, replace
 
 from corpus.errors import InputError
-from corpus.files import locked
-from corpus.store import Store
 from fuzz.filing.destination import Destination
+from fuzz.findings.store import Store
+from fuzz.host.files import locked
 
 _VERSION, _KEY = 1, "filed"
 

@@ -9,13 +9,13 @@ from contextlib import closing
 from pathlib import Path
 
 from corpus.errors import InputError, summary
-from corpus.finding import Finding
-from corpus.store import Store
 from fuzz.campaign.loop import Campaign, Observer
 from fuzz.filing.destination import Destination
 from fuzz.filing.filer import Filer, due
 from fuzz.filing.github import GitHub, SetupError
 from fuzz.filing.tracker import Tracker
+from fuzz.findings.finding import Finding
+from fuzz.findings.store import Store
 from fuzz.reports.report import Reporter
 
 _RETRY_SECONDS, _LONGEST_RETRY_SECONDS = 60.0, 3600.0

@@ -13,10 +13,9 @@ from typing import Any
 
 import torch
 
-from corpus import schema
-from corpus.eager import Step, execute
-from corpus.edit import prune
-from corpus.program import Call, Input, Program, Ref, Role
+from corpus.program import Call, Input, Program, Ref, Role, schema
+from corpus.program.eager import Step, execute
+from corpus.program.edit import prune
 from corpus.tensors import copy_tensor
 from fuzz.generator.choices import Reject, require
 from fuzz.generator.sizes import Dynamic, Shape, most, product, size_of

@@ -8,10 +8,10 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from corpus.eager import evaluate
-from corpus.edit import merge, substitute, written_inputs
 from corpus.errors import InputError
 from corpus.program import Program, Ref
+from corpus.program.eager import evaluate
+from corpus.program.edit import merge, substitute, written_inputs
 from fuzz.generator.builder import Builder, Full, Value
 from fuzz.generator.choices import SeededChoices, require
 from fuzz.generator.draw import Draw

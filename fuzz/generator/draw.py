@@ -11,9 +11,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from corpus import schema
 from corpus.errors import InputError
-from corpus.program import Role
+from corpus.program import Role, schema
 from fuzz.generator import data
 from fuzz.generator.builder import Builder, Value
 from fuzz.generator.choices import Choices, Reject, require

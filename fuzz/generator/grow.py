@@ -8,9 +8,9 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 
-from corpus.eager import Step, execute
 from corpus.errors import InputError
 from corpus.program import Call, Program
+from corpus.program.eager import Step, execute
 from fuzz.generator import ops  # noqa: F401  (importing it fills the table)
 from fuzz.generator.builder import Builder, Full, Value
 from fuzz.generator.choices import Choices, SeededChoices, require

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from corpus.eager import Step, execute
 from corpus.program import Program
+from corpus.program.eager import Step, execute
 from fuzz.generator.bury import bury
 from fuzz.generator.choices import SeededChoices
 from fuzz.generator.grow import generate, operators, plan

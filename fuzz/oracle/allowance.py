@@ -8,8 +8,7 @@ import re
 import torch
 from torch import Tensor
 
-from corpus import schema
-from corpus.program import Call
+from corpus.program import Call, schema
 from fuzz.oracle.onnx_calls import IN_FLOAT32
 from fuzz.oracle.rounding import COMPOSITES, Rounding, rounding_of
 

@@ -15,7 +15,7 @@ from corpus.tensors import dense, dtype_name, identical, is_plain, real, same
 from fuzz.oracle.allowance import WIDE
 from fuzz.oracle.envelope import ULPS, Band, Envelope, ulp
 from fuzz.oracle.observations import INPUT, OUTPUT, Name, Observations
-from fuzz.verdict import Difference, Outcome
+from fuzz.oracle.verdict import Difference, Outcome
 
 _MOST_EXCESS = 1e18  # beyond this the result was exact, and a ratio says nothing
 _NEAR_MISS, _NEAR_MISS_DEPTH = 3, 5

@@ -11,10 +11,10 @@ from dataclasses import replace
 
 import torch
 
-from corpus.eager import evaluate, tensors_in
-from corpus.edit import cut, prune
 from corpus.errors import InvalidProgramError
 from corpus.program import Program
+from corpus.program.eager import evaluate, tensors_in
+from corpus.program.edit import cut, prune
 from corpus.tensors import is_plain
 from fuzz.oracle.allowance import WIDE, largest
 from fuzz.oracle.observations import OUTPUT, Observations

@@ -8,9 +8,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from corpus.eager import evaluate, execute, tensors_in
 from corpus.errors import InvalidProgramError
 from corpus.program import Call, Program
+from corpus.program.eager import evaluate, execute, tensors_in
 from corpus.tensors import unexpanded
 from fuzz.oracle.record import Seen, observed
 from fuzz.oracle.undefined import Undefined

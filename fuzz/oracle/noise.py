@@ -13,9 +13,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from corpus import schema
-from corpus.eager import Step, evaluate, execute, tensors_in
-from corpus.program import Call, Program
+from corpus.program import Call, Program, schema
+from corpus.program.eager import Step, evaluate, execute, tensors_in
 from corpus.tensors import copy_tensor, dense, is_plain, real
 from fuzz.oracle.allowance import WIDE, coarsest, eps, error_scale, has_labels, is_exact, rounded
 from fuzz.oracle.onnx_calls import execute_wide

@@ -6,8 +6,8 @@ from typing import Any
 
 import torch
 
-from corpus.eager import execute
 from corpus.program import Call
+from corpus.program.eager import execute
 
 _DOUBLE = 11
 _NARROW_FLOATS = (1, 10, 16)  # ONNX's codes for float32, float16 and bfloat16

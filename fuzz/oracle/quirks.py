@@ -12,7 +12,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from corpus.eager import tensors_in
+from corpus.program.eager import tensors_in
 from corpus.tensors import addresses
 
 Named = dict[str, Any]

@@ -7,8 +7,8 @@ from typing import Any
 
 import torch
 
-from corpus.eager import Trace, evaluate, execute, tensors_in
 from corpus.program import Call, Program
+from corpus.program.eager import Trace, evaluate, execute, tensors_in
 from corpus.tensors import dense, is_plain, real
 from fuzz.oracle.undefined import Undefined, undefined_in
 

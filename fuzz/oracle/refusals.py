@@ -8,9 +8,9 @@ import re
 import tempfile
 
 from corpus.errors import InputError, message_of
-from fuzz import signature
+from fuzz.oracle import signature
+from fuzz.oracle.verdict import Outcome
 from fuzz.targets.target import Target
-from fuzz.verdict import Outcome
 
 # Python and NumPy word their own errors much as a compiler words a refusal.
 _ORDINARY = re.compile(

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from enum import Enum, auto
 
-from corpus import schema
-from corpus.program import Call
+from corpus.program import Call, schema
 
 
 class Rounding(Enum):

@@ -10,9 +10,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from corpus import schema
-from corpus.eager import tensors_in
-from corpus.program import Call
+from corpus.program import Call, schema
+from corpus.program.eager import tensors_in
 from corpus.tensors import addresses, is_plain, same
 from fuzz.oracle.quirks import QUIRKS, Quirk
 from fuzz.oracle.rounding import base_name

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from fuzz.terminal import clock
+from fuzz.reports.terminal import clock
 
 WIDTH, HEIGHT = 340, 104
 _RATE_STEPS = 20

@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from corpus.store import Cell
-from fuzz.campaign.knowledge import lacks
-from fuzz.terminal import short_target
+from fuzz.findings.store import Cell
+from fuzz.reports.terminal import short_target
+from fuzz.steering.knowledge import lacks
 
 _ORDER = ("float64", "float32", "float16", "bfloat16", "int64", "int32", "int16", "int8", "uint8")
 

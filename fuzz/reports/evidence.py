@@ -9,14 +9,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from corpus.errors import InputError
-from corpus.finding import Finding
-from corpus.store import Store
-from fuzz.campaign.ledger import DATA_NAME, MODEL_NAME
+from fuzz.findings.finding import Finding
+from fuzz.findings.ledger import DATA_NAME, MODEL_NAME
+from fuzz.findings.store import Store
+from fuzz.oracle.verdict import Outcome
 from fuzz.reports.opinions import opinions
 from fuzz.reports.privacy import Scrubber
+from fuzz.reports.terminal import short_target
 from fuzz.targets import parse
-from fuzz.terminal import short_target
-from fuzz.verdict import Outcome
 
 MARKER_START = "<!-- opsift:"
 _SAYS = {

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
-from corpus.outline import Node
+from corpus.program.outline import Node
 
 MOST_NODES = 80
 _HEIGHT, _ROW, _GAP, _MARGIN = 40, 68, 16, 4

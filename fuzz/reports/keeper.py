@@ -9,10 +9,10 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from corpus.errors import InputError, summary
-from corpus.finding import Finding
-from corpus.store import Store
-from fuzz.campaign.ledger import is_shown
 from fuzz.campaign.loop import Campaign, Observer
+from fuzz.findings.finding import Finding
+from fuzz.findings.ledger import is_shown
+from fuzz.findings.store import Store
 from fuzz.reports import opinions
 from fuzz.reports.page import PAGE, write_page
 from fuzz.reports.report import REPORT, Reporter, is_reportable

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 
-from fuzz.terminal import plain
+from fuzz.reports.terminal import plain
 
 _ACTIVE = re.compile(
     r"[`*~<>\\@#&|$]|\][(\[:]|\[[!^]|(?<![A-Z0-9])_|_(?![A-Z0-9])|://|www\.|:[\w+-]+:|GH-\d", re.I

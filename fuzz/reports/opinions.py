@@ -7,8 +7,8 @@ from dataclasses import asdict, dataclass
 from functools import cache
 
 from corpus.errors import InputError
-from corpus.finding import Finding
-from corpus.store import Store
+from fuzz.findings.finding import Finding
+from fuzz.findings.store import Store
 from fuzz.targets import BUILT_IN
 from fuzz.workers.client import Worker, WorkerLostError
 from fuzz.workers.wire import Message

@@ -13,18 +13,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from corpus.errors import InputError
-from corpus.files import write_atomically
-from corpus.finding import Finding
-from corpus.outline import read_outline
-from corpus.store import PROGRAM, Store
-from fuzz.campaign.ledger import is_shown
+from corpus.program.outline import read_outline
+from fuzz.findings.finding import Finding
+from fuzz.findings.ledger import is_shown
+from fuzz.findings.store import PROGRAM, Store
+from fuzz.host.files import write_atomically
+from fuzz.oracle.verdict import VERDICTS
 from fuzz.reports import charts, graph
 from fuzz.reports.coverage import coverage
 from fuzz.reports.evidence import Evidence, gather
 from fuzz.reports.privacy import Scrubber
 from fuzz.reports.report import TEMPLATES
-from fuzz.terminal import clock, plain, short_target, state_of
-from fuzz.verdict import VERDICTS
+from fuzz.reports.terminal import clock, plain, short_target, state_of
 
 if TYPE_CHECKING:
     from jinja2 import Template

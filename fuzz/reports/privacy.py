@@ -17,7 +17,7 @@ from pathlib import Path
 
 from corpus.quoting import docstring, string
 from corpus.secrets import redact
-from fuzz.terminal import plain
+from fuzz.reports.terminal import plain
 
 _RPC_HOST = re.compile(r"(?<=\brpc=)[^\s,]+(?=:\d)")
 _START, _PART = r"(?<![\w.~-])", r"[^\s/\\\"'`:,;()<>\[\]]+"

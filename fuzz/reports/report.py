@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from corpus.errors import InputError, summary
-from corpus.files import write_atomically
-from corpus.finding import Finding
-from corpus.store import REPRO, Store
+from fuzz.findings.finding import Finding
+from fuzz.findings.store import REPRO, Store
+from fuzz.host.files import write_atomically
 from fuzz.reports import markdown
 from fuzz.reports.evidence import Evidence, fingerprint, gather, marker, shortened
 from fuzz.reports.privacy import Scrubber

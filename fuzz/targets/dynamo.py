@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from corpus.errors import InputError
-from fuzz.cache import cache_folder
+from fuzz.host.cache import cache_folder
 from fuzz.targets import export, shortcuts
 from fuzz.targets.inductor_build import kernels_built_together
 from fuzz.targets.target import Job, Option, Options, Script, Suspect, Target

@@ -35,8 +35,8 @@ def build(job: Job) -> tuple[Any, list[int] | None]:
     """The compiled function, and for an ONNX model the positions of the tensors that it takes."""
     import compiler
     from compiler.frontend import tracing
-    from corpus.eager import tensors_in
-    from corpus.graph import graph_module
+    from corpus.aten.graph import graph_module
+    from corpus.program.eager import tensors_in
 
     program: Any
     inputs, fed = list(job.case.bindings[0]), None
@@ -55,7 +55,7 @@ def build(job: Job) -> tuple[Any, list[int] | None]:
 
 
 def _compile(job: Job) -> Callable[..., Any]:
-    from corpus.eager import tensors_in
+    from corpus.program.eager import tensors_in
 
     if job.options["frontend"] == "onnx" and _writes_inputs(job):
         raise NotImplementedError("an ONNX model cannot write to its inputs")
@@ -68,7 +68,7 @@ def _compile(job: Job) -> Callable[..., Any]:
 def _writes_inputs(job: Job) -> bool:
     import torch
 
-    from corpus.eager import tensors_in
+    from corpus.program.eager import tensors_in
 
     inputs = job.case.inputs()
     job.case.module(*inputs)

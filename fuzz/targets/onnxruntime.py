@@ -22,7 +22,7 @@ def _compile(job: Job) -> Callable[..., Any]:
     import onnxruntime as ort
     import torch
 
-    from corpus.eager import tensors_in
+    from corpus.program.eager import tensors_in
 
     model, fed = onnx_export.to_onnx(job)
     job.enter("build")
@@ -86,7 +86,7 @@ def _reference(job: Job) -> Callable[..., Any]:
     import torch
     from onnx.reference import ReferenceEvaluator
 
-    from corpus.eager import tensors_in
+    from corpus.program.eager import tensors_in
 
     model, fed = onnx_export.to_onnx(job)
     job.enter("reference")

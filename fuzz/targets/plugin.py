@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from corpus.errors import InputError
 from corpus.quoting import string
-from fuzz.namespaces import OURS, Theirs
+from fuzz.host.namespaces import OURS, Theirs
 from fuzz.targets import export
 from fuzz.targets.target import Job, Options, Script, Target
 

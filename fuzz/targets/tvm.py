@@ -59,7 +59,7 @@ def _compile(job: Job) -> Callable[..., Any]:
     import tvm
     from tvm import relax
 
-    from corpus.eager import tensors_in
+    from corpus.program.eager import tensors_in
 
     module, fed = _import(job)
     job.enter("optimise")

@@ -13,21 +13,20 @@ from functools import partial
 from operator import itemgetter
 from typing import Any
 
-from corpus import stored
 from corpus.errors import InvalidProgramError
-from corpus.program import Program
+from corpus.program import Program, codec
 from fuzz import targets
 from fuzz.generator.settings import Settings
 from fuzz.generator.stream import Guide
-from fuzz.novelty import Tried
-from fuzz.packing import Packer
+from fuzz.oracle.bench import Bench
+from fuzz.oracle.verdict import Outcome
+from fuzz.steering.known import Known, recognise, without
+from fuzz.steering.novelty import Tried
+from fuzz.steering.packing import Packer
+from fuzz.steering.support import lacking_cells
 from fuzz.tasks.drawing import Drawing
-from fuzz.triage.known import Known, recognise, without
-from fuzz.triage.support import lacking_cells
 from fuzz.triage.title import title_of
 from fuzz.triage.traits import Site, sites
-from fuzz.verdict import Outcome
-from fuzz.workers.bench import Bench
 from fuzz.workers.serve import Channel
 from fuzz.workers.wire import Message
 
@@ -48,7 +47,7 @@ def run(task: Message, bench: Bench, channel: Channel) -> Message:
 
 def _surveyed(travels: bool, index: int, program: Program) -> tuple[Any, list[Site]] | None:
     with suppress(InvalidProgramError):
-        return stored.dumps(program) if travels else program, sites(program)
+        return codec.dumps(program) if travels else program, sites(program)
     return None
 
 
@@ -103,7 +102,7 @@ class _Batch:
             drawn = self.drawing.draw(keys, partial(_surveyed, not is_large), self.bench)
             for at in range(0, len(keys), count):
                 pairs = filter(None, drawn[at : at + count])
-                yield [(each if is_large else stored.loads(each), found) for each, found in pairs]
+                yield [(each if is_large else codec.loads(each), found) for each, found in pairs]
 
     def _pack_size(self, program: Program) -> int:
         if self.data["pack"] or not self.spec.target.packs or self.data["settings"]["large_bytes"]:
@@ -189,4 +188,4 @@ class _Batch:
             "cells": [[*key, *counts] for key, counts in self.cells.items()],
             "failures": [{"outcome": asdict(o), "title": title_of(o)} for _, o in self.failures],
         }
-        return Message("result", data, tuple(stored.dumps(each) for each, _ in self.failures))
+        return Message("result", data, tuple(codec.dumps(each) for each, _ in self.failures))

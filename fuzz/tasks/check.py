@@ -11,19 +11,19 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from corpus import intake, stored
-from corpus.capture import capture
+from corpus import intake
+from corpus.aten.capture import capture
 from corpus.errors import InputError, InvalidProgramError
 from corpus.intake.scratch import LIMITS, scratch_copy
 from corpus.onnx.recognise import model_file, require_onnx
-from corpus.program import Program
+from corpus.program import Program, codec
 from fuzz import targets
-from fuzz.judge import judge
-from fuzz.namespaces import Theirs
+from fuzz.host.namespaces import Theirs
+from fuzz.oracle.bench import Bench, outcome_of
+from fuzz.oracle.judge import judge
+from fuzz.oracle.verdict import Outcome
 from fuzz.targets import Spec, onnx_readers, plugin
 from fuzz.tasks.prepare import prepare
-from fuzz.verdict import Outcome
-from fuzz.workers.bench import Bench, outcome_of
 from fuzz.workers.sandbox import Death, Enter
 from fuzz.workers.serve import Channel
 from fuzz.workers.wire import Message
@@ -95,7 +95,7 @@ def _check_example(
                 os.chdir(path.parent)  # `forward` may write files too
                 enter(_CAPTURE)
                 if captures:
-                    captured.write_bytes(stored.dumps(program or capture(submission.case)))
+                    captured.write_bytes(codec.dumps(program or capture(submission.case)))
             except InvalidProgramError as error:
                 return Outcome("invalid", str(error))
             if not judges:
@@ -112,7 +112,7 @@ def _check_example(
             raise InputError(_unreadable(path, result, bench))
         outcome = outcome_of(result, limits) if isinstance(result, Death) else result
         text, notes = json.loads(learnt.read_text()) if learnt.exists() else (given or "llvm", [])
-        program = stored.loads(captured.read_bytes()) if captured.exists() else None
+        program = codec.loads(captured.read_bytes()) if captured.exists() else None
     return Checked(outcome, targets.parse(text), notes, program)
 
 

@@ -11,15 +11,14 @@ from typing import Any
 
 import torch
 
-from corpus import stored
-from corpus.eager import execute
 from corpus.errors import InputError
-from corpus.program import Call, Input, Program, Ref
+from corpus.program import Call, Input, Program, Ref, codec
+from corpus.program.eager import execute
 from fuzz.generator.guide import Guide
 from fuzz.generator.settings import Settings
 from fuzz.generator.stream import Stream
+from fuzz.oracle.bench import Bench
 from fuzz.triage.eager_crash import eager_crash
-from fuzz.workers.bench import Bench
 from fuzz.workers.sandbox import Death, Enter
 from fuzz.workers.wire import Message
 
@@ -56,7 +55,7 @@ class Drawing:
             last = Path(folder, "call")
 
             def step(call: Call, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-                last.write_bytes(stored.dumps(_alone(call, args, kwargs)))
+                last.write_bytes(codec.dumps(_alone(call, args, kwargs)))
                 return execute(call, args, kwargs)
 
             def work(enter: Enter) -> None:
@@ -64,7 +63,7 @@ class Drawing:
 
             death = bench.run(work, bench.limits.seconds)
             if isinstance(death, Death) and last.exists():
-                self.crashes[index] = eager_crash(stored.loads(last.read_bytes()), death, bench)
+                self.crashes[index] = eager_crash(codec.loads(last.read_bytes()), death, bench)
 
 
 def _draw(

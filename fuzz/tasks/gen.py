@@ -5,13 +5,13 @@ from __future__ import annotations
 from functools import partial
 from pathlib import Path
 
-from corpus.files import require_free, write_atomically
 from corpus.printer import print_case
 from corpus.program import Program
 from fuzz.generator.settings import Settings
 from fuzz.generator.table import operator_name
+from fuzz.host.files import require_free, write_atomically
+from fuzz.oracle.bench import Bench
 from fuzz.tasks.drawing import Drawing
-from fuzz.workers.bench import Bench
 from fuzz.workers.serve import Channel
 from fuzz.workers.wire import Message
 

@@ -5,15 +5,15 @@ from __future__ import annotations
 from dataclasses import asdict, replace
 from typing import Any
 
-from corpus import stored
+from corpus.program import codec
 from fuzz import targets
-from fuzz.campaign.ledger import DATA_NAME
+from fuzz.findings.ledger import DATA_NAME
+from fuzz.oracle.bench import Bench
+from fuzz.oracle.verdict import Outcome
+from fuzz.steering.known import Known, recognise
 from fuzz.triage.investigation import Investigation
-from fuzz.triage.known import Known, recognise
 from fuzz.triage.title import title_of
 from fuzz.triage.traits import sites
-from fuzz.verdict import Outcome
-from fuzz.workers.bench import Bench
 from fuzz.workers.serve import Channel
 from fuzz.workers.wire import Message
 
@@ -22,7 +22,7 @@ def run(task: Message, bench: Bench, channel: Channel) -> Message:
     """The result's `state` is "known", "gone", "duplicate" or "new"."""
     data, spec = task.data, targets.parse(task.data["spec"])
     hits, rest = recognise(
-        stored.loads(task.blobs[0]),
+        codec.loads(task.blobs[0]),
         Outcome.from_json(data["outcome"]),
         Known.all_from(data["known"]),
         lambda program: bench.check(program, spec),
@@ -56,5 +56,5 @@ def with_others(answer: Message, case: Investigation) -> Message:
         {"outcome": asdict(outcome), "title": title_of(outcome, sites(program))}
         for program, outcome in case.others.values()
     ]
-    blobs = (*answer.blobs, *(stored.dumps(program) for program, _ in case.others.values()))
+    blobs = (*answer.blobs, *(codec.dumps(program) for program, _ in case.others.values()))
     return Message("result", {**answer.data, "others": others}, blobs)

@@ -12,9 +12,9 @@ from corpus import intake
 from corpus.errors import InputError, summary
 from corpus.intake.scratch import scratch_copy
 from fuzz import targets
+from fuzz.oracle.bench import Bench
 from fuzz.targets import llvm
 from fuzz.targets.target import Job
-from fuzz.workers.bench import Bench
 from fuzz.workers.sandbox import Death, Enter
 from fuzz.workers.serve import Channel
 from fuzz.workers.wire import Message

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 
+from fuzz.oracle.bench import Bench
 from fuzz.tasks import replay
-from fuzz.workers.bench import Bench
 from fuzz.workers.serve import Channel
 from fuzz.workers.wire import Message
 

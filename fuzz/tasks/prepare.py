@@ -8,8 +8,8 @@ import torch
 
 from corpus.errors import InputError
 from fuzz import targets
+from fuzz.oracle.bench import Bench, trivial_program
 from fuzz.targets import Spec, plugin
-from fuzz.workers.bench import Bench, trivial_program
 from fuzz.workers.sandbox import Death
 from fuzz.workers.serve import Channel
 from fuzz.workers.wire import Message

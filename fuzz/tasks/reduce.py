@@ -11,19 +11,18 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from corpus import stored
 from corpus.errors import InputError
-from corpus.files import write_atomically
 from corpus.onnx.recognise import model_file
 from corpus.printer import Printed, print_case
-from corpus.program import Program
+from corpus.program import Program, codec
+from fuzz.host.files import write_atomically
+from fuzz.oracle.bench import Bench
+from fuzz.oracle.verdict import Outcome
 from fuzz.targets import Spec
 from fuzz.tasks.check import check_file
 from fuzz.tasks.investigate import with_others
 from fuzz.tasks.prepare import prepare
 from fuzz.triage.investigation import Investigation
-from fuzz.verdict import Outcome
-from fuzz.workers.bench import Bench
 from fuzz.workers.commands import finish_process, start_process
 from fuzz.workers.serve import Channel
 from fuzz.workers.wire import Message
@@ -49,7 +48,7 @@ def run(task: Message, bench: Bench, channel: Channel) -> Message:
         program, spec, written = checked.program, checked.spec, checked.outcome
         channel.progress(notes=checked.notes, spec=str(spec))
     else:
-        program, spec = stored.loads(task.blobs[0]), prepare(data["spec"], bench)
+        program, spec = codec.loads(task.blobs[0]), prepare(data["spec"], bench)
     saver = _Saver(channel)
     if data["test"]:
         return _by_command(program, task, bench, saver)

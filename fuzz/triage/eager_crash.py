@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from dataclasses import asdict, replace
 
-from corpus import stored
-from corpus.program import Program
+from corpus.program import Program, codec
 from fuzz import targets
+from fuzz.oracle.bench import Bench, outcome_of
 from fuzz.triage import repro
 from fuzz.triage.environment import environment
 from fuzz.triage.title import heading
-from fuzz.workers.bench import Bench, outcome_of
 from fuzz.workers.sandbox import Death
 from fuzz.workers.wire import Message
 
@@ -40,5 +39,5 @@ def eager_crash(program: Program, death: Death, bench: Bench) -> Message:
         "confirmed": confirmed,
         "details": details,
     }
-    blobs = (stored.dumps(program), printed.source.encode(), printed.data or b"")
+    blobs = (codec.dumps(program), printed.source.encode(), printed.data or b"")
     return Message("result", data, blobs)

@@ -6,20 +6,19 @@ from functools import partial
 
 import torch
 
-from corpus import stored
 from corpus.errors import InputError
 from corpus.printer import to_case
-from corpus.program import Program
+from corpus.program import Program, codec
+from fuzz.oracle.bench import Bench
 from fuzz.targets import Spec, onnx_export
 from fuzz.targets.target import Job
-from fuzz.workers.bench import Bench
 from fuzz.workers.sandbox import Enter
 
 
 def exported_program(bench: Bench, program: Program, spec: Spec) -> Program | None:
     """None if the export fails, is not valid, or holds an op that has no reference."""
     result = bench.run(partial(_export, program, spec), bench.limits.with_start_up().seconds)
-    return stored.loads(result) if isinstance(result, bytes) else None
+    return codec.loads(result) if isinstance(result, bytes) else None
 
 
 def _export(program: Program, spec: Spec, enter: Enter) -> bytes | None:
@@ -38,6 +37,6 @@ def _export(program: Program, spec: Spec, enter: Enter) -> bytes | None:
         bindings = [[inputs[at].contiguous() for at in fed] for inputs in case.bindings]
         may_stand_in = spec.target.name != "onnxruntime"
         fed_model = read_model(model).fed(bindings)
-        return stored.dumps(with_reference(fed_model, may_stand_in=may_stand_in))
+        return codec.dumps(with_reference(fed_model, may_stand_in=may_stand_in))
     except InputError:
         return None

@@ -11,21 +11,21 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from corpus import stored
 from corpus.errors import InputError
 from corpus.printer import Printed
-from corpus.program import Program
+from corpus.program import Program, codec
 from fuzz import targets
+from fuzz.oracle.bench import Bench
 from fuzz.oracle.isolate import float64_part
+from fuzz.oracle.verdict import Outcome
+from fuzz.steering import known
 from fuzz.targets import Spec, onnx_export, onnx_readers
-from fuzz.triage import known, repro
+from fuzz.triage import repro
 from fuzz.triage.environment import environment
 from fuzz.triage.exported import exported_program
 from fuzz.triage.key import key_of
 from fuzz.triage.title import heading, title_of
 from fuzz.triage.traits import sites
-from fuzz.verdict import Outcome
-from fuzz.workers.bench import Bench
 from fuzz.workers.wire import Message
 from reducer.driver import search
 from reducer.explain import Explanation, explain
@@ -246,7 +246,7 @@ class Investigation:
             "default_tolerances": plain,
         }
         data = {**self.identity(), "confirmed": confirmed, "details": details}
-        blobs = (stored.dumps(self.program), printed.source.encode(), printed.data or b"")
+        blobs = (codec.dumps(self.program), printed.source.encode(), printed.data or b"")
         return Message("result", data, blobs)
 
     def _explain(self) -> Explanation:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
+from fuzz.oracle.verdict import Difference, Outcome
 from fuzz.triage.traits import Site
-from fuzz.verdict import Difference, Outcome
 
 
 def _table(**groups: str) -> dict[str, str]:

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 
 import torch
 
-from corpus.edit import observe
 from corpus.onnx.reference import SOUND_OPSET, is_misread, stood_in_for
 from corpus.onnx.script import INPUT_NAMES, print_model
 from corpus.printer import Printed
 from corpus.program import Program
+from corpus.program.edit import observe
+from fuzz.oracle.verdict import Difference, Outcome
 from fuzz.targets import Spec, onnx_readers
-from fuzz.triage.guards import Guard
-from fuzz.verdict import Difference, Outcome
+from fuzz.triage.watchdog import Guard
 
 
 def write_model_repro(

@@ -7,14 +7,14 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from corpus.files import write_atomically
 from corpus.printer import Printed, print_case
 from corpus.program import Program
+from fuzz.host.files import write_atomically
 from fuzz.oracle.refusals import require_space
+from fuzz.oracle.verdict import Difference, Outcome
 from fuzz.targets import Spec
 from fuzz.targets.target import Script
-from fuzz.triage.guards import EXITED, guard_for
-from fuzz.verdict import Difference, Outcome
+from fuzz.triage.watchdog import EXITED, guard_for
 from fuzz.workers.fresh import run_repro
 
 _INPUTS = ("get_inputs()", "get_other_inputs()", "get_more_inputs()[0]")

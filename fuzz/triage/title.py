@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from fuzz.oracle.verdict import Outcome
 from fuzz.targets import Spec, export, onnx_export
 from fuzz.triage.traits import Site
-from fuzz.verdict import Outcome
 
 _TOLD_BY_THE_DTYPE = frozenset(["integer", "narrow", "bool", "half", "bfloat16", "float64"])
 _WORDS = {

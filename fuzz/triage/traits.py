@@ -8,9 +8,8 @@ from typing import Any
 
 import torch
 
-from corpus import schema
-from corpus.eager import evaluate, execute, tensors_in
-from corpus.program import Call, Program, Ref
+from corpus.program import Call, Program, Ref, schema
+from corpus.program.eager import evaluate, execute, tensors_in
 from corpus.tensors import dtype_name
 
 _DTYPE_TRAITS = {

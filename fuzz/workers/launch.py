@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import IO
 
 from corpus.errors import InputError
-from fuzz.namespaces import PACKAGES, ROOT
+from fuzz.host.namespaces import PACKAGES, ROOT
 from fuzz.workers import wire
 
 # Libraries that an environment made for a compiler often lacks. On this machine it borrows ours.
@@ -27,7 +27,7 @@ ctypes.CDLL(None).prctl(1, int(signal.SIGTERM))
 spec = importlib.machinery.PathFinder.find_spec("fuzz", [root])
 sys.modules["fuzz"] = importlib.util.module_from_spec(spec)
 spec.loader.exec_module(sys.modules["fuzz"])
-from fuzz.namespaces import OURS
+from fuzz.host.namespaces import OURS
 OURS.enter()
 from fuzz.workers.serve import main
 main()

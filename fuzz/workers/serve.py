@@ -90,7 +90,7 @@ def _no_room(error: OSError) -> str:
 
 def _bench(channel: Channel, private_fds: tuple[int, ...]) -> Any:
     gc.disable()  # importing torch makes many objects and no garbage
-    from fuzz.workers.bench import Bench
+    from fuzz.oracle.bench import Bench
 
     gc.freeze()
     gc.set_threshold(20_000)  # tracing makes so many objects that the default collects all the time
@@ -99,7 +99,7 @@ def _bench(channel: Channel, private_fds: tuple[int, ...]) -> Any:
 
 
 def _run(task: Message, bench: Any, channel: Channel) -> Message:
-    from fuzz.workers.bench import Limits
+    from fuzz.oracle.bench import Limits
 
     bench.limits = Limits(**task.data.get("limits", {}))
     return import_module(f"fuzz.tasks.{task.kind}").run(task, bench, channel)

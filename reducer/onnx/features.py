@@ -10,10 +10,9 @@ from typing import Any
 import onnx
 import torch
 
-from corpus import edit
 from corpus.onnx import nodes, operands
 from corpus.onnx.write import symbols
-from corpus.program import Call, Input, Program, Ref
+from corpus.program import Call, Input, Program, Ref, edit
 from reducer.contents import count_up, map_values, plainness, resize
 from reducer.dims import keep_bindings
 from reducer.moves import Choices, Move, Subsets

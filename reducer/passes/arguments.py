@@ -7,8 +7,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 
-from corpus import edit, schema
-from corpus.program import Arg, Program, Ref
+from corpus.program import Arg, Program, Ref, edit, schema
 from reducer.moves import Choices, Ladder, Move, Subsets
 from reducer.order import literal_cost
 from reducer.refit import AXES, refit

@@ -9,10 +9,9 @@ from typing import Any
 
 import torch
 
-from corpus import edit, schema
-from corpus.capture import decompose
-from corpus.eager import execute, resolve, tensors_in
-from corpus.program import Call, Program, Ref, map_refs
+from corpus.aten.capture import decompose
+from corpus.program import Call, Program, Ref, edit, map_refs, schema
+from corpus.program.eager import execute, resolve, tensors_in
 from corpus.tensors import copy_tensor
 from reducer.moves import Detour, Move
 from reducer.order import is_core

@@ -9,9 +9,8 @@ from itertools import combinations
 
 import torch
 
-from corpus import edit, schema
 from corpus.errors import InputError
-from corpus.program import Call, Program, Ref
+from corpus.program import Call, Program, Ref, edit, schema
 from reducer.dims import Dim, dims, groups, keep_bindings, with_sizes
 from reducer.moves import Choices, Move, Subsets
 from reducer.order import optional_args

@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
-from corpus import edit
 from corpus.errors import InvalidProgramError
-from corpus.program import Program, Ref
+from corpus.program import Program, Ref, edit
 from reducer.dims import keep_bindings, with_witness
 from reducer.moves import Choices, Ladder, Move, Subsets
 from reducer.survey import Kind, survey

@@ -8,7 +8,7 @@ import pytest
 
 from corpus import intake
 from fuzz import targets
-from fuzz.judge import judge
+from fuzz.oracle.judge import judge
 
 CASES = Path(__file__).parents[2] / "corpus" / "cases"
 FILES = [

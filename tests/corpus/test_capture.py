@@ -2,11 +2,11 @@ import pytest
 import torch
 from torch.export import Dim
 
-from corpus.capture import capture
+from corpus.aten.capture import capture
 from corpus.case import Case
-from corpus.eager import evaluate
 from corpus.errors import InputError, InvalidProgramError
 from corpus.leaves import tensor_leaves
+from corpus.program.eager import evaluate
 
 
 def case_of(forward, *bindings, dynamic_shapes=None, **members):

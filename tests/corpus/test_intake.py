@@ -8,7 +8,7 @@ import pytest
 import torch
 
 import corpus
-from corpus.capture import capture
+from corpus.aten.capture import capture
 from corpus.errors import InputError
 from corpus.intake import read, script
 from corpus.intake.scratch import scratch_copy

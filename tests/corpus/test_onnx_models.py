@@ -4,8 +4,6 @@ import pytest
 import torch
 from onnx.reference import ReferenceEvaluator
 
-from corpus import stored
-from corpus.eager import evaluate
 from corpus.errors import InputError
 from corpus.onnx.arrays import to_array
 from corpus.onnx.intake import read_onnx
@@ -13,6 +11,8 @@ from corpus.onnx.load import check
 from corpus.onnx.reference import reference_name
 from corpus.onnx.write import to_model
 from corpus.printer import print_case
+from corpus.program import codec
+from corpus.program.eager import evaluate
 
 LOOKUP = """g (int64[batch, length] ids) => (float[batch, length] y)
 <float[7] table = {0.1, 1, 2, 3, 4, 5, 6}> { y = Gather(table, ids) }"""
@@ -58,7 +58,7 @@ def run_script(program, folder):
 @pytest.mark.parametrize("name", MODELS)
 def test_a_model_means_the_same_when_stored_written_and_printed(name, onnx_file, tmp_path):
     read = read_onnx(onnx_file(MODELS[name]))
-    program, expected = stored.loads(stored.dumps(read.program)), run(read.case.onnx, read.program)
+    program, expected = codec.loads(codec.dumps(read.program)), run(read.case.onnx, read.program)
     assert [to_array(each).tobytes() for each in evaluate(program).outputs] == expected
     check(model := to_model(program))
     assert run(model, program) == expected
@@ -105,7 +105,7 @@ def test_a_made_up_divisor_is_never_zero(onnx_file):
 
 def test_symbols_of_equal_size_stay_apart(onnx_file):
     path = onnx_file("g (float[n] a, float[m] b, float[n] c) => (float[n] y) { y = Sum(a, b, c) }")
-    inputs = to_model(stored.loads(stored.dumps(read_onnx(path).program))).graph.input
+    inputs = to_model(codec.loads(codec.dumps(read_onnx(path).program))).graph.input
     a, b, c = (each.type.tensor_type.shape.dim[0].dim_param for each in inputs)
     assert a == c != b
 

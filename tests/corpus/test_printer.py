@@ -7,11 +7,10 @@ from pathlib import Path
 import pytest
 import torch
 
-from corpus import schema
 from corpus.case import load_case
-from corpus.eager import evaluate
 from corpus.printer import print_case, to_case
-from corpus.program import Call, Input, Program, Ref
+from corpus.program import Call, Input, Program, Ref, schema
+from corpus.program.eager import evaluate
 
 X, Y, I = Ref("p"), Ref("q"), Ref("r")  # noqa: E741
 END = 2**63 - 1

@@ -5,11 +5,11 @@ from pathlib import Path
 import pytest
 import torch
 
-from corpus import stored
-from corpus.eager import evaluate
 from corpus.errors import InputError, InvalidProgramError
-from corpus.finding import Finding
-from corpus.store import DATABASE, Store
+from corpus.program import codec
+from corpus.program.eager import evaluate
+from fuzz.findings.finding import Finding
+from fuzz.findings.store import DATABASE, Store
 from fuzz.generator.stream import Stream
 
 FINDING = Finding("ab12", "tvm", "tvm", "key", "signature", "crash", "'); DROP TABLE findings; --")
@@ -18,17 +18,17 @@ FINDING = Finding("ab12", "tvm", "tvm", "key", "signature", "crash", "'); DROP T
 def test_a_stored_program_comes_back_whole():
     for index in range(60):
         program = Stream().program(3, index)
-        again = stored.loads(stored.dumps(program))
+        again = codec.loads(codec.dumps(program))
         assert repr(again) == repr(program)
-        assert repr(stored.describe(again)) == repr(stored.describe(program))
+        assert repr(codec.describe(again)) == repr(codec.describe(program))
 
 
 def test_a_damaged_or_newer_program_is_refused():
-    data = stored.dumps(Stream().program(3, 0))
+    data = codec.dumps(Stream().program(3, 0))
     with pytest.raises(InputError, match="damaged"):
-        stored.loads(data[:-3])
+        codec.loads(data[:-3])
     with pytest.raises(InputError, match="upgrade opsift"):
-        stored.loads(data.replace(b'version\\": 1', b'version\\": 9'))
+        codec.loads(data.replace(b'version\\": 1', b'version\\": 9'))
 
 
 def test_a_division_that_would_kill_the_process_is_invalid(program_of):
@@ -69,7 +69,7 @@ def test_a_campaign_stored_in_format_1_opens(tmp_path):
     database.close()
     (finding,) = Store(tmp_path).findings()
     assert (finding.target, finding.verdict, finding.confirmed) == ("tvm", "mismatch", True)
-    program = stored.loads((formats / "program_1.safetensors").read_bytes())
+    program = codec.loads((formats / "program_1.safetensors").read_bytes())
     assert evaluate(program).outputs[0].tolist() == [2.0]
 
 

@@ -3,9 +3,9 @@
 import pytest
 import torch
 
-from corpus.capture import capture
+from corpus.aten.capture import capture
 from corpus.case import Case
-from corpus.eager import evaluate, execute
+from corpus.program.eager import evaluate, execute
 
 
 @pytest.fixture

@@ -3,8 +3,8 @@ import random
 import pytest
 import torch
 
-from corpus.eager import evaluate
 from corpus.program import Call, Input, Program, Ref
+from corpus.program.eager import evaluate
 from reducer.driver import search
 from reducer.moves import Ladder, Language
 from reducer.order import fingerprint, size

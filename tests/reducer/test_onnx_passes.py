@@ -2,9 +2,9 @@ import onnx
 import torch
 
 import reducer
-from corpus.eager import evaluate
 from corpus.onnx.intake import read_onnx
 from corpus.onnx.write import to_model
+from corpus.program.eager import evaluate
 
 MODEL = """g (int64[batch, 6] ids, float[batch, 6, 8] x) => (float[batch, 48] y)
 <int64[1] first = {0}, int64[1] rest = {-1}, int64[2] size = {30, 8}, float top = {3}> {

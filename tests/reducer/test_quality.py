@@ -7,9 +7,9 @@ import torch
 import torch.nn.functional as F
 from torch.export import Dim
 
-from corpus.eager import evaluate
 from corpus.errors import InvalidProgramError
 from corpus.program import Ref
+from corpus.program.eager import evaluate
 from reducer import reduce
 from reducer.driver import search
 from reducer.order import fingerprint

@@ -141,8 +141,8 @@ def test_large_inputs_find_a_size_limit_and_reduce_to_it(cli, plugins):
     (finding,) = cli("run", "--target", f"{plugins}:small_transport,megabytes=20", *flags).json[
         "findings"
     ]
-    from corpus import stored
+    from corpus.program import codec
 
     folder = Path(cli("show", finding["id"], "--json").json["repro"]).parent
-    program = stored.loads((cli.folder / folder / "program.safetensors").read_bytes())
+    program = codec.loads((cli.folder / folder / "program.safetensors").read_bytes())
     assert 20e6 < sum(each.value().nbytes for each in program.arguments) <= 22e6

@@ -4,18 +4,18 @@ from dataclasses import replace
 import pytest
 import torch
 
-from corpus.store import Cell, Store
 from fuzz import targets
-from fuzz.campaign.knowledge import lacks
-from fuzz.campaign.ledger import Ledger
 from fuzz.cli.bisect import find_changes
-from fuzz.judge import judge_program
-from fuzz.packing import Packer
+from fuzz.findings.ledger import Ledger
+from fuzz.findings.store import Cell, Store
+from fuzz.oracle.judge import judge_program
+from fuzz.oracle.verdict import Difference, Outcome
+from fuzz.steering.knowledge import lacks
+from fuzz.steering.known import Known, trigger_of
+from fuzz.steering.packing import Packer
 from fuzz.triage.key import key_of
-from fuzz.triage.known import Known, trigger_of
 from fuzz.triage.title import title_of
 from fuzz.triage.traits import sites
-from fuzz.verdict import Difference, Outcome
 from fuzz.workers.wire import Message
 
 INTS = torch.ones(2, dtype=torch.int64)

@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 from corpus.errors import InputError
-from corpus.store import Store
+from fuzz.findings.store import Store
 
 SMALL = ["--ops", "tanh,neg,relu", "--dtypes", "float32", "--features", "special", "--max-ops", "3"]
 

@@ -6,8 +6,8 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-from corpus.store import Store
 from fuzz.filing.records import filing_lock
+from fuzz.findings.store import Store
 from fuzz.reports.evidence import fingerprint, marker
 
 

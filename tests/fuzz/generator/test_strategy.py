@@ -2,7 +2,7 @@ import pytest
 import torch
 from hypothesis import find, given, settings
 
-from corpus.eager import evaluate
+from corpus.program.eager import evaluate
 from fuzz.generator.strategy import programs
 
 SEEDED = settings(database=None, derandomize=True, deadline=None)

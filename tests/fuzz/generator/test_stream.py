@@ -8,12 +8,12 @@ from pathlib import Path
 import pytest
 import torch
 
-from corpus import schema
-from corpus.capture import capture
+from corpus.aten.capture import capture
 from corpus.case import load_case
-from corpus.eager import evaluate, execute, tensors_in
-from corpus.edit import prune, written_inputs
 from corpus.printer import print_case
+from corpus.program import schema
+from corpus.program.eager import evaluate, execute, tensors_in
+from corpus.program.edit import prune, written_inputs
 from fuzz.generator import FEATURES, Settings
 from fuzz.generator.stream import Guide, Stream, bury, operators
 from fuzz.generator.table import operator_name

@@ -9,8 +9,8 @@ import torch.nn.functional as F
 import fuzz
 from corpus.case import Case
 from fuzz import targets
-from fuzz.judge import judge
 from fuzz.oracle import rounding
+from fuzz.oracle.judge import judge
 
 torch.manual_seed(0)
 X = torch.randn(8, 64)

@@ -7,9 +7,9 @@ import sys
 
 import pytest
 
-from corpus.finding import Finding, finding_id
-from corpus.store import PROGRAM, REPRO, Store
 from fuzz.cli import main
+from fuzz.findings.finding import Finding, finding_id
+from fuzz.findings.store import PROGRAM, REPRO, Store
 
 SCRIPT = '''"""add gives 1.0, expected 2.0"""
 

@@ -4,8 +4,8 @@ import re
 from html.parser import HTMLParser
 from itertools import combinations
 
-from corpus.outline import Node, read_outline
-from corpus.store import PROGRAM, Cell
+from corpus.program.outline import Node, read_outline
+from fuzz.findings.store import PROGRAM, Cell
 from fuzz.reports import charts, graph
 from fuzz.reports.coverage import coverage
 from fuzz.reports.page import write_page
@@ -67,15 +67,14 @@ def test_a_damaged_program_costs_only_its_picture(store, add):
 def test_the_outline_follows_the_stored_format(tmp_path):
     import torch
 
-    from corpus import stored
-    from corpus.program import Call, Input, Program, Ref
+    from corpus.program import Call, Input, Program, Ref, codec
 
     x = Input("x", tuple(torch.ones(n, 3, dtype=torch.bfloat16) for n in (2, 4)), (0,))
     calls = (
         Call("m", "aten.max.dim", (Ref("x"), 1)),
         Call("y", "aten.sum.default", (Ref("m", 1),), {"dtype": torch.int8}),
     )
-    (tmp_path / "p").write_bytes(stored.dumps(Program((x,), calls, (Ref("y"),))))
+    (tmp_path / "p").write_bytes(codec.dumps(Program((x,), calls, (Ref("y"),))))
     assert read_outline(tmp_path / "p", ["image"]) == [
         Node("x", "input", "image", "bfloat16[2?, 3]"),
         Node("m", "call", "max.dim", "image, 1", ("x",)),

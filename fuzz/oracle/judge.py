@@ -9,7 +9,8 @@ from typing import Any
 
 import torch
 
-from corpus.capture import capture
+from corpus.aten.capture import capture
+from corpus.aten.tape import Tape
 from corpus.case import SEED, Case
 from corpus.errors import InputError, InvalidProgramError, message_of, summary
 from corpus.leaves import tensor_leaves
@@ -18,9 +19,8 @@ from corpus.printer import to_case
 from corpus.printer.forward import input_names
 from corpus.program import Program, Ref
 from corpus.snapshot import Snapshot, weights
-from corpus.tape import Tape
 from corpus.tensors import identical
-from fuzz import signature
+from fuzz.oracle import signature
 from fuzz.oracle.compare import compare, is_number
 from fuzz.oracle.envelope import Envelope
 from fuzz.oracle.isolate import float64_part, in_doubt
@@ -35,9 +35,9 @@ from fuzz.oracle.observations import (
     outputs,
 )
 from fuzz.oracle.refusals import outcome_of_error
+from fuzz.oracle.verdict import Outcome
 from fuzz.targets import Spec, export, onnx_readers
 from fuzz.targets.target import Job
-from fuzz.verdict import Outcome
 
 # Stages of our own. A process that dies in one of them says nothing about the target.
 EAGER, ORACLE = "eager", "oracle"

@@ -15,7 +15,7 @@ from pathlib import Path
 from types import ModuleType
 
 PACKAGES = ("compiler", "corpus", "fuzz", "reducer")
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 
 
 def _is_ours(spec: ModuleSpec | None) -> bool:

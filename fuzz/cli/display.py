@@ -6,10 +6,10 @@ from rich.console import Console, Group, RenderableType
 from rich.live import Live
 from rich.text import Text
 
-from corpus.finding import Finding
 from fuzz.campaign.loop import Campaign, Observer
-from fuzz.terminal import COLOURS, clock, finding_line, findings_table, plain, short_target
-from fuzz.verdict import VERDICTS
+from fuzz.findings.finding import Finding
+from fuzz.oracle.verdict import VERDICTS
+from fuzz.reports.terminal import COLOURS, clock, finding_line, findings_table, plain, short_target
 
 _LINE_SECONDS = 10
 _MOST_FINDINGS, _MOST_REDUCTIONS = 10, 4

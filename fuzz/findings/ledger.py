@@ -12,9 +12,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from corpus.finding import Finding, finding_id
-from corpus.store import PROGRAM, REPRO, Failure, Store
 from fuzz.campaign.plan import IgnoreRule
+from fuzz.findings.finding import Finding, finding_id
+from fuzz.findings.store import PROGRAM, REPRO, Failure, Store
 from fuzz.targets import Spec, parse
 from fuzz.workers.wire import Message
 

@@ -1,9 +1,9 @@
 import torch
 
-from fuzz.novelty import Tried
-from fuzz.triage.support import lacking_cells
+from fuzz.oracle.verdict import Outcome
+from fuzz.steering.novelty import Tried
+from fuzz.steering.support import lacking_cells
 from fuzz.triage.traits import sites
-from fuzz.verdict import Outcome
 
 X = torch.ones(2, 3)
 

@@ -8,18 +8,18 @@ import pytest
 import torch
 
 from compiler.frontend.onnx.node import RULES
-from corpus import stored
-from corpus.finding import Finding
 from corpus.onnx.intake import read_onnx
-from corpus.store import Store
+from corpus.program import codec
 from fuzz import targets
-from fuzz.campaign.ledger import Ledger
-from fuzz.judge import judge_program
+from fuzz.findings.finding import Finding
+from fuzz.findings.ledger import Ledger
+from fuzz.findings.store import Store
+from fuzz.oracle.bench import Bench
+from fuzz.oracle.judge import judge_program
 from fuzz.reports.report import Reporter
 from fuzz.tasks import reduce
 from fuzz.triage.investigation import Investigation
 from fuzz.triage.repro import write_repro
-from fuzz.workers.bench import Bench
 from fuzz.workers.wire import Message
 
 LIMITS = "int64[1] starts = {0}, int64[1] ends = {9223372036854775807}, int64[1] axes = {3}"
@@ -87,7 +87,7 @@ def test_ends_cut_to_int32_are_traced_to_the_slice(onnx_file, monkeypatch):
     answer = reduce.run(task, bench, SimpleNamespace(progress=lambda *blobs, **state: None))
     bench.reset()
     assert answer.data["verdict"] == "mismatch"
-    assert [call.operator for call in stored.loads(answer.blobs[0]).calls] == ["Slice"]
+    assert [call.operator for call in codec.loads(answer.blobs[0]).calls] == ["Slice"]
     assert "9223372036854775807" in answer.blobs[1].decode()
 
 

@@ -14,15 +14,15 @@ from typing import Any
 
 import torch
 
-from corpus import stored
 from corpus.errors import InputError, summary
 from corpus.printer import to_case
-from corpus.program import Call, Input, Program, Ref
-from fuzz import signature, targets
-from fuzz.judge import EAGER, ORACLE, judge, judge_program
+from corpus.program import Call, Input, Program, Ref, codec
+from fuzz import targets
+from fuzz.oracle import signature
+from fuzz.oracle.judge import EAGER, ORACLE, judge, judge_program
 from fuzz.oracle.refusals import require_space
+from fuzz.oracle.verdict import Outcome
 from fuzz.targets import Spec
-from fuzz.verdict import Outcome
 from fuzz.workers.sandbox import Death, Enter, Sandbox, Work
 
 _INHERIT_ELEMENTS = 4_000_000
@@ -118,7 +118,7 @@ class Bench:
             if program.elements > _INHERIT_ELEMENTS or not sandbox.is_alive:
                 sandbox.start(partial(judge_program, program, spec), inherit=True)
             else:
-                sandbox.start(partial(_judge_stored, stored.dumps(program), str(spec)))
+                sandbox.start(partial(_judge_stored, codec.dumps(program), str(spec)))
         outcomes, times = [], self._times[spec.target.name + spec.variant]
         for sandbox, program in pairs:
             size = _size(program)
@@ -158,7 +158,7 @@ def _size(program: Program) -> float:
 
 
 def _judge_stored(data: bytes, spec: str, enter: Enter) -> Outcome:
-    return judge_program(stored.loads(data), targets.parse(spec), enter)
+    return judge_program(codec.loads(data), targets.parse(spec), enter)
 
 
 def outcome_of(death: Death, limits: Limits) -> Outcome:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from fuzz.oracle.verdict import Outcome
 from fuzz.targets import Spec
-from fuzz.verdict import Outcome
 
 EXITED = "the process ended before the script did"
 _MEMORY_GIB = 4

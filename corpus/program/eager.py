@@ -8,9 +8,8 @@ from typing import Any
 
 import torch
 
-from corpus import schema
 from corpus.errors import InvalidProgramError, summary
-from corpus.program import Call, Program, Ref, map_refs
+from corpus.program import Call, Program, Ref, map_refs, schema
 from corpus.tensors import copy_tensor
 
 Step = Callable[[Call, tuple[Any, ...], dict[str, Any]], Any]

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from fuzz.signature import causes, headline, normalise
+from fuzz.oracle.signature import causes, headline, normalise
 
 BUGS = tomllib.loads((Path(__file__).parent / "crash_messages.toml").read_text())
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from corpus.edit import merge
 from corpus.program import Program
-from fuzz.verdict import Outcome
+from corpus.program.edit import merge
+from fuzz.oracle.verdict import Outcome
 
 LARGEST = 16
 _MEMORY = 0.97  # how much of the past each new observation keeps

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from corpus.store import Cell, Store
+from fuzz.findings.store import Cell, Store
 
 _WORTH_AVOIDING = 0.3  # the share of programs with a trigger that must fail
 

@@ -19,13 +19,12 @@ from torch.export.graph_signature import InputKind, OutputKind
 from torch.fx.experimental.proxy_tensor import make_fx
 from torch.utils import _pytree as pytree
 
-from corpus import schema
 from corpus.case import Case
-from corpus.eager import evaluate
-from corpus.edit import owners, written_inputs
 from corpus.errors import InputError, InvalidProgramError, summary
 from corpus.leaves import map_tensors, tensor_leaves
-from corpus.program import Arg, Call, Input, Program, Ref, Role
+from corpus.program import Arg, Call, Input, Program, Ref, Role, schema
+from corpus.program.eager import evaluate
+from corpus.program.edit import owners, written_inputs
 from corpus.snapshot import Snapshot
 
 _SIZE_OPS = {function: op for op, function in schema.SIZE_FUNCTIONS.items()}

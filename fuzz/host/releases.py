@@ -13,7 +13,7 @@ from importlib import metadata
 from pathlib import Path
 
 from corpus.errors import InputError
-from fuzz.cache import cache_folder
+from fuzz.host.cache import cache_folder
 
 _PIP_SECONDS = 3600
 _RELEASE = re.compile(r"(\d+(?:\.\d+)*)(?:\.post(\d+))?")

@@ -9,10 +9,9 @@ from typing import Any
 
 import torch
 
-from corpus import schema
-from corpus.eager import Step, Trace, evaluate, execute
 from corpus.errors import InvalidProgramError
-from corpus.program import Arg, Call, Input, Program, Ref
+from corpus.program import Arg, Call, Input, Program, Ref, schema
+from corpus.program.eager import Step, Trace, evaluate, execute
 from corpus.tensors import copy_tensor
 
 # From this many elements, it pays to find out whether an input needs copying.

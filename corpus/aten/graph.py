@@ -9,8 +9,7 @@ import torch
 from torch import fx
 from torch.fx._lazy_graph_module import _LazyGraphModule
 
-from corpus import schema
-from corpus.program import Arg, Program, Ref
+from corpus.program import Arg, Program, Ref, schema
 
 
 def dynamic_shapes(program: Program) -> tuple[dict[int, Any] | None, ...] | None:

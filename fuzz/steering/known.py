@@ -10,11 +10,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from corpus.edit import cut
 from corpus.errors import InvalidProgramError
 from corpus.program import Program
+from corpus.program.edit import cut
+from fuzz.oracle.verdict import Outcome
 from fuzz.triage.traits import Site, sites
-from fuzz.verdict import Outcome
 
 Trigger = list[tuple[str, list[str]]]
 

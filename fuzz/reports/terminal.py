@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from corpus.finding import Finding
+from fuzz.findings.finding import Finding
 
 # Also what reorders text on a screen, and what XML cannot hold.
 _CONTROL = re.compile(

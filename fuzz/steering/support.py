@@ -6,12 +6,12 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from corpus.eager import evaluate, tensors_in
-from corpus.edit import cut, prune
 from corpus.errors import InvalidProgramError
 from corpus.program import Program, Ref
+from corpus.program.eager import evaluate, tensors_in
+from corpus.program.edit import cut, prune
+from fuzz.oracle.verdict import Outcome
 from fuzz.triage.traits import Site
-from fuzz.verdict import Outcome
 
 _MOST_HINTS = 3
 

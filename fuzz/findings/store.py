@@ -15,8 +15,8 @@ from pathlib import Path
 from typing import Any
 
 from corpus.errors import InputError
-from corpus.files import write_atomically
-from corpus.finding import Finding
+from fuzz.findings.finding import Finding
+from fuzz.host.files import write_atomically
 
 VERSION = 1
 DATABASE, PROGRAM, REPRO = "campaign.sqlite", "program.safetensors", "repro.py"

@@ -1,0 +1,1 @@
+"""PyTorch code as programs of ATen calls: exported, taped as it runs, or made an FX graph."""

@@ -1,0 +1,1 @@
+"""This machine: its files, caches, installed releases and importable names."""
