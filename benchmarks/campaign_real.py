@@ -16,7 +16,6 @@ import psutil
 from corpus.regression import CASES, named_target
 from fuzz import targets
 from fuzz.findings.finding import Finding
-from fuzz.findings.ledger import is_shown
 from fuzz.findings.store import Store
 
 RUN = [sys.executable, "-m", "fuzz", "run"]
@@ -63,7 +62,7 @@ def pace(folder: Path, cases: int, *flags: object) -> None:
 def hunt(folder: Path, target: str, minutes: int, *flags: object) -> None:
     verdicts, seconds = campaign(folder, "-t", target, "--time", f"{minutes}m", *flags)
     found = reduced_findings(folder)
-    ops = statistics.median([each.details["ops_after"] for each in found] or [0])
+    ops = statistics.median([each.details.ops_after for each in found] or [0])
     print(
         f"{target}: {sum(verdicts.values())} cases and {len(found)} findings in {seconds:.0f} "
         f"CPU-seconds; the median repro has {ops:g} ops",
@@ -73,21 +72,22 @@ def hunt(folder: Path, target: str, minutes: int, *flags: object) -> None:
 
 
 def reduced_findings(folder: Path) -> list[Finding]:
-    return [each for each in Store(folder).findings() if is_shown(each) and each.reduced]
+    return [each for each in Store(folder).findings() if each.is_shown and each.reduced]
 
 
 def rediscovered(findings: list[Finding], target: str) -> None:
     """For each public bug, the findings with its key, or that fail alike on calls that it holds."""
     from corpus.aten.capture import capture
     from corpus.case import load_case
+    from fuzz.findings.details import Known
     from fuzz.oracle.bench import Bench
-    from fuzz.steering.known import Known
+    from fuzz.steering.known import matches
     from fuzz.triage.key import key_of
     from fuzz.triage.traits import sites
 
     bench = Bench(lambda: None)
     for path in sorted(each for pattern in PUBLIC for each in CASES.glob(pattern)):
-        if named_target(path) != target:
+        if named_target(path, targets.BUILT_IN) != target:
             continue
         program = capture(load_case(path))
         outcome, calls = bench.check(program, targets.parse(target), patient=True), sites(program)
@@ -95,8 +95,9 @@ def rediscovered(findings: list[Finding], target: str) -> None:
         titles = {
             f"{each.id} {each.title}"
             for each in findings
-            for pair in zip(each.details["signatures"], each.details["triggers"], strict=True)
-            if each.key == key or (pair[0] == outcome.signature and Known("", *pair).matches(calls))
+            for pair in zip(each.details.signatures, each.details.triggers, strict=True)
+            if each.key == key
+            or (pair[0] == outcome.signature and matches(Known("", *pair), calls))
         }
         print(f"  {path.stem}: {'; '.join(sorted(titles)) or 'no match'}", flush=True)
     bench.reset()

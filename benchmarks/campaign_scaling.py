@@ -4,24 +4,24 @@ from __future__ import annotations
 
 import argparse
 import io
-import json
 import queue
 import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import asdict
 from pathlib import Path
 
 from fuzz import targets
 from fuzz.campaign.loop import BATCH_SECONDS, Campaign
 from fuzz.campaign.plan import Plan
+from fuzz.findings.details import Details
 from fuzz.findings.finding import Finding
 from fuzz.findings.store import Store
 from fuzz.generator.settings import Settings
+from fuzz.oracle.verdict import WRONG_VALUES, Outcome
+from fuzz.tasks.requests import Batch, Prepared, Tally
 from fuzz.workers import wire
 from fuzz.workers.pool import Event
-from fuzz.workers.wire import Message
 
 WORKERS, FINDINGS, CELLS = 500, 100, 200
 
@@ -58,23 +58,22 @@ class InstantPool:
     def __init__(self) -> None:
         self.events: queue.SimpleQueue[Event] = queue.SimpleQueue()
         self.tasks = 0
-        cells = [[f"op{at}", "float32", 1, 0, 0] for at in range(CELLS)]
-        answer = {"version": "1", "seconds": BATCH_SECONDS, "verdicts": {"ok": 31, "mismatch": 1}}
-        answer |= {"hits": {"0/0": 1}, "passes": {"1/0": 2}, "cells": cells, "failures": []}
-        self._answer = json.dumps(answer)
+        counts = tuple((f"op{at}", "float32", 1, 0, 0) for at in range(CELLS))
+        tally = Tally(
+            1 << 60, BATCH_SECONDS, {"ok": 31, "mismatch": 1}, {"0/0": 1}, {"1/0": 2}, counts
+        )
+        self._answer = io.BytesIO()
+        wire.send(self._answer, tally)
 
     def capacity(self) -> int:
         return WORKERS
 
-    def submit(self, ticket: int, task: Message) -> None:
+    def submit(self, ticket: int, task: object) -> None:
         wire.send(io.BytesIO(), task)
         self.tasks += 1
-        self.events.put(
-            Event(
-                ticket,
-                Message("result", {**json.loads(self._answer), "stop": task.data.get("stop")}),
-            )
-        )
+        self._answer.seek(0)
+        answer = wire.receive(self._answer) if isinstance(task, Batch) else Prepared("1")
+        self.events.put(Event(ticket, answer))
 
     def close(self) -> None:
         pass
@@ -83,16 +82,16 @@ class InstantPool:
 def workers_fed() -> float:
     with tempfile.TemporaryDirectory() as folder:
         store, pool = Store(Path(folder), create=True), InstantPool()
-        details = {
-            "signatures": ["mismatch|values"],
-            "triggers": [[["add", ["integer", "scalar"]]]],
-        }
+        trigger = (("add", ("integer", "scalar")),)
+        details = Details(Outcome("mismatch"), signatures=(WRONG_VALUES,), triggers=(trigger,))
         for at in range(FINDINGS):
-            store.save(Finding(str(at), "tvm", "tvm", str(at), "", "mismatch", "", details=details))
+            store.save(
+                Finding(
+                    str(at), "tvm", "tvm", str(at), WRONG_VALUES, "mismatch", "", details=details
+                )
+            )
         started = time.process_time()
-        Campaign(
-            Plan((targets.parse("tvm"),), asdict(Settings()), cases=150_000), store, pool
-        ).run()
+        Campaign(Plan((targets.parse("tvm"),), Settings(), cases=150_000), store, pool).run()
         return pool.tasks / (time.process_time() - started) * BATCH_SECONDS
 
 

@@ -8,8 +8,9 @@ import warnings
 import psutil
 
 import compiler
-from corpus.aten.graph import dynamic_shapes, graph_module
+from corpus.aten.graph import graph_module
 from corpus.printer import to_case
+from corpus.printer.module import dynamic_shapes
 from fuzz.generator.settings import Settings
 from fuzz.generator.stream import Stream
 

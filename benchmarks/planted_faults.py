@@ -12,7 +12,6 @@ from pathlib import Path
 
 from corpus.program import codec
 from fuzz import targets
-from fuzz.findings.ledger import is_shown
 from fuzz.findings.store import Store
 from fuzz.oracle.judge import judge_program
 
@@ -25,7 +24,7 @@ def score(folder: Path) -> None:
     from faulty import FAULTS
 
     store, shown = Store(folder), defaultdict(list)
-    findings = [each for each in store.findings() if is_shown(each) and each.reduced]
+    findings = [each for each in store.findings() if each.is_shown and each.reduced]
     for finding in findings:
         program = codec.loads(store.program(finding))
         alone = [

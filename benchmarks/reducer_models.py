@@ -75,7 +75,7 @@ def planted_slice(folder: Path) -> None:
     from compiler.ir.dtypes import I32, I64
     from fuzz.oracle.bench import Bench
     from fuzz.tasks import reduce as task
-    from fuzz.workers.wire import Message
+    from fuzz.tasks.requests import File, Reduce
 
     model = exported("bert_dynamic_sequence", "dynamo")
     graph, limits = model.graph, {"from": 0, "to": 2**63 - 1, "along": 1}
@@ -92,11 +92,11 @@ def planted_slice(folder: Path) -> None:
     RULES["Slice"] = lambda node, x, starts, ends, *rest: right(
         node, x, starts, ends.to(I32).to(I64), *rest
     )
-    data = {"path": str(path), "spec": "llvm", "data_name": "small.onnx", "test": None}
-    bench, quiet = Bench(lambda: None), SimpleNamespace(progress=lambda *blobs, **state: None)
-    answer = task.run(Message("reduce", {**data, "jobs": 1, "seconds": None}), bench, quiet)
+    bench = Bench(lambda: None)
+    request = Reduce("llvm", bench.limits, "small.onnx", File(str(path)))
+    found = task.run(request, bench, SimpleNamespace(send=id)).conclusion
     bench.reset()
-    left = [call.operator for call in codec.loads(answer.blobs[0]).calls]
+    left = [call.operator for call in codec.loads(found.program).calls]
     print(f"planted int32 slice in BERT: {len(graph.node)} nodes -> {left}")
 
 

@@ -1,16 +1,23 @@
-"""What a test case is, and how it is read, printed and stored."""
+"""What a test case is, and how it is read, printed and stored. Importing it loads no torch."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from corpus.program import Program
+from corpus.program import DIALECTS, Dialect, Program
 
 __all__ = ["Program"]
 
 
-def __getattr__(name: str) -> Any:
-    # Loaded on first use, so that the store of findings opens without importing torch.
-    if name in __all__:
-        return getattr(import_module("corpus.program"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+def _aten() -> Dialect:
+    from corpus.aten.dialect import ATEN
+
+    return ATEN
+
+
+def _onnx() -> Dialect:
+    from corpus.onnx.recognise import require_onnx
+
+    require_onnx()
+    from corpus.onnx.dialect import ONNX
+
+    return ONNX
+
+
+DIALECTS.update(aten=_aten, onnx=_onnx)

@@ -31,12 +31,13 @@ def check(program: Program, target: str | Callable[..., Any] = "llvm") -> Verdic
         from fuzz import targets
         from fuzz.oracle.judge import judge_program
         from fuzz.oracle.verdict import Verdict
+        from fuzz.targets.plugin import function_target
 
         if callable(target):
-            spec = targets.Spec(targets.plugin.function_target(target), {})
+            spec = targets.Spec(function_target(target), {})
         else:
             spec = targets.parse(target)
-            targets.require_installed(spec)
+            spec.require_installed()
             spec.target.load()
         return Verdict(judge_program(program, spec))
 

@@ -12,14 +12,6 @@ from torch.fx._lazy_graph_module import _LazyGraphModule
 from corpus.program import Arg, Program, Ref, schema
 
 
-def dynamic_shapes(program: Program) -> tuple[dict[int, Any] | None, ...] | None:
-    """The program's dynamic dims as `torch.export.export` takes them."""
-    if not program.is_dynamic:
-        return None
-    dynamic = torch.export.Dim.DYNAMIC
-    return tuple(dict.fromkeys(each.dynamic, dynamic) or None for each in program.arguments)
-
-
 def graph_module(program: Program) -> fx.GraphModule:
     """The calls as nodes that return a tuple. A call under autocast says so in `node.meta`."""
     graph, root = fx.Graph(), torch.nn.Module()

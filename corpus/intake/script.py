@@ -24,7 +24,7 @@ from corpus.intake.markdown import defined_names
 from corpus.intake.sighting import Sighting, case_of
 from corpus.intake.submission import Submission
 from corpus.intake.surroundings import surroundings
-from corpus.intake.watch import ENTRY_POINTS, Seen, Watch
+from corpus.intake.watch import ENTRY_POINTS, HandedOver, Watch
 from corpus.regression import DECLARED_TARGET
 
 # After its first call of a compiled function, a script gets this much to show other sizes.
@@ -86,7 +86,7 @@ def _run(path: Path, source: str, tree: ast.Module, names: set[str]) -> list[Sig
         torch.manual_seed(SEED)
         try:
             run_source(source, path, "__main__")
-        except Seen:
+        except HandedOver:
             pass
         except InputError as error:
             problem = error
@@ -131,7 +131,7 @@ def _alarm() -> Iterator[bool]:
         return
 
     def ring(*_: Any) -> None:
-        raise Seen
+        raise HandedOver
 
     handler: Callable[..., Any] | int | None = signal.signal(signal.SIGALRM, ring)
     timer = signal.setitimer(signal.ITIMER_REAL, _MORE_SECONDS)

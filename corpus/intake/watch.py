@@ -23,7 +23,7 @@ ENTRY_POINTS = "torch.compile, torch.export.export, torch.jit.trace or torch.onn
 _MARKS = ("_dynamo_dynamic_indices", "_dynamo_weak_dynamic_indices", "_dynamo_unbacked_indices")
 
 
-class Seen(BaseException):
+class HandedOver(BaseException):
     """Ends the script. It is no `Exception`, so that the script's own handlers let it through."""
 
 
@@ -58,7 +58,7 @@ class Watch:
 
     def _stop(self, sighting: Sighting) -> None:
         self.sightings.append(sighting)
-        raise Seen
+        raise HandedOver
 
     def _export(
         self, mod: Any, args: Any = (), kwargs: Any = None, dynamic_shapes: Any = None, **_: Any
@@ -114,7 +114,7 @@ class Watch:
                 sight("compile", model, args, kwargs, dims, **options, number=number)
             )
             if not self.goes_on(len(self.sightings)):
-                raise Seen
+                raise HandedOver
             with patch.object(self, "is_open", False):
                 return model(*args, **kwargs)
 

@@ -17,9 +17,8 @@ from corpus.onnx.arrays import to_array
 from corpus.onnx.feeds import RECORD
 from corpus.onnx.recognise import MODEL_COMMENT
 from corpus.onnx.write import to_model, value_names
-from corpus.printer import Printed
 from corpus.printer.syntax import wrap
-from corpus.program import Program, Ref
+from corpus.program import Printed, Program, Ref
 from corpus.quoting import docstring, string
 from corpus.tensors import dtype_name
 

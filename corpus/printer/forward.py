@@ -13,7 +13,7 @@ from typing import Any
 import torch
 
 from corpus.errors import InvalidProgramError
-from corpus.printer.idioms import IDIOMS, Site, copy_as_assignment
+from corpus.printer.idioms import IDIOMS, Use, copy_as_assignment
 from corpus.printer.spelling import spell
 from corpus.printer.syntax import Expr, literal, sequence, wrap
 from corpus.program import Arg, Call, Program, Ref, refs_in, schema
@@ -193,20 +193,20 @@ class _Body:
 
     def expression(self, call: Call) -> Expr:
         if call.op in IDIOMS or _returns_receiver(call):
-            site = Site(call.op, schema.named_args(call), self.render, self.values)
-            idiom = IDIOMS[call.op](site) if call.op in IDIOMS else self.assignment(call, site)
+            use = Use(call.op, schema.named_args(call), self.render, self.values)
+            idiom = IDIOMS[call.op](use) if call.op in IDIOMS else self.assignment(call, use)
             if idiom is not None:
                 if call.op in _SUBSCRIPTS:
                     self.subscripts.add(idiom.text)
                 return idiom
         return spell(call, self.render, lambda ref: ref.name in self.numbers)
 
-    def assignment(self, call: Call, site: Site) -> Expr | None:
-        if call.op == "aten.copy_.default" and site.receiver in self.subscripts:
-            return copy_as_assignment(site)
+    def assignment(self, call: Call, use: Use) -> Expr | None:
+        if call.op == "aten.copy_.default" and use.receiver in self.subscripts:
+            return copy_as_assignment(use)
         plain = call.op.endswith(".Tensor") and len(call.args) == 2 and not call.kwargs
-        if plain and call.operator in _AUGMENTED and site.receiver.isidentifier():
-            return Expr(f"{site.receiver} {_AUGMENTED[call.operator]} {site.text('other')}")
+        if plain and call.operator in _AUGMENTED and use.receiver.isidentifier():
+            return Expr(f"{use.receiver} {_AUGMENTED[call.operator]} {use.text('other')}")
         return None
 
     def result(self) -> str:

@@ -12,7 +12,6 @@ from typing import Any
 
 import torch
 
-from corpus.aten.graph import dynamic_shapes
 from corpus.case import Case
 from corpus.printer.forward import print_forward
 from corpus.program import Program
@@ -42,6 +41,12 @@ def to_case(program: Program) -> Case:
     bindings = range(program.bindings if program.is_dynamic else 1)
     inputs = tuple(tuple(each.value(at) for each in arguments) for at in bindings)
     return Case(module.eval(), inputs, dynamic_shapes(program))
+
+
+def dynamic_shapes(program: Program) -> tuple[dict[int, Any] | None, ...] | None:
+    """The program's dynamic dims as `torch.export.export` takes them."""
+    dims = [dict.fromkeys(each.dynamic, torch.export.Dim.DYNAMIC) for each in program.arguments]
+    return tuple(each or None for each in dims) if program.is_dynamic else None
 
 
 def _define(lines: list[str]) -> type[torch.nn.Module]:

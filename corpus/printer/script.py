@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 
 import torch
@@ -11,7 +10,7 @@ import torch
 from corpus.printer.forward import print_forward
 from corpus.printer.syntax import WIDTH, sequence, wrap
 from corpus.printer.values import DATA_MARKER, DataFile, print_tensor
-from corpus.program import Input, Program
+from corpus.program import Input, Printed, Program
 from corpus.quoting import docstring, string
 
 _LOADER = """\
@@ -22,22 +21,10 @@ def load(start, size, dtype):
         return torch.frombuffer(bytearray(file.read(size)), dtype=dtype)"""
 
 
-@dataclass(frozen=True)
-class Printed:
-    """A case file's text, and the contents of the data file that it reads, if any."""
-
-    source: str
-    data: bytes | None = None
-
-
 def print_case(
     program: Program, *, doc: str | None = None, data_name: str | None = None
 ) -> Printed:
     """With `data_name`, large irregular tensors go to a file of that name beside the script."""
-    if program.is_onnx:
-        from corpus.onnx.script import print_model
-
-        return print_model(program, doc=doc, data_name=data_name)
     data = None if data_name is None else DataFile()
     reads_gaps = any("as_strided" in call.op for call in program.calls)
     show = partial(print_tensor, data=data, keep_gaps=reads_gaps)

@@ -1,12 +1,16 @@
-"""`Program`: one immutable representation for generated and captured code."""
+"""`Program`: one immutable representation for generated and captured code. It needs no torch."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from functools import cache
+from typing import TYPE_CHECKING, Any, Literal
 
-import torch
+if TYPE_CHECKING:
+    import torch
+
+    from corpus.case import Case
 
 Role = Literal["input", "parameter", "buffer"]
 
@@ -105,8 +109,12 @@ class Program:
         return any(each.dynamic for each in self.inputs)
 
     @property
+    def dialect(self) -> Dialect:
+        """The language of its calls. A program never mixes two."""
+        return dialect(self.calls[0].namespace if self.calls else "aten")
+
+    @property
     def is_onnx(self) -> bool:
-        """Whether its calls are ONNX nodes. A program never mixes them with ATen calls."""
         return bool(self.calls) and self.calls[0].namespace == "onnx"
 
     @property
@@ -120,9 +128,41 @@ class Program:
 
     def __repr__(self) -> str:
         # Hypothesis shows a failing example by its repr, and a script is what a reader can use.
-        from corpus.printer import print_case
+        return self.dialect.print(self).source
 
-        return print_case(self).source
+
+@dataclass(frozen=True)
+class Printed:
+    """A script's text, and the contents of the data file that it reads, if any."""
+
+    source: str
+    data: bytes | None = None
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """All that differs between the languages that calls are written in."""
+
+    name: str
+    function: Callable[[str], Callable[..., Any]]  # what runs an op
+    to_case: Callable[[Program], Case]  # what a target receives
+    print: Callable[..., Printed]  # takes a program, `doc` and `data_name`
+    data_suffix: str
+    reference: Callable[[Program], str]  # what gives the expected results, in a report's words
+    has_weights: bool = True  # false where the settings of an op are held as weights too
+    # Runs a call in float64, given its operands' own dtypes, if a plain run would not.
+    execute_wide: Callable[..., Any] | None = None
+    # For a target that is also the reference of some calls: the program, with another for those.
+    without_stand_in: Callable[[Program], Program] = lambda program: program
+
+
+DIALECTS: dict[str, Callable[[], Dialect]] = {}  # `corpus` fills it, with what loads each
+
+
+@cache
+def dialect(namespace: str) -> Dialect:
+    """Custom ops and arithmetic on sizes have namespaces of their own, and go with ATen."""
+    return DIALECTS.get(namespace, DIALECTS["aten"])()
 
 
 def refs_in(arg: Arg) -> Iterator[Ref]:

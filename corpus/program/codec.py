@@ -12,15 +12,11 @@ import torch
 
 from corpus.errors import InputError, summary
 from corpus.program import Arg, Call, Input, Program, Ref
-from corpus.tensors import dense, is_plain, span
+from corpus.program.dtypes import DTYPES
+from corpus.tensors import dense, dtype_name, is_plain, span
 
 VERSION = 2  # a program that needs nothing newer is written as version 1
 _KEY = "opsift.program"
-# What every safetensors holds. A tensor of another dtype is stored as its bytes.
-_NATIVE = {
-    *(torch.float64, torch.float32, torch.float16, torch.bfloat16, torch.bool),
-    *(torch.int64, torch.int32, torch.int16, torch.int8, torch.uint8),
-}
 _CONSTANTS = (torch.dtype, torch.layout, torch.memory_format)
 
 
@@ -30,7 +26,7 @@ def dumps(program: Program) -> bytes:
     for each in program.inputs:
         for binding, value in enumerate(each.values):
             memory = span(dense(value).resolve_conj())
-            memory = memory if value.dtype in _NATIVE else memory.view(torch.uint8)
+            memory = memory if dtype_name(value.dtype) in DTYPES else memory.view(torch.uint8)
             address = memory.untyped_storage().data_ptr()
             # safetensors refuses tensors that share memory.
             tensors[f"{each.name}.{binding}"] = memory.clone() if address in seen else memory
@@ -70,7 +66,8 @@ def describe(program: Program) -> dict[str, Any]:
 
 
 def _is_native(value: torch.Tensor) -> bool:
-    return is_plain(value) and value.dtype in _NATIVE
+    """Whether every safetensors holds it. Any other tensor is stored as its bytes."""
+    return is_plain(value) and dtype_name(value.dtype) in DTYPES
 
 
 def _kind(value: torch.Tensor) -> Any:

@@ -10,11 +10,10 @@ import torch
 
 from corpus.errors import InvalidProgramError, summary
 from corpus.program import Call, Program, Ref, map_refs, schema
+from corpus.program.facts import facts
 from corpus.tensors import copy_tensor
 
 Step = Callable[[Call, tuple[Any, ...], dict[str, Any]], Any]
-
-_DIVISIONS = frozenset(["div", "divide", "floor_divide", "remainder", "fmod"])
 
 
 @dataclass(frozen=True)
@@ -46,7 +45,7 @@ def resolve(call: Call, values: Mapping[str, Any]) -> tuple[tuple[Any, ...], dic
 
 def execute(call: Call, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """Run one call on real values."""
-    if call.operator.rstrip("_") in _DIVISIONS:
+    if facts(call.op).divides:
         _refuse_trapping_division(*args[:2])
     if call.operator == "addbmm_" and args[0].shape != (args[1].shape[1], args[2].shape[2]):
         # Eager resizes the destination here, where every other in-place op refuses.
@@ -82,7 +81,7 @@ def evaluate(
             try:
                 values[call.name] = step(call, *resolve(call, values))
             except Exception as error:
-                who = "the reference" if call.namespace == "onnx" else "eager"
+                who = program.dialect.reference(program)
                 raise InvalidProgramError(f"{who} rejects {call.op}: {summary(error)}") from error
     try:
         outputs = tuple(lookup(values, ref) for ref in program.outputs)

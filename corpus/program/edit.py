@@ -109,6 +109,15 @@ def cut(program: Program, names: Collection[str], *, keep_operands: bool = False
     return prune(substitute(Program(tuple(inputs), tuple(rest), _distinct(outputs)), changes))
 
 
+def without(program: Program, names: Collection[str]) -> Program | None:
+    """The rest of a program once these calls are cut out, if any op is left."""
+    try:
+        rest = cut(program, names, keep_operands=True)
+    except InvalidProgramError:
+        return None
+    return rest if rest.ops and rest.outputs else None
+
+
 def _first_reads(
     program: Program, binding: int, names: Collection[str]
 ) -> tuple[dict[Ref, Any], list[Ref]]:

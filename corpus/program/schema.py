@@ -9,14 +9,14 @@ import math
 import operator
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 import torch
 
 from corpus.errors import InputError
-from corpus.onnx.recognise import require_onnx
-from corpus.program import Arg, Call, Ref, refs_in
+from corpus.program import Arg, Call, Ref, dialect, refs_in
+from corpus.program.facts import Rounding, facts, plain_name
 
 _OPERATORS = "add sub mul floordiv truediv mod pow neg pos eq ne lt le gt ge and_ or_ not_"
 
@@ -34,13 +34,6 @@ SIZE_FUNCTIONS: dict[str, Callable[..., Any]] = {
     "sym.ceil": math.ceil,
     "sym.trunc": math.trunc,
 }
-
-# Composite ops that may return their argument or a view of it, though their schema is silent.
-_UNDECLARED_VIEWS = frozenset(
-    """dropout alpha_dropout feature_dropout feature_alpha_dropout type_as einsum atleast_1d
-    atleast_2d atleast_3d broadcast_tensors meshgrid cartesian_prod sum_to_size _unsafe_view
-    unsafe_split unsafe_chunk conj_physical to_dense""".split()  # noqa: SIM905
-)
 
 _DTYPE_CODES = {4: torch.int64}
 _FORMAT_CODES = {0: torch.contiguous_format}
@@ -60,13 +53,10 @@ class Parameter:
 @cache
 def function(op: str) -> Callable[..., Any]:
     """The callable that runs `op` in eager."""
-    if op in SIZE_FUNCTIONS:
-        return SIZE_FUNCTIONS[op]
-    if op.startswith("onnx."):
-        require_onnx()
-        from corpus.onnx.reference import run_call
+    return SIZE_FUNCTIONS.get(op) or dialect(op.partition(".")[0]).function(op)
 
-        return partial(run_call, op)
+
+def registered(op: str) -> Callable[..., Any]:
     try:
         namespace, name, overload = op.split(".")
         return getattr(getattr(getattr(torch.ops, namespace), name), overload)
@@ -137,7 +127,7 @@ def with_args(call: Call, changes: Mapping[str, Arg]) -> Call:
 def _marked(op: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """The names of the parameters that the op writes, and of those that its result may alias."""
     declared = parameters(op)
-    everything = op.split(".")[1] in _UNDECLARED_VIEWS
+    everything = facts(op).may_view
     return (
         tuple(each.name for each in declared if each.written),
         tuple(each.name for each in declared if each.aliased or everything),
@@ -159,3 +149,23 @@ def written(call: Call) -> tuple[Ref, ...]:
 def aliased(call: Call) -> tuple[Ref, ...]:
     """The values whose memory the call's result may share."""
     return _refs_of(call, _marked(call.op)[1])
+
+
+def rounding_of(call: Call) -> Rounding:
+    """The op's own kind, unless an argument makes another op of it."""
+    name, kind = plain_name(call.operator), facts(call.op).rounding
+    if name in ("ScatterND", "ScatterElements"):
+        picks = call.kwargs.get("reduction", "none") in ("none", "max", "min")
+        return Rounding.MOVES if picks else Rounding.COMPOSITE
+    if facts(call.op).undefined == "repeated writes":
+        named = named_args(call)
+        return Rounding.SUMS if named.get("accumulate") or named.get("reduce") else Rounding.MOVES
+    if kind is Rounding.BASIC and named_args(call).get("alpha", 1) != 1:
+        return Rounding.COMPOSITE  # a product and a sum, fused or not
+    if call.kwargs.get("decimals"):
+        return Rounding.COMPOSITE
+    if mode := call.kwargs.get("rounding_mode"):
+        # Floor division is defined exactly; `trunc` is applied to the rounded quotient.
+        return Rounding.EXACT if mode == "floor" else Rounding.COMPOSITE
+    is_view = kind is Rounding.COMPOSITE and aliased(call) and not written(call)
+    return Rounding.MOVES if is_view else kind

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import base64
 import math
 import queue
 import secrets
@@ -18,12 +17,21 @@ from corpus.errors import InputError, OwnFaultError
 from fuzz import targets
 from fuzz.campaign.plan import Plan
 from fuzz.findings.finding import Finding
-from fuzz.findings.ledger import Ledger, is_shown
+from fuzz.findings.ledger import Ledger
 from fuzz.findings.store import Failure, Store
 from fuzz.steering.knowledge import Knowledge
 from fuzz.targets import Spec
+from fuzz.tasks.requests import (
+    Batch,
+    Investigate,
+    Investigated,
+    Prepare,
+    Prepared,
+    Shrinking,
+    Tally,
+)
 from fuzz.workers.pool import Event, Pool
-from fuzz.workers.wire import Message
+from fuzz.workers.wire import Request
 
 _TICK_SECONDS, _SAVE_SECONDS = 0.25, 2.0
 BATCH_SECONDS = 2.0
@@ -73,13 +81,12 @@ class Lane:
 
 @dataclass
 class Running:
-    kind: str
     lane: Lane
     spec: Spec
     indices: range = range(0)
     failure: Failure | None = None
     started: float = field(default_factory=time.monotonic)
-    progress: dict[str, Any] = field(default_factory=dict)
+    progress: Shrinking | None = None
 
 
 class Campaign:
@@ -123,7 +130,7 @@ class Campaign:
 
     @property
     def findings(self) -> list[Finding]:
-        return [each for each in self.ledger.findings.values() if is_shown(each)]
+        return [each for each in self.ledger.findings.values() if each.is_shown]
 
     @property
     def news(self) -> list[Finding]:
@@ -180,9 +187,10 @@ class Campaign:
 
     def _start(self, lane: Lane, generating: bool) -> bool:
         if lane.version is None:
-            ops = [rule.op for rule in self.plan.ignore if rule.op]
+            ops = tuple(rule.op for rule in self.plan.ignore if rule.op)
             # Every worker may as well load the target meanwhile.
-            self._submit(Running("prepare", lane, lane.spec), {"ignored_ops": ops})
+            request = Prepare(str(lane.spec), self.plan.limits, ignored_ops=ops)
+            self._submit(Running(lane, lane.spec), request)
             return True
         room = lane.quota - lane.verdicts.total() - lane.promised
         if failure := self._next_failure(lane, generating, generating and room > 0):
@@ -206,25 +214,24 @@ class Campaign:
             and each.id not in self.put_off
             and each.spec.startswith(lane.spec.target.name)
             and each.spec[len(lane.spec.target.name) :][:1] in ("", ",")
-            and (
-                "finding" in each.details
-                or (in_time and (learning or not each.details.get("optional")))
-            )
+            and (each.finding or (in_time and (learning or not each.optional)))
         ]
         # A hang costs seconds for each check, so the others go first.
-        return min(due, key=lambda f: f.details["outcome"]["verdict"] == "timeout", default=None)
+        return min(due, key=lambda f: f.outcome.verdict == "timeout", default=None)
 
     def _investigate(self, lane: Lane, failure: Failure) -> None:
-        name = lane.spec.target.name
-        data = {
-            "outcome": failure.details["outcome"],
-            "known": self.ledger.known(name),
-            "keys": self.ledger.keys(name),
-            "seconds": self.plan.reduce_seconds,
-            "finite_only": self.plan.finite_only,
-        }
-        running = Running("investigate", lane, targets.parse(failure.spec), failure=failure)
-        self._submit(running, data, self.store.program(failure))
+        name, plan = lane.spec.target.name, self.plan
+        request = Investigate(
+            failure.spec,
+            plan.limits,
+            self.store.program(failure),
+            failure.outcome,
+            tuple(self.ledger.known(name)),
+            tuple(self.ledger.keys(name)),
+            plan.reduce_seconds,
+            plan.finite_only,
+        )
+        self._submit(Running(lane, targets.parse(failure.spec), failure=failure), request)
 
     def _generate(self, lane: Lane, room: float) -> None:
         plan, size = self.plan, _SMALLEST_BATCH
@@ -243,95 +250,93 @@ class Campaign:
         spec = lane.spec.varied(self.seed, lane.turn)
         if plan.feedback and not lane.verdicts:
             spec = lane.spec  # the default options need no further imports, so they answer soonest
-        data = {
-            "settings": plan.settings,
-            "seed": self.seed,
-            "start": indices.start,
-            "stop": indices.stop,
-            "seconds": min(10 * BATCH_SECONDS, (plan.seconds or math.inf) - self.elapsed),
-            "feedback": plan.feedback,
-            "pack": plan.pack,
-            "candidates": self._candidates(lane),
-            "known": self.ledger.known(spec.target.name),
-            **self._knowledge.steering(spec.variant, lane.version or ""),
-        }
-        self._submit(Running("batch", lane, spec, indices), data)
+        request = Batch(
+            str(spec),
+            plan.limits,
+            plan.settings,
+            self.seed,
+            indices.start,
+            indices.stop,
+            min(10 * BATCH_SECONDS, (plan.seconds or math.inf) - self.elapsed),
+            tuple(self.ledger.known(spec.target.name)),
+            self._knowledge.advice(spec.variant, lane.version or "") if plan.feedback else None,
+            plan.pack,
+            self._candidates(lane),
+        )
+        self._submit(Running(lane, spec, indices), request)
 
     def _candidates(self, lane: Lane) -> int:
         """How many programs to generate for each that is checked. A fast target takes them all."""
-        if not (self.plan.feedback and lane.verdicts.total()) or self.plan.settings["large_bytes"]:
+        if not (self.plan.feedback and lane.verdicts.total()) or self.plan.settings.large_bytes:
             return 1
         count = int(lane.seconds_per_case / _SECONDS_PER_CANDIDATE)
         return min(count, _MOST_CANDIDATES) if count >= _FEWEST_CANDIDATES else 1
 
-    def _submit(self, running: Running, data: dict[str, Any], *blobs: bytes) -> None:
+    def _submit(self, running: Running, request: Request[Any]) -> None:
         ticket = next(self._tickets)
         self.running[ticket] = running
-        data = {**data, "spec": str(running.spec), "limits": self.plan.limits}
-        self._pool.submit(ticket, Message(running.kind, data, blobs))
+        self._pool.submit(ticket, request)
 
     def _handle(self, event: Event) -> None:
         news, running = event.news, self.running[event.ticket]
-        if isinstance(news, Message) and news.kind == "progress":
-            running.progress = news.data
+        if isinstance(news, Shrinking):
+            running.progress = news
             return
         del self.running[event.ticket]
         lane, seconds = running.lane, time.monotonic() - running.started
         lane.seconds += seconds
         lane.promised -= len(running.indices)
-        if running.failure and running.failure.details.get("optional"):
+        if running.failure and running.failure.optional:
             lane.optional_seconds += seconds
         if isinstance(news, Exception):
             self._mishap(running, news)
-        elif running.kind == "prepare":
-            lane.version = news.data["version"]
-        else:
+        elif isinstance(news, Prepared):
+            lane.version = news.version
+        elif isinstance(news, Tally | Investigated):
             self._mishaps = 0
-            self._knowledge.count_cells(
-                running.spec.variant, lane.version or "", news.data.get("cells", ())
-            )
-            if running.failure:
-                self._concluded(running, running.failure, news)
-            else:
+            self._knowledge.count_cells(running.spec.variant, lane.version or "", news.counts)
+            if isinstance(news, Tally):
                 self._checked(running, news)
+            elif running.failure:
+                self._concluded(running.spec, running.failure, news)
 
-    def _checked(self, running: Running, answer: Message) -> None:
-        lane, data = running.lane, answer.data
-        lane.verdicts.update(data["verdicts"])
-        lane.batch_seconds += data["seconds"]
-        if data["stop"] < running.indices.stop and not self.plan.feedback:
-            lane.returned.append(range(data["stop"], running.indices.stop))
-        self._knowledge.count_triggers(running.spec.variant, data["hits"], data["passes"])
-        for crash in data["eager_crashes"]:
-            self._crashed_eager(crash)
-        if data["hits"] or data["failures"]:
+    def _checked(self, running: Running, tally: Tally) -> None:
+        lane = running.lane
+        lane.verdicts.update(tally.verdicts)
+        lane.batch_seconds += tally.seconds
+        if tally.stop < running.indices.stop and not self.plan.feedback:
+            lane.returned.append(range(tally.stop, running.indices.stop))
+        self._knowledge.count_triggers(running.spec.variant, tally.hits, tally.passes)
+        for crash in tally.eager_crashes:
             with self.store.transaction():
-                self.ledger.count_hits(data["hits"])
-                self.ledger.add_all(running.spec, data["failures"], answer.blobs)
+                finding, _ = self.ledger.conclude(crash.identity.spec, crash.identity, crash)
+            self._announce(finding)
+        if tally.hits or tally.failures:
+            with self.store.transaction():
+                self.ledger.count_hits(tally.hits)
+                self.ledger.add_all(running.spec, tally.failures)
 
-    def _crashed_eager(self, crash: dict[str, Any]) -> None:
-        blobs = tuple(base64.b64decode(each) for each in crash["blobs"])
-        with self.store.transaction():
-            finding, _ = self.ledger.conclude("eager", Message("result", crash, blobs), None)
-        if finding and is_shown(finding):
-            for observer in self._observers:
-                observer.on_finding(finding)
-
-    def _concluded(self, running: Running, failure: Failure, answer: Message) -> None:
-        spec, hits = running.spec, Counter(answer.data["hits"])
+    def _concluded(self, spec: Spec, failure: Failure, answer: Investigated) -> None:
+        hits, it, finding, trigger = Counter(answer.hits), answer.identity, None, None
         with self.store.transaction():
             self.ledger.count_hits(hits)
-            finding, trigger = self.ledger.conclude(
-                spec.target.name, answer, failure.details.get("finding")
-            )
-            others = answer.data.get("others", [])
-            if others and not failure.details["by_the_way"]:
-                self.ledger.add_all(spec, others, answer.blobs[-len(others) :], by_the_way=True)
+            if it is None:
+                self.ledger.withdraw(failure.finding, answer.tries)
+            else:
+                name = spec.target.name
+                finding, trigger = self.ledger.conclude(
+                    name, it, answer.conclusion, failure.finding
+                )
+            if not failure.by_the_way:
+                self.ledger.add_all(spec, answer.others, by_the_way=True)
         self.ledger.drop(failure)
         hits.update([trigger] if trigger else [])
-        for variant in {spec.variant, targets.parse(answer.data.get("spec", str(spec))).variant}:
+        for variant in {spec.variant, (targets.parse(it.spec) if it else spec).variant}:
             self._knowledge.count_triggers(variant, hits, {})
-        if finding and is_shown(finding):
+        self._announce(finding)
+
+    def _announce(self, finding: Finding | None) -> None:
+        if finding and finding.is_shown:
             for observer in self._observers:
                 observer.on_finding(finding)
 
@@ -343,16 +348,10 @@ class Campaign:
         self._mishaps += 1
         cause = error.last_line if isinstance(error, OwnFaultError) else str(error)
         log = self.store.folder / "errors.log"
-        try:
-            with log.open(
-                "w" if log.exists() and log.stat().st_size > _ERROR_LOG_BYTES else "a"
-            ) as file:
-                print(
-                    f"{running.kind} {running.spec} seed {self.seed} {running.indices}: {error}\n",
-                    file=file,
-                )
-        except OSError:
-            pass  # a full disk is reported by the store
+        with suppress(OSError):  # a full disk is reported by the store
+            is_full = log.exists() and log.stat().st_size > _ERROR_LOG_BYTES
+            with log.open("w" if is_full else "a") as file:
+                print(f"{running.spec} seed {self.seed} {running.indices}: {error}\n", file=file)
         if self._mishaps >= _MOST_MISHAPS:
             raise InputError(f"{self._mishaps} tasks in a row came to nothing ({cause}). See {log}")
         if running.failure:

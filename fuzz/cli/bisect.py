@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
+from packaging.version import Version
 from typer import Argument, Option
 
 from corpus.errors import InputError
@@ -14,12 +15,10 @@ from fuzz import targets
 from fuzz.cli import options as o
 from fuzz.findings.store import Store
 from fuzz.host import releases
-from fuzz.oracle.signature import fails_alike
-from fuzz.oracle.verdict import Outcome
+from fuzz.oracle.verdict import Outcome, Signature
 from fuzz.reports.terminal import say
-from fuzz.targets.onnx_readers import goes_through_onnx
+from fuzz.tasks.requests import Check, Prepare
 from fuzz.workers.client import Worker, WorkerLostError
-from fuzz.workers.wire import Message
 
 
 def bisect(
@@ -45,21 +44,20 @@ def bisect(
     """
     path = Path(source)
     finding = None if path.exists() or path.suffix else Store(out).find(source)
-    text = target or (finding.spec if finding else named_target(path))
+    text = target or (finding.spec if finding else named_target(path, targets.BUILT_IN))
     if text is None:
         raise InputError(f"say which compiler's releases to try on {source}, as in --target tvm")
     spec = targets.parse(text)
-    if not spec.is_built_in or spec.target.name == "llvm":
+    if not spec.target.has_releases:
         raise InputError(
             f"{spec.target.name} is not a package with releases to try. Use `git bisect` with "
             "the repro"
         )
-    data = {"spec": str(spec), "limits": o.file_limits(timeout, None)}
-    task = (
-        Message("replay", data, (Store(out).program(finding),))
-        if finding
-        else o.file_task("check", path, "", data)
-    )
+    limits = o.file_limits(timeout, None)
+    if finding:
+        task = Check(str(spec), limits, program=Store(out).program(finding))
+    else:
+        task = Check(str(spec), limits, o.sent_file(path, ""))
     pinned = [finding.signature] if finding else []
     if package not in (None, *_packages(spec), *spec.target.packages):
         raise InputError(
@@ -79,21 +77,19 @@ def bisect(
 
 def _packages(spec: targets.Spec) -> list[str]:
     """The compiler's own, and that of the exporter, which writes the model that it reads."""
-    exports = goes_through_onnx(spec) and spec.options["exporter"] == "dynamo"
+    exports = spec.through_onnx and spec.options["exporter"] == "dynamo"
     return [spec.target.packages[0], *["onnxscript"] * exports]
 
 
 def _versions(package: str, since: str | None, until: str | None) -> list[str]:
-    low, high = (releases.order(each)[0] if each else None for each in (since, until))
-    return [
-        each
-        for each in releases.releases(package)
-        if (low is None or releases.order(each)[0] >= low)
-        and (high is None or releases.order(each)[0] <= high)
-    ]
+    low, high = (releases.release(each) if each else None for each in (since, until))
+    offered = {each: releases.release(each) for each in releases.releases(package)}
+    return [text for text, it in offered.items() if (low or it) <= it <= (high or it)]
 
 
-def _bisect(package: str, versions: list[str], task: Message, pinned: list[str]) -> dict[str, Any]:
+def _bisect(
+    package: str, versions: list[str], task: Check, pinned: list[Signature]
+) -> dict[str, Any]:
     """A release counts only if the case passes, or fails as the first in `pinned` does."""
     tried: dict[str, str] = {}
     counted: dict[str, bool] = {}
@@ -102,9 +98,7 @@ def _bisect(package: str, versions: list[str], task: Message, pinned: list[str])
         outcome = _try_release(package, version, task)
         tried[version] = outcome.verdict
         pinned.extend([outcome.signature] * outcome.is_bug)
-        if outcome.verdict == "ok" or (
-            outcome.is_bug and fails_alike(outcome.signature, pinned[0])
-        ):
+        if outcome.verdict == "ok" or (outcome.is_bug and outcome.signature.is_like(pinned[0])):
             counted[version] = outcome.is_bug
         skipped = "" if version in counted else " (skipped: neither this bug nor a pass)"
         say(f"{package} {version}: {outcome}{skipped}", stderr=True)
@@ -159,22 +153,22 @@ def find_changes(versions: Sequence[str], fails: Callable[[str], bool | None]) -
     return changes
 
 
-def _try_release(package: str, version: str, task: Message) -> Outcome:
+def _try_release(package: str, version: str, task: Check) -> Outcome:
     problem = ""
     for oldest in (False, True):
         try:
             with Worker(
                 releases.environment(package, version, oldest_dependencies=oldest)
             ) as worker:
-                worker.ask(Message("prepare", {**task.data, "smoke_test": True}))
-                return Outcome.from_json(worker.ask(task).data["outcome"])
+                worker.ask(Prepare(str(task.spec), task.limits, smoke_test=True))
+                return worker.ask(task).outcome
         except (InputError, WorkerLostError) as error:
             problem = str(error)
     return Outcome("invalid", f"it does not work here: {problem}")
 
 
 def _sentence(result: dict[str, Any]) -> str:
-    package, usable = result["package"], sorted(result["fails"], key=releases.order)
+    package, usable = result["package"], sorted(result["fails"], key=Version)
     verbs = {"brought": "brought by", "fixed": "fixed in"}
     if changes := [f"{verb} {package} {result[key]}" for key, verb in verbs.items() if result[key]]:
         return "; ".join(changes)

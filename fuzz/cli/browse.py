@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
 from corpus.errors import InputError
 from fuzz.cli import options as o
+from fuzz.findings.details import Details
 from fuzz.findings.finding import STATUSES
-from fuzz.findings.ledger import is_shown
 from fuzz.findings.store import Store
+from fuzz.host.records import to_data
 from fuzz.reports.terminal import console, plain, print_findings, say, state_of
 
 Id = Annotated[str, Argument(metavar="ID", help="A finding's id, or the start of it.")]
@@ -38,9 +39,9 @@ def list_findings(
     findings = [
         each
         for each in every
-        if (each.status == _status(status) if status else everything or is_shown(each))
+        if (each.status == _status(status) if status else everything or each.is_shown)
         and (target is None or target.lower() in each.target.lower())
-        and not (finite_only and each.details.get("nonfinite"))
+        and not (finite_only and each.details.nonfinite)
     ]
     if as_json:
         o.print_json({"findings": [o.finding_json(store, each) for each in findings]})
@@ -66,20 +67,20 @@ def show(id: Id, out: o.Out = o.DEFAULT_OUT, as_json: o.Json = False) -> None:
     finding = store.find(id)
     if as_json:
         o.print_json(
-            {**finding.details, **o.finding_json(store, finding), "reason": finding.reason}
+            {**to_data(finding.details), **o.finding_json(store, finding), "reason": finding.reason}
         )
         return
-    outcome = finding.details["outcome"]
+    outcome = finding.details.outcome
     say(f"{finding.id}: {finding.title}", style="bold")
     reason = f" ({finding.reason})" if finding.reason else ""
     say(f"{finding.verdict} on {finding.spec}; {state_of(finding)}{reason}; {finding.hits} hits")
-    say(outcome["detail"])
+    say(outcome.detail)
     print_diagnosis(finding.details)
-    others = {" + ".join(op for op, _ in each) for each in finding.details.get("triggers", [])[1:]}
+    others = {" + ".join(op for op, _ in each) for each in finding.details.triggers[1:]}
     if others:
         say(f"also seen with: {', '.join(sorted(others))}")
-    if outcome["log"]:
-        say("\n" + "\n".join(outcome["log"].splitlines()[-_LOG_LINES:]), style="dim")
+    if outcome.log:
+        say("\n" + "\n".join(outcome.log.splitlines()[-_LOG_LINES:]), style="dim")
     if (repro := store.repro(finding)) is None:
         unreduced = f"Unreduced. `fuzz reduce {finding.id}` does it, as does the next `fuzz run`."
         say(f"\n{'It has no repro.' if finding.reduced else unreduced}")
@@ -97,16 +98,16 @@ def show(id: Id, out: o.Out = o.DEFAULT_OUT, as_json: o.Json = False) -> None:
         say(repro.read_text())
 
 
-def print_diagnosis(details: dict[str, Any]) -> None:
-    if details.get("what_matters"):
-        say(f"what matters: {'; '.join(details['what_matters'])}")
-    if details.get("reference"):
-        say(f"reference: {details['reference']}")
-    if details.get("where"):
-        say(f"where: {details['where']}")
-    failed, tried = details.get("reproduced", (1, 1))
-    if failed < tried:
-        say(f"flaky: it failed in {failed} of {tried} runs")
+def print_diagnosis(details: Details) -> None:
+    lines = {
+        "what matters": "; ".join(details.what_matters),
+        "reference": details.reference,
+        "where": details.where,
+        "flaky": "it failed in {} of {} runs".format(*details.reproduced) * details.is_flaky,
+    }
+    for name, text in lines.items():
+        if text:
+            say(f"{name}: {text}")
 
 
 def mark(

@@ -10,10 +10,9 @@ import typer
 from corpus.errors import InputError, OwnFaultError
 from fuzz.cli import options as o
 from fuzz.cli.faults import own_fault
-from fuzz.oracle.verdict import Outcome
 from fuzz.reports.terminal import COLOURS, say
+from fuzz.tasks.requests import Check, Checked, Prepare
 from fuzz.workers.client import Worker, WorkerLostError
-from fuzz.workers.wire import Message
 
 
 def check(
@@ -33,21 +32,20 @@ def check(
     A file may also be an .onnx model, for tvm, onnxruntime or llvm.
     """
     spec = str(o.usable_spec(target, python)) if target else None
-    data = {"spec": spec, "limits": o.file_limits(timeout, memory)}
-    data |= o.model_inputs(files, inputs, dims)
+    limits, given = o.file_limits(timeout, memory), o.model_inputs(files, inputs, dims)
     bugs = bad = prepared = False
     with Worker(python) as worker:
         for path in files:
             try:
-                task = o.file_task("check", path, python, data)
+                task = Check(spec, limits, o.sent_file(path, python, *given))
             except InputError as error:
                 bad = _complain(error)
                 continue
             if spec and not prepared:
                 prepared = True
-                worker.ask(Message("prepare", data))  # a bad target is said once, not for each file
+                worker.ask(Prepare(spec, limits))  # a bad target is said once, not for each file
             try:
-                answer = worker.ask(task).data
+                answer = worker.ask(task)
             except InputError as error:
                 bad = _complain(error)
                 continue
@@ -55,10 +53,9 @@ def check(
                 cause = own_fault(error) if isinstance(error, OwnFaultError) else error
                 bad = _complain(f"{path}: {cause}")
                 continue
-            outcome = Outcome.from_json(answer["outcome"])
-            _print(path, outcome, answer, as_json)
-            bugs |= outcome.is_bug
-            bad |= outcome.verdict == "invalid"
+            _print(path, answer, as_json)
+            bugs |= answer.outcome.is_bug
+            bad |= answer.outcome.verdict == "invalid"
     raise typer.Exit(1 if bugs else 2 if bad else 0)
 
 
@@ -67,18 +64,17 @@ def _complain(error: object) -> bool:
     return True
 
 
-def _print(path: Path, outcome: Outcome, answer: dict, as_json: bool) -> None:
-    for note in answer["notes"]:
+def _print(path: Path, answer: Checked, as_json: bool) -> None:
+    outcome = answer.outcome
+    for note in answer.notes:
         say(f"note: {note}", stderr=True)
     if as_json:
         line = {"file": str(path), "verdict": outcome.verdict, "detail": outcome.detail}
-        o.print_json(
-            {**line, "target": answer["spec"], "stage": outcome.stage, "notes": answer["notes"]}
-        )
+        o.print_json({**line, "target": answer.spec, "stage": outcome.stage, "notes": answer.notes})
         return
     stage = f" in {outcome.stage}" if outcome.verdict in ("crash", "timeout") else ""
     detail = f": {outcome.detail}" if outcome.detail else ""
     say(
-        f"{path}: {outcome.verdict}{stage} on {answer['spec']}{detail}",
+        f"{path}: {outcome.verdict}{stage} on {answer.spec}{detail}",
         style=COLOURS.get(outcome.verdict, ""),
     )

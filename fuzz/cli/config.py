@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 import tomllib
 from dataclasses import dataclass, field, fields, replace
@@ -10,7 +11,7 @@ from typing import Any
 
 from corpus.errors import InputError
 from fuzz import targets
-from fuzz.campaign.plan import IgnoreRule
+from fuzz.findings.ignore import IgnoreRule
 from fuzz.oracle.verdict import BUGS
 
 VERSION = 1
@@ -33,9 +34,7 @@ def read_config(path: Path | None, flags: set[str]) -> Config:
         if path.stat().st_size > _MOST_BYTES:
             raise InputError(f"{path} is over 1 MiB, the limit for a configuration file")
         raw = path.read_bytes()
-        data = tomllib.loads(
-            raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-        )
+        data = tomllib.loads(raw.decode(json.detect_encoding(raw)))
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}. Check --config") from None
     except (tomllib.TOMLDecodeError, UnicodeError, RecursionError) as error:
@@ -97,8 +96,7 @@ def _target(path: Path, text: str) -> str:
     for place in (text.strip(), str(path.parent / text.strip())):
         try:
             spec = targets.parse(place)
-            if not spec.is_built_in:
-                targets.plugin.require_file(spec.target.name)
+            spec.target.require()
             return str(spec)
         except InputError as error:
             problem = problem or error

@@ -38,12 +38,8 @@ def _reductions(campaign: Campaign) -> list[str]:
     lines: list[str] = []
     for running in campaign.running.values():
         if running.failure and len(lines) < _MOST_REDUCTIONS:
-            state = (
-                "({ops} ops, {checks} checks) ".format(**running.progress)
-                if running.progress
-                else ""
-            )
-            what = running.failure.details["outcome"]["detail"]
+            so_far, what = running.progress, running.failure.outcome.detail
+            state = f"({so_far.ops} ops, {so_far.checks} checks) " if so_far else ""
             lines.append(plain(f"reducing {state}{short_target(running.spec.target.name)}: {what}"))
     return lines
 

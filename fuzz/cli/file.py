@@ -17,7 +17,7 @@ from corpus.errors import InputError
 from fuzz.campaign.loop import Observer
 from fuzz.cli import options as o
 from fuzz.cli.report import Ids, Template, chosen
-from fuzz.filing.comments import Seen, comment_all
+from fuzz.filing.comments import Rerun, comment_all
 from fuzz.filing.destination import Destination, parse_destination
 from fuzz.filing.filer import PER_DAY, Filer, due, sent_today
 from fuzz.filing.github import GitHub
@@ -181,7 +181,7 @@ def reporting_observers(
     return [stack.enter_context(keeper), stack.enter_context(filing)]
 
 
-def comment_on_issues(store: Store, seen: Mapping[str, Seen]) -> None:
+def comment_on_issues(store: Store, seen: Mapping[str, Rerun]) -> None:
     problems = []
     for went_well, line in comment_all(store, seen, _wait, _confirmer()):
         if went_well:

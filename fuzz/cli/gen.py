@@ -10,8 +10,8 @@ from typer import Option
 
 from fuzz.cli import options as o
 from fuzz.reports.terminal import say
+from fuzz.tasks.requests import Generate, Generated
 from fuzz.workers.pool import LocalPool
-from fuzz.workers.wire import Message
 
 _CHUNK = 500
 
@@ -43,20 +43,19 @@ def gen(
         max_elements=max_elements,
     )
     seed = secrets.randbelow(1 << 31) if seed is None else seed
-    starts, operators = range(0, count, _CHUNK), set()
+    starts, operators = range(0, count, _CHUNK), set[str]()
     crashes: dict[str, str] = {}
     pool = LocalPool(min(jobs or o.cores(), len(starts)))
     try:
         for start in starts:
-            chunk = {"start": start, "stop": min(start + _CHUNK, count), "folder": str(out)}
-            pool.submit(start, Message("gen", {"settings": settings, "seed": seed, **chunk}))
-        left = len(starts)
-        while left:
+            stop = min(start + _CHUNK, count)
+            pool.submit(start, Generate(settings, seed, start, stop, str(out)))
+        for _ in starts:
             if isinstance(news := pool.events.get().news, Exception):
                 raise news
-            left -= news.kind == "result"
-            operators.update(news.data.get("operators", ()))
-            crashes |= news.data.get("crashes", {})
+            assert isinstance(news, Generated)
+            operators.update(news.operators)
+            crashes |= news.crashes
     finally:
         pool.close()
     for path, title in crashes.items():

@@ -9,6 +9,7 @@ import typer
 
 from corpus.errors import InputError
 from fuzz.cli import options as o
+from fuzz.tasks.requests import PrintStages
 from fuzz.workers.client import Worker
 
 
@@ -33,9 +34,8 @@ def ir(
     if spec.target.name != "llvm":
         raise InputError(f"only llvm can print its stages, not {spec.target.name}. Drop --target")
     limits = o.file_limits(timeout, memory)
-    data = {"spec": str(spec), "stages": after or ["kernels"], "limits": limits}
-    task = o.file_task("ir", file, None, data)
+    task = PrintStages(str(spec), limits, o.sent_file(file, None), tuple(after or ["kernels"]))
     with Worker(None) as worker:
-        texts = worker.ask(task).data["texts"]
+        texts = worker.ask(task).texts
     for stage, text in texts:
         print(text if len(texts) == 1 else f"=== after {stage} ===\n{text}\n")

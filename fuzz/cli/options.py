@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import os
 import re
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -18,10 +17,11 @@ from fuzz import targets
 from fuzz.findings.finding import Finding
 from fuzz.findings.store import Store
 from fuzz.generator.settings import FEATURES, Settings
-from fuzz.workers.wire import Message
+from fuzz.tasks.requests import File
+from fuzz.workers.sandbox import Limits
 
 DEFAULT_OUT = Path("fuzz-out")
-_TARGET_HELP = "llvm, tvm, inductor, onnxruntime, dynamo:NAME or file.py:name, then ,option=value."
+_TARGET_HELP = f"{', '.join(targets.BUILT_IN)}, dynamo:NAME or file.py:name, then ,option=value."
 
 Out = Annotated[Path, Option(metavar="DIR", help="The campaign's folder.")]
 Json = Annotated[bool, Option("--json", help="Print JSON, and nothing else, on standard output.")]
@@ -113,16 +113,16 @@ def size(text: str) -> int:
 
 
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return len(os.sched_getaffinity(0))
 
 
-def file_limits(timeout: str | None, memory: str | None) -> dict[str, Any]:
+def file_limits(timeout: str | None, memory: str | None) -> Limits:
     """Limits for a user's own model, which may be far larger than a generated program."""
     half = psutil.virtual_memory().total // 2
-    return {"seconds": duration(timeout) or 60.0, "memory": size(memory) if memory else half}
+    return Limits(duration(timeout) or 60.0, size(memory) if memory else half)
 
 
-def generator_settings(**given: Any) -> dict[str, Any]:
+def generator_settings(**given: Any) -> Settings:
     """The generator's settings, checked, from flags of the same names."""
     fields = {key: value for key, value in given.items() if value}
     for key, value in fields.items():
@@ -134,18 +134,20 @@ def generator_settings(**given: Any) -> dict[str, Any]:
         fields.setdefault("min_ops", min(Settings().min_ops, fields["max_ops"]))
     elif "min_ops" in fields:
         fields["max_ops"] = max(Settings().max_ops, fields["min_ops"])
-    return asdict(Settings(**fields))
+    return Settings(**fields)
 
 
 def usable_spec(text: str, python: str | None) -> targets.Spec:
     """Refuse a bad target before a worker is started. Another interpreter answers for itself."""
     spec = targets.parse(text)
     if python is None:
-        targets.require_installed(spec)
+        spec.require_installed()
     return spec
 
 
-def model_inputs(paths: list[Path], inputs: Path | None, dims: Names) -> dict[str, Any]:
+def model_inputs(
+    paths: list[Path], inputs: Path | None, dims: Names
+) -> tuple[str | None, dict[str, int]]:
     """What `--inputs` and `--dim` say."""
     if (inputs or dims) and not any(map(model_file, paths)):
         raise InputError(
@@ -157,17 +159,16 @@ def model_inputs(paths: list[Path], inputs: Path | None, dims: Names) -> dict[st
         if not name or not re.fullmatch("[0-9]{1,18}", number):
             raise InputError(f"bad --dim {text!r}: write a name and a size, such as batch=2")
         sizes[name] = int(number)
-    return {"inputs": inputs and str(inputs.resolve()), "dims": sizes}
+    return str(inputs.resolve()) if inputs else None, sizes
 
 
-def file_task(kind: str, path: Path, python: str | None, data: dict[str, Any]) -> Message:
-    """A task on a file. Another interpreter may be on another machine, so it gets the bytes too."""
+def sent_file(path: Path, python: str | None, *model_inputs: Any) -> File:
     if not path.is_file():
         problem = "is a folder, not a file" if path.is_dir() else "does not exist"
         raise InputError(f"{path} {problem}. Check the path")
     ships = python is not None and path.stat().st_size < _SHIPPED_BYTES
-    data = {**data, "path": str(path if python is None else path.resolve())}
-    return Message(kind, data, (path.read_bytes(),) if ships else ())
+    name = str(path if python is None else path.resolve())
+    return File(name, path.read_bytes() if ships else None, *model_inputs)
 
 
 def print_json(data: Any) -> None:
@@ -180,8 +181,8 @@ def finding_json(store: Store, finding: Finding) -> dict[str, Any]:
     return {
         **{name: getattr(finding, name) for name in fields},
         "repro": str(repro) if repro else None,
-        "ops": finding.details.get("ops_after"),
-        "stage": finding.details.get("outcome", {}).get("stage"),
-        "where": finding.details.get("where"),
-        "nonfinite": finding.details.get("nonfinite", False),
+        "ops": finding.details.ops_after,
+        "stage": finding.details.outcome.stage,
+        "where": finding.details.where or None,
+        "nonfinite": finding.details.nonfinite,
     }

@@ -4,28 +4,31 @@ from __future__ import annotations
 
 import re
 import time as clock
+from dataclasses import replace
 from itertools import chain, count
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from typer import Option
 
 from corpus.errors import InputError
 from corpus.onnx.recognise import model_file
+from corpus.program import Printed
 from corpus.program.outline import read_outline
 from fuzz import targets
 from fuzz.cli import options as o
 from fuzz.cli.browse import print_diagnosis
+from fuzz.findings.details import Conclusion
 from fuzz.findings.finding import Finding
-from fuzz.findings.ledger import DATA_NAME, MODEL_NAME, Ledger, exported_files
-from fuzz.findings.store import DATABASE, PROGRAM, Store
+from fuzz.findings.ledger import Ledger, exported_files
+from fuzz.findings.store import DATA_NAME, DATABASE, MODEL_NAME, PROGRAM, Store
 from fuzz.host.files import is_free, write_atomically
-from fuzz.oracle.verdict import Outcome
+from fuzz.host.records import to_data
 from fuzz.reports.report import Reporter, is_reportable
 from fuzz.reports.terminal import console, plain, say
+from fuzz.tasks.requests import Note, Reduce, Reduced, Shrinking
 from fuzz.workers.client import Worker, WorkerLostError
-from fuzz.workers.wire import Message
 
 _LINE_SECONDS = 5
 
@@ -77,46 +80,48 @@ def reduce(
     if output.is_dir():
         raise InputError(f"-o names the folder {output}. Give a file name, such as repro.py")
     target = target or (finding.spec if finding else None)
-    data = {
-        "spec": target and str(o.usable_spec(target, python)),
-        "limits": o.file_limits(timeout, memory),
-        "seconds": o.duration(time),
-        "jobs": min(jobs or o.cores(), 16),
-        "test": test,
-    }
-    data |= o.model_inputs([path], inputs, dims)
+    spec, given = (
+        target and str(o.usable_spec(target, python)),
+        o.model_inputs([path], inputs, dims),
+    )
     model = model_file(path)
     suffix = ".onnx" if model or (finding and _is_onnx(out, finding)) else ".data"
     if output.suffix.lower() == suffix:
         raise InputError(f"-o names the script, not its {suffix} file. Choose one such as repro.py")
+    if model and model.path == path and output.resolve().with_suffix(suffix) == path.resolve():
+        raise InputError(f"the small model would take the place of {path}. Give -o another name")
     # A finding's repro reads its data under the name that it has in the campaign.
     beside = output.with_name("repro") if completes else output
     endings = [suffix, *["_onnx.py", "_onnx.onnx"] * (suffix == ".data")]
-    data["data_name"] = _free(beside, endings, model.path if model else path).name
-    if completes and data["data_name"] not in (DATA_NAME, MODEL_NAME):
+    data_name = _free(beside, endings, model.path if model else path).name
+    if completes and data_name not in (DATA_NAME, MODEL_NAME):
         raise InputError(f"{beside}{suffix} is not opsift's, so it is not replaced. Move -o")
-    if finding:
-        task = Message("reduce", data, (Store(out).program(finding),))
-    else:
-        task = o.file_task("reduce", path, python, data)
-    progress = _Progress(output, str(data["data_name"]))
-    answer = _ask(task, python, progress)
-    if answer is None:
-        _print_unfinished(progress, as_json)
-    elif not answer.blobs:
-        _print_no_failure(source, answer.data, as_json)
+    request = Reduce(
+        spec,
+        o.file_limits(timeout, memory),
+        data_name,
+        None if finding else o.sent_file(path, python, *given),
+        Store(out).program(finding) if finding else b"",
+        o.duration(time),
+        min(jobs or o.cores(), 16),
+        test,
+    )
+    progress = _Progress(output, data_name)
+    answer = _ask(request, python, progress)
+    if isinstance(answer, Shrinking):
+        return _print_unfinished(answer, output, as_json)
+    if (conclusion := answer.conclusion) is None:
+        _print_no_failure(source, answer, as_json)
         raise typer.Exit(1)
-    else:
-        progress.write(*answer.blobs[1:3])
-        stem = Path(str(data["data_name"])).stem
-        for name, contents in exported_files(answer.data["details"], stem).items():
-            write_atomically(output.with_name(name), contents)
-            say(f"note: the exported model is reduced too: {output.with_name(name)}", stderr=True)
-        if finding and completes:
-            finding, _ = Ledger(Store(out)).record(finding, answer)
-            if is_reportable(finding):
-                Reporter().write(Store(out), finding)
-        _print_result(answer.data, output, _save_others(answer, out), as_json)
+    progress.write(conclusion.repro)
+    for name, contents in exported_files(conclusion.details, Path(data_name).stem).items():
+        write_atomically(output.with_name(name), contents)
+        say(f"note: the exported model is reduced too: {output.with_name(name)}", stderr=True)
+    if finding and completes:
+        finding, _ = Ledger(Store(out)).record(finding, conclusion)
+        if is_reportable(finding):
+            Reporter().write(Store(out), finding)
+    _print_result(conclusion, output, _save_others(answer, out), as_json)
 
 
 def _is_onnx(out: Path, finding: Finding) -> bool:
@@ -139,134 +144,102 @@ class _Progress:
 
     def __init__(self, output: Path, data_name: str) -> None:
         self.output, self._data = output, output.with_name(data_name)
-        self.state: dict[str, Any] = {}
+        self.state: Shrinking | None = None  # of the repro on disk
         self.status = console(stderr=True).status("reading the input")
         self._wrote_data, self._said = False, 0.0
 
-    def write(self, source: bytes, data: bytes) -> None:
-        if data:
-            write_atomically(self._data, data)
-        write_atomically(self.output, source)
-        if self._wrote_data and not data:
+    def write(self, repro: Printed) -> None:
+        if repro.data:
+            write_atomically(self._data, repro.data)
+        write_atomically(self.output, repro.source)
+        if self._wrote_data and not repro.data:
             self._data.unlink(missing_ok=True)
-        self._wrote_data = bool(data)
+        self._wrote_data = bool(repro.data)
 
-    def __call__(self, message: Message) -> None:
-        for note in message.data.get("notes", ()):
-            say(f"note: {note}", stderr=True)
-        if message.blobs:
-            self.write(*message.blobs)
-            self.state = message.data
-        if "ops" in message.data:
-            self.state = {**self.state, "checks": message.data["checks"]}
-            line = plain(
-                "{ops} ops, {elements} elements after {checks} checks: {doing}".format(
-                    **message.data
-                )
-            )
-            self.status.update(line)
-            if (
-                not self.status.console.is_terminal
-                and clock.monotonic() - self._said > _LINE_SECONDS
-            ):
-                self._said = clock.monotonic()
-                say(line, stderr=True)
+    def __call__(self, news: Note | Shrinking) -> None:
+        if isinstance(news, Note):
+            return say(f"note: {news.text}", stderr=True)
+        if news.repro:
+            self.write(news.repro)
+        self.state = news if news.repro else self.state and replace(self.state, checks=news.checks)
+        line = f"{news.ops} ops, {news.elements} elements after {news.checks} checks: {news.doing}"
+        self.status.update(plain(line))
+        if not self.status.console.is_terminal and clock.monotonic() - self._said > _LINE_SECONDS:
+            self._said = clock.monotonic()
+            say(line, stderr=True)
 
 
-def _ask(task: Message, python: str | None, progress: _Progress) -> Message | None:
-    """None if the reduction was cut short after a repro had been written."""
+def _ask(request: Reduce, python: str | None, progress: _Progress) -> Reduced | Shrinking:
+    """How far it had come, if it was cut short after a repro had been written."""
     try:
         with Worker(python) as worker:
             if progress.status.console.is_terminal:
                 progress.status.start()
-            return worker.ask(task, progress)
+            return worker.ask(request, progress)
     except (KeyboardInterrupt, WorkerLostError) as error:
         if not progress.state:
             raise
         say(str(error) or "interrupted", stderr=True)
-        return None
+        return progress.state
     finally:
         progress.status.stop()
 
 
-def _save_others(answer: Message, out: Path) -> list[Finding]:
-    others = answer.data.get("others")
-    if not others:
+def _save_others(answer: Reduced, out: Path) -> list[Finding]:
+    if not answer.others:
         return []
     try:
-        ledger, spec = Ledger(Store(out, create=True)), targets.parse(answer.data["checked_spec"])
-        return ledger.add_all(spec, others, answer.blobs[-len(others) :], by_the_way=True)
+        ledger, spec = Ledger(Store(out, create=True)), targets.parse(answer.spec)
+        return ledger.add_all(spec, answer.others, by_the_way=True)
     except InputError as error:
         say(f"note: other bugs met on the way were not saved: {error}", stderr=True)
         return []
 
 
-def _print_unfinished(progress: _Progress, as_json: bool) -> None:
-    state = progress.state
+def _print_unfinished(state: Shrinking, output: Path, as_json: bool) -> None:
     if as_json:
-        counts = {key: state[key] for key in ("verdict", "ops_before", "checks")}
-        o.print_json(
-            {**counts, "ops_after": state["ops"], "repro": str(progress.output), "finished": False}
-        )
+        counts = {"ops_before": state.ops_before, "ops_after": state.ops, "checks": state.checks}
+        o.print_json({"verdict": state.verdict, **counts, "repro": str(output), "finished": False})
     else:
-        say(
-            f"The best so far, {state['ops']} ops, is in {progress.output}. Reduce that file "
-            "to go on."
-        )
+        say(f"The best so far, {state.ops} ops, is in {output}. Reduce that file to go on.")
 
 
-def _print_no_failure(source: str, data: dict[str, Any], as_json: bool) -> None:
-    outcome = Outcome.from_json(data["outcome"])
-    where = f" on {data['spec']}" if data["spec"] else ""
-    cure = (
-        "Name the compiler that it fails on with --target, and any options"
-        if where
-        else "Check the command"
-    )
-    say(
-        f"{source} does not fail{where} ({outcome}), so there is nothing to reduce. {cure}.",
-        stderr=True,
-    )
+def _print_no_failure(source: str, answer: Reduced, as_json: bool) -> None:
+    where, cure = "", "Check the command"
+    if answer.spec:
+        where = f" on {answer.spec}"
+        cure = "Name the compiler that it fails on with --target, and any options"
+    problem = f"{source} does not fail{where} ({answer.outcome}), so there is nothing to reduce"
+    say(f"{problem}. {cure}.", stderr=True)
     if as_json:
-        counts = {"ops_before": data["ops"], "ops_after": data["ops"], "checks": 1}
-        o.print_json({"verdict": outcome.verdict, **counts, "repro": None})
+        counts = {"ops_before": answer.ops, "ops_after": answer.ops, "checks": 1}
+        o.print_json({"verdict": answer.outcome.verdict, **counts, "repro": None})
 
 
-def _print_result(data: dict[str, Any], output: Path, others: list[Finding], as_json: bool) -> None:
-    details = data["details"]
+def _print_result(found: Conclusion, output: Path, others: list[Finding], as_json: bool) -> None:
+    it, details = found.identity, found.details
     if as_json:
-        keys = (
-            "ops_before",
-            "ops_after",
-            "elements",
-            "checks",
-            "finished",
-            "what_matters",
-            "where",
-            "reproduced",
-            "reference",
-        )
-        o.print_json(
+        keys = "ops_before ops_after elements checks finished what_matters where reproduced"
+        return o.print_json(
             {
-                **{key: data.get(key) for key in ("verdict", "title", "confirmed")},
-                **{key: details.get(key) for key in keys},
+                "verdict": it.verdict,
+                "title": it.title,
+                "confirmed": found.confirmed,
+                **{key: to_data(details)[key] for key in keys.split()},
+                "reference": details.reference or None,
                 "repro": str(output),
-                "target": data.get("spec"),
-                "detail": details.get("outcome", {}).get("detail"),
+                "target": it.spec or None,
+                "detail": details.outcome.detail or None,
                 "other_findings": [each.id for each in others],
             }
         )
-        return
-    say(f"{data['verdict']}: {data['title']}", style="bold")
-    say(
-        "{ops_before} ops -> {ops_after}, {elements} input elements, in {checks} checks".format(
-            **details
-        )
-    )
+    say(f"{it.verdict}: {it.title}", style="bold")
+    sizes = f"{details.ops_before} ops -> {details.ops_after}, {details.elements} input elements"
+    say(f"{sizes}, in {details.checks} checks")
     print_diagnosis(details)
-    if not details["finished"]:
+    if not details.finished:
         say(f"Time ran out. Reduce {output} to go on.")
-    if data.get("confirmed") is False:
+    if not found.confirmed:
         say("warning: the repro did not fail in the same way in a fresh process", style="yellow")
     for other in others:
         say(

@@ -8,7 +8,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 from xml.etree import ElementTree
 
 import typer
@@ -21,14 +21,13 @@ from fuzz.cli import options as o
 from fuzz.cli.faults import own_fault
 from fuzz.cli.file import Comment, comment_on_issues
 from fuzz.findings.finding import Finding
-from fuzz.findings.ledger import is_shown
 from fuzz.findings.store import Store
 from fuzz.host.files import write_atomically
-from fuzz.oracle.signature import fails_alike
 from fuzz.oracle.verdict import Outcome
 from fuzz.reports.terminal import plain, say
+from fuzz.tasks.requests import Check
 from fuzz.workers.client import Worker, WorkerLostError
-from fuzz.workers.wire import Message
+from fuzz.workers.sandbox import Limits
 
 _FLAKY_TRIES = 20
 
@@ -109,15 +108,15 @@ def replay(
 class _Runner:
     worker: Worker
     python: str | None
-    limits: dict[str, float]
+    limits: Limits
     versions: dict[str, dict[str, str | None]] = field(default_factory=dict)  # for each target
 
-    def _ask(self, make_task: Callable[[], Message]) -> tuple[Outcome, float]:
+    def _ask(self, make_task: Callable[[], Check]) -> tuple[Outcome, float]:
         started = time.monotonic()
         try:
-            answer = self.worker.ask(task := make_task()).data
-            outcome = Outcome.from_json(answer["outcome"])
-            self.versions[targets.parse(task.data["spec"]).target.name] = answer.get("versions", {})
+            answer = self.worker.ask(make_task())
+            outcome = answer.outcome
+            self.versions[targets.parse(answer.spec).target.name] = answer.versions
         except OwnFaultError as error:
             outcome = Outcome("invalid", own_fault(error))
         except (InputError, WorkerLostError) as error:
@@ -125,17 +124,12 @@ class _Runner:
         return outcome, time.monotonic() - started
 
     def findings(self, store: Store, ids: list[str] | None, only: str | None) -> Iterator[Replayed]:
-        chosen = [store.find(id) for id in ids] if ids else filter(is_shown, store.findings())
+        chosen = (
+            [store.find(id) for id in ids] if ids else (f for f in store.findings() if f.is_shown)
+        )
         for finding in (each for each in chosen if only in (None, each.target)):
-            failed, tried = finding.details.get("reproduced", (1, 1))
-            data = {
-                "spec": finding.spec,
-                "limits": self.limits,
-                "tries": _FLAKY_TRIES if failed < tried else 1,
-            }
-            outcome, seconds = self._ask(partial(_task, store, finding, data))
-            signatures = (finding.signature, *finding.details.get("signatures", ()))
-            alike = not outcome.is_bug or any(fails_alike(outcome.signature, s) for s in signatures)
+            outcome, seconds = self._ask(partial(self._stored, store, finding))
+            alike = not outcome.is_bug or any(map(outcome.signature.is_like, finding.signatures))
             with nullcontext() if store.is_read_only else store.transaction():
                 finding = store.get(finding.id) or finding
                 status = _status(finding, outcome) if alike else finding.status
@@ -145,12 +139,9 @@ class _Runner:
             yield Replayed(finding.id, finding.target, status, outcome, changed, seconds, alike)
 
     def corpus(self, only: str | None) -> Iterator[Replayed]:
-        for case in regression_cases():
+        for case in regression_cases(targets.BUILT_IN):
             if only in (None, case.target.partition(",")[0]):
-                data = {"spec": case.target, "limits": self.limits}
-                outcome, seconds = self._ask(
-                    partial(o.file_task, "check", case.path, self.python, data)
-                )
+                outcome, seconds = self._ask(partial(self._written, case.path, case.target))
                 status = {
                     (True, True): "known",
                     (True, False): "fixed",
@@ -163,9 +154,12 @@ class _Runner:
                     name, case.target, status, outcome, status in ("fixed", "regressed"), seconds
                 )
 
+    def _stored(self, store: Store, finding: Finding) -> Check:
+        tries = _FLAKY_TRIES if finding.details.is_flaky else 1
+        return Check(finding.spec, self.limits, program=store.program(finding), tries=tries)
 
-def _task(store: Store, finding: Finding, data: dict[str, Any]) -> Message:
-    return Message("replay", data, (store.program(finding),))
+    def _written(self, path: Path, spec: str) -> Check:
+        return Check(spec, self.limits, o.sent_file(path, self.python))
 
 
 def _status(finding: Finding, outcome: Outcome) -> str:

@@ -11,7 +11,6 @@ from typer.core import TyperCommand
 from corpus.errors import InputError
 from fuzz.cli import options as o
 from fuzz.findings.finding import Finding
-from fuzz.findings.ledger import is_shown
 from fuzz.findings.store import Store
 from fuzz.reports import opinions
 from fuzz.reports.page import PAGE, write_page
@@ -62,7 +61,7 @@ def report(
     write_page(store, page)
     if compare:
         try:
-            _compare(store, reporter, [each for each in findings if ids or is_shown(each)])
+            _compare(store, reporter, [each for each in findings if ids or each.is_shown])
         finally:
             write_page(store, page)
     if as_json:

@@ -32,6 +32,7 @@ from fuzz.reports.terminal import console, print_findings, say
 from fuzz.workers.client import Worker
 from fuzz.workers.cluster import ClusterPool
 from fuzz.workers.pool import LocalPool, Pool
+from fuzz.workers.sandbox import Limits
 
 _LARGE_COPIES = 8  # how many times its inputs a check of a large program may hold
 _LARGE_BYTES = 1 << 30
@@ -112,10 +113,7 @@ def run(
 ) -> None:
     """Run a campaign. With no limit it runs until Ctrl-C; the same --out continues it."""
     jobs = jobs or o.cores()
-    limits = {
-        "seconds": o.duration(timeout) or (120.0 if large else 30.0),
-        "memory": _memory(memory, large, jobs),
-    }
+    limits = Limits(o.duration(timeout) or (120.0 if large else 30.0), _memory(memory, large, jobs))
     settings = o.generator_settings(
         ops=ops,
         exclude_ops=exclude_ops,
@@ -125,7 +123,7 @@ def run(
         min_ops=min_ops,
         max_ops=max_ops,
         max_elements=max_elements,
-        large_bytes=large * min(_LARGE_BYTES, int(limits["memory"]) // _LARGE_COPIES),
+        large_bytes=large * min(_LARGE_BYTES, limits.memory // _LARGE_COPIES),
     )
     specs = {
         str(s): s for s in (o.usable_spec(text, python or scheduler) for text in target or ["llvm"])
@@ -235,5 +233,5 @@ def _print_summary(campaign: Campaign) -> None:
             f"{campaign.findings[0].id}{where}"
         )
     say(f"The campaign's page: {folder / PAGE}")
-    if waiting := sum(not each.details.get("optional") for each in campaign.ledger.waiting):
+    if waiting := sum(not each.optional for each in campaign.ledger.waiting):
         say(f"{waiting} failures wait to be reduced. Run again with the same --out to go on.")

@@ -9,7 +9,8 @@ from fuzz.cli import options as o
 from fuzz.findings.store import Cell, Store
 from fuzz.reports.terminal import say
 from fuzz.steering.knowledge import lacks
-from fuzz.targets import BUILT_IN, install_command
+from fuzz.targets import BUILT_IN
+from fuzz.targets.spec import install_command
 from fuzz.targets.target import Option, Target
 
 
@@ -23,7 +24,7 @@ def targets(as_json: o.Json = False) -> None:
         versions = ", ".join(f"{name} {version}" for name, version in row["versions"].items())
         say(f"{row['name']}  {row['help']}", style="bold")
         say(f"    {versions}" if row["installed"] else f"    not installed: {row['install']}")
-        say(f"    stages: {', '.join(row['stages'])}")
+        say(f"    stages: {', '.join(row['stages'])}; reads: {', '.join(row['reads'])}")
         for key, option in BUILT_IN[row["name"]].options.items():
             say(f"    {key}={_values(option)}  {option.help}")
     say("dynamo:NAME  any torch.compile backend, such as dynamo:aot_eager", style="bold")
@@ -47,6 +48,7 @@ def _describe(target: Target) -> dict[str, Any]:
         "versions": versions,
         "install": install_command(target.extra),
         "stages": target.stages,
+        "reads": list(target.reads),
         "options": {key: [*option.values, *option.parts] for key, option in target.options.items()},
     }
 

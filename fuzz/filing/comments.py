@@ -16,11 +16,13 @@ from fuzz.reports.evidence import fingerprint, marker
 from fuzz.reports.privacy import Scrubber
 from fuzz.reports.report import Report
 
-Seen = tuple[Outcome, Mapping[str, str | None]]  # a replay's verdict, and the versions that gave it
+Rerun = tuple[
+    Outcome, Mapping[str, str | None]
+]  # a replay's verdict, and the versions that gave it
 
 
 def comment_all(
-    store: Store, seen: Mapping[str, Seen], wait: Wait, confirm: Callable[[Report], bool] | None
+    store: Store, seen: Mapping[str, Rerun], wait: Wait, confirm: Callable[[Report], bool] | None
 ) -> Iterator[tuple[bool, str]]:
     """Gives, for each issue that was due, whether all went well and a line that says what did."""
     github = GitHub(api_url(), wait)

@@ -56,9 +56,7 @@ def due(store: Store, destination: Destination, named: Sequence[Finding] = ()) -
         if destination.upstream is None or project_of(each) in ("", destination.upstream)
     ]
     # A silently wrong answer on ordinary inputs does the most harm.
-    return sorted(
-        findings, key=lambda f: (bool(f.details.get("nonfinite")), f.verdict != "mismatch", -f.hits)
-    )
+    return sorted(findings, key=lambda f: (f.details.nonfinite, f.verdict != "mismatch", -f.hits))
 
 
 def sent_today(store: Store, destination: Destination) -> int:

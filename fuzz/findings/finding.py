@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import hashlib
 from dataclasses import dataclass, field
-from typing import Any
+
+from fuzz.findings.details import Details
+from fuzz.oracle.verdict import Outcome, Signature
 
 STATUSES = ("new", "reported", "fixed", "regressed", "ignored", "duplicate")
 
@@ -20,7 +22,7 @@ class Finding:
     target: str
     spec: str  # the target with the options that the failure needs
     key: str
-    signature: str
+    signature: Signature
     verdict: str
     title: str
     status: str = "new"
@@ -29,11 +31,20 @@ class Finding:
     first_seen: float = 0.0
     reduced: bool = False
     confirmed: bool = False  # its repro failed in a fresh process
-    details: dict[str, Any] = field(default_factory=dict)
+    details: Details = field(default_factory=lambda: Details(Outcome("crash")))
 
     @property
     def is_open(self) -> bool:
         return self.status in ("new", "reported", "regressed")
+
+    @property
+    def is_shown(self) -> bool:
+        """Whether a user sees it unasked. One whose repro did not fail afresh may be noise."""
+        return self.status not in ("ignored", "duplicate") and self.confirmed == self.reduced
+
+    @property
+    def signatures(self) -> tuple[Signature, ...]:
+        return (self.signature, *self.details.signatures)
 
 
 def finding_id(target: str, key: str) -> str:

@@ -10,35 +10,23 @@ import base64
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
-from fuzz.campaign.plan import IgnoreRule
+from fuzz.findings.details import Conclusion, Details, Failing, Identity, Known, Trigger
 from fuzz.findings.finding import Finding, finding_id
-from fuzz.findings.store import PROGRAM, REPRO, Failure, Store
+from fuzz.findings.ignore import IgnoreRule
+from fuzz.findings.store import DATA_NAME, MODEL_NAME, PROGRAM, REPRO, Failure, Store
+from fuzz.oracle.verdict import Signature
 from fuzz.targets import Spec, parse
-from fuzz.workers.wire import Message
 
-DATA_NAME = "repro.data"
-MODEL_NAME = "repro.onnx"  # in its place, for an ONNX finding
 _MOST_TRIGGERS = 40
 _MOST_WAITING = 500
 
 
-def is_shown(finding: Finding) -> bool:
-    """Whether a user should see it unasked. One whose repro did not fail afresh may be noise."""
-    return finding.status not in ("ignored", "duplicate") and finding.confirmed == finding.reduced
-
-
-def _names_its_bug(signature: str) -> bool:
-    """An exception names its bug well. A mismatch, a signal or a hang does only once reduced."""
-    return signature.startswith("crash|")
-
-
-def exported_files(details: Mapping[str, Any], stem: str) -> dict[str, bytes]:
+def exported_files(details: Details, stem: str) -> dict[str, bytes]:
     """The repro of a PyTorch finding's exported model, and that model, if it has them."""
-    if not (exported := details.get("onnx")):
+    if details.onnx is None:
         return {}
-    script, model = exported["script"].encode(), base64.b64decode(exported["model"])
+    script, model = details.onnx.script.encode(), base64.b64decode(details.onnx.model)
     return {f"{stem}_onnx.py": script, f"{stem}_onnx.onnx": model}
 
 
@@ -47,7 +35,7 @@ class Ledger:
         self._store, self._ignore = store, ignore
         self.waiting = store.failures()
         self.findings: dict[str, Finding] = {}
-        self._known: dict[str, list[dict[str, Any]]] = {}
+        self._known: dict[str, list[Known]] = {}
         self.refresh()
         for finding in list(self.findings.values()):
             if finding.status == "new" and (ruled := self._ruled(finding)) is not finding:
@@ -61,20 +49,14 @@ class Ledger:
     def _of(self, target: str) -> list[Finding]:
         return [each for each in self.findings.values() if each.target == target]
 
-    def known(self, target: str) -> list[dict[str, Any]]:
+    def known(self, target: str) -> list[Known]:
         """The triggers of a target's live bugs. A fixed one must show itself again in full."""
         if target not in self._known:
             self._known[target] = [
-                {"id": f"{finding.id}/{at}", "signature": signature, "trigger": trigger}
+                Known(f"{finding.id}/{at}", *pair)
                 for finding in self._of(target)
                 if finding.status != "fixed"
-                for at, (signature, trigger) in enumerate(
-                    zip(
-                        finding.details.get("signatures", ()),
-                        finding.details.get("triggers", ()),
-                        strict=True,
-                    )
-                )
+                for at, pair in enumerate(_ways(finding))
             ]
         return self._known[target]
 
@@ -89,126 +71,109 @@ class Ledger:
                 self.findings[finding.id] = replace(finding, hits=finding.hits + count)
 
     def add_all(
-        self,
-        spec: Spec,
-        failures: Iterable[dict[str, Any]],
-        programs: Iterable[bytes],
-        *,
-        by_the_way: bool = False,
+        self, spec: Spec, failures: Iterable[Failing], *, by_the_way: bool = False
     ) -> list[Finding]:
         """Take in failures, and give the unreduced findings that they start."""
-        pairs = zip(failures, programs, strict=True)
-        added = [
-            self._add(spec, {**details, "by_the_way": by_the_way}, data) for details, data in pairs
-        ]
-        return [each for each in added if each]
+        return [new for each in failures if (new := self._add(spec, each, by_the_way))]
 
-    def _add(self, spec: Spec, details: dict[str, Any], program: bytes) -> Finding | None:
-        outcome, target = details["outcome"], spec.target.name
-        signature = outcome["signature"]
-        alike = [
-            each
-            for each in self._of(target)
-            if signature in (each.signature, *each.details.get("signatures", ()))
-        ]
-        finding = None
+    def _add(self, spec: Spec, failing: Failing, by_the_way: bool) -> Finding | None:
+        outcome, target, finding = failing.outcome, spec.target.name, None
+        failure, signature = (
+            Failure(0, str(spec), outcome, by_the_way=by_the_way),
+            outcome.signature,
+        )
+        alike = [each for each in self._of(target) if signature in each.signatures]
         alike.sort(key=lambda each: each.reduced and not each.confirmed)
         if alike and alike[0].reduced and not alike[0].confirmed:
             self.count_hits({alike[0].id: 1})
-        elif alike and _names_its_bug(signature) and alike[0].status != "fixed":
-            self.count_hits({alike[0].id: not details["by_the_way"]})
-            queued = any(each.details["outcome"]["signature"] == signature for each in self.waiting)
-            full = len(alike[0].details.get("triggers", ())) >= _MOST_TRIGGERS
-            if queued or full or details["by_the_way"]:
+        elif alike and signature.kind == "crash" and alike[0].status != "fixed":
+            # An exception names its bug well. A mismatch, a signal or a hang does once reduced.
+            self.count_hits({alike[0].id: not by_the_way})
+            queued = any(each.outcome.signature == signature for each in self.waiting)
+            if queued or by_the_way or len(alike[0].details.triggers) >= _MOST_TRIGGERS:
                 return None
-            details = {**details, "optional": True}  # it can only teach another trigger
-        elif not alike and not (outcome["verdict"] == "timeout" and spec.target.extra):
-            finding = Finding(
-                id=self._new_id(target, signature),
-                target=target,
-                spec=str(spec.shortened()),
-                key=signature,
-                signature=signature,
-                verdict=outcome["verdict"],
-                title=details["title"],
-                first_seen=time.time(),
-                details={"outcome": outcome},
+            failure = replace(failure, optional=True)
+        elif not alike and not (outcome.verdict == "timeout" and spec.target.start_up):
+            seen = Identity(
+                str(signature), (), signature, outcome.verdict, str(spec.shortened()), failing.title
             )
-            details = {**details, "finding": finding.id}
+            finding = self._new(target, seen, Details(outcome))
+            failure = replace(failure, finding=finding.id)
         if finding or len(self.waiting) < _MOST_WAITING:
-            self.waiting.append(self._store.add_failure(str(spec), details, program))
-        return finding and self._save(self._ruled(finding), {PROGRAM: program})
+            self.waiting.append(self._store.add_failure(failure, failing.program))
+        return finding and self._save(self._ruled(finding), {PROGRAM: failing.program})
 
-    def _new_id(self, target: str, key: str) -> str:
+    def _new(self, target: str, it: Identity, details: Details) -> Finding:
+        key = it.key
         while (id := finding_id(target, key)) in self.findings:
             key += "'"
-        return id
+        told = it.spec, it.key, it.signature, it.verdict, it.title
+        return Finding(id, target, *told, first_seen=time.time(), details=details)
 
     def drop(self, failure: Failure) -> None:
         self._store.remove_failure(failure)
         self.waiting = [each for each in self.waiting if each.id != failure.id]
 
+    def _unreduced(self, id: str | None) -> Finding | None:
+        finding = self._store.get(id) if id else None
+        return finding if finding and not finding.reduced else None
+
+    def _remove(self, finding: Finding | None) -> None:
+        if finding:
+            self._store.remove(finding)
+            del self.findings[finding.id]
+
+    def withdraw(self, started: str | None, tries: int = 0) -> None:
+        """The failure that `started` a finding was a known one, or did not come in these tries."""
+        if (start := self._unreduced(started)) and tries and start.verdict != "timeout":
+            # Load makes timeouts come and go. Any other failure that did is worth a look.
+            details = replace(start.details, reproduced=(0, tries))
+            self._save(replace(start, reduced=True, details=details))
+        else:
+            self._remove(start)
+
     def conclude(
-        self, target: str, answer: Message, started: str | None
+        self, target: str, it: Identity, conclusion: Conclusion | None, started: str | None = None
     ) -> tuple[Finding | None, str | None]:
-        """Record an investigation that began as the unreduced finding `started`, if any.
+        """Record a reduced failure. One that is known to be a duplicate has no conclusion.
 
         Gives the finding if it is news, and the id of the trigger that the failure had.
         """
-        data = answer.data
-        start = self._store.get(started) if started else None
-        start = start if start and not start.reduced else None
-        same = next((f for f in self._of(target) if f.reduced and _is_same(f, data)), None)
-        same = same and self._store.get(same.id)
-        fresh = data["state"] == "new" and (
-            same is None or same.status == "fixed" or not same.confirmed
-        )
-        if start and data["state"] == "gone" and start.verdict != "timeout":
-            # Load makes timeouts come and go. Any other failure that did is worth a look.
-            details = {**start.details, "reproduced": [0, data["tried"]]}
-            self._save(replace(start, reduced=True, details=details))
-            return None, None
-        if start and (same or not fresh):
-            self._store.remove(start)
-            del self.findings[start.id]
-        if not fresh:
-            if same is None:
-                return None, None
-            same, trigger = _with_trigger(replace(same, hits=same.hits + 1), data)
-            self._save(same)
-            return None, trigger
-        earlier = (
-            (same and replace(same, hits=same.hits + 1))
-            or start
-            or Finding(
-                self._new_id(target, data["key"]),
-                target,
-                "",
-                "",
-                "",
-                "",
-                "",
-                first_seen=time.time(),
+        start = self._unreduced(started)
+        same = next((f for f in self._of(target) if f.reduced and _is_same(f, it)), None)
+        if same := same and self._store.get(same.id):
+            same = replace(same, hits=same.hits + 1)
+        if same or not conclusion:
+            self._remove(start)
+        if conclusion and (same is None or same.status == "fixed" or not same.confirmed):
+            return self.record(
+                same or start or self._new(target, it, conclusion.details), conclusion
             )
-        )
-        return self.record(earlier, answer)
+        if same is None:
+            return None, None
+        same, trigger = _with_trigger(same, it)
+        self._save(same)
+        return None, trigger
 
-    def record(self, earlier: Finding, answer: Message) -> tuple[Finding, str]:
-        """Give a finding the reduced program, the repro and the diagnosis in `answer`."""
-        data = answer.data
+    def record(self, earlier: Finding, conclusion: Conclusion) -> tuple[Finding, str]:
+        """Give a finding its reduced program, its repro and its diagnosis."""
+        it, repro, known = conclusion.identity, conclusion.repro, earlier.details
+        details = replace(conclusion.details, signatures=known.signatures, triggers=known.triggers)
         finding = replace(
             earlier,
-            **{name: data[name] for name in ("spec", "key", "signature", "verdict", "title")},
+            **{
+                name: getattr(it, name) for name in ("spec", "key", "signature", "verdict", "title")
+            },
             status="regressed" if earlier.status == "fixed" else earlier.status,
             reduced=True,
-            confirmed=data["confirmed"],
-            details={**earlier.details, **data["details"], "nonfinite": data["nonfinite"]},
+            confirmed=conclusion.confirmed,
+            details=replace(details, nonfinite=it.nonfinite),
         )
-        finding, trigger = _with_trigger(finding, data)
-        program, repro, repro_data = answer.blobs[:3]
-        files = {PROGRAM: program, REPRO: repro, **exported_files(data["details"], "repro")}
-        if repro_data:
-            files[MODEL_NAME if "reference" in data["details"] else DATA_NAME] = repro_data
+        finding, trigger = _with_trigger(finding, it)
+        files = {PROGRAM: conclusion.program, REPRO: repro.source.encode()}
+        files |= exported_files(details, "repro")
+        if repro.data:
+            files[MODEL_NAME if details.reference else DATA_NAME] = repro.data
         return self._save(self._ruled(finding), files), trigger
 
     def _ruled(self, finding: Finding) -> Finding:
@@ -222,28 +187,22 @@ class Ledger:
         return finding
 
 
-def _is_same(finding: Finding, data: dict[str, Any]) -> bool:
+def _is_same(finding: Finding, it: Identity) -> bool:
     """One call that fails under one unusual condition is one bug, in however many ways it shows."""
-    if "key" not in data:  # it was known or gone, and so never reduced
-        return False
-    if finding.key == data["key"]:
-        return True
-    is_unusual = any(traits for _, traits in data["trigger"])
-    return (
-        is_unusual
-        and data["trigger"] in finding.details.get("triggers", ())
-        and parse(finding.spec).variant == parse(data["spec"]).variant
+    return finding.key == it.key or (
+        any(traits for _, traits in it.trigger)
+        and it.trigger in finding.details.triggers
+        and parse(finding.spec).variant == parse(it.spec).variant
     )
 
 
-def _with_trigger(finding: Finding, data: dict[str, Any]) -> tuple[Finding, str]:
-    pairs = list(
-        zip(finding.details.get("signatures", ()), finding.details.get("triggers", ()), strict=True)
-    )
-    pair = (data["signature"], data["trigger"])
-    if pair not in pairs:
-        pairs = [*pairs[: _MOST_TRIGGERS - 1], pair]
-    columns = {"signatures": [each for each, _ in pairs], "triggers": [each for _, each in pairs]}
-    return replace(
-        finding, details={**finding.details, **columns}
-    ), f"{finding.id}/{pairs.index(pair)}"
+def _ways(finding: Finding) -> list[tuple[Signature, Trigger]]:
+    return list(zip(finding.details.signatures, finding.details.triggers, strict=True))
+
+
+def _with_trigger(finding: Finding, it: Identity) -> tuple[Finding, str]:
+    ways, way = _ways(finding), (it.signature, it.trigger)
+    ways = ways if way in ways else [*ways[: _MOST_TRIGGERS - 1], way]
+    signatures, triggers = zip(*ways, strict=True)
+    details = replace(finding.details, signatures=signatures, triggers=triggers)
+    return replace(finding, details=details), f"{finding.id}/{ways.index(way)}"

@@ -8,19 +8,24 @@ from __future__ import annotations
 import json
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
+
+from cattrs import BaseValidationError
 
 from corpus.errors import InputError
 from fuzz.findings.finding import Finding
 from fuzz.host.files import write_atomically
+from fuzz.host.records import T, from_data, to_data
+from fuzz.oracle.verdict import Outcome
 
 VERSION = 1
 DATABASE, PROGRAM, REPRO = "campaign.sqlite", "program.safetensors", "repro.py"
 
+DATA_NAME, MODEL_NAME = "repro.data", "repro.onnx"  # what a repro reads, by its dialect
 _OWN_NAMES = ("index.html", "errors.log", "findings", "failures")
 
 _SCHEMA = f"""
@@ -48,7 +53,10 @@ class Failure:
 
     id: int
     spec: str
-    details: dict[str, Any]
+    outcome: Outcome
+    finding: str | None = None  # the unreduced finding that it has started
+    optional: bool = False  # it can only teach another trigger of a known bug
+    by_the_way: bool = False  # it was met while another was being reduced
 
 
 @dataclass(frozen=True)
@@ -110,7 +118,7 @@ class Store:
     def _errors(self) -> Iterator[None]:
         try:
             yield
-        except json.JSONDecodeError as error:
+        except (json.JSONDecodeError, BaseValidationError) as error:
             raise InputError(
                 f"the campaign in {self.folder} holds damaged JSON ({error}). Restore "
                 f"{DATABASE} from a copy; the repros in findings/ do not depend on it"
@@ -121,11 +129,17 @@ class Store:
                 "folder; what was stored before is kept"
             ) from error
 
-    def _json(self, text: str | None, kind: type = object) -> Any:
+    def _json(self, text: str | None) -> Any:
         with self._errors():
-            if not isinstance(value := json.loads(text or ""), kind):
-                raise json.JSONDecodeError(f"no {kind.__name__}", str(text), 0)
-            return value
+            return json.loads(text or "")
+
+    def _record(self, kind: type[T], names: Sequence[str], row: Sequence[Any]) -> T:
+        """The last column is JSON: either a field, or an object that holds further fields."""
+        data, last = dict(zip(names, row, strict=True)), self._json(row[-1])
+        with self._errors():
+            if not isinstance(last, dict):
+                raise json.JSONDecodeError("no object", row[-1], 0)
+            return from_data({**last, **data, "details": last}, kind)
 
     def _run(self, sql: str, *values: Any) -> list[Any]:
         with self._errors():
@@ -147,10 +161,7 @@ class Store:
 
     def _select(self, where: str = "1", *values: Any) -> list[Finding]:
         sql = f"SELECT {', '.join(_COLUMNS)} FROM findings WHERE {where} ORDER BY first_seen, id"
-        return [
-            Finding(*row[:-3], bool(row[-3]), bool(row[-2]), self._json(row[-1], dict))  # type: ignore[call-arg]
-            for row in self._run(sql, *values)
-        ]
+        return [self._record(Finding, _COLUMNS, row) for row in self._run(sql, *values)]
 
     def findings(self) -> list[Finding]:
         return self._select()
@@ -169,8 +180,8 @@ class Store:
     def save(self, finding: Finding, files: Mapping[str, bytes | str] | None = None) -> None:
         for name, data in (files or {}).items():
             write_atomically(self.file(finding, name), data)
-        row = {**asdict(finding), "details": json.dumps(finding.details)}
-        values = [_storable(row[name]) for name in _COLUMNS]
+        *values, details = map(_storable, to_data(finding).values())
+        values.append(json.dumps(details))
         self._run(f"REPLACE INTO findings VALUES ({', '.join('?' * len(values))})", *values)
 
     def add_hits(self, id: str, count: int) -> None:
@@ -200,13 +211,14 @@ class Store:
 
     def failures(self) -> list[Failure]:
         rows = self._run("SELECT id, spec, details FROM failures ORDER BY id")
-        found = [Failure(id, spec, self._json(details, dict)) for id, spec, details in rows]
+        found = [self._record(Failure, ("id", "spec", "details"), row) for row in rows]
         return [each for each in found if self._program_path(each).is_file()]
 
-    def add_failure(self, spec: str, details: dict[str, Any], program: bytes) -> Failure:
+    def add_failure(self, failure: Failure, program: bytes) -> Failure:
+        """It gets its id here."""
         sql = "INSERT INTO failures (spec, details) VALUES (?, ?)"
-        self._run(sql, spec, json.dumps(details))
-        failure = Failure(self._run("SELECT last_insert_rowid()")[0][0], spec, details)
+        self._run(sql, failure.spec, json.dumps(to_data(failure)))
+        failure = replace(failure, id=self._run("SELECT last_insert_rowid()")[0][0])
         write_atomically(self._program_path(failure), program)
         return failure
 

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 
 from corpus.errors import InputError
+from corpus.program import dtypes
 
-FLOAT_DTYPES = ("float32", "float64", "float16", "bfloat16")
-INTEGER_DTYPES = ("int64", "int32", "int16", "int8", "uint8")
-DTYPES = (*FLOAT_DTYPES, *INTEGER_DTYPES, "bool")
+DTYPES = tuple(dtypes.DTYPES)
+FLOAT_DTYPES = tuple(name for name, each in dtypes.DTYPES.items() if each.kind == "float")
+INTEGER_DTYPES = tuple(name for name, each in dtypes.DTYPES.items() if each.kind == "integer")
 
 FEATURES = {
     "options": "optional arguments away from their defaults",

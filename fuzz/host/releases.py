@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import shutil
 import site
 import subprocess
@@ -12,11 +11,13 @@ import venv
 from importlib import metadata
 from pathlib import Path
 
+from packaging.requirements import Requirement
+from packaging.version import InvalidVersion, Version
+
 from corpus.errors import InputError
 from fuzz.host.cache import cache_folder
 
 _PIP_SECONDS = 3600
-_RELEASE = re.compile(r"(\d+(?:\.\d+)*)(?:\.post(\d+))?")
 
 
 def _pip(*arguments: str) -> str:
@@ -31,20 +32,19 @@ def _pip(*arguments: str) -> str:
     return done.stdout
 
 
-def order(version: str) -> tuple[tuple[int, ...], int]:
-    found = _RELEASE.fullmatch(version)
-    if not found:
-        raise InputError(f"bad version {version!r}: write a final release, such as 0.26.0")
-    numbers = [int(each) for each in found[1].split(".")]
-    return (*numbers, *[0] * (4 - len(numbers))), int(found[2] or 0)
+def release(version: str) -> Version:
+    """A post-release stands for its release."""
+    try:
+        return Version(Version(version).base_version)
+    except InvalidVersion:
+        raise InputError(f"bad version {version!r}: write one such as 0.26.0") from None
 
 
 def releases(package: str) -> list[str]:
-    """The final releases that pip offers, oldest first. A post-release stands for its release."""
+    """The final releases that pip offers, oldest first."""
     listed = _pip("index", "versions", package).partition("Available versions:")[2]
-    versions = (each.strip().partition("+")[0] for each in listed.partition("\n")[0].split(","))
-    ordered = sorted(filter(_RELEASE.fullmatch, versions), key=order)
-    return list({order(version)[0]: version for version in ordered}.values())
+    versions = sorted(Version(each) for each in listed.partition("\n")[0].replace(",", " ").split())
+    return list({each.base_version: each.public for each in versions}.values())
 
 
 def environment(package: str, version: str, *, oldest_dependencies: bool = False) -> str:
@@ -71,6 +71,6 @@ def environment(package: str, version: str, *, oldest_dependencies: bool = False
 
 def _lower_bounds(package: str, packages: Path) -> list[str]:
     found = metadata.distributions(name=package, path=[str(packages)])
-    requirements = (line for each in found for line in each.requires or () if ";" not in line)
-    bounds = (re.match(r"([\w.-]+).*?>=\s*([\w.]+)", line) for line in requirements)
-    return [f"{bound[1]}=={bound[2]}" for bound in bounds if bound]
+    needed = [Requirement(line) for each in found for line in each.requires or ()]
+    bounds = ((each.name, bound) for each in needed if not each.marker for bound in each.specifier)
+    return [f"{name}=={bound.version}" for name, bound in bounds if bound.operator == ">="]

@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import math
-import re
 
 import torch
 from torch import Tensor
 
 from corpus.program import Call, schema
-from fuzz.oracle.onnx_calls import IN_FLOAT32
-from fuzz.oracle.rounding import COMPOSITES, Rounding, rounding_of
+from corpus.program.facts import Rounding, facts
+from corpus.program.schema import rounding_of
 
 WIDE = torch.float64
-_CENTRES = ("layer_norm", "group_norm", "instance_norm")
-_INTERPOLATES = re.compile("_?upsample_|grid_sampler|Resize|Upsample|GridSample")
+COMPOSITES = (Rounding.COMPOSITE, Rounding.LOGARITHMIC)
 
 
 def error_scale(
@@ -26,14 +24,9 @@ def error_scale(
     return (size + inner * _share_in_float32(dtype)) * _gain(call, result, operands, dtype)
 
 
-def has_labels(call: Call) -> bool:
-    """These losses compare their last tensor with 1 and -1, and compute nothing from it."""
-    return call.operator.endswith("embedding_loss")
-
-
 def coarsest(call: Call, dtype: torch.dtype) -> torch.dtype:
     is_trigamma = call.operator == "polygamma" and call.args[0] == 1  # eager's has nine digits
-    if (call.operator in IN_FLOAT32 or is_trigamma) and dtype == WIDE:
+    if (facts(call.op).coarse or is_trigamma) and dtype == WIDE:
         return torch.float32
     return dtype if call.autocast is None or dtype == WIDE else max(dtype, call.autocast, key=eps)
 
@@ -57,14 +50,14 @@ def _magnitude(
 
 def _misplacement(call: Call, operands: list[Tensor]) -> float:
     """An interpolation rounds the position that it reads, which grows with the input's size."""
-    if not _INTERPOLATES.match(call.operator) or not operands[0].numel():
+    if not facts(call.op).interpolates or not operands[0].numel():
         return 0
     return largest(operands[0]) * max(operands[0].shape)
 
 
 def _score_error(call: Call, operands: list[Tensor]) -> float:
     """Attention rounds its scores, however large, and a softmax passes on a quarter of that."""
-    if "scaled_dot_product" not in call.operator or not all(t.numel() for t in operands):
+    if not facts(call.op).attends or not all(t.numel() for t in operands):
         return 0
     query, key, value = operands[:3]
     scale = call.kwargs.get("scale")
@@ -74,7 +67,7 @@ def _score_error(call: Call, operands: list[Tensor]) -> float:
 
 def _centring_error(call: Call, operands: list[Tensor]) -> float:
     """A norm rounds its mean. That shifts a whole row, which no error in its elements can do."""
-    if not call.operator.endswith(_CENTRES) or not operands[0].numel():
+    if not facts(call.op).centres or not operands[0].numel():
         return 0
     x, named = operands[0], schema.named_args(call)
     if isinstance(shape := named.get("normalized_shape"), tuple):

@@ -8,7 +8,6 @@ import time
 from collections import defaultdict, deque
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -21,24 +20,14 @@ from fuzz import targets
 from fuzz.oracle import signature
 from fuzz.oracle.judge import EAGER, ORACLE, judge, judge_program
 from fuzz.oracle.refusals import require_space
-from fuzz.oracle.verdict import Outcome
+from fuzz.oracle.verdict import Outcome, Signature
 from fuzz.targets import Spec
-from fuzz.workers.sandbox import Death, Enter, Sandbox, Work
+from fuzz.workers.sandbox import Death, Enter, Limits, Sandbox, Work
 
 _INHERIT_ELEMENTS = 4_000_000
 _LEAST_SECONDS, _PATIENCE, _COLD_PATIENCE = 2.0, 12, 3
 _MOST_SIZE = 8
-_START_UP_SECONDS = 180.0
-
-
-@dataclass(frozen=True)
-class Limits:
-    seconds: float = 30.0
-    memory: int = 4 << 30
-
-    def with_start_up(self) -> Limits:
-        """An outside compiler builds its caches when it is first used."""
-        return Limits(self.seconds + _START_UP_SECONDS, self.memory)
+_SETTLING_SECONDS = 180.0
 
 
 class Bench:
@@ -54,10 +43,15 @@ class Bench:
         self._used, self._files = False, 0
         self._times: dict[str, deque[float]] = defaultdict(partial(deque, maxlen=100))
 
+    @property
+    def patience(self) -> float:
+        """Seconds for work that may have to import a compiler, or build its caches."""
+        return self.limits.seconds + _SETTLING_SECONDS
+
     def load(self, spec: Spec) -> None:
         """Import a target's compiler here, so that every later fork has it."""
         if spec.target.name not in self._loaded:
-            targets.require_installed(spec)
+            spec.require_installed()
             try:
                 spec.target.load()
             except InputError:
@@ -86,11 +80,11 @@ class Bench:
     def in_eager(self, work: Work) -> Any:
         """Work that only eager can kill, in a lasting fork that no target has run in."""
         self._beside.start(work)
-        return self._beside.wait(self.limits.with_start_up().seconds, self.limits.memory)
+        return self._beside.wait(self.patience, self.limits.memory)
 
     def warm_up_for_files(self, spec: Spec) -> None:
         """From the second file on, pay for the lazy imports of export and the compiler here."""
-        if self._files == 1 and spec.is_built_in:
+        if self._files == 1 and spec.target.is_built_in:
             with suppress(Exception):
                 judge(to_case(trivial_program()), spec, lambda stage: None)
             gc.freeze()
@@ -125,8 +119,8 @@ class Bench:
             seconds = self.limits.seconds * min(size, _MOST_SIZE)
             if not patient and len(times) >= 3:
                 seconds = min(seconds, max(_LEAST_SECONDS, max(times) * size))
-            if spec.target.extra and (patient or not times):
-                seconds = self.limits.with_start_up().seconds
+            if spec.target.start_up and (patient or not times):
+                seconds = self.limits.seconds + spec.target.start_up
             result = sandbox.wait(seconds, self.limits.memory, caches=spec.target.cache_bytes)
             self.last_seconds = time.monotonic() - started
             if isinstance(result, Death):
@@ -140,7 +134,7 @@ class Bench:
     def _warm_up(self) -> None:
         """Once sandboxes are being replaced, pay for the compilers' lazy imports here, once."""
         for name, spec in self._loaded.items():
-            if name not in self._warm and spec.target.extra:
+            if name not in self._warm and spec.target.start_up:
                 self._warm.add(name)
                 with suppress(Exception):
                     judge_program(trivial_program(), spec)
@@ -175,8 +169,9 @@ def outcome_of(death: Death, limits: Limits) -> Outcome:
     # Memory that compiled code has spoiled can take until the comparison to do harm.
     stage = "run" if death.stage == ORACLE else death.stage
     if death.cause == "timeout":
-        return Outcome("timeout", what, stage, f"timeout|{stage}", death.log)
+        return Outcome("timeout", what, stage, Signature("timeout", stage), death.log)
     complaint = re.search(r"LLVM ERROR: .*|what\(\): .*|Assertion .* failed", death.log)
     words = signature.normalise(complaint[0]) if complaint else ""
     detail = f"{what}: {complaint[0][:200]}" if complaint else what
-    return Outcome("crash", detail, stage, f"death|{stage}|{death.cause}|{words}", death.log)
+    pinned = Signature("death", stage, death.cause, words=words)
+    return Outcome("crash", detail, stage, pinned, death.log)

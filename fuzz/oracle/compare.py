@@ -15,7 +15,7 @@ from corpus.tensors import dense, dtype_name, identical, is_plain, real, same
 from fuzz.oracle.allowance import WIDE
 from fuzz.oracle.envelope import ULPS, Band, Envelope, ulp
 from fuzz.oracle.observations import INPUT, OUTPUT, Name, Observations
-from fuzz.oracle.verdict import Difference, Outcome
+from fuzz.oracle.verdict import Difference, Outcome, Signature
 
 _MOST_EXCESS = 1e18  # beyond this the result was exact, and a ratio says nothing
 _NEAR_MISS, _NEAR_MISS_DEPTH = 3, 5
@@ -31,7 +31,7 @@ def compare(
         index, label = (int(name.label), "") if name.label.isdigit() else (0, name.label)
         found = replace(found, place=name.place, index=index, label=label, binding=binding)
         place = "" if name.place in (OUTPUT, INPUT) else f" of a {name.place}"
-        signature = f"mismatch|{found.kind}{place}"
+        signature = Signature("mismatch", cause=found.kind + place)
         return Outcome("mismatch", str(found), "run", signature, difference=found)
 
     if odd := sorted(expected.keys() ^ actual.keys()):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from typing import Any
@@ -14,7 +15,6 @@ from corpus.aten.tape import Tape
 from corpus.case import SEED, Case
 from corpus.errors import InputError, InvalidProgramError, message_of, summary
 from corpus.leaves import tensor_leaves
-from corpus.onnx.recognise import require_onnx
 from corpus.printer import to_case
 from corpus.printer.forward import input_names
 from corpus.program import Program, Ref
@@ -35,8 +35,8 @@ from fuzz.oracle.observations import (
     outputs,
 )
 from fuzz.oracle.refusals import outcome_of_error
-from fuzz.oracle.verdict import Outcome
-from fuzz.targets import Spec, export, onnx_readers
+from fuzz.oracle.verdict import WRONG_VALUES, Outcome
+from fuzz.targets import Spec, export
 from fuzz.targets.target import Job
 
 # Stages of our own. A process that dies in one of them says nothing about the target.
@@ -47,19 +47,11 @@ def judge_program(
     program: Program, spec: Spec, enter: Callable[[str], None] = lambda stage: None
 ) -> Outcome:
     enter(EAGER)
-    if program.is_onnx:
-        return _judge_model(program, onnx_readers.reading_onnx(spec), enter)
-    return judge(to_case(program), spec, enter, program)
-
-
-def _judge_model(program: Program, spec: Spec, enter: Callable[[str], None]) -> Outcome:
-    require_onnx()
-    from corpus.onnx import reference, write
-
-    if spec.target.name == "onnxruntime":  # it cannot be its own reference
-        program = reference.without_stand_in(program)
+    dialect, spec = program.dialect, spec.reading(program.dialect.name)
+    if spec.target.stands_in:  # it cannot be its own reference
+        program = dialect.without_stand_in(program)
     try:
-        case = write.to_case(program)
+        case = dialect.to_case(program)
     except InvalidProgramError as error:
         return Outcome("invalid", str(error), EAGER)
     return judge(case, spec, enter, program)
@@ -78,7 +70,7 @@ def judge(
         except InputError:
             return outcome
         alone = _judge_whole(to_case(part), spec, enter, part)[0] if part else outcome
-    if alone.signature != "mismatch|values":
+    if alone.signature != WRONG_VALUES:
         return outcome
     return replace(alone, detail=f"its float64 ops on their own, {alone.detail}", isolated=doubts)
 
@@ -91,9 +83,9 @@ def _judge_whole(
     trial = _Trial(case, spec, enter, program, Snapshot(case.module))
     try:
         expected = [trial.in_eager(at) for at in range(len(case.bindings))]
+    except InvalidProgramError as error:
+        return Outcome("invalid", str(error), EAGER), ()
     except Exception as error:
-        if case.onnx is not None:
-            return Outcome("invalid", str(error), EAGER), ()
         return Outcome("invalid", f"eager PyTorch rejects the model: {summary(error)}", EAGER), ()
     try:
         outcome = trial.verdict(expected)
@@ -123,6 +115,7 @@ class _Trial:
     program: Program | None
     snapshot: Snapshot
     stage: str = ""
+    job: Job = field(init=False)
     doubts: set[int] = field(default_factory=set)  # passed, perhaps thanks to narrower floats
 
     def enter(self, stage: str) -> None:
@@ -134,13 +127,21 @@ class _Trial:
             return self._observe(self.case.module, binding, self.snapshot.changed)
 
     def _observe(
-        self, function: Callable[..., Any], binding: int, written: Callable[[], Sequence[str]]
+        self,
+        function: Callable[..., Any],
+        binding: int,
+        written: Callable[[], Sequence[str]],
+        tape: Tape | None = None,
     ) -> Observations:
         inputs = self.case.inputs(binding)
         torch.default_generator.manual_seed(SEED)
-        seen = outputs(function(*inputs))
+        with tape or nullcontext():
+            result = function(*inputs)
+        seen = outputs(result)
         names = written() if self.spec.target.writes_inputs else ()
         seen |= {Name(BUFFER, n): weights(self.case.module).get(n) for n in names}
+        if tape:
+            return seen | numbered(INPUT, tensor_leaves(inputs))
         if self.snapshot.holds_tensors or binding + 1 < len(self.case.bindings):
             seen = {n: each.clone() if torch.is_tensor(each) else each for n, each in seen.items()}
         if self.spec.target.writes_inputs:
@@ -153,7 +154,7 @@ class _Trial:
         with self.snapshot:  # the oracle must not see what the target has made of the module
             actual = self._on_the_target(expected)
         result = Outcome("ok", static=len(actual) < len(expected))
-        guards_after = self.case.onnx is None and self.spec.target.guards == "after"
+        guards_after = self._guards == "after"
         for binding, (wanted, got) in enumerate(zip(expected, actual, strict=False)):
             self.enter(ORACLE)
             outcome = self._judged(binding, wanted, got)
@@ -165,19 +166,23 @@ class _Trial:
                 result = replace(outcome, static=result.static)
         return result
 
+    @property
+    def _guards(self) -> str:
+        return "never" if self.case.dynamic_shapes is None else self.spec.target.guards
+
     def _admits(self, binding: int) -> bool:
         self.enter(ORACLE)
         with self.snapshot:
-            return export.admits(self.case, binding)
+            return export.admits(self.job, binding)
 
     def _on_the_target(self, expected: list[Observations]) -> list[Observations | Outcome]:
         """What each binding gave, up to a failure or to sizes that export's guards rule out."""
         target, actual = self.spec.target, list[Observations | Outcome]()
-        guards_before = self.case.onnx is None and target.guards == "before"
+        self.job = Job(self.case, self.spec.options, self.enter, self.program)
         try:
-            compiled = target.compile(Job(self.case, self.spec.options, self.enter, self.program))
+            compiled = target.compile(self.job)
             for binding, wanted in enumerate(expected):
-                if binding and guards_before and not self._admits(binding):
+                if binding and self._guards == "before" and not self._admits(binding):
                     break
                 written = [name.label for name in wanted if name.place == BUFFER]
                 self.enter("run")
@@ -215,8 +220,9 @@ class _Trial:
             return Envelope(program, binding, {n: named[n] for n in expected})
         written = [name.label for name in expected if name.place == BUFFER]
         try:
-            with self.snapshot, Tape() as tape:
-                seen = self._observe(self.case.module, binding, written.copy)
+            with self.snapshot:
+                seen = self._observe(self.case.module, binding, written.copy, tape := Tape())
+                seen = {name: seen[name] for name in expected if name in seen}
                 named = {
                     n: tape.keep(v) for n, v in seen.items() if torch.is_tensor(v) or is_number(v)
                 }

@@ -12,14 +12,14 @@ from corpus.errors import InvalidProgramError
 from corpus.program import Call, Program
 from corpus.program.eager import evaluate, execute, tensors_in
 from corpus.tensors import unexpanded
-from fuzz.oracle.record import Seen, observed
+from fuzz.oracle.record import Recorded, observed
 from fuzz.oracle.undefined import Undefined
 
 _RUNS = 48  # about twenty are random, and each moves an `argmax` of two only half the time
 
 
 def undefined_masks(
-    program: Program, binding: int, seen: dict[str, Seen], eager: list[Tensor]
+    program: Program, binding: int, seen: dict[str, Recorded], eager: list[Tensor]
 ) -> list[Tensor | None]:
     """For each observed tensor, the elements that depend on an undefined one.
 
@@ -41,7 +41,7 @@ def undefined_masks(
     return masks
 
 
-def _scrambled(program: Program, binding: int, seen: dict[str, Seen], run: int) -> list[Tensor]:
+def _scrambled(program: Program, binding: int, seen: dict[str, Recorded], run: int) -> list[Tensor]:
     generator = torch.Generator().manual_seed(run)
 
     def step(call: Call, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:

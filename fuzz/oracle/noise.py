@@ -13,20 +13,17 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from corpus.program import Call, Program, schema
+from corpus.program import Call, Program, dialect, schema
 from corpus.program.eager import Step, evaluate, execute, tensors_in
+from corpus.program.facts import Rounding, facts
+from corpus.program.schema import rounding_of
 from corpus.tensors import copy_tensor, dense, is_plain, real
-from fuzz.oracle.allowance import WIDE, coarsest, eps, error_scale, has_labels, is_exact, rounded
-from fuzz.oracle.onnx_calls import execute_wide
-from fuzz.oracle.record import Seen, observed, shares_memory
-from fuzz.oracle.rounding import COMPOSITES, Rounding, base_name, rounding_of
-
-# These look at a dtype's bits or limits, so they must see the dtype that the program gives them.
-_NATIVE = frozenset(["nextafter", "nan_to_num", "frexp"])
+from fuzz.oracle.allowance import COMPOSITES, WIDE, coarsest, eps, error_scale, is_exact, rounded
+from fuzz.oracle.record import Recorded, observed, shares_memory
 
 
 def wide_run(
-    program: Program, binding: int, seen: dict[str, Seen], seed: int, scale: float | None
+    program: Program, binding: int, seen: dict[str, Recorded], seed: int, scale: float | None
 ) -> list[Tensor]:
     """What a caller sees after one run. Errors are up to `scale` ulps; None is plain float64."""
     sampler = _Sampler(seen, seed, scale)
@@ -85,7 +82,7 @@ def _nan_without_infinities(run: Step, call: Call, arguments: Any) -> Iterator[T
 class _Sampler:
     """One imagined compiler: for each call it decides how to round, and how far to be off."""
 
-    def __init__(self, seen: dict[str, Seen], seed: int, scale: float | None) -> None:
+    def __init__(self, seen: dict[str, Recorded], seed: int, scale: float | None) -> None:
         self.seen = seen
         self.varies, self.scale = scale is not None, scale or 0.0
         self.choices = random.Random(seed)
@@ -95,7 +92,7 @@ class _Sampler:
         seen = self.seen[call.name]
         if not any(map(_rounds, (*seen.operands, *seen.results))):
             return execute(call, args, kwargs)
-        if base_name(call) in _NATIVE or call.op == "aten.view.dtype":
+        if facts(call.op).sees_bits or call.op == "aten.view.dtype":
             return _natively(call, args, kwargs, seen)
         kind = rounding_of(call)
         # A fused kernel keeps intermediates in a wider type; an unfused one rounds each.
@@ -104,7 +101,8 @@ class _Sampler:
             # Eager's own kernel is right too, with whatever it does to such operands.
             return _natively(call, args, kwargs, seen)
         wide_call, operands = replace(call, autocast=None), tensors_in((args, *kwargs.values()))
-        run: Step = partial(execute_wide, seen.operands) if call.namespace == "onnx" else execute
+        widely = dialect(call.namespace).execute_wide
+        run: Step = partial(widely, seen.operands) if widely else execute
         wide_args, wide_kwargs = self._arguments(call, (args, kwargs), kind, rounds)
         kept_nans: Iterator[Tensor] = iter(())
         if kind in COMPOSITES and self.varies and any(dense(t).isinf().any() for t in operands):
@@ -119,12 +117,12 @@ class _Sampler:
         writes = bool(schema.written(call))
         if writes and result is not args[0] and isinstance(result, Tensor):
             result = args[0].copy_(result)
-        facts = iter(zip(seen.results, seen.views, strict=True))
+        kinds = iter(zip(seen.results, seen.views, strict=True))
 
         def finish(tensor: Any) -> Any:
             if not isinstance(tensor, Tensor):
                 return tensor
-            (dtype, is_view), kept = next(facts, (tensor.dtype, True)), next(kept_nans, None)
+            (dtype, is_view), kept = next(kinds, (tensor.dtype, True)), next(kept_nans, None)
             if not is_view and shares_memory(tensor, operands):
                 tensor = tensor.clone()  # a cast, which in float64 gave its operand back
             if not _is_float(tensor) or not self.varies or (is_view and not writes):
@@ -154,7 +152,7 @@ class _Sampler:
         scalars_in = computes_in if rounds or computes_in == WIDE else torch.float32
         if kind is Rounding.BASIC and not rounds and self.varies and self.choices.random() < 0.5:
             scalars_in = WIDE  # to keep all its digits is more exact, and no bug
-        labels = tensors_in(arguments[0])[-1] if has_labels(call) else None
+        labels = tensors_in(arguments[0])[-1] if facts(call.op).labels else None
         makes_values = not seen.operands  # the bounds of `arange` decide its length
         # A comparison or an `argmax` adds no error, so it must get the ties of exact values right.
         decides = bool(seen.results) and not _rounds(seen.results[0])
@@ -213,7 +211,7 @@ class _Sampler:
         return torch.where(tensor.isfinite(), moved, tensor)
 
 
-def _natively(call: Call, args: tuple[Any, ...], kwargs: dict[str, Any], seen: Seen) -> Any:
+def _natively(call: Call, args: tuple[Any, ...], kwargs: dict[str, Any], seen: Recorded) -> Any:
     dtypes = iter(seen.operands)
     narrow_args, narrow_kwargs = _map(
         (args, kwargs), lambda arg: arg.to(next(dtypes)) if isinstance(arg, Tensor) else arg

@@ -96,18 +96,16 @@ def _overflowing_multiple(named: Named, result: Tensor) -> Tensor:
     return _lowest_integer(named, result) | (exact > torch.iinfo(result.dtype).max) & is_signed
 
 
-_BY_NAMES: dict[str, Quirk] = {
-    "scaled_dot_product_attention": _nonfinite_scores,
-    "addmm addmv addbmm baddbmm addr": _scaled_product,
-    "conv1d conv2d conv3d convolution": _nonfinite_times_padding,
-    "upsample_linear1d upsample_bilinear2d upsample_trilinear3d": _nonfinite_neighbours,
-    "upsample_bicubic2d": _nonfinite_neighbours,
-    "embedding_bag _embedding_bag _embedding_bag_forward_only": _nan_in_a_bag,
-    "cdist _cdist_forward pdist _pdist_forward": _nan_in_a_distance,
-    "polygamma special_polygamma": _polygamma_limits,
-    "prod": _overflow_times_zero,
-    "slice_scatter select_scatter diagonal_scatter": _overlapping_base,
-    "gcd": _lowest_integer,
-    "lcm": _overflowing_multiple,
+QUIRKS: dict[str, Quirk] = {
+    "nonfinite scores": _nonfinite_scores,
+    "scaled product": _scaled_product,
+    "nonfinite times padding": _nonfinite_times_padding,
+    "nonfinite neighbours": _nonfinite_neighbours,
+    "nan in a bag": _nan_in_a_bag,
+    "nan in a distance": _nan_in_a_distance,
+    "polygamma limits": _polygamma_limits,
+    "overflow times zero": _overflow_times_zero,
+    "overlapping base": _overlapping_base,
+    "lowest integer": _lowest_integer,
+    "overflowing multiple": _overflowing_multiple,
 }
-QUIRKS = {name: quirk for names, quirk in _BY_NAMES.items() for name in names.split()}

@@ -14,7 +14,7 @@ from fuzz.oracle.undefined import Undefined, undefined_in
 
 
 @dataclass(frozen=True)
-class Seen:
+class Recorded:
     operands: tuple[torch.dtype, ...]
     results: tuple[torch.dtype, ...]
     views: tuple[bool, ...]  # whether each result shares memory with an operand
@@ -29,14 +29,14 @@ def shares_memory(tensor: torch.Tensor, others: list[torch.Tensor]) -> bool:
     )
 
 
-def record(program: Program, binding: int) -> tuple[Trace, dict[str, Seen]]:
-    seen: dict[str, Seen] = {}
+def record(program: Program, binding: int) -> tuple[Trace, dict[str, Recorded]]:
+    seen: dict[str, Recorded] = {}
 
     def step(call: Call, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         operands = tensors_in((args, tuple(kwargs.values())))
         result = execute(call, args, kwargs)
         results = tensors_in(result)
-        seen[call.name] = Seen(
+        seen[call.name] = Recorded(
             tuple(each.dtype for each in operands),
             tuple(each.dtype for each in results),
             tuple(shares_memory(each, operands) for each in results),

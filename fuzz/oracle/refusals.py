@@ -9,7 +9,8 @@ import tempfile
 
 from corpus.errors import InputError, message_of
 from fuzz.oracle import signature
-from fuzz.oracle.verdict import Outcome
+from fuzz.oracle.verdict import Outcome, Signature
+from fuzz.targets.onnx_export import CHECK_STAGE
 from fuzz.targets.target import Target
 
 # Python and NumPy word their own errors much as a compiler words a refusal.
@@ -27,8 +28,11 @@ def outcome_of_error(error: BaseException, stage: str, target: Target) -> Outcom
     refusal = next((each for each in chain if isinstance(each, NotImplementedError)), None)
     message = message_of(cause := refusal or chain[-1])
     text = f"{type(cause).__name__}: {signature.headline(message)}"[:500]
-    if refusal or (re.search(target.unsupported, text) and not _ORDINARY.search(text)):
-        return Outcome("unsupported", text, stage, signature.normalise(message))
+    is_plain = _ORDINARY.search(text) or stage == CHECK_STAGE  # the checker refuses nothing
+    if refusal or (re.search(target.unsupported, text) and not is_plain):
+        return Outcome(
+            "unsupported", text, stage, Signature("refusal", words=signature.normalise(message))
+        )
     pinned = signature.crash_signature(stage, error, target.frames)
     return Outcome("crash", text, stage, pinned, signature.error_log(error))
 

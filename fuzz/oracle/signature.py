@@ -10,6 +10,7 @@ from subprocess import CalledProcessError
 
 from corpus.errors import message_of
 from corpus.secrets import redact
+from fuzz.oracle.verdict import Signature
 
 _DTYPES = (
     r"\b(torch\.)?(b?float|u?int|complex)\d+\b|\b(bool|half|double|float|long|int|byte|char)\b"
@@ -110,18 +111,10 @@ def own_frame(error: BaseException, paths: Sequence[str]) -> str:
     return ""
 
 
-def crash_signature(stage: str, error: BaseException, paths: Sequence[str]) -> str:
+def crash_signature(stage: str, error: BaseException, paths: Sequence[str]) -> Signature:
     root = causes(error)[-1]
-    parts = (stage, type(root).__name__, own_frame(root, paths), normalise(message_of(root)))
-    return "|".join(("crash", *parts))
-
-
-def fails_alike(one: str, other: str) -> bool:
-    """Whether two signatures may be one bug's in two releases, which move stages and frames."""
-    first, second = (each.split("|") for each in (one, other))
-    if first[0] == second[0] == "crash":
-        return first[2] == second[2] and (first[3] == second[3] != "" or first[4:] == second[4:])
-    return first[0] == second[0] and (first[0] != "mismatch" or first == second)
+    words = normalise(message_of(root))
+    return Signature("crash", stage, type(root).__name__, own_frame(root, paths), words)
 
 
 def error_log(error: BaseException) -> str:

@@ -12,9 +12,9 @@ from torch import Tensor
 
 from corpus.program import Call, schema
 from corpus.program.eager import tensors_in
+from corpus.program.facts import facts, plain_name
 from corpus.tensors import addresses, is_plain, same
 from fuzz.oracle.quirks import QUIRKS, Quirk
-from fuzz.oracle.rounding import base_name
 
 
 @dataclass(frozen=True)
@@ -37,10 +37,10 @@ def undefined_in(
     if not all(map(is_plain, (*tensors_in(args), *results))):
         return ()
     named = schema.named_args(replace(call, args=args, kwargs=kwargs))
-    rules: list[Rule] = [_RULES[base_name(call)]] if base_name(call) in _RULES else []
+    rules: list[Rule] = [RULES[rule]] if (rule := facts(call.op).undefined) else []
     if _is_random(call, named) or _overlaps(call, named):
         rules.append(_everything)
-    if named.get("dtype") is not None or base_name(call) in _CASTS:
+    if named.get("dtype") is not None or facts(call.op).casts:
         rules.append(_out_of_range)
     return tuple(each for rule in rules for each in rule(named, results) if each.mask.any())
 
@@ -84,7 +84,7 @@ def _overlaps(call: Call, named: dict[str, Any]) -> bool:
                 continue
             read, write = addresses(source), addresses(target)
             in_step = torch.Tag.pointwise in schema.function(call.op).tags  # type: ignore[attr-defined]
-            in_step = (in_step or base_name(call) == "copy") and torch.equal(read, write)
+            in_step = (in_step or plain_name(call.operator) == "copy") and torch.equal(read, write)
             if not in_step and torch.isin(read, write).any():
                 return True
     return False
@@ -96,9 +96,6 @@ def _all(tensor: Tensor) -> Tensor:
 
 def _everything(named: dict[str, Any], results: list[Tensor]) -> Iterator[Undefined]:
     return (Undefined(at, _all(each)) for at, each in enumerate(results))
-
-
-_CASTS = frozenset(["type_as", "to", "copy", "fill", "slice_scatter", "select_scatter"])
 
 
 def _out_of_range(named: dict[str, Any], results: list[Tensor]) -> Iterator[Undefined]:
@@ -151,16 +148,21 @@ def _running_ties(named: dict[str, Any], results: list[Tensor]) -> Iterator[Unde
         yield Undefined(1, (indices > 0) & same(before, values), source.shape[dim])
 
 
-def _repeated_writes(count: Callable[[Tensor, dict[str, Any]], Tensor]) -> Rule:
-    """Several values written to one element. `count` adds 1 to zeros wherever the op writes."""
-
-    def rule(named: dict[str, Any], results: list[Tensor]) -> Iterator[Undefined]:
-        source = next((named[key] for key in ("src", "values", "source") if key in named), None)
-        adds = named.get("accumulate") or named.get("reduce")
-        if source is not None and source.numel() > 1 and not adds:
-            yield Undefined(0, count(torch.zeros(results[0].shape), named) > 1)
-
-    return rule
+def _repeated_writes(named: dict[str, Any], results: list[Tensor]) -> Iterator[Undefined]:
+    """Several values written to one element. The same call adds 1 to zeros wherever it writes."""
+    source = next((named[key] for key in ("src", "values", "source") if key in named), None)
+    if source is None or source.numel() <= 1 or named.get("accumulate") or named.get("reduce"):
+        return
+    zeros, index = torch.zeros(results[0].shape), named.get("index", source)
+    if "indices" in named:
+        counts = torch.ops.aten.index_put(zeros, named["indices"], torch.ones(()), True)
+    elif "dim" not in named:
+        counts = zeros.put(index, torch.ones(index.shape), True)
+    elif "src" in named:
+        counts = zeros.scatter_add(named["dim"], index, torch.ones(index.shape))
+    else:
+        counts = zeros.index_add(named["dim"], index, torch.ones(source.shape))
+    yield Undefined(0, counts > 1)
 
 
 def _wide_shift(named: dict[str, Any], results: list[Tensor]) -> Iterator[Undefined]:
@@ -173,29 +175,13 @@ def _quirk(quirk: Quirk, named: dict[str, Any], results: list[Tensor]) -> Iterat
     yield Undefined(0, torch.as_tensor(quirk(named, results[0])).expand(results[0].shape))
 
 
-def _each(names: str, rule: Rule) -> dict[str, Rule]:
-    return dict.fromkeys(names.split(), rule)
-
-
-_RULES: dict[str, Rule] = {
-    **_each("empty empty_like empty_strided empty_permuted new_empty", _everything),
-    **_each("new_empty_strided resize", _everything),
-    **_each("sort argsort topk", _sorting_ties),
-    **_each("median nanmedian kthvalue mode", _selection_ties),
-    **_each("cummax cummin", _running_ties),
-    **_each("bitwise_left_shift bitwise_right_shift __lshift_ __rshift_", _wide_shift),
-    **_each("__ilshift_ __irshift_", _wide_shift),
+# By the names that the table of op facts gives them.
+RULES: dict[str, Rule] = {
+    "everything": _everything,
+    "sorting ties": _sorting_ties,
+    "selection ties": _selection_ties,
+    "running ties": _running_ties,
+    "repeated writes": _repeated_writes,
+    "wide shift": _wide_shift,
     **{name: partial(_quirk, quirk) for name, quirk in QUIRKS.items()},
-    "index_put": _repeated_writes(
-        lambda zeros, a: torch.ops.aten.index_put(zeros, a["indices"], torch.ones(()), True)
-    ),
-    "scatter": _repeated_writes(
-        lambda zeros, a: zeros.scatter_add(a["dim"], a["index"], torch.ones(a["index"].shape))
-    ),
-    "index_copy": _repeated_writes(
-        lambda zeros, a: zeros.index_add(a["dim"], a["index"], torch.ones(a["source"].shape))
-    ),
-    "put": _repeated_writes(
-        lambda zeros, a: zeros.put(a["index"], torch.ones(a["index"].shape), True)
-    ),
 }

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 BUGS = ("mismatch", "crash", "timeout")
 VERDICTS = ("ok", *BUGS, "unsupported", "unstable", "invalid")
@@ -52,13 +51,52 @@ class Difference:
 
 
 @dataclass(frozen=True)
+class Signature:
+    """How a case fails, without what is particular to the case."""
+
+    kind: str = ""  # "mismatch", "timeout", "crash" for an exception, "death", or "refusal"
+    stage: str = ""
+    cause: str = ""  # what differs, the exception's type, or what ended the process
+    frame: str = ""  # the target's innermost one
+    words: str = ""  # of the message
+
+    def __str__(self) -> str:
+        """As it is stored, and as ids are made from it."""
+        return "|".join(getattr(self, name) for name in _SPELLED.get(self.kind, ("kind",)))
+
+    @classmethod
+    def parse(cls, text: str) -> Signature:
+        names = _SPELLED.get(text.partition("|")[0], ("kind",))
+        return cls(**dict(zip(names, text.split("|", len(names) - 1), strict=False)))
+
+    def is_like(self, other: Signature) -> bool:
+        """Whether the two may be one bug's in two releases, which move stages and frames."""
+        if self.kind == other.kind == "crash":
+            is_placed = self.frame == other.frame != ""
+            return self.cause == other.cause and (is_placed or self.words == other.words)
+        return self.kind == other.kind and (self.kind != "mismatch" or self == other)
+
+
+_SPELLED = {
+    "mismatch": ("kind", "cause"),
+    "timeout": ("kind", "stage"),
+    "crash": ("kind", "stage", "cause", "frame", "words"),
+    "death": ("kind", "stage", "cause", "words"),
+    "refusal": ("kind", "words"),
+}
+WRONG_VALUES, WRONG_SHAPE, WRONG_DTYPE = (
+    Signature("mismatch", cause=each) for each in ("values", "shape", "dtype")
+)
+
+
+@dataclass(frozen=True)
 class Outcome:
     """A verdict with its evidence. Two failures with one `signature` look like the same bug."""
 
     verdict: str
     detail: str = ""
     stage: str = ""
-    signature: str = ""
+    signature: Signature = Signature()
     log: str = ""
     difference: Difference | None = None
     # torch.export fixed a dynamic dim or ruled a binding out, so only the first sizes were run.
@@ -72,15 +110,6 @@ class Outcome:
 
     def __str__(self) -> str:
         return f"{self.verdict}: {self.detail}" if self.detail else self.verdict
-
-    @classmethod
-    def from_json(cls, data: dict[str, Any]) -> Outcome:
-        difference = data.get("difference")
-        if difference:
-            tuples = {key: tuple(difference.get(key, ())) for key in ("position", "suspects")}
-            difference = Difference(**{**difference, **tuples})
-        isolated = tuple(data.get("isolated", ()))
-        return cls(**{**data, "difference": difference, "isolated": isolated})
 
 
 class Verdict(str):

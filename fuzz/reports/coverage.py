@@ -6,11 +6,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from corpus.program.dtypes import DTYPES
 from fuzz.findings.store import Cell
 from fuzz.reports.terminal import short_target
 from fuzz.steering.knowledge import lacks
-
-_ORDER = ("float64", "float32", "float16", "bfloat16", "int64", "int32", "int16", "int8", "uint8")
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,7 @@ def coverage(cells: Sequence[Cell]) -> Coverage:
     for cell in cells:
         groups[cell.variant, cell.version][cell.op, cell.dtype] = cell
     seen = {cell.dtype for cell in cells if cell.dtype}
-    dtypes = [each for each in _ORDER if each in seen] + sorted(seen - set(_ORDER))
+    dtypes = [each for each in DTYPES if each in seen] + sorted(seen - set(DTYPES))
     rows: dict[str, list[Square]] = {op: [] for op in sorted({cell.op for cell in cells})}
     for group in groups.values():
         lacking = lacks(group.values())

@@ -6,12 +6,11 @@ import base64
 import hashlib
 import lzma
 from dataclasses import dataclass
-from typing import Any
 
 from corpus.errors import InputError
+from fuzz.findings.details import Details
 from fuzz.findings.finding import Finding
-from fuzz.findings.ledger import DATA_NAME, MODEL_NAME
-from fuzz.findings.store import Store
+from fuzz.findings.store import DATA_NAME, MODEL_NAME, Store
 from fuzz.oracle.verdict import Outcome
 from fuzz.reports.opinions import opinions
 from fuzz.reports.privacy import Scrubber
@@ -68,7 +67,7 @@ class Evidence:
 
 def project_of(finding: Finding) -> str:
     """Whose bug it is. Empty for a user's own target."""
-    return finding.details.get("project") or parse(finding.target).target.project
+    return finding.details.project or parse(finding.target).target.project
 
 
 def fingerprint(finding: Finding) -> str:
@@ -89,10 +88,10 @@ def gather(store: Store, finding: Finding, scrubber: Scrubber) -> Evidence:
         text = str(text).replace(finding.target, short_target(finding.target))
         return _unmarked(scrubber.text(text))
 
-    details, outcome = finding.details, Outcome.from_json(finding.details["outcome"])
-    environment, target = details.get("environment", {}), clean(finding.target)
-    reference, exported = details.get("reference", Evidence.reference), details.get("onnx") or {}
-    data_name = MODEL_NAME if "reference" in details else DATA_NAME
+    details, outcome, target = finding.details, finding.details.outcome, clean(finding.target)
+    environment, exported = details.environment, details.onnx
+    reference = details.reference or Evidence.reference
+    data_name = MODEL_NAME if details.reference else DATA_NAME
     try:
         repro = store.repro(finding)
         source = repro.read_text(errors="replace") if repro else ""
@@ -114,12 +113,12 @@ def gather(store: Store, finding: Finding, scrubber: Scrubber) -> Evidence:
         actual=clean(actual),
         errors=_errors(outcome),
         rounding=_rounding(outcome),
-        what_matters=[clean(each) for each in details.get("what_matters", ())],
-        where=clean(details.get("where") or f"the {outcome.stage} stage"),
+        what_matters=[clean(each) for each in details.what_matters],
+        where=clean(details.where or f"the {outcome.stage} stage"),
         reproduced=_reproduced(finding),
         opinions={
             _name(each.compiler, each.version): _SAYS[each.verdict].replace(
-                "eager", "the reference" if "reference" in details else "eager"
+                "eager", "the reference" if details.reference else "eager"
             )
             for each in opinions(store, finding)
             if each.verdict in _SAYS
@@ -128,17 +127,17 @@ def gather(store: Store, finding: Finding, scrubber: Scrubber) -> Evidence:
         data=data,
         attachments=attachments,
         log=_end_of(clean_lines(_log(outcome, details))),
-        python=environment.get("python", ""),
-        packages={k: clean(v) for k, v in environment.get("packages", {}).items() if v},
-        os=clean(environment.get("os", "")),
-        architecture=environment.get("architecture", ""),
-        cpu=clean(environment.get("cpu", "")),
+        python=environment.python,
+        packages={k: clean(v) for k, v in environment.packages.items() if v},
+        os=clean(environment.os),
+        architecture=environment.architecture,
+        cpu=clean(environment.cpu),
         reference=clean(reference),
         data_name=data_name,
-        onnx_script=_unmarked(scrubber.script(exported.get("script", ""), finding.target)),
-        onnx_reference=clean(exported.get("reference", "")),
-        collect_env=clean_lines(environment.get("collect_env", "")),
-        default_tolerances=details.get("default_tolerances", False),
+        onnx_script=_unmarked(scrubber.script(exported.script if exported else "", finding.target)),
+        onnx_reference=clean(exported.reference if exported else ""),
+        collect_env=clean_lines(environment.collect_env),
+        default_tolerances=details.default_tolerances,
     )
 
 
@@ -198,14 +197,14 @@ def _rounding(outcome: Outcome) -> str:
 def _reproduced(finding: Finding) -> str:
     if not finding.reduced:
         return "Not reduced or run again yet."
-    failed, tried = finding.details.get("reproduced", (1, 1))
+    failed, tried = finding.details.reproduced
     fresh = "the last of them" if finding.confirmed else "but not"
     return f"It failed in {failed} of {tried} runs, {fresh} as a script in a fresh process."
 
 
-def _log(outcome: Outcome, details: dict[str, Any]) -> str:
+def _log(outcome: Outcome, details: Details) -> str:
     """What the script printed is what a maintainer will see. Warnings before it are noise."""
-    output = details.get("repro_output", "")
+    output = details.repro_output
     start = output.find("Traceback (most recent call last)")
     if start >= 0:
         return str(output[start:])

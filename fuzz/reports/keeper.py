@@ -11,7 +11,6 @@ from pathlib import Path
 from corpus.errors import InputError, summary
 from fuzz.campaign.loop import Campaign, Observer
 from fuzz.findings.finding import Finding
-from fuzz.findings.ledger import is_shown
 from fuzz.findings.store import Store
 from fuzz.reports import opinions
 from fuzz.reports.page import PAGE, write_page
@@ -116,7 +115,7 @@ class Keeper(Observer):
         due = [
             (finding, compiler)
             for finding in store.findings()
-            if is_reportable(finding) and is_shown(finding)
+            if is_reportable(finding) and finding.is_shown
             for compiler in opinions.unasked(store, finding)
             if (affordable or finding.id in hurried)
             and (finding.id, compiler) not in self._unanswered

@@ -10,11 +10,11 @@ from corpus.errors import InputError
 from fuzz.findings.finding import Finding
 from fuzz.findings.store import Store
 from fuzz.targets import BUILT_IN
+from fuzz.tasks.requests import Check
 from fuzz.workers.client import Worker, WorkerLostError
-from fuzz.workers.wire import Message
+from fuzz.workers.sandbox import Limits
 
 _VERSION = 1
-_COMPILERS = ("llvm", "tvm", "onnxruntime", "inductor")  # the quickest first
 _SECONDS = 120.0
 
 
@@ -27,8 +27,8 @@ class Opinion:
 
 @cache
 def installed() -> dict[str, str]:
-    """The compilers that can be asked, with their versions."""
-    found = {name: list(BUILT_IN[name].versions().values()) for name in _COMPILERS}
+    """The compilers that can be asked, with their versions. The registry has the quickest first."""
+    found = {name: [*t.versions().values()] for name, t in BUILT_IN.items() if t.gives_opinions}
     return {name: str(versions[0]) for name, versions in found.items() if all(versions)}
 
 
@@ -58,9 +58,9 @@ def unasked(store: Store, finding: Finding) -> list[str]:
 def ask(worker: Worker, store: Store, finding: Finding, compiler: str) -> Opinion | None:
     """Check the program and keep the verdict. None if there is none to trust."""
     subject, program = _subject(store, finding), store.program(finding)
-    task = Message("opinion", {"spec": compiler, "limits": {"seconds": _SECONDS}}, (program,))
+    task = Check(compiler, Limits(_SECONDS), program=program, gives_way=True)
     try:
-        verdict = worker.ask(task).data["outcome"]["verdict"]
+        verdict = worker.ask(task).outcome.verdict
     except (InputError, WorkerLostError):
         return None
     opinion = Opinion(compiler, installed()[compiler], verdict)

@@ -15,7 +15,6 @@ from typing import TYPE_CHECKING
 from corpus.errors import InputError
 from corpus.program.outline import read_outline
 from fuzz.findings.finding import Finding
-from fuzz.findings.ledger import is_shown
 from fuzz.findings.store import PROGRAM, Store
 from fuzz.host.files import write_atomically
 from fuzz.oracle.verdict import VERDICTS
@@ -89,7 +88,7 @@ def _row(store: Store, finding: Finding, scrubber: Scrubber) -> Row:
     picture = graph.draw(nodes) if 0 < len(nodes) <= graph.MOST_NODES else None
     reason = scrubber.text(finding.reason)
     state = finding.status if finding.status in ("ignored", "duplicate") else state_of(finding)
-    return Row(finding, evidence, state, reason, is_shown(finding), picture)
+    return Row(finding, evidence, state, reason, finding.is_shown, picture)
 
 
 @cache

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 REPORT = "report.md"
 TEMPLATES = Path(__file__).with_name("templates")
-FORMS = ("tvm", "pytorch", "onnxruntime", "general")
+FORMS = sorted(each.name.partition(".")[0] for each in TEMPLATES.glob("*.md.j2"))
 BODY_BYTES, _TITLE_CHARACTERS = 65_536, 256  # GitHub's limits, which it counts in characters
 _MOST_TEMPLATE_BYTES = 1 << 20
 _FOOTER = (

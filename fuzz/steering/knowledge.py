@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from typing import Any
+from dataclasses import dataclass, replace
 
 from fuzz.findings.store import Cell, Store
 
@@ -35,6 +35,19 @@ def lacks(cells: Iterable[Cell]) -> set[tuple[str, str]]:
     return found
 
 
+@dataclass(frozen=True)
+class Advice:
+    """What to cut out of new programs, and what not to generate."""
+
+    lacking: tuple[tuple[str, str], ...] = ()  # ops and dtypes, as `lacks` gives them
+    shunned: tuple[str, ...] = ()  # operators that it lacks whole
+    avoid: tuple[str, ...] = ()  # the ids of triggers
+
+
+# An op, a dtype, and in how many programs the two passed, failed and were lacking.
+Count = tuple[str, str, int, int, int]
+
+
 class Knowledge:
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -42,23 +55,16 @@ class Knowledge:
         for cell in store.cells():
             self._cells[cell.variant, cell.version][cell.op, cell.dtype] = cell
         self._unsaved: set[tuple[str, str, str, str]] = set()
-        self._lacking: dict[tuple[str, str], dict[str, Any]] = {}
+        self._lacking: dict[tuple[str, str], Advice] = {}
         # For each variant and trigger, how many programs that held it failed and passed.
         self._odds: dict[str, dict[str, list[int]]] = store.state("odds", {})
 
-    def count_cells(self, variant: str, version: str, counts: Iterable[list[Any]]) -> None:
+    def count_cells(self, variant: str, version: str, counts: Iterable[Count]) -> None:
         cells = self._cells[variant, version]
         for op, dtype, passed, failed, lacking in counts:
             old = cells.get((op, dtype)) or Cell(variant, version, op, dtype)
-            cells[op, dtype] = Cell(
-                variant,
-                version,
-                op,
-                dtype,
-                old.passed + passed,
-                old.failed + failed,
-                old.lacking + lacking,
-            )
+            totals = old.passed + passed, old.failed + failed, old.lacking + lacking
+            cells[op, dtype] = Cell(variant, version, op, dtype, *totals)
             self._unsaved.add((variant, version, op, dtype))
             if lacking:
                 self._lacking.pop((variant, version), None)
@@ -71,23 +77,19 @@ class Knowledge:
             for trigger, count in counts.items():
                 odds.setdefault(trigger, [0, 0])[column] += count
 
-    def steering(self, variant: str, version: str) -> dict[str, Any]:
-        """A batch's instructions on what to cut out of its programs and what not to generate."""
+    def advice(self, variant: str, version: str) -> Advice:
         if (variant, version) not in self._lacking:
             cells = self._cells[variant, version].values()
             lacking = lacks(cells)
             ran = {cell.op.partition(".")[0] for cell in cells if cell.passed}
             operators = {op.partition(".")[0] for op, dtype in lacking if not dtype} - ran
-            self._lacking[variant, version] = {
-                "lacking": sorted(lacking),
-                "shunned": sorted(operators),
-            }
+            self._lacking[variant, version] = Advice(tuple(lacking), tuple(operators))
         avoid = [
             trigger
             for trigger, (failed, passed) in self._odds.get(variant, {}).items()
             if failed and failed >= _WORTH_AVOIDING * (failed + passed)
         ]
-        return {**self._lacking[variant, version], "avoid": avoid}
+        return replace(self._lacking[variant, version], avoid=tuple(avoid))
 
     def save(self) -> None:
         self._store.save_cells(self._cells[key[:2]][key[2:]] for key in self._unsaved)

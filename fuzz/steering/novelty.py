@@ -11,34 +11,35 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 
 from corpus.program import Program
+from corpus.program.dtypes import DTYPE_TRAITS
 from fuzz.generator import ops  # noqa: F401  (importing it fills the table)
 from fuzz.generator.table import CORE, RARE, TABLE, operator_name
 from fuzz.triage.traits import Site
 
-Trial = tuple[str, ...]  # an op, and some of the conditions under which it is called
+Combination = tuple[str, ...]  # an op, and some of the conditions under which it is called
 
 # How likely a bug is to lie in an op under one condition, under two, or after some other op.
 _ONE, _TWO, _AFTER = 1.0, 0.4, 0.1
-_FADING = 0.5  # what is left of those odds each time that the trial is made
+_FADING = 0.5  # what is left of those odds each time that it is tried
 _FIXED_OPS = 6  # a compile's fixed cost, in ops
 _DYNAMIC_COST = 2  # symbolic sizes slow every stage down
 _VECTOR_ROW = 16
 _AFTER_REFUSAL, _BENEFIT_OF_DOUBT = 0.3, 4
-_NAMED_BY_DTYPE = frozenset(["narrow", "bool", "bfloat16", "float64"])
+_NAMED_BY_DTYPE = DTYPE_TRAITS - {"integer", "half"}  # those two are shared by several dtypes
 
 
 class Tried:
     """What has been tried on one target."""
 
     def __init__(self) -> None:
-        self._times: Counter[Trial] = Counter()
+        self._times: Counter[Combination] = Counter()
         self._supported: dict[tuple[str, str], bool] = {}  # by op and dtype
         self._answers: Counter[tuple[str, bool, bool]] = Counter()  # by `_sort_of`, and answer
 
     def promise(self, program: Program, found: Sequence[Site]) -> float:
         """How much is to be learnt from these calls of a program, for what they cost."""
-        trials = dict(_trials(program, found))
-        odds = sum(odds * _FADING ** self._times[each] for each, odds in trials.items())
+        combinations = dict(_combinations(program, found))
+        odds = sum(odds * _FADING ** self._times[each] for each, odds in combinations.items())
         cost = (_FIXED_OPS + len(found)) * (_DYNAMIC_COST if program.is_dynamic else 1)
         return odds * math.prod(map(self._odds_of_support, found)) / cost
 
@@ -55,7 +56,7 @@ class Tried:
         self._supported[cell] = supported or self._supported.get(cell, False)
 
     def note(self, program: Program, found: Sequence[Site]) -> None:
-        self._times.update({trial for trial, _ in _trials(program, found)})
+        self._times.update({each for each, _ in _combinations(program, found)})
 
 
 def _weight(site: Site) -> int:
@@ -67,7 +68,7 @@ def _sort_of(site: Site) -> tuple[str, bool]:
     return site.dtype, _weight(site) == RARE
 
 
-def _trials(program: Program, found: Sequence[Site]) -> Iterator[tuple[Trial, float]]:
+def _combinations(program: Program, found: Sequence[Site]) -> Iterator[tuple[Combination, float]]:
     """A bug in an op that every model has matters more than one in the long tail."""
     by_name, constants = {site.name: site for site in found}, set[str]()
     for call in program.calls:

@@ -10,31 +10,20 @@ from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from corpus.errors import InputError
 from fuzz.host.cache import cache_folder
-from fuzz.targets import export, shortcuts
-from fuzz.targets.inductor_build import kernels_built_together
-from fuzz.targets.target import Job, Option, Options, Script, Suspect, Target
-
-if TYPE_CHECKING:
-    from corpus.program import Program
+from fuzz.targets import export, patches
+from fuzz.targets.target import Job, Option, Options, Recipe, Subject, Suspect, Target
 
 _CACHE_SECONDS = 600  # kernels are rarely used twice, so the cache only keeps recent ones
 
 
 def _set_up(name: str) -> None:
-    # Compile in this process, and never answer from a cache of graphs.
-    os.environ.setdefault("TORCHINDUCTOR_CACHE_DIR", str(cache_folder("inductor")))
-    os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
+    patches.plain_inductor()
     import torch._dynamo
-    import torch._functorch.config
-    import torch._inductor.config
 
-    torch._inductor.config.compile_threads = 1
-    torch._inductor.config.fx_graph_cache = False
-    torch._functorch.config.enable_autograd_cache = False
     try:
         torch._dynamo.lookup_backend(name)
     except torch._dynamo.exc.InvalidBackend:
@@ -82,15 +71,16 @@ def _compile(name: str, job: Job) -> Callable[..., Any]:
     import torch._inductor.config
 
     _set_up(name)
-    _trim_cache()
-    shortcuts.keep_simple_indices()
-    torch._dynamo.reset()
+    if patches.keep_simple_indices():
+        _trim_cache()
+        torch._dynamo.reset()
     graphs = []
 
     def watched(graph: Any, example_inputs: Any) -> Any:
         job.enter("build")
         graphs.append(graph)
-        with kernels_built_together() if name == "inductor" else nullcontext():
+        joins = name == "inductor" and patches.allowed
+        with patches.kernels_built_together() if joins else nullcontext():
             built = torch._dynamo.lookup_backend(name)(graph, example_inputs)
         job.enter("run")
         return built
@@ -111,13 +101,13 @@ def _compile(name: str, job: Job) -> Callable[..., Any]:
     return run
 
 
-def _script(name: str, options: Options, program: Program) -> Script:
+def _recipe(name: str, options: Options, subject: Subject) -> Recipe:
     arguments = "" if name == "inductor" else f", backend={name!r}".replace("'", '"')
     imports = ["import torch._inductor.config"] * (options.get("freezing") == "on")
     setup = ["torch._inductor.config.freezing = True"] * bool(imports)
-    if not program.is_dynamic:
-        return Script(imports, [*setup, f"compiled = torch.compile(model{arguments})"])
-    return Script(
+    if subject.case.dynamic_shapes is None:
+        return Recipe(imports, [*setup, f"compiled = torch.compile(model{arguments})"])
+    return Recipe(
         imports,
         [
             *setup,
@@ -131,7 +121,7 @@ def _script(name: str, options: Options, program: Program) -> Script:
     )
 
 
-def _suspects(name: str, options: Options) -> list[Suspect]:
+def _suspects(name: str, options: Options, subject: Subject) -> list[Suspect]:
     found = [Suspect("dynamo:eager", "Dynamo"), Suspect("dynamo:aot_eager", "AOTAutograd")]
     if name != "inductor":
         return [*found, Suspect(f"dynamo:{name}", f"the backend {name}")]
@@ -148,8 +138,9 @@ def backend(name: str) -> Target:
         name=f"dynamo:{name}",
         help="torch.compile with the backend of that name",
         stages=("import", "build", "run"),
-        compile=partial(_compile, name),
-        script=partial(_script, name),
+        recipe=partial(_recipe, name),
+        adapter=partial(_compile, name),
+        start_up=180 * (name == "inductor"),
         imports=("torch._dynamo",),
         set_up=partial(_set_up, name),
         unsupported=rf"{export.UNSUPPORTED}|MissingOperatorWithoutDecomp",
@@ -165,6 +156,7 @@ INDUCTOR = replace(
     name="inductor",
     help="torch.compile's default backend, through C++",
     extra="inductor",
+    gives_opinions=True,
     imports=("torch._inductor.compile_fx",),
     options={"freezing": Option("fold weights into the graph", ("off", "on"))},
 )

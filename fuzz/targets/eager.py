@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from fuzz.targets.target import Script, Target
+from fuzz.targets.target import Recipe, Target, stage
 
 TARGET = Target(
     name="eager",
     help="eager PyTorch against itself: a crash of its own is a finding",
     stages=("run",),
-    compile=lambda job: job.case.module,
-    script=lambda options, program: Script([], ["torch.set_num_threads(1)", "compiled = model"]),
+    recipe=lambda options, subject: Recipe(
+        [], [*["torch.set_num_threads(1)"] * subject.printed, stage("run"), "compiled = model"]
+    ),
     project="pytorch",
     is_reference=True,
 )

@@ -4,14 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from corpus.errors import InputError
-from fuzz.targets import export, onnx_export, shortcuts
-from fuzz.targets.target import Job, Option, Options, Script, Suspect, Target
-
-if TYPE_CHECKING:
-    from corpus.program import Program
+from fuzz.targets import arrays, export, onnx_export, patches
+from fuzz.targets.target import Job, Option, Options, Recipe, Subject, Suspect, Target
 
 
 def settings(options: Options) -> dict[str, Any]:
@@ -42,13 +39,14 @@ def build(job: Job) -> tuple[Any, list[int] | None]:
     inputs, fed = list(job.case.bindings[0]), None
     if job.options["frontend"] == "onnx":
         program, fed = onnx_export.to_onnx(job)
+        fed = list(range(len(tensors_in(inputs)))) if fed is None else fed
         inputs = [tensors_in(inputs)[at] for at in fed]
     elif job.program is not None and job.options["frontend"] == "graph":
         program = graph_module(job.program)
     else:
         job.enter(export.STAGE)
-        shortcuts.keep_decomposition_tables()
-        # Not `export.exported`, which keeps a copy of the inputs: they may fill most of memory.
+        patches.keep_decomposition_tables()
+        # Not `export.lines`, which keeps a copy of the inputs: they may fill most of memory.
         program = tracing.export(job.case.module, inputs, job.case.dynamic_shapes)
     job.enter("build")
     return compiler.compile(program, inputs, job.case.dynamic_shapes, **settings(job.options)), fed
@@ -76,34 +74,37 @@ def _writes_inputs(job: Job) -> bool:
     return not all(torch.equal(after.nan_to_num(), before.nan_to_num()) for after, before in pairs)
 
 
-def _script(options: Options, program: Program) -> Script:
+def _recipe(options: Options, subject: Subject) -> Recipe:
     keywords = "".join(f", {key}={value!r}" for key, value in settings(options).items())
     if options["frontend"] != "onnx":
-        arguments = ", dynamic_shapes" * program.is_dynamic + keywords
+        arguments = ", dynamic_shapes" * (subject.case.dynamic_shapes is not None) + keywords
         line = f"compiled = compiler.compile(model, tuple(get_inputs()){arguments})"
-        return Script(["import compiler"], [line])
-    imports, body = onnx_export.onnx_lines(options, program)
-    fed = onnx_export.fed_inputs(options)
-    body += [
-        "inputs = get_inputs()",
-        f"native = compiler.compile(proto, {fed}{keywords})",
-        "",
-        "def compiled(*inputs):",
-        f"    return list(native(*{fed}))",
-    ]
-    return Script([*imports, "import compiler"], body, "a list")
+        return Recipe(["import compiler"], [line])
+    if subject.is_model:
+        lines = [
+            *arrays.CONVERSIONS,
+            f"native = compiler.compile(model, [*map(to_torch, inputs.values())]{keywords})",
+            "",
+            "def run(*arrays):",
+            "    return [*map(to_numpy, native(*map(to_torch, arrays)))]",
+        ]
+        return Recipe(["import ml_dtypes", "import torch", "import compiler"], lines)
+    exporting = onnx_export.exporting(options, subject)
+    fed = "inputs" if options["exporter"] == "dynamo" else "[inputs[at] for at in fed]"
+    lines = ["inputs = get_inputs()", f"native = compiler.compile(proto, {fed}{keywords})", ""]
+    lines += ["def compiled(*inputs):", f"    return list(native(*{fed}))"]
+    return Recipe([*exporting.imports, "import compiler"], [*exporting.lines, *lines], "a list")
 
 
-def _suspects(options: Options) -> list[Suspect]:
+def _suspects(options: Options, subject: Subject) -> list[Suspect]:
     from compiler import PASSES
 
     kept = ("frontend", "exporter", "checked", "vectors")
     same = "llvm," + ",".join(f"{key}={options[key]}" for key in kept)
-    reference = f"onnxruntime,exporter={options['exporter']},engine=reference"
     before = {
         "graph": [],
         "export": export.suspects(decomposes=False),
-        "onnx": [Suspect(reference, *onnx_export.CULPRITS[onnx_export.STAGE])],
+        "onnx": onnx_export.suspects(options, subject),
     }
     blames = ["the lowering or the code generator", *(f"the pass {name}" for name in PASSES)]
     return [
@@ -120,8 +121,9 @@ TARGET = Target(
     name="llvm",
     help="opsift's own compiler, to native code through llvmlite",
     stages=(export.STAGE, "build", "run"),
-    compile=_compile,
-    script=_script,
+    recipe=_recipe,
+    adapter=_compile,
+    reads={"aten": {}, "onnx": {"frontend": "onnx"}},
     imports=("compiler",),
     packages=("llvmlite", "torch"),
     options={
@@ -148,6 +150,8 @@ TARGET = Target(
     culprits=onnx_export.CULPRITS,
     suspects=_suspects,
     project="opsift",
+    has_releases=False,
+    gives_opinions=True,
     packs=False,
     cache_bytes=384 << 20,  # machine code, and the tracer that a few cases import
 )

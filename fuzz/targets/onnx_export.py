@@ -2,28 +2,26 @@
 
 from __future__ import annotations
 
-import io
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import Any
 
-from fuzz.targets import export, shortcuts
-from fuzz.targets.target import Job, Option, Options
+from fuzz.targets import arrays, export, patches
+from fuzz.targets.target import Culprit, Job, Option, Options, Recipe, Subject, Suspect, stage
 
-if TYPE_CHECKING:
-    from corpus.program import Program
-
-STAGE = "onnx-export"  # PyTorch's exporter, so no fault of the compiler that reads its model
-OPTIMISE_STAGE = "onnx-optimise"
+# PyTorch's, so no fault of the compiler that reads the model.
+STAGE, OPTIMISE_STAGE, CHECK_STAGE = STAGES = "onnx-export", "onnx-optimise", "onnx-check"
+_EXPORTER, _OPTIMISER = "PyTorch's ONNX exporter", "the optimiser of PyTorch's ONNX exporter"
 CULPRITS = {
     **export.CULPRITS,
-    STAGE: ("PyTorch's ONNX exporter", "pytorch"),
-    OPTIMISE_STAGE: ("the optimiser of PyTorch's ONNX exporter", "pytorch"),
+    STAGE: Culprit(_EXPORTER, "pytorch", f"fails in {_EXPORTER}"),
+    OPTIMISE_STAGE: Culprit(_OPTIMISER, "pytorch", "fails in the ONNX exporter's optimiser"),
+    CHECK_STAGE: Culprit(_EXPORTER, "pytorch", "is exported as an invalid ONNX model"),
 }
 FRAMES = ("onnxscript/function_libs", "onnxscript/optimizer", "onnxscript/rewriter", "torch/onnx")
 UNSUPPORTED = (
     r"No ONNX function found|UnsupportedOperatorError|Unsupported: "
     r"|ONNX (export )?does (not|NOT) support|is not (currently |yet )?(supported|implemented)"
     r"|[Oo]nly .{0,60} (is|are) supported|ONNX export failed on|embedding_bag with padding_idx"
-    r"|Type 'tensor\(\w+\)' of input parameter .{0,200} is invalid|has unsupported type"
 )
 EXPORTER = Option(
     "which of PyTorch's ONNX exporters",
@@ -32,42 +30,67 @@ EXPORTER = Option(
     gates_ops=True,
 )
 _LEGACY_OPSET = 20
+_HUGE_BYTES = 3 << 29  # of weights, from which a model may not fit into one protobuf message
 
 
-def to_onnx(job: Job) -> tuple[Any, list[int]]:
-    """The model, and for each of its inputs the position of the case's tensor that feeds it."""
-    import onnx
-    import torch
+def is_huge(subject: Subject) -> bool:
+    return sum(each.nbytes for each in subject.case.module.state_dict().values()) > _HUGE_BYTES
 
+
+def exporting(options: Options, subject: Subject) -> Recipe:
+    """Makes `proto`, and `fed` if that takes only some of the inputs."""
+    plain = options.get("optimise") == "none"
+    if options["exporter"] == "dynamo":
+        patches.keep_onnx_registry()
+        lines = [
+            *export.lines(subject),
+            stage(STAGE),
+            "converted = torch.onnx.export(exported, optimize=False, verbose=False)",
+            *[stage(OPTIMISE_STAGE), "converted.optimize()"] * (not plain),
+            "proto = converted.model_proto",
+        ]
+    else:
+        names = [f"x{at}" for at in range(len(subject.case.bindings[0]))]
+        axes = _dynamic_axes(subject.case.dynamic_shapes)
+        extras = f"dynamic_axes={axes}, " * bool(axes) + "do_constant_folding=False, " * plain
+        lines = [
+            stage(STAGE),
+            "folder = tempfile.TemporaryDirectory()",
+            'torch.onnx.export(model, tuple(get_inputs()), path := folder.name + "/model.onnx",',
+            f"                  input_names={names},".replace("'", '"'),
+            f"                  {extras}opset_version={_LEGACY_OPSET}, dynamo=False)",
+            "proto = onnx.load(path)",
+            # This exporter drops inputs that it has no use for, and renames those written to.
+            'fed = [int(i.name[1:].split(".")[0]) for i in proto.graph.input]',
+        ]
+    if not is_huge(subject):
+        lines += [stage(CHECK_STAGE), "onnx.checker.check_model(proto, full_check=True)"]
+    return Recipe([*["import tempfile"] * (options["exporter"] != "dynamo"), "import onnx"], lines)
+
+
+def to_onnx(job: Job) -> tuple[Any, list[int] | None]:
+    """The model, and the positions of the tensors that it takes, if not all."""
     if job.case.onnx is not None:
-        return job.case.onnx, list(range(len(job.case.bindings[0])))
-    if job.options["exporter"] == "dynamo":
-        job.enter(export.STAGE)
-        graph = export.exported(job.case)
-        job.enter(STAGE)
-        shortcuts.keep_onnx_registry()
-        result = torch.onnx.export(graph, optimize=False, verbose=False)
-        assert result is not None
-        if job.options.get("optimise") != "none":
-            job.enter(OPTIMISE_STAGE)
-            result.optimize()
-        return result.model_proto, list(range(len(result.model.graph.inputs)))
-    job.enter(STAGE)
-    inputs, file = job.case.inputs(), io.BytesIO()
-    names = [f"x{at}" for at in range(len(inputs))]
-    torch.onnx.export(
-        job.case.module,
-        inputs,
-        file,  # type: ignore[arg-type]
-        input_names=names,
-        dynamic_axes=_dynamic_axes(job.case.dynamic_shapes),
-        opset_version=_LEGACY_OPSET,
-        do_constant_folding=job.options.get("optimise") != "none",
-        dynamo=False,
-    )
-    model = onnx.load_from_string(file.getvalue())
-    # This exporter drops inputs that it has no use for, and renames those that are written to.
-    return model, [int(each.name[1:].partition(".")[0]) for each in model.graph.input]
+        return job.case.onnx, None
+    names = exporting(job.options, Subject(job.case)).follow(job)
+    return names["proto"], names.get("fed")
+
+
+def read_by(reader: Callable[[str], Recipe], options: Options, subject: Subject) -> Recipe:
+    """The whole recipe, from one that gets the name of an ONNX model and defines `run`."""
+    if subject.is_model:
+        return reader("model")
+    first, second = exporting(options, subject), reader("proto")
+    imports, last = arrays.bridge(subject.bfloat16, options["exporter"] != "dynamo")
+    imports, last = (imports, last) if subject.printed else ([], [])
+    lines = [*first.lines, *second.lines, *last]
+    return Recipe([*first.imports, *imports, *second.imports], lines, "a list")
+
+
+def suspects(options: Options, subject: Subject, more: str = "") -> list[Suspect]:
+    """If ONNX's own evaluator is wrong about the exported model too, then the model is."""
+    spec = f"onnxruntime,exporter={options['exporter']},engine=reference{more}"
+    return [] if subject.is_model else [Suspect(spec, _EXPORTER, "pytorch")]
 
 
 def _dynamic_axes(dynamic_shapes: Any) -> dict[str, list[int]]:
@@ -80,28 +103,3 @@ def _dynamic_axes(dynamic_shapes: Any) -> dict[str, list[int]]:
         ]:
             axes[f"x{at}"] = dynamic
     return axes
-
-
-def onnx_lines(options: Options, program: Program) -> tuple[list[str], list[str]]:
-    """A repro's imports, and its lines that make `proto` as `to_onnx` does."""
-    plain = options.get("optimise") == "none"
-    if options["exporter"] == "dynamo":
-        call = f"torch.onnx.export(exported, {'optimize=False, ' * plain}verbose=False)"
-        return [], [export.export_line(program), f"proto = {call}.model_proto"]
-    names = [f"x{at}" for at in range(len(program.arguments))]
-    axes = _dynamic_axes([dict.fromkeys(each.dynamic, "n") for each in program.arguments])
-    extras = f"dynamic_axes={axes}, " * bool(axes) + "do_constant_folding=False, " * plain
-    lines = [
-        "file = io.BytesIO()",
-        f"torch.onnx.export(model, tuple(get_inputs()), file, input_names={names},",
-        f"                  {extras}opset_version={_LEGACY_OPSET}, dynamo=False)",
-        "proto = onnx.load_from_string(file.getvalue())",
-    ]
-    return ["import io", "import onnx"], [line.replace("'", '"') for line in lines]
-
-
-def fed_inputs(options: Options) -> str:
-    """A repro's expression for the tensors among `inputs` that `proto` takes."""
-    if options["exporter"] == "dynamo":
-        return "inputs"
-    return '[inputs[int(i.name[1:].split(".")[0])] for i in proto.graph.input]'

@@ -3,120 +3,81 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from functools import partial
 
 from fuzz.targets import export, onnx_export
-from fuzz.targets.target import Job, Option, Options, Script, Suspect, Target
+from fuzz.targets.target import Option, Options, Recipe, Subject, Suspect, Target, stage
 
-if TYPE_CHECKING:
-    from corpus.program import Program
-
-
-def _no_telemetry() -> None:
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-
-
-def _compile(job: Job) -> Callable[..., Any]:
-    _no_telemetry()
-    import onnxruntime as ort
-    import torch
-
-    from corpus.program.eager import tensors_in
-
-    model, fed = onnx_export.to_onnx(job)
-    job.enter("build")
-    settings = ort.SessionOptions()
-    settings.intra_op_num_threads = settings.inter_op_num_threads = 1
-    settings.log_severity_level = 4
-    if job.options["optimise"] != "all":
-        settings.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
-    session = ort.InferenceSession(model.SerializeToString(), settings, ["CPUExecutionProvider"])
-    if any("bfloat16" in each.type for each in (*session.get_inputs(), *session.get_outputs())):
-        raise NotImplementedError("bfloat16 inputs and outputs, which NumPy cannot hold")
-
-    def run(*inputs: Any) -> list[torch.Tensor]:
-        tensors = tensors_in(inputs)
-        pairs = zip(session.get_inputs(), fed, strict=True)
-        feed = {each.name: tensors[at].contiguous().numpy() for each, at in pairs}
-        return [torch.from_numpy(each) for each in session.run(None, feed)]
-
-    return run
+IMPORTS = ("import os", 'os.environ["ORT_DISABLE_TELEMETRY"] = "1"', "import onnxruntime as ort")
+UNOPTIMISED = (
+    "settings = ort.SessionOptions()",
+    "settings.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL",
+)
+_IN_A_WORKER = (
+    "settings.intra_op_num_threads = settings.inter_op_num_threads = 1",
+    "settings.log_severity_level = 4",
+)
+_NO_BFLOAT16 = (
+    'if any("bfloat16" in each.type for each in (*session.get_inputs(), *session.get_outputs())):',
+    '    raise NotImplementedError("bfloat16 inputs and outputs, which NumPy cannot hold")',
+)
+_RUN = "\ndef run(*arrays):\n    return session.run(None, dict(zip({}, arrays)))"
 
 
-def _script(options: Options, program: Program) -> Script:
-    imports, body = onnx_export.onnx_lines(options, program)
-    settings = ""
-    if options["optimise"] != "all":
-        settings = ", settings"
-        body += [
-            "settings = ort.SessionOptions()",
-            "settings.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL",
-        ]
-    body += [
-        f"session = ort.InferenceSession(proto.SerializeToString(){settings})",
-        "",
-        "def compiled(*inputs):",
-        f"    pairs = zip(session.get_inputs(), {onnx_export.fed_inputs(options)})",
-        "    feed = {i.name: t.contiguous().numpy() for i, t in pairs}",
-        "    return [torch.from_numpy(out) for out in session.run(None, feed)]",
-    ]
-    telemetry = ["import os", 'os.environ["ORT_DISABLE_TELEMETRY"] = "1"']
-    return Script([*imports, *telemetry, "import onnxruntime as ort"], body, "a list")
+def _reader(options: Options, subject: Subject, model: str) -> Recipe:
+    if options["engine"] == "reference":
+        lines = [f"session = ReferenceEvaluator({model})", _RUN.format("session.input_names")]
+        return Recipe(
+            ["from onnx.reference import ReferenceEvaluator"], [stage("reference"), *lines]
+        )
+    in_worker, plain = not subject.printed, options["optimise"] != "all"
+    settings = [*UNOPTIMISED[: 2 if plain else in_worker], *_IN_A_WORKER * in_worker]
+    source, saving = f"{model}.SerializeToString()", []
+    if onnx_export.is_huge(subject):
+        source, saving = 'big.name + "/model.onnx"', ["big = tempfile.TemporaryDirectory()"]
+        saving.append(f"onnx.save({model}, {source}, save_as_external_data=True)")
+    session = f"session = ort.InferenceSession({source}{', settings' * bool(settings)})"
+    lines = [stage("build"), *saving, *settings, session, *_NO_BFLOAT16 * in_worker]
+    lines.append(_RUN.format("[i.name for i in session.get_inputs()]"))
+    return Recipe([*["import tempfile"] * bool(saving), *IMPORTS], lines)
 
 
-def _suspects(options: Options) -> list[Suspect]:
+def _suspects(options: Options, subject: Subject) -> list[Suspect]:
     same = f"onnxruntime,exporter={options['exporter']}"
+    last = Suspect(f"{same},optimise=all", "ONNX Runtime's graph optimiser")
+    if subject.is_model:
+        return [Suspect(f"{same},optimise=none", "a kernel: no optimiser is needed"), last]
+    optimiser = onnx_export.CULPRITS[onnx_export.OPTIMISE_STAGE]
     return [
         *(export.suspects(decomposes=False) if options["exporter"] == "dynamo" else []),
-        Suspect(f"{same},optimise=none,engine=reference", *onnx_export.CULPRITS[onnx_export.STAGE]),
+        *onnx_export.suspects(options, subject, ",optimise=none"),
         Suspect(f"{same},optimise=none", "the exporter or a kernel: no optimiser is needed"),
-        Suspect(f"{same},optimise=exporter", *onnx_export.CULPRITS[onnx_export.OPTIMISE_STAGE]),
-        Suspect(f"{same},optimise=all", "ONNX Runtime's graph optimiser"),
+        Suspect(f"{same},optimise=exporter", optimiser.blame, optimiser.project),
+        last,
     ]
-
-
-def _compile_any(job: Job) -> Callable[..., Any]:
-    return _reference(job) if job.options["engine"] == "reference" else _compile(job)
-
-
-def _reference(job: Job) -> Callable[..., Any]:
-    """ONNX's own evaluator in place of the runtime: if it is wrong too, the model is."""
-    import numpy
-    import torch
-    from onnx.reference import ReferenceEvaluator
-
-    from corpus.program.eager import tensors_in
-
-    model, fed = onnx_export.to_onnx(job)
-    job.enter("reference")
-    evaluator = ReferenceEvaluator(model)
-
-    def run(*inputs: Any) -> list[torch.Tensor]:
-        tensors = tensors_in(inputs)
-        pairs = zip(model.graph.input, fed, strict=True)
-        feed = {each.name: tensors[at].contiguous().numpy() for each, at in pairs}
-        return [torch.from_numpy(numpy.array(each)) for each in evaluator.run(None, feed)]
-
-    return run
 
 
 TARGET = Target(
     name="onnxruntime",
     help="ONNX Runtime on the CPU, through PyTorch's ONNX exporter",
-    stages=(export.STAGE, onnx_export.STAGE, onnx_export.OPTIMISE_STAGE, "build", "run"),
-    compile=_compile_any,
-    script=_script,
+    stages=(export.STAGE, *onnx_export.STAGES, "build", "run"),
+    recipe=lambda options, subject: onnx_export.read_by(
+        partial(_reader, options, subject), options, subject
+    ),
+    reads={"aten": {}, "onnx": {}},
     imports=(
         *export.IMPORTS,
         "torch.onnx",
         "onnxscript.function_libs.torch_lib.ops",
         "onnxruntime",
     ),
-    set_up=_no_telemetry,
+    set_up=lambda: os.environ.update(ORT_DISABLE_TELEMETRY="1"),
     packages=("onnxruntime", "onnx", "onnxscript", "torch"),
     extra="onnxruntime",
     project="onnxruntime",
+    start_up=180,
+    gives_opinions=True,
+    stands_in=True,
     options={
         "exporter": onnx_export.EXPORTER,
         "optimise": Option("which optimisers run", ("all", "exporter", "none"), ()),

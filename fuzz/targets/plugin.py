@@ -4,19 +4,17 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from corpus.errors import InputError
 from corpus.quoting import string
 from fuzz.host.namespaces import OURS, Theirs
 from fuzz.targets import export
-from fuzz.targets.target import Job, Options, Script, Target
-
-if TYPE_CHECKING:
-    from corpus.program import Program
+from fuzz.targets.target import Job, Options, Recipe, Subject, Target
 
 
 def _is_file(place: str) -> bool:
@@ -57,18 +55,11 @@ def _within(active: Callable[[], Any], function: Callable[..., Any]) -> Callable
     return build
 
 
-def require_file(text: str) -> None:
-    place = text.rpartition(":")[0]
+def _require_file(place: str) -> None:
     if _is_file(place) and not Path(place).is_file():
         raise InputError(
             f"cannot read the target's file {place}: it does not exist. Check the path"
         )
-
-
-def require(text: str) -> None:
-    """Import the user's function, so that a fault in doing so is not taken for a finding."""
-    place, _, name = text.rpartition(":")
-    _function(place, name)
 
 
 def _compile(place: str, name: str, job: Job) -> Callable[..., Any]:
@@ -77,10 +68,9 @@ def _compile(place: str, name: str, job: Job) -> Callable[..., Any]:
     return function(job.case.module, job.case.inputs(), job.case.dynamic_shapes, **job.options)
 
 
-def _script(place: str, name: str, options: Options, program: Program) -> Script:
-    arguments = "model, tuple(get_inputs()), " + (
-        "dynamic_shapes" if program.is_dynamic else "None"
-    )
+def _recipe(place: str, name: str, options: Options, subject: Subject) -> Recipe:
+    shapes = "None" if subject.case.dynamic_shapes is None else "dynamic_shapes"
+    arguments = f"model, tuple(get_inputs()), {shapes}"
     if options:
         arguments += f", **{json.dumps(dict(options))}"
     folder = Path(place).parent if _is_file(place) else Path.cwd()
@@ -88,9 +78,9 @@ def _script(place: str, name: str, options: Options, program: Program) -> Script
     if _is_file(place):
         found = f"runpy.run_path({string(place)})[{json.dumps(name)}]"
         body += [f"target = {found}", f"compiled = target({arguments})"]
-        return Script(["import runpy", "import sys"], body, "anything")
+        return Recipe(["import runpy", "import sys"], body, "anything")
     body += [f"from {place} import {name}", f"compiled = {name}({arguments})"]
-    return Script(["import sys"], body, "anything")
+    return Recipe(["import sys"], body, "anything")
 
 
 def function_target(function: Callable[..., Any]) -> Target:
@@ -101,7 +91,7 @@ def function_target(function: Callable[..., Any]) -> Target:
         theirs = _within(partial(OURS.active, False), function)
         return theirs(job.case.module, job.case.inputs(), job.case.dynamic_shapes)
 
-    return _target(getattr(function, "__name__", "target"), build, partial(_script, "", ""))
+    return replace(target("own:function"), adapter=build, frames=())
 
 
 def target(text: str) -> Target:
@@ -112,24 +102,15 @@ def target(text: str) -> Target:
         raise InputError(f"bad target {text!r}: write path/to/file.py:name or package.module:name")
     if _is_file(place):
         place = str(Path(place).expanduser().resolve())
-    own = (place,) if _is_file(place) else (place.replace(".", "/"),)
-    return _target(
-        f"{place}:{name}", partial(_compile, place, name), partial(_script, place, name), own
-    )
-
-
-def _target(
-    name: str,
-    build: Callable[[Job], Callable[..., Any]],
-    script: Callable[[Options, Program], Script],
-    frames: tuple[str, ...] = (),
-) -> Target:
     return Target(
-        name=name,
+        name=f"{place}:{name}",
         help="your own function",
         stages=("build", "run"),
-        compile=build,
-        script=script,
+        recipe=partial(_recipe, place, name),
+        adapter=partial(_compile, place, name),
+        require=partial(_require_file, place),
+        import_own=partial(_function, place, name),
+        has_releases=False,
         unsupported=export.UNSUPPORTED,
-        frames=frames,
+        frames=(place if _is_file(place) else place.replace(".", "/"),),
     )

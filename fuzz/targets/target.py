@@ -7,11 +7,14 @@ from dataclasses import dataclass, field
 from importlib import import_module, metadata
 from typing import TYPE_CHECKING, Any
 
+from fuzz.targets import arrays
+
 if TYPE_CHECKING:
     from corpus.case import Case
     from corpus.program import Program
 
 Options = Mapping[str, str]
+_STAGE = "# stage: "
 
 
 @dataclass(frozen=True)
@@ -35,15 +38,66 @@ class Job:
     options: Options
     enter: Callable[[str], None]
     program: Program | None = None  # what the case was printed from, if it was
+    names: dict[str, Any] = field(default_factory=dict)  # what a recipe's lines have defined
 
 
 @dataclass(frozen=True)
-class Script:
-    """A repro's lines. `body` turns `model` and `get_inputs()` into a function `compiled`."""
+class Subject:
+    """What a recipe is asked to compile."""
+
+    case: Case
+    printed: bool = False  # for a repro, which leaves out what only serves a worker
+    bfloat16: bool = False  # an input or an output has that dtype, which NumPy lacks
+
+    @property
+    def is_model(self) -> bool:
+        return self.case.onnx is not None
+
+
+def stage(name: str) -> str:
+    """Among a recipe's lines: that stage begins here. A repro leaves it out."""
+    return f"{_STAGE}{name}"
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Python that hands `model` to a compiler. It is both what a worker runs and the repro.
+
+    For a PyTorch module, the lines may use `torch`, `get_inputs()` and `dynamic_shapes`, and they
+    define a function `compiled`. For an ONNX model they define `run`, from arrays to a list.
+    """
 
     imports: Sequence[str]
-    body: Sequence[str]
+    lines: Sequence[str]
     returns: str = "the same"  # as the model does, or "a list" of tensors, or "anything"
+
+    @property
+    def body(self) -> list[str]:
+        return [line for line in "\n".join(self.lines).split("\n") if not line.startswith(_STAGE)]
+
+    def follow(self, job: Job) -> dict[str, Any]:
+        """Run the lines, and give what they have defined."""
+        import numpy
+        import torch
+
+        case, names = job.case, job.names
+        names.update(torch=torch, np=numpy, model=case.module if case.onnx is None else case.onnx)
+        names.update(get_inputs=case.inputs, dynamic_shapes=case.dynamic_shapes)
+        first, *stages = "\n".join([*self.imports, *self.lines, ""]).split(_STAGE)
+        exec(first, names)
+        for name, _, lines in (each.partition("\n") for each in stages):
+            job.enter(name)
+            exec(lines, names)
+        return names
+
+
+@dataclass(frozen=True)
+class Culprit:
+    """Who is to blame for a crash in some stage, and in whose tracker, if not the target's."""
+
+    blame: str
+    project: str = ""
+    symptom: str = ""  # how a title says so
 
 
 @dataclass(frozen=True)
@@ -60,12 +114,21 @@ class Target:
     name: str
     help: str
     stages: tuple[str, ...]
-    compile: Callable[[Job], Callable[..., Any]]
-    script: Callable[[Options, Program], Script]
+    recipe: Callable[[Options, Subject], Recipe]
+    # In place of following the recipe, for a compiler that a worker has a better way to call.
+    adapter: Callable[[Job], Callable[..., Any]] | None = None
+    # The dialects that it takes, each with the options that it needs for that.
+    reads: Mapping[str, Options] = field(default_factory=lambda: {"aten": {}})
     imports: tuple[str, ...] = ()  # the modules that a process is warmed with
     set_up: Callable[[], object] = lambda: None  # what must come before they are imported
     packages: tuple[str, ...] = ("torch",)  # the compiler's own comes first
-    extra: str = ""
+    extra: str = ""  # of opsift, which installs them
+    require: Callable[[], object] = lambda: None  # raises if something else is missing
+    import_own: Callable[[], object] | None = None  # a user's code, which only a sandbox may run
+    has_releases: bool = True  # whether the first package's version is the compiler's
+    start_up: float = 0.0  # seconds that a first compile may take more, to build its caches
+    gives_opinions: bool = False  # whether other targets' reports say what it makes of a program
+    stands_in: bool = False  # it is the reference for ONNX ops that ONNX's evaluator lacks
     project: str = ""  # whose tracker its bugs belong in
     is_reference: bool = False  # it is eager itself, so a death in eager is its own
     options: Mapping[str, Option] = field(default_factory=dict)
@@ -73,16 +136,30 @@ class Target:
     unsupported: str = "(?!)"
     # Parts of the paths of the frames that tell one crash from another.
     frames: tuple[str, ...] = ()
-    # For a stage whose crash needs no further search: what is to blame, and whose project it is.
-    culprits: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    # For the stages whose crashes need no further search.
+    culprits: Mapping[str, Culprit] = field(default_factory=dict)
     # From the earliest stage to the latest; the first that fails alike is to blame.
-    suspects: Callable[[Options], Sequence[Suspect]] = lambda options: ()
+    suspects: Callable[[Options, Subject], Sequence[Suspect]] = lambda options, subject: ()
     writes_inputs: bool = True
     # How sizes are checked against torch.export's guards: "before" a run, only "after" a
     # failure, or "never" because the target compiles again.
     guards: str = "after"
     packs: bool = True
     cache_bytes: int = 0  # what a process gathers over many compiles, and is faster for keeping
+
+    @property
+    def is_built_in(self) -> bool:
+        return self.import_own is None
+
+    @property
+    def version(self) -> str:
+        return (installed_version(self.packages[0]) or "") if self.has_releases else ""
+
+    def compile(self, job: Job) -> Callable[..., Any]:
+        if self.adapter:
+            return self.adapter(job)
+        names = self.recipe(job.options, Subject(job.case)).follow(job)
+        return names.get("compiled") or arrays.on_tensors(names["run"], names.get("fed"))
 
     def load(self) -> None:
         self.set_up()

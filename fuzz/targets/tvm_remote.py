@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from corpus.errors import InputError, summary
+from fuzz.targets.target import Recipe, Subject
 
 _TRIES = 3
 _PAUSE_SECONDS = 0.5
@@ -28,16 +29,22 @@ def address(text: str) -> tuple[str, int]:
     return host, int(port)
 
 
-def remote_function(executable: Any, server: str) -> Callable[..., list[Any]]:
+def remote_function(
+    executable: Any, server: str, session: Callable[[Any, Any], list[Any]]
+) -> Callable[..., list[Any]]:
     """Takes and gives NumPy arrays. Each call is one session, as a server has one seat."""
     with tempfile.TemporaryDirectory(prefix="opsift-") as folder:
         executable.export_library(str(path := Path(folder, "model.so")))
         library = bytearray(path.read_bytes())
 
+    def attempt(arrays: tuple[Any, ...]) -> list[Any]:
+        (remote := _connect(server)).upload(library, "model.so")
+        return session(remote, arrays)
+
     def run(*arrays: Any) -> list[Any]:
         for _ in range(_TRIES):
             try:
-                return _session(_connect(server), library, arrays)
+                return attempt(arrays)
             except InputError:
                 raise
             except Exception as error:
@@ -88,33 +95,30 @@ def _in_time(connect: Callable[[], Any]) -> Any:
     return result
 
 
-def _session(remote: Any, library: bytearray, arrays: tuple[Any, ...]) -> list[Any]:
-    import tvm
-    from tvm import relax
-
-    remote.upload(library, "model.so")
-    machine = relax.VirtualMachine(remote.load_module("model.so"), remote.cpu())
-    machine.set_input("main", *(tvm.runtime.tensor(each, remote.cpu()) for each in arrays))
-    machine.invoke_stateful("main")
-    outputs = machine.get_outputs("main")
-    return [each.numpy() for each in (outputs if isinstance(outputs, tuple) else (outputs,))]
+_SESSION = [
+    'vm = relax.VirtualMachine(remote.load_module("model.so"), remote.cpu())',
+    'vm.set_input("main", *[tvm.runtime.tensor(a, remote.cpu()) for a in arrays])',
+    'vm.invoke_stateful("main")',
+    'out = vm.get_outputs("main")',
+    "return [t.numpy() for t in (out if isinstance(out, tuple) else [out])]",
+]
 
 
-def script_lines(server: str, fed: str, outputs: str) -> list[str]:
-    return [
-        'library = tempfile.mkdtemp() + "/model.so"',
-        'tvm.compile(mod, target="llvm").export_library(library)',
+def recipe(server: str, subject: Subject) -> Recipe:
+    """From `built` on to `run`. A worker tries a dropped connection again."""
+    lines = ["", "def session(remote, arrays):", *(f"    {line}" for line in _SESSION), ""]
+    if not subject.printed:
+        imports = [f"from {__name__} import remote_function"]
+        return Recipe(imports, [*lines, f"run = remote_function(built, {server!r}, session)"])
+    lines += [
+        'built.export_library(library := tempfile.mkdtemp() + "/model.so")',
         f"remote = rpc.connect{address(server)!r}",
         "remote.upload(library)",
-        'vm = relax.VirtualMachine(remote.load_module("model.so"), remote.cpu())',
         "",
-        "def compiled(*inputs):",
+        "def run(*arrays):",
         "    try:",
-        f"        copies = [tvm.runtime.tensor(t.numpy(), remote.cpu()) for t in {fed}]",
-        '        vm.set_input("main", *copies)',
-        '        vm.invoke_stateful("main")',
-        '        out = vm.get_outputs("main")',
-        f"        return [torch.from_numpy(t.numpy()) for t in {outputs}]",
+        "        return session(remote, arrays)",
         "    except Exception as error:",
         '        raise ConnectionError("the remote run failed") from error',
     ]
+    return Recipe(["import tempfile", "from tvm import rpc"], lines)

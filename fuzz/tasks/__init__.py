@@ -1,1 +1,1 @@
-"""What a worker does for each kind of task: one module each, with a function `run`."""
+"""What a worker can be asked, in `requests`, and one module that handles each."""

@@ -2,35 +2,33 @@
 
 from __future__ import annotations
 
-import base64
 import random
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import asdict
 from functools import partial
-from operator import itemgetter
 from typing import Any
 
 from corpus.errors import InvalidProgramError
 from corpus.program import Program, codec
 from fuzz import targets
-from fuzz.generator.settings import Settings
+from fuzz.findings.details import Failing
 from fuzz.generator.stream import Guide
 from fuzz.oracle.bench import Bench
 from fuzz.oracle.verdict import Outcome
-from fuzz.steering.known import Known, recognise, without
+from fuzz.steering.choice import UNSTEERED, Candidate, Chooser
+from fuzz.steering.knowledge import Advice
+from fuzz.steering.known import matches, recognise
 from fuzz.steering.novelty import Tried
 from fuzz.steering.packing import Packer
 from fuzz.steering.support import lacking_cells
 from fuzz.tasks.drawing import Drawing
+from fuzz.tasks.requests import Batch, Tally
 from fuzz.triage.title import title_of
 from fuzz.triage.traits import Site, sites
 from fuzz.workers.serve import Channel
-from fuzz.workers.wire import Message
 
-_UNSTEERED = 0.02  # the share that tests whether what is avoided still deserves it
 _DRAWN_AT_ONCE = 8
 _MOST_FAILURES = 2  # hand new ones in soon, so that the next programs can avoid them
 _PASSED, _FAILED, _LACKING = range(3)
@@ -41,8 +39,8 @@ _guides: dict[str, Guide] = defaultdict(Guide)
 _tried: dict[str, Tried] = defaultdict(Tried)
 
 
-def run(task: Message, bench: Bench, channel: Channel) -> Message:
-    return _Batch(task, bench, channel).run()
+def run(request: Batch, bench: Bench, channel: Channel) -> Tally:
+    return _Batch(request, bench, channel).run()
 
 
 def _surveyed(travels: bool, index: int, program: Program) -> tuple[Any, list[Site]] | None:
@@ -52,15 +50,16 @@ def _surveyed(travels: bool, index: int, program: Program) -> tuple[Any, list[Si
 
 
 class _Batch:
-    def __init__(self, task: Message, bench: Bench, channel: Channel) -> None:
-        self.data, self.bench, self.channel = task.data, bench, channel
-        self.spec = targets.parse(task.data["spec"])
-        self.known = Known.all_from(task.data["known"])
-        self.avoided = [each for each in self.known if each.id in task.data["avoid"]]
-        self.lacking = {(op, dtype) for op, dtype in task.data["lacking"]}
-        self.guide = _guides[self.spec.variant] if task.data["feedback"] else None
-        self.drawing = Drawing(Settings(**task.data["settings"]), task.data["seed"], self.guide)
-        self.tried = _tried[self.spec.variant]
+    def __init__(self, request: Batch, bench: Bench, channel: Channel) -> None:
+        self.request, self.bench, self.channel = request, bench, channel
+        self.spec, self.known = targets.parse(request.spec), request.known
+        self.guide = _guides[self.spec.variant] if request.advice else None
+        self.drawing = Drawing(request.settings, request.seed, self.guide)
+        self.tried, advice = _tried[self.spec.variant], request.advice or Advice()
+        avoided = [each for each in self.known if each.id in advice.avoid]
+        self.chooser = Chooser(self.tried, frozenset(advice.lacking), avoided)
+        for operator in advice.shunned:
+            _guides[self.spec.variant].avoid(operator, None, UNSTEERED)
         self.verdicts: Counter[str] = Counter()
         self.hits: Counter[str] = Counter()
         self.passes: Counter[str] = Counter()
@@ -68,35 +67,43 @@ class _Batch:
         self.failures: list[tuple[Program, Outcome]] = []
         self.sites: dict[Program, list[Site]] = {}
 
-    def run(self) -> Message:
-        data = self.data
+    def run(self) -> Tally:
+        request = self.request
         self.bench.load(self.spec)
-        started = time.monotonic()
-        if self.guide:
-            for operator in data["shunned"]:
-                self.guide.avoid(operator, None, _UNSTEERED)
         waiting: dict[bool, list[Program]] = {False: [], True: []}
-        index, drawn = data["start"], self._candidates()
-        while index < data["stop"] and len(self.failures) < (_MOST_FAILURES if self.known else 1):
-            if index > data["start"] and time.monotonic() - started > data["seconds"]:
+        index, drawn, started = request.start, self._candidates(), time.monotonic()
+        while index < request.stop and len(self.failures) < (_MOST_FAILURES if self.known else 1):
+            if index > request.start and time.monotonic() - started > request.seconds:
                 break
-            program = self._chosen(next(drawn), random.Random(index).random() >= _UNSTEERED)
+            candidates, steers = next(drawn), random.Random(index).random() >= UNSTEERED
             index += 1
             self.channel.heartbeat()
-            if program is not None:
+            if not candidates:
+                self.verdicts["invalid"] += 1
+            elif chosen := self.chooser.choose(candidates, steers):
+                program, self.sites[chosen[0]] = chosen
                 pack = waiting[program.is_dynamic]
                 pack.append(program)
                 if len(pack) >= self._pack_size(program):
                     self._check(pack)
         for pack in waiting.values():
             self._check(pack)
-        return self._answer(index, time.monotonic() - started)
+        return Tally(
+            index,
+            time.monotonic() - started,
+            self.verdicts,
+            self.hits,
+            self.passes,
+            tuple((*key, a, b, c) for key, (a, b, c) in self.cells.items()),
+            tuple(Failing(o, title_of(o), codec.dumps(each)) for each, o in self.failures),
+            tuple(self.drawing.crashes.values()),
+        )
 
-    def _candidates(self) -> Iterator[list[tuple[Program, list[Site]]]]:
-        """For each index in turn, the programs to choose from, each with its calls."""
-        count, is_large = self.data["candidates"], self.drawing.settings.large_bytes
-        step, stop = 1 if is_large else max(1, _DRAWN_AT_ONCE // count), self.data["stop"]
-        for start in range(self.data["start"], stop, step):
+    def _candidates(self) -> Iterator[list[Candidate]]:
+        """For each index in turn, the programs to choose from."""
+        count, is_large = self.request.candidates, self.request.settings.large_bytes
+        step, stop = 1 if is_large else max(1, _DRAWN_AT_ONCE // count), self.request.stop
+        for start in range(self.request.start, stop, step):
             indices = range(start, min(start + step, stop))
             keys = [(index, other) for index in indices for other in range(count)]
             drawn = self.drawing.draw(keys, partial(_surveyed, not is_large), self.bench)
@@ -105,41 +112,9 @@ class _Batch:
                 yield [(each if is_large else codec.loads(each), found) for each, found in pairs]
 
     def _pack_size(self, program: Program) -> int:
-        if self.data["pack"] or not self.spec.target.packs or self.data["settings"]["large_bytes"]:
-            return self.data["pack"] or 1
+        if self.request.pack or not self.spec.target.packs or self.request.settings.large_bytes:
+            return self.request.pack or 1
         return _packers[self.spec.variant, program.is_dynamic].size()
-
-    def _chosen(
-        self, candidates: Iterable[tuple[Program, list[Site]]], steers: bool
-    ) -> Program | None:
-        """The most promising one, without the calls that are known to fail or to be lacking."""
-        tried, choosy = self.tried, self.data["candidates"] > 1
-        options = []
-        for program, found in candidates:
-            names = self._to_avoid(found) if self.guide and steers else set()
-            kept = [site for site in found if site.name not in names]
-            options.append((choosy and tried.promise(program, kept), program, found, names))
-        if not options:
-            self.verdicts["invalid"] += 1
-            return None
-        _, program, found, names = max(options, key=itemgetter(0))
-        if names:
-            if (rest := without(program, names)) is None:
-                return None
-            try:
-                program, found = rest, sites(rest)
-            except InvalidProgramError:
-                return None
-        if choosy:
-            tried.note(program, found)
-        self.sites[program] = found
-        return program
-
-    def _to_avoid(self, found: list[Site]) -> set[str]:
-        lacking = {
-            s.name for s in found if {(s.op, s.dtype), (s.op, ""), ("", s.dtype)} & self.lacking
-        }
-        return lacking.union(*(each.matches(found) for each in self.avoided))
 
     def _check_one(self, program: Program) -> Outcome:
         return self.bench.check(program, self.spec)
@@ -165,7 +140,7 @@ class _Batch:
             for site in found:
                 self.cells[site.op, site.dtype][_PASSED] += 1
                 self.tried.note_support(site, True)
-            self.passes.update(each.id for each in self.known if each.matches(found))
+            self.passes.update(each.id for each in self.known if matches(each, found))
         elif outcome.verdict == "unsupported" and self.guide:
             refused = lacking_cells(program, found, outcome, self._check_one)
             for cell in refused:
@@ -173,19 +148,3 @@ class _Batch:
             for site in found:
                 if {(site.op, site.dtype), (site.op, "")} & refused:
                     self.tried.note_support(site, False)
-
-    def _answer(self, index: int, seconds: float) -> Message:
-        data = {
-            "stop": index,
-            "eager_crashes": [
-                {**each.data, "blobs": [base64.b64encode(blob).decode() for blob in each.blobs]}
-                for each in self.drawing.crashes.values()
-            ],
-            "seconds": seconds,
-            "verdicts": self.verdicts,
-            "hits": self.hits,
-            "passes": self.passes,
-            "cells": [[*key, *counts] for key, counts in self.cells.items()],
-            "failures": [{"outcome": asdict(o), "title": title_of(o)} for _, o in self.failures],
-        }
-        return Message("result", data, tuple(codec.dumps(each) for each, _ in self.failures))

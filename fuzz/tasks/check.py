@@ -7,9 +7,8 @@ import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from corpus import intake
 from corpus.aten.capture import capture
@@ -22,44 +21,52 @@ from fuzz.host.namespaces import Theirs
 from fuzz.oracle.bench import Bench, outcome_of
 from fuzz.oracle.judge import judge
 from fuzz.oracle.verdict import Outcome
-from fuzz.targets import Spec, onnx_readers, plugin
+from fuzz.targets import Spec
 from fuzz.tasks.prepare import prepare
+from fuzz.tasks.requests import Check, Checked, File
 from fuzz.workers.sandbox import Death, Enter
 from fuzz.workers.serve import Channel
-from fuzz.workers.wire import Message
 
 _READ, _CAPTURE = "read", "capture"
+# About a third of a busy worker's share. Much lower, and an honest compile looks like a hang.
+_NICENESS = 5
 
 
 @dataclass(frozen=True)
-class Checked:
+class Reading:
     outcome: Outcome
     spec: Spec
     notes: list[str]
     program: Program | None
 
 
-def run(task: Message, bench: Bench, channel: Channel) -> Message:
-    checked = check_file(task, bench)
-    data = {"outcome": asdict(checked.outcome), "spec": str(checked.spec), "notes": checked.notes}
-    return Message("result", data)
+def run(request: Check, bench: Bench, channel: Channel) -> Checked:
+    if request.gives_way:
+        os.nice(max(0, _NICENESS - os.nice(0)))
+    if request.file:
+        read = check_file(request.file, request.spec, bench)
+        return Checked(read.outcome, str(read.spec), tuple(read.notes), read.spec.target.versions())
+    spec, program = prepare(request.spec or "llvm", bench), codec.loads(request.program)
+    for _ in range(request.tries):
+        if (outcome := bench.check(program, spec, patient=True)).is_bug:
+            break
+    return Checked(outcome, str(spec), (), spec.target.versions())
 
 
 def check_file(
-    task: Message, bench: Bench, *, captures: bool = False, judges: bool = True
-) -> Checked:
-    given = task.data["spec"]
+    file: File, given: str | None, bench: Bench, *, captures: bool = False, judges: bool = True
+) -> Reading:
     spec = prepare(given, bench) if given else targets.parse("export")
-    with _the_file(task) as path:
+    with _the_file(file) as path:
         if model_file(path):
-            return _check_example(path, 0, task, bench, captures, judges)
+            return _check_example(path, 0, file, given, bench, captures, judges)
         bench.warm_up_for_files(spec)
-        results: list[Checked] = []
+        results: list[Reading] = []
         problems: list[InputError] = []
         for at, scripts in enumerate(intake.examples(path) or [[]]):
             with scratch_copy(path, "".join(scripts)) if scripts else nullcontext(path) as copy:
                 try:
-                    checked = _check_example(copy, at, task, bench, captures, judges)
+                    checked = _check_example(copy, at, file, given, bench, captures, judges)
                 except InputError as error:
                     problems.append(InputError(_as_named(str(error), copy, path)))
                     continue
@@ -77,9 +84,14 @@ def _as_named(message: str, copy: Path, path: Path) -> str:
 
 
 def _check_example(
-    path: Path, example: int, task: Message, bench: Bench, captures: bool, judges: bool
-) -> Checked:
-    given = task.data["spec"]
+    path: Path,
+    example: int,
+    file: File,
+    given: str | None,
+    bench: Bench,
+    captures: bool,
+    judges: bool,
+) -> Reading:
     with tempfile.TemporaryDirectory(prefix="opsift-") as scratch:
         # The target may kill the sandbox, so what was learnt before is left in files.
         learnt, captured = Path(scratch, "learnt"), Path(scratch, "program")
@@ -88,10 +100,10 @@ def _check_example(
         def work(enter: Enter) -> Outcome:
             enter(_READ)
             try:
-                submission, spec, program = _read(path, example, task.data, theirs)
+                submission, spec, program = _read(path, example, file, given, theirs)
                 learnt.write_text(json.dumps([str(spec), submission.notes]))
-                if judges and not spec.is_built_in:
-                    plugin.require(spec.target.name)
+                if judges and spec.target.import_own:
+                    spec.target.import_own()
                 os.chdir(path.parent)  # `forward` may write files too
                 enter(_CAPTURE)
                 if captures:
@@ -100,49 +112,48 @@ def _check_example(
                 return Outcome("invalid", str(error))
             if not judges:
                 return Outcome("ok")
-            targets.require_installed(spec)
+            spec.require_installed()
             spec.target.load()
             enter("start")
             return judge(submission.case, spec, enter, program)
 
-        outside = not given or targets.parse(given).target.extra
-        limits = bench.limits.with_start_up() if outside else bench.limits
+        is_slow = not given or targets.parse(given).target.start_up
+        limits = replace(bench.limits, seconds=bench.patience) if is_slow else bench.limits
         result = bench.run(work, limits.seconds, {_READ: bench.limits.seconds})
         if isinstance(result, Death) and result.stage in (_READ, _CAPTURE):
             raise InputError(_unreadable(path, result, bench))
         outcome = outcome_of(result, limits) if isinstance(result, Death) else result
         text, notes = json.loads(learnt.read_text()) if learnt.exists() else (given or "llvm", [])
         program = codec.loads(captured.read_bytes()) if captured.exists() else None
-    return Checked(outcome, targets.parse(text), notes, program)
+    return Reading(outcome, targets.parse(text), notes, program)
 
 
 def _read(
-    path: Path, example: int, data: dict[str, Any], theirs: Theirs
+    path: Path, example: int, file: File, given: str | None, theirs: Theirs
 ) -> tuple[intake.Submission, Spec, Program | None]:
     """An ONNX model is a program as soon as it is read. Anything else has to be captured."""
     if (model := model_file(path)) is None:
         with theirs.active():
             submission = intake.read(path, example)
-        return submission, targets.parse(data["spec"] or submission.target or "llvm"), None
-    spec = onnx_readers.reading_onnx(targets.parse(data["spec"] or model.target or "llvm"))
+        return submission, targets.parse(given or submission.target or "llvm"), None
+    spec = targets.parse(given or model.target or "llvm").reading("onnx")
     require_onnx()
     from corpus.onnx.intake import read_onnx
 
-    inputs = Path(data["inputs"]) if data.get("inputs") else None
-    may_stand_in = spec.target.name != "onnxruntime"
-    read = read_onnx(model.path, inputs, data.get("dims"), may_stand_in=may_stand_in)
+    inputs = Path(file.inputs) if file.inputs else None
+    read = read_onnx(model.path, inputs, file.dims, may_stand_in=not spec.target.stands_in)
     return intake.Submission(read.case, notes=read.notes), spec, read.program
 
 
 @contextmanager
-def _the_file(task: Message) -> Iterator[Path]:
+def _the_file(file: File) -> Iterator[Path]:
     """The file where it lies, or a copy of it if this worker is on another machine."""
-    path = Path(task.data["path"])
-    if not task.blobs or path.exists():
+    path = Path(file.path)
+    if file.contents is None or path.exists():
         yield path
         return
     with tempfile.TemporaryDirectory(prefix="opsift-") as folder:
-        (copy := Path(folder, path.name)).write_bytes(task.blobs[0])
+        (copy := Path(folder, path.name)).write_bytes(file.contents)
         yield copy
 
 

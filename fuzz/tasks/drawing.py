@@ -14,13 +14,13 @@ import torch
 from corpus.errors import InputError
 from corpus.program import Call, Input, Program, Ref, codec
 from corpus.program.eager import execute
+from fuzz.findings.details import Conclusion
 from fuzz.generator.guide import Guide
 from fuzz.generator.settings import Settings
 from fuzz.generator.stream import Stream
 from fuzz.oracle.bench import Bench
 from fuzz.triage.eager_crash import eager_crash
 from fuzz.workers.sandbox import Death, Enter
-from fuzz.workers.wire import Message
 
 Key = tuple[int, int]  # an index, and which of its programs
 _INSTEAD = 1000  # added to the second, for the program that takes the place of a deadly one
@@ -34,7 +34,7 @@ class Drawing:
     settings: Settings
     seed: int
     guide: Guide | None = None
-    crashes: dict[int, Message] = field(default_factory=dict)
+    crashes: dict[int, Conclusion] = field(default_factory=dict)
 
     def draw(self, keys: list[Key], use: Callable[[int, Program], Any], bench: Bench) -> list[Any]:
         """What `use` makes of each index and program. It runs in the sandbox too."""

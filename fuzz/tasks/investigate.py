@@ -2,59 +2,43 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, replace
-from typing import Any
-
 from corpus.program import codec
 from fuzz import targets
-from fuzz.findings.ledger import DATA_NAME
+from fuzz.findings.store import DATA_NAME
 from fuzz.oracle.bench import Bench
-from fuzz.oracle.verdict import Outcome
-from fuzz.steering.known import Known, recognise
+from fuzz.steering.known import recognise
+from fuzz.tasks.requests import Investigate, Investigated, Shrinking
+from fuzz.triage.diagnosis import conclude
 from fuzz.triage.investigation import Investigation
-from fuzz.triage.title import title_of
 from fuzz.triage.traits import sites
 from fuzz.workers.serve import Channel
-from fuzz.workers.wire import Message
 
 
-def run(task: Message, bench: Bench, channel: Channel) -> Message:
-    """The result's `state` is "known", "gone", "duplicate" or "new"."""
-    data, spec = task.data, targets.parse(task.data["spec"])
-    hits, rest = recognise(
-        codec.loads(task.blobs[0]),
-        Outcome.from_json(data["outcome"]),
-        Known.all_from(data["known"]),
-        lambda program: bench.check(program, spec),
-    )
+def run(request: Investigate, bench: Bench, channel: Channel) -> Investigated:
+    spec, program = targets.parse(request.spec), codec.loads(request.program)
+    hits, rest = recognise(program, request.outcome, request.known, lambda p: bench.check(p, spec))
     if rest is None:
-        return Message("result", {"state": "known", "hits": hits})
-    case = Investigation(bench, rest[0], spec, rest[1])
-    if not case.repeats():
-        return Message("result", {"state": "gone", "hits": hits, "tried": case.tried})
+        return Investigated(tuple(hits))
+    it = Investigation(bench, rest[0], spec, rest[1])
+    if not it.repeats():
+        return Investigated(tuple(hits), it.tried)
 
     def report(improved: bool, pass_name: str) -> None:
-        channel.progress(ops=len(case.program.ops), checks=case.checks)
+        channel.send(shrinking(it, pass_name))
 
-    case.reduce(data["seconds"], report)
-    while cause := case.cause_upstream(("mismatch", "crash")):
-        case = cause
-        case.reduce(data["seconds"], report)
-    identity = case.identity()
-    if identity["key"] in data["keys"] or (identity["nonfinite"] and data["finite_only"]):
-        answer = Message("result", {"state": "duplicate", **identity})
-    else:
-        answer = case.conclude(DATA_NAME)
-        answer = replace(answer, data={"state": "new", **answer.data})
-    cells = [[site.op, site.dtype, 0, 1, 0] for site in sites(case.program)]
-    return with_others(replace(answer, data={**answer.data, "hits": hits, "cells": cells}), case)
+    it.reduce(request.seconds, report)
+    while cause := it.cause_upstream(("mismatch", "crash")):
+        it = cause
+        it.reduce(request.seconds, report)
+    identity = it.identity()
+    is_wanted = identity.key not in request.keys and not (
+        identity.nonfinite and request.finite_only
+    )
+    conclusion = conclude(it, DATA_NAME) if is_wanted else None
+    counts = tuple((site.op, site.dtype, 0, 1, 0) for site in sites(it.program))
+    return Investigated(tuple(hits), 0, identity, conclusion, counts, it.met_on_the_way())
 
 
-def with_others(answer: Message, case: Investigation) -> Message:
-    """Add the other bugs that were met on the way. Their programs are the last blobs."""
-    others: list[dict[str, Any]] = [
-        {"outcome": asdict(outcome), "title": title_of(outcome, sites(program))}
-        for program, outcome in case.others.values()
-    ]
-    blobs = (*answer.blobs, *(codec.dumps(program) for program, _ in case.others.values()))
-    return Message("result", {**answer.data, "others": others}, blobs)
+def shrinking(it: Investigation, doing: str) -> Shrinking:
+    sizes = it.ops_before, len(it.program.ops), it.program.elements
+    return Shrinking(it.outcome.verdict, *sizes, it.checks, doing)

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import torch
 
-import compiler
 from corpus import intake
 from corpus.errors import InputError, summary
 from corpus.intake.scratch import scratch_copy
@@ -15,17 +14,19 @@ from fuzz import targets
 from fuzz.oracle.bench import Bench
 from fuzz.targets import llvm
 from fuzz.targets.target import Job
+from fuzz.tasks.requests import PrintStages, Stages
 from fuzz.workers.sandbox import Death, Enter
 from fuzz.workers.serve import Channel
-from fuzz.workers.wire import Message
 
 
-def run(task: Message, bench: Bench, channel: Channel) -> Message:
-    path, asked = Path(task.data["path"]), task.data["stages"]
+def run(request: PrintStages, bench: Bench, channel: Channel) -> Stages:
+    import compiler
+
+    path, asked = Path(request.file.path), request.stages
     stages = compiler.STAGES if "all" in asked else asked
     if unknown := [stage for stage in stages if stage not in compiler.STAGES]:
         raise InputError(f"no stage {unknown[0]!r}. Use all, or {', '.join(compiler.STAGES)}")
-    options = targets.parse(task.data["spec"]).options
+    options = targets.parse(request.spec).options
 
     def work(enter: Enter) -> list[tuple[str, str]]:
         case = intake.read(copy).case
@@ -41,7 +42,7 @@ def run(task: Message, bench: Bench, channel: Channel) -> Message:
 
     scripts = "".join((intake.examples(path) or [[]])[0])
     with scratch_copy(path, scripts) as copy:
-        texts = bench.run(work, bench.limits.with_start_up().seconds)
+        texts = bench.run(work, bench.patience)
     if isinstance(texts, Death):
         raise InputError(f"compiling {path} ended in {texts.cause}. See `fuzz check {path}`")
-    return Message("result", {"texts": texts})
+    return Stages(tuple(texts))

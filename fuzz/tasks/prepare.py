@@ -9,23 +9,22 @@ import torch
 from corpus.errors import InputError
 from fuzz import targets
 from fuzz.oracle.bench import Bench, trivial_program
-from fuzz.targets import Spec, plugin
+from fuzz.targets import Spec
+from fuzz.tasks.requests import Prepare, Prepared
 from fuzz.workers.sandbox import Death
 from fuzz.workers.serve import Channel
-from fuzz.workers.wire import Message
 
 
-def run(task: Message, bench: Bench, channel: Channel) -> Message:
-    spec = prepare(task.data["spec"], bench)
-    if task.data.get("smoke_test"):
+def run(request: Prepare, bench: Bench, channel: Channel) -> Prepared:
+    spec = prepare(request.spec, bench)
+    if request.smoke_test:
         outcome = bench.check(trivial_program(), spec, patient=True)
         if outcome.verdict != "ok":
             raise InputError(f"{spec} fails on the simplest program ({outcome})")
-    for op in task.data.get("ignored_ops", ()):
+    for op in request.ignored_ops:
         if not _is_an_op(op):
             raise InputError(f"an ignore rule has op = {op!r}, which is no op of ATen or ONNX")
-    version = spec.target.versions()[spec.target.packages[0]]
-    return Message("result", {"version": version if spec.target.extra else ""})
+    return Prepared(spec.target.version)
 
 
 def _is_an_op(name: str) -> bool:
@@ -42,11 +41,8 @@ def _is_an_op(name: str) -> bool:
 def prepare(text: str, bench: Bench) -> Spec:
     spec = targets.parse(text)
     bench.load(spec)
-    if not spec.is_built_in:
-        # A user's code is only ever run in a sandbox.
-        result = bench.run(
-            lambda enter: plugin.require(spec.target.name), bench.limits.seconds + 60
-        )
+    if import_own := spec.target.import_own:
+        result = bench.run(lambda enter: bool(import_own()), bench.limits.seconds + 60)
         if isinstance(result, Death):
             raise InputError(f"importing the target {spec.target.name} ended in {result.cause}")
     return spec

@@ -7,25 +7,25 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from corpus.errors import InputError
 from corpus.onnx.recognise import model_file
-from corpus.printer import Printed, print_case
-from corpus.program import Program, codec
+from corpus.program import Printed, Program, codec
+from fuzz.findings.details import Conclusion, Details, Identity
 from fuzz.host.files import write_atomically
 from fuzz.oracle.bench import Bench
 from fuzz.oracle.verdict import Outcome
 from fuzz.targets import Spec
 from fuzz.tasks.check import check_file
-from fuzz.tasks.investigate import with_others
+from fuzz.tasks.investigate import shrinking
 from fuzz.tasks.prepare import prepare
+from fuzz.tasks.requests import Note, Reduce, Reduced, Shrinking
+from fuzz.triage.diagnosis import conclude
 from fuzz.triage.investigation import Investigation
 from fuzz.workers.commands import finish_process, start_process
 from fuzz.workers.serve import Channel
-from fuzz.workers.wire import Message
 from reducer.driver import search
 
 _TRIES = 10  # a failure that comes and goes gets this many chances, if they are quick
@@ -33,58 +33,45 @@ _TRYING_SECONDS = 3.0
 _SAVE_SHARE = 0.1  # of the time, at most, goes to printing the best program so far
 
 
-def run(task: Message, bench: Bench, channel: Channel) -> Message:
-    """Progress carries the best repro so far as blobs. A result with no blobs did not fail."""
-    data, started = task.data, time.monotonic()
-    written: Outcome | None = None
-    if "path" in data:
-        checked = check_file(task, bench, captures=True, judges=not data["test"])
-        if checked.program is None and model_file(Path(data["path"])):
-            raise InputError(checked.outcome.detail)
-        if checked.program is None:
-            raise InputError(
-                f"{data['path']}: {checked.outcome.detail}. Make it run in eager first"
-            )
-        program, spec, written = checked.program, checked.spec, checked.outcome
-        channel.progress(notes=checked.notes, spec=str(spec))
+def run(request: Reduce, bench: Bench, channel: Channel) -> Reduced:
+    started, written = time.monotonic(), None
+    if file := request.file:
+        read = check_file(file, request.spec, bench, captures=True, judges=not request.test)
+        if read.program is None and model_file(Path(file.path)):
+            raise InputError(read.outcome.detail)
+        if read.program is None:
+            raise InputError(f"{file.path}: {read.outcome.detail}. Make it run in eager first")
+        program, spec, written = read.program, read.spec, read.outcome
+        for note in read.notes:
+            channel.send(Note(note))
     else:
-        program, spec = codec.loads(task.blobs[0]), prepare(data["spec"], bench)
+        program, spec = codec.loads(request.program), prepare(request.spec or "llvm", bench)
     saver = _Saver(channel)
-    if data["test"]:
-        return _by_command(program, task, bench, saver)
+    if request.test:
+        return _by_command(program, request.test, request, bench, saver)
     outcome = _first_failure(program, spec, bench, written)
     if not outcome.is_bug:
-        return Message(
-            "result", {"outcome": asdict(outcome), "spec": str(spec), "ops": len(program.ops)}
-        )
-    case = Investigation(bench, program, spec, outcome, data["jobs"])
-    case.repeats()
+        return Reduced(outcome, str(spec), len(program.ops))
+    it = Investigation(bench, program, spec, outcome, request.jobs)
+    it.repeats()
 
     def report(improved: bool, pass_name: str) -> None:
-        state = {"ops": len(case.program.ops), "elements": case.program.elements}
-        saver.update(
-            improved,
-            lambda: case.repro(data["data_name"]),
-            verdict=outcome.verdict,
-            ops_before=case.ops_before,
-            checks=case.checks,
-            doing=pass_name,
-            **state,
-        )
+        saver.update(improved, lambda: it.repro(request.data_name), shrinking(it, pass_name))
+
+    def time_left() -> float | None:
+        return request.seconds and max(0.0, request.seconds - (time.monotonic() - started))
 
     report(True, "start")
-    seconds = data["seconds"] and max(0.0, data["seconds"] - (time.monotonic() - started))
-    case.reduce(seconds, report)
+    it.reduce(time_left(), report)
     # An importer's wrong shape or value often shows only as the complaint of a later node.
-    while program.is_onnx and case.finished and (cause := case.cause_upstream()):
-        channel.progress(notes=[f"an earlier wrong result is the cause of: {case.title}"])
-        case, outcome = cause, cause.outcome
-        case.reduce(seconds and max(0.0, data["seconds"] - (time.monotonic() - started)), report)
+    while it.treatment.is_model and it.finished and (cause := it.cause_upstream()):
+        channel.send(Note(f"an earlier wrong result is the cause of: {it.title}"))
+        it = cause
+        it.reduce(time_left(), report)
     saver.flush()
     report(True, "diagnose")
-    answer = case.conclude(data["data_name"], diagnose=case.finished)
-    answer.data["checked_spec"] = str(spec)
-    return with_others(answer, case)
+    conclusion = conclude(it, request.data_name, diagnose=it.finished)
+    return Reduced(it.outcome, str(spec), it.ops_before, conclusion, it.met_on_the_way())
 
 
 def _first_failure(program: Program, spec: Spec, bench: Bench, written: Outcome | None) -> Outcome:
@@ -121,60 +108,51 @@ class _Saver:
     def flush(self) -> None:
         self._next = 0.0
 
-    def update(self, improved: bool, printed: Callable[[], Printed], **state: object) -> None:
+    def update(self, improved: bool, printed: Callable[[], Printed], state: Shrinking) -> None:
         self._stale |= improved
-        blobs: tuple[bytes, ...] = ()
         if self._stale and (started := time.monotonic()) >= self._next:
-            repro = printed()
-            blobs, self._stale = (repro.source.encode(), repro.data or b""), False
+            state, self._stale = replace(state, repro=printed()), False
             cost = time.monotonic() - started
             self._next = started + cost / _SAVE_SHARE if cost > 0.2 else 0.0
-        self._channel.progress(*blobs, **state)
+        self._channel.send(state)
 
 
-def _by_command(program: Program, task: Message, bench: Bench, saver: _Saver) -> Message:
-    data, ops_before = task.data, len(program.ops)
+def _by_command(
+    program: Program, test: str, request: Reduce, bench: Bench, saver: _Saver
+) -> Reduced:
+    ops_before, last = len(program.ops), None
 
     def printed(best: Program) -> Printed:
-        return print_case(best, doc="Reduced by opsift.", data_name=data["data_name"])
+        return best.dialect.print(best, doc="Reduced by opsift.", data_name=request.data_name)
 
     def judge(candidates: Sequence[Program]) -> list[bool]:
-        return _ask_command(data["test"], [printed(each) for each in candidates], data, bench)
-
-    if not judge([program])[0]:
-        outcome = Outcome("ok", f"`{data['test']}` does not exit with 0 for it")
-        return Message("result", {"outcome": asdict(outcome), "spec": "", "ops": ops_before})
-    last = None
+        return _ask_command(test, [printed(each) for each in candidates], request.data_name, bench)
 
     def report(best: Program, checks: int, pass_name: str) -> None:
         nonlocal last
-        state = {"ops": len(best.ops), "elements": best.elements, "ops_before": ops_before}
-        saver.update(
-            best is not last,
-            lambda: printed(best),
-            verdict="crash",
-            checks=checks,
-            doing=pass_name,
-            **state,
-        )
+        state = Shrinking("crash", ops_before, len(best.ops), best.elements, checks, pass_name)
+        saver.update(best is not last, lambda: printed(best), state)
         last = best
 
+    if not judge([program])[0]:
+        return Reduced(Outcome("ok", f"`{test}` does not exit with 0 for it"), "", ops_before)
     report(program, 1, "start")
-    result = search(program, judge, width=data["jobs"], seconds=data["seconds"], on_progress=report)
-    details = {
-        "ops_before": ops_before,
-        "ops_after": len(result.program.ops),
-        "elements": result.program.elements,
-        "checks": result.checks + 1,
-        "finished": result.finished,
-    }
-    repro = printed(result.program)
-    answer = {"verdict": "crash", "title": "the test command accepts it", "details": details}
-    return Message("result", answer, (b"", repro.source.encode(), repro.data or b""))
+    result = search(program, judge, width=request.jobs, seconds=request.seconds, on_progress=report)
+    best, outcome = result.program, Outcome("crash")
+    details = Details(
+        outcome,
+        ops_before=ops_before,
+        ops_after=len(best.ops),
+        elements=best.elements,
+        checks=result.checks + 1,
+        finished=result.finished,
+    )
+    it = Identity("", (), outcome.signature, "crash", "", "the test command accepts it")
+    return Reduced(outcome, "", ops_before, Conclusion(it, details, b"", printed(best), True))
 
 
 def _ask_command(
-    command: str, candidates: Sequence[Printed], data: dict[str, Any], bench: Bench
+    command: str, candidates: Sequence[Printed], data_name: str, bench: Bench
 ) -> list[bool]:
     """Run the shell command once for each candidate, side by side. Exit status 0 means it fails."""
     with tempfile.TemporaryDirectory(prefix="opsift-") as scratch:
@@ -184,9 +162,9 @@ def _ask_command(
                 path = Path(scratch, str(at), "candidate.py")
                 write_atomically(path, candidate.source)
                 if candidate.data is not None:
-                    write_atomically(path.with_name(data["data_name"]), candidate.data)
-                if data["data_name"].endswith(".onnx"):
-                    path = path.with_name(data["data_name"])
+                    write_atomically(path.with_name(data_name), candidate.data)
+                if data_name.endswith(".onnx"):
+                    path = path.with_name(data_name)
                 quoted = shlex.quote(str(path))
                 line = command.replace("{}", quoted) if "{}" in command else f"{command} {quoted}"
                 processes.append(start_process(["sh", "-c", line], subprocess.DEVNULL))

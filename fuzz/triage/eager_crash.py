@@ -2,42 +2,29 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 from corpus.program import Program, codec
 from fuzz import targets
+from fuzz.findings.details import Conclusion, Details, Identity
+from fuzz.findings.store import DATA_NAME
 from fuzz.oracle.bench import Bench, outcome_of
 from fuzz.triage import repro
+from fuzz.triage.confirm import fails_afresh
 from fuzz.triage.environment import environment
 from fuzz.triage.title import heading
 from fuzz.workers.sandbox import Death
-from fuzz.workers.wire import Message
 
 
-def eager_crash(program: Program, death: Death, bench: Bench) -> Message:
+def eager_crash(program: Program, death: Death, bench: Bench) -> Conclusion:
     spec, operator = targets.parse("eager"), program.calls[0].operator
     outcome = outcome_of(replace(death, stage="run"), bench.limits)
     title = f"{operator} crashes eager PyTorch: {outcome.detail}"
-    printed = repro.write_repro(program, spec, outcome, heading(spec, title), "repro.data")
-    confirmed, output = repro.fails_afresh(printed, "repro.data", spec, outcome, bench.heartbeat)
-    details = {
-        "outcome": asdict(outcome),
-        "where": "eager PyTorch's own kernel",
-        "ops_after": 1,
-        "repro_output": output,
-        "environment": environment(spec, True),
-    }
-    data = {
-        "state": "new",
-        "key": f"{outcome.signature}|{operator}",
-        "trigger": [(operator, [])],
-        "signature": outcome.signature,
-        "verdict": outcome.verdict,
-        "spec": str(spec),
-        "title": title,
-        "nonfinite": False,
-        "confirmed": confirmed,
-        "details": details,
-    }
-    blobs = (codec.dumps(program), printed.source.encode(), printed.data or b"")
-    return Message("result", data, blobs)
+    printed = repro.write_repro(program, spec, outcome, heading(spec, title), DATA_NAME)
+    confirmed, output = fails_afresh(printed, DATA_NAME, spec, outcome, bench.heartbeat)
+    key, where = f"{outcome.signature}|{operator}", "eager PyTorch's own kernel"
+    it = Identity(key, ((operator, ()),), outcome.signature, outcome.verdict, str(spec), title)
+    details = Details(
+        outcome, where=where, ops_after=1, repro_output=output, environment=environment(spec, True)
+    )
+    return Conclusion(it, details, codec.dumps(program), printed, confirmed)

@@ -6,25 +6,25 @@ import os
 import platform
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import torch
 from torch.utils.collect_env import get_pretty_env_info
 
+from fuzz.findings.details import Environment
 from fuzz.targets import Spec
 from fuzz.targets.target import installed_version
 
 
-def environment(spec: Spec, for_pytorch: bool) -> dict[str, Any]:
-    names = ["numpy", *["onnx", "onnxscript"] * (spec.options.get("frontend") == "onnx")]
-    return {
-        "python": platform.python_version(),
-        "packages": spec.target.versions() | {name: installed_version(name) for name in names},
-        "os": f"{platform.system()} {platform.release()}",
-        "architecture": platform.machine(),
-        "cpu": _processor(),
-        "collect_env": _collect_env() if for_pytorch else "",
-    }
+def environment(spec: Spec, for_pytorch: bool) -> Environment:
+    names = ["numpy", *["onnx", "onnxscript"] * spec.through_onnx]
+    return Environment(
+        platform.python_version(),
+        spec.target.versions() | {name: installed_version(name) for name in names},
+        f"{platform.system()} {platform.release()}",
+        platform.machine(),
+        _processor(),
+        _collect_env() if for_pytorch else "",
+    )
 
 
 @cache

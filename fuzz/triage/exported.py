@@ -17,7 +17,7 @@ from fuzz.workers.sandbox import Enter
 
 def exported_program(bench: Bench, program: Program, spec: Spec) -> Program | None:
     """None if the export fails, is not valid, or holds an op that has no reference."""
-    result = bench.run(partial(_export, program, spec), bench.limits.with_start_up().seconds)
+    result = bench.run(partial(_export, program, spec), bench.patience)
     return codec.loads(result) if isinstance(result, bytes) else None
 
 
@@ -34,9 +34,11 @@ def _export(program: Program, spec: Spec, enter: Enter) -> bytes | None:
         return None
     try:
         check(model)
-        bindings = [[inputs[at].contiguous() for at in fed] for inputs in case.bindings]
-        may_stand_in = spec.target.name != "onnxruntime"
+        bindings = [
+            [each[at].contiguous() for at in fed or range(len(model.graph.input))]
+            for each in case.bindings
+        ]
         fed_model = read_model(model).fed(bindings)
-        return codec.dumps(with_reference(fed_model, may_stand_in=may_stand_in))
+        return codec.dumps(with_reference(fed_model, may_stand_in=not spec.target.stands_in))
     except InputError:
         return None

@@ -5,48 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from fuzz.oracle.verdict import Difference, Outcome
+from fuzz.oracle.verdict import Difference, Outcome, Signature
 from fuzz.triage.traits import Site
 
-
-def _table(**groups: str) -> dict[str, str]:
-    return {member: name for name, members in groups.items() for member in members.split()}
-
-
-# Other spellings of one op, which reach a compiler as that op, and its mirror image.
-_SPELLINGS = _table(
-    softmax="_softmax softmin",
-    log_softmax="_log_softmax",
-    to="_to_copy type_as",
-    var="std var_mean std_mean",
-    sub="rsub subtract",
-    div="divide true_divide",
-    convNd="convolution conv_transposeNd",
-    gather="take_along_dim",
-    batch_norm="native_batch_norm _native_batch_norm_legit_no_training",
-    layer_norm="native_layer_norm",
-    max_poolNd="max_poolNd_with_indices",
-    cat="concat concatenate stack hstack vstack dstack column_stack",
-    flip="fliplr flipud rot90",
-    clamp="clip clamp_min clamp_max",
-    permute="movedim moveaxis",
-    argmax="argmin",
-    amax="amin max min",
-    maximum="minimum max.other min.other",
-    cummax="cummin",
-    diagonal="diag",
-    full_like="ones_like zeros_like",
-    bitwise_left_shift="bitwise_right_shift __lshift__ __rshift__",
-)
-# Ops that a compiler tends to handle in one piece of code.
-_FAMILIES = _table(
-    arithmetic="add sub mul div floor_divide remainder fmod pow",
-    comparison="eq ne lt le gt ge",
-    product="matmul mm bmm mv dot addmm addmv addbmm baddbmm linear bilinear einsum "
-    "tensordot inner convNd",
-    total="sum nansum prod cumsum cumprod",
-)
-# Traits that such shared code deals with. A bug that needs one is one bug for a whole family.
+# Traits that code for a whole family of ops deals with. A bug that needs one is one bug for all.
 _SHARED = frozenset(["mixed", "float scalar", "half", "float64", "empty", "0-dim", "alpha"])
 # Traits that come with the op's form, or only refine another, and so tell no two bugs apart.
 _INCIDENTAL = frozenset(
@@ -58,9 +20,9 @@ _DTYPES = frozenset(["integer", "mixed", "half", "float64", "autocast"])
 
 
 def key_of(outcome: Outcome, found: Sequence[Site]) -> str:
-    if outcome.signature.startswith("crash|"):
+    if outcome.signature.kind == "crash":
         return _crash_key(outcome.signature, found)
-    symptom, difference = outcome.signature, outcome.difference
+    symptom, difference = str(outcome.signature), outcome.difference
     traits = {trait for site in found for trait in site.traits}
     if "inplace" in traits and difference and difference.kind == "values" and not traits & _DTYPES:
         others = [site for site in found if "inplace" not in site.traits]
@@ -88,9 +50,9 @@ def key_of(outcome: Outcome, found: Sequence[Site]) -> str:
     return "|".join((symptom, "+".join(names), ",".join(sorted(traits))))
 
 
-def _crash_key(signature: str, found: Sequence[Site]) -> str:
+def _crash_key(signature: Signature, found: Sequence[Site]) -> str:
     """Without the stage: a pass that runs a later stage's code early meets the same bug there."""
-    _, _, error, frame, words = signature.split("|", 4)
+    error, frame, words = signature.cause, signature.frame, signature.words
     is_one_function = len(found) == 1 and found[0].kind == "unary"
     if is_one_function and "integer" in found[0].traits:
         frame = "a function of integers"  # each has a frame of its own, and all lack one cast
@@ -105,9 +67,8 @@ def _is_off_by_float32(difference: Difference | None) -> bool:
 
 
 def _name(site: Site, by_family: bool) -> str:
-    name = re.sub(r"[123]d(?=$|_)", "Nd", site.operator)
-    name = _SPELLINGS.get(site.op) or _SPELLINGS.get(name, name)
+    name = site.facts.same_as or re.sub(r"[123]d(?=$|_)", "Nd", site.operator)
     name = "floor_divide" if _FLOORS in site.traits else name
     if not by_family:
         return name
-    return _FAMILIES.get(name, "unary" if site.kind == "unary" else name)
+    return site.facts.family or ("unary" if site.kind == "unary" else name)

@@ -1,25 +1,28 @@
-"""Writes a repro script, and sees it fail in a fresh process."""
+"""The repro of a PyTorch program: its case file, with the lines that compile it and compare."""
 
 from __future__ import annotations
 
-import os
-import tempfile
-from collections.abc import Callable
-from pathlib import Path
+import torch
 
-from corpus.printer import Printed, print_case
-from corpus.program import Program
-from fuzz.host.files import write_atomically
-from fuzz.oracle.refusals import require_space
+from corpus.printer import print_case
+from corpus.program import Printed, Program
+from corpus.program.edit import observe
 from fuzz.oracle.verdict import Difference, Outcome
 from fuzz.targets import Spec
-from fuzz.targets.target import Script
-from fuzz.triage.watchdog import EXITED, guard_for
-from fuzz.workers.fresh import run_repro
+from fuzz.targets.target import Recipe, Subject
+from fuzz.triage.watchdog import watchdog_for
 
 _INPUTS = ("get_inputs()", "get_other_inputs()", "get_more_inputs()[0]")
 _LEAVES = "from torch.utils._pytree import tree_leaves"
-_CONFIRM_SECONDS = 300
+
+
+def subject_of(program: Program, may_run: bool = True) -> Subject:
+    ends = [
+        *(each.value() for each in program.arguments),
+        *(observe(program).outputs if may_run else ()),
+    ]
+    bfloat16 = any(getattr(each, "dtype", None) == torch.bfloat16 for each in ends)
+    return Subject(program.dialect.to_case(program), printed=True, bfloat16=bfloat16)
 
 
 def write_repro(
@@ -36,27 +39,25 @@ def write_repro(
     With `plain`, wrong values are shown as PyTorch asks of fuzzers: at the default tolerances, and
     against a run in float64.
     """
-    guard = guard_for(spec, outcome)
-    if program.is_onnx:
-        from fuzz.triage.onnx_repro import write_model_repro
-
-        return write_model_repro(program, spec, outcome, title, data_name, guard)
-    printed = print_case(program, doc=title, data_name=data_name)
-    script = spec.target.script(spec.options, program)
-    check = _check(program, script, outcome.difference, plain)
+    watchdog, printed = (
+        watchdog_for(spec, outcome),
+        print_case(program, doc=title, data_name=data_name),
+    )
+    recipe = spec.target.recipe(spec.options, subject_of(program, not spec.target.is_reference))
+    check = _check(program, recipe, outcome.difference, plain)
     lines = [
         f"# target: {' '.join(str(spec.shortened()).splitlines())}",
-        *guard.imports,
-        *script.imports,
+        *watchdog.imports,
+        *dict.fromkeys(recipe.imports),
         *[_LEAVES] * any("tree_leaves(" in line for line in check),
         "",
-        *guard.before,
+        *watchdog.before,
         "torch.set_grad_enabled(False)",
         "model = Model().eval()",
-        *script.body,
-        *([""] if script.body[-1].startswith(" ") else []),
+        *recipe.body,
+        *([""] if recipe.body[-1].startswith(" ") else []),
         *check,
-        *guard.after,
+        *watchdog.after,
     ]
     main = "\n".join(f"    {line}".rstrip() for line in lines)
     source = f'{printed.source.rstrip()}\n\n\nif __name__ == "__main__":\n{main}\n'
@@ -64,15 +65,15 @@ def write_repro(
 
 
 def _check(
-    program: Program, script: Script, difference: Difference | None, plain: bool
+    program: Program, recipe: Recipe, difference: Difference | None, plain: bool
 ) -> list[str]:
     if difference is None:
         return [f"compiled(*{inputs})" for inputs in _INPUTS[: program.bindings]]
     inputs, at = _INPUTS[difference.binding], difference.index
     lines = [f"compiled(*{_INPUTS[0]})"] * bool(difference.binding)
-    several, anything = len(program.outputs) > 1, script.returns == "anything"
+    several, anything = len(program.outputs) > 1, recipe.returns == "anything"
     result = f"tree_leaves(compiled(*{inputs}))" if anything else f"compiled(*{inputs})"
-    is_list = several or script.returns != "the same"
+    is_list = several or recipe.returns != "the same"
     if difference.kind == "count":
         count = difference.expected
         return [
@@ -122,37 +123,3 @@ def _check(
     element = "" if difference.whole else str(list(difference.position))
     options = f"rtol=0, atol={difference.tolerance:.2g}, equal_nan=True"
     return [*lines, f"torch.testing.assert_close(actual{element}, expected{element}, {options})"]
-
-
-def fails_afresh(
-    repro: Printed, data_name: str, spec: Spec, outcome: Outcome, heartbeat: Callable[[], None]
-) -> tuple[bool, str]:
-    """Whether the script fails in the way that it should, and the end of what it printed."""
-    with tempfile.TemporaryDirectory(prefix="opsift-") as name:
-        folder = Path(name)
-        write_atomically(folder / "repro.py", repro.source)
-        if repro.data is not None:
-            write_atomically(folder / data_name, repro.data)
-        status, output = run_repro(folder, spec.target.imports, _CONFIRM_SECONDS, heartbeat)
-        shows = status != 0 and _shows(outcome, status, output)
-        if not shows:  # is that only because its output found no room?
-            require_space(output)
-            write_atomically(folder / "room", bytes(1 << 16))
-    return shows, output.replace(name + os.sep, "")[-3000:]
-
-
-def _shows(outcome: Outcome, status: int, output: str) -> bool:
-    if outcome.verdict == "mismatch":
-        # The script's own check must be what failed, and not something on the way to it.
-        last = output.rpartition('File "repro.py"')[2]
-        return "AssertionError" in last and "assert" in "".join(last.splitlines()[:2])
-    if outcome.verdict == "timeout":
-        return "Timeout (" in output
-    kind, _, cause, *_ = outcome.signature.split("|")
-    if cause == "SystemExit" or cause.startswith("exit "):
-        return EXITED in output and (kind == "death" or "Traceback" not in output)
-    if kind == "crash":
-        return cause in output
-    if cause == "memory":
-        return status < 0 or "memory" in output.lower() or "alloc" in output
-    return status < 0

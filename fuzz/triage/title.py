@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from corpus.program.dtypes import DTYPE_TRAITS
 from fuzz.oracle.verdict import Outcome
-from fuzz.targets import Spec, export, onnx_export
+from fuzz.targets import BUILT_IN, Spec
 from fuzz.triage.traits import Site
 
-_TOLD_BY_THE_DTYPE = frozenset(["integer", "narrow", "bool", "half", "bfloat16", "float64"])
 _WORDS = {
     "mixed": "mixed dtypes",
     "nonfinite": "NaN or infinite input",
@@ -16,11 +16,7 @@ _WORDS = {
     "dynamic": "dynamic size",
     "empty": "empty tensor",
 }
-_WHO = {
-    export.STAGE: "fails in torch.export",
-    onnx_export.STAGE: "fails in PyTorch's ONNX exporter",
-    onnx_export.OPTIMISE_STAGE: "fails in the ONNX exporter's optimiser",
-}
+_WHO = {at: c.symptom for t in BUILT_IN.values() for at, c in t.culprits.items() if c.symptom}
 _WRITTEN = {"input": "an input", "buffer": "a buffer"}
 _MOST_OPS, _MOST_CHARACTERS = 4, 160
 
@@ -31,8 +27,8 @@ def title_of(outcome: Outcome, found: Sequence[Site] = ()) -> str:
     subject = " + ".join(names if is_short else (*names[:2], "...", names[-1])) or "a program"
     traits = {trait for site in found for trait in site.traits}
     traits -= {"scalar"} if "float scalar" in traits else set()
-    conditions = [site.dtype for site in found if site.traits & _TOLD_BY_THE_DTYPE][:1]
-    conditions += [_WORDS.get(trait, trait) for trait in sorted(traits - _TOLD_BY_THE_DTYPE)]
+    conditions = [site.dtype for site in found if site.traits & DTYPE_TRAITS][:1]
+    conditions += [_WORDS.get(trait, trait) for trait in sorted(traits - DTYPE_TRAITS)]
     condition = f" ({', '.join(conditions)})" if conditions and is_short else ""
     title = " ".join(f"{subject}{condition} {_symptom(outcome)}".split())
     return title if len(title) <= _MOST_CHARACTERS else title[: _MOST_CHARACTERS - 3] + "..."
@@ -53,6 +49,4 @@ def _symptom(outcome: Outcome) -> str:
 
 def heading(spec: Spec, title: str) -> str:
     """The title behind the compiler's name and version, as a repro's first line."""
-    version = spec.target.versions()[spec.target.packages[0]] if spec.target.extra else None
-    name = spec.target.name.rpartition("/")[2]
-    return f"{name} {version}: {title}" if version else f"{name}: {title}"
+    return f"{spec.target.name.rpartition('/')[2]} {spec.target.version}".strip() + f": {title}"

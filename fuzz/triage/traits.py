@@ -3,26 +3,19 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 
 from corpus.program import Call, Program, Ref, schema
+from corpus.program.dtypes import traits_of
 from corpus.program.eager import evaluate, execute, tensors_in
+from corpus.program.facts import Facts, facts, plain_name
 from corpus.tensors import dtype_name
+from fuzz.findings.details import Trigger
 
-_DTYPE_TRAITS = {
-    torch.bool: ("integer", "bool"),
-    torch.uint8: ("integer", "narrow"),
-    torch.int8: ("integer", "narrow"),
-    torch.int16: ("integer", "narrow"),
-    torch.int32: ("integer", "narrow"),
-    torch.int64: ("integer",),
-    torch.float16: ("half",),
-    torch.bfloat16: ("half", "bfloat16"),
-    torch.float64: ("float64",),
-}
 _INDEX_PARAMETERS = frozenset(["index", "indices", "mask", "condition", "offsets", "repeats"])
 _INT32_LIMIT = 2**31 - 1
 _OPEN_END = ("end", 2**63 - 1)  # how `x[1:]` is spelled
@@ -34,6 +27,7 @@ class Site:
     """One op of a program. A float32 call with default arguments has no traits."""
 
     name: str
+    facts: Facts
     op: str  # with its overload: "sum.dim_IntList"
     operator: str  # an in-place twin is named as the plain one
     dtype: str
@@ -61,28 +55,23 @@ def sites(program: Program) -> list[Site]:
         flags = {
             "autocast": call.autocast is not None,
             "dynamic": call.name in dynamic,
-            "weights": bool(names & weights) and not program.is_onnx,  # there, settings are too
+            "weights": bool(names & weights) and program.dialect.has_weights,
             "inplace": bool(schema.written(call)),
             "mixed": len({each.dtype for each in data}) > 1,
             "empty": any(not each.numel() for each in (*data, *results)),
         }
         traits.update(name for name, holds in flags.items() if holds)
-        traits.update(trait for each in data for trait in _DTYPE_TRAITS.get(each.dtype, ()))
+        traits.update(trait for each in data for trait in traits_of(each.dtype))
         dtype = dtype_name(data[0].dtype) if data else ""
-        op, operator = call.op.partition(".")[2].removesuffix(".default"), _plain(call.operator)
+        op, operator = call.op.partition(".")[2].removesuffix(".default"), plain_name(call.operator)
         takes_float = any(isinstance(arg, float) for arg in schema.named_args(call).values())
         kind, row = _kind(call, data), data[0].shape[-1] if data and data[0].dim() else 1
-        found.append(
-            Site(call.name, op, operator, dtype, frozenset(traits), kind, takes_float, row)
-        )
+        known, held = facts(call.op), frozenset(traits)
+        found.append(Site(call.name, known, op, operator, dtype, held, kind, takes_float, row))
         return result
 
     evaluate(program, 0, step)
     return found
-
-
-def _plain(operator: str) -> str:
-    return operator if operator.endswith("__") else operator.removesuffix("_")
 
 
 def _argument_traits(
@@ -111,7 +100,7 @@ def _argument_traits(
                 ["float scalar"] * (isinstance(arg, float) and "number" in parameter.type)
             )
         elif isinstance(arg, torch.dtype):
-            traits.update(f"to {trait}" for trait in _DTYPE_TRAITS.get(arg, ("float32",))[-1:])
+            traits.add(f"to {(traits_of(arg) or ('float32',))[-1]}")
         elif parameter.type in ("Tensor", "number") and not isinstance(arg, Ref):
             traits.update(["scalar", "float scalar"] if isinstance(arg, float) else ["scalar"])
         if isinstance(arg, float) and math.isnan(arg):  # an infinite fill or bound is ordinary
@@ -142,3 +131,7 @@ def _kind(call: Call, data: list[torch.Tensor]) -> str:
     ):
         return "unary"
     return "view" if schema.aliased(call) and not schema.written(call) else ""
+
+
+def trigger_of(found: Sequence[Site]) -> Trigger:
+    return tuple((site.operator, tuple(sorted(site.traits))) for site in found)

@@ -13,28 +13,28 @@ _MEMORY_GIB = 4
 
 
 @dataclass(frozen=True)
-class Guard:
+class Watchdog:
     imports: Sequence[str] = ()
     before: Sequence[str] = ()
     after: Sequence[str] = ()
 
 
-def guard_for(spec: Spec, outcome: Outcome) -> Guard:
+def watchdog_for(spec: Spec, outcome: Outcome) -> Watchdog:
     if outcome.verdict == "timeout":
-        seconds = 120 if spec.target.extra else 15  # a first compile may take a minute
+        seconds = 120 if spec.target.start_up else 15  # a first compile may take a minute
         wait = f"faulthandler.dump_traceback_later({seconds}, exit=True)"
-        return Guard(["import faulthandler"], [wait])
-    if "|memory|" in outcome.signature:
+        return Watchdog(["import faulthandler"], [wait])
+    if outcome.signature.cause == "memory":
         limit = f"resource.setrlimit(resource.RLIMIT_DATA, ({_MEMORY_GIB} << 30,) * 2)"
-        return Guard(["import resource"], [limit])
-    if "|SystemExit|" in outcome.signature or "|exit " in outcome.signature:
+        return Watchdog(["import resource"], [limit])
+    if outcome.signature.cause.startswith(("SystemExit", "exit ")):
         watch = [
             "reader, writer = os.pipe()",
             "if os.fork():  # to exit with 0 halfway is a failure too",
             "    os.close(writer)",
             f'    raise SystemExit(0 if os.read(reader, 1) else "{EXITED}")',
         ]
-        return Guard(["import os"], watch, ['os.write(writer, b".")'])
-    if outcome.signature.startswith("death|"):
-        return Guard(["import faulthandler"], ["faulthandler.enable()"])
-    return Guard()
+        return Watchdog(["import os"], watch, ['os.write(writer, b".")'])
+    if outcome.signature.kind == "death":
+        return Watchdog(["import faulthandler"], ["faulthandler.enable()"])
+    return Watchdog()

@@ -7,11 +7,12 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Any
 
 from corpus.errors import InputError, OwnFaultError
 from fuzz.workers import family, wire
 from fuzz.workers.launch import greet, launch
-from fuzz.workers.wire import Message
+from fuzz.workers.wire import Error, Progress, Request, Result
 
 _SILENCE_SECONDS = 300.0  # a working worker speaks every few seconds
 
@@ -36,26 +37,26 @@ class Worker:
         self.stop()
         self._log.close()
 
-    def ask(self, task: Message, on_progress: Callable[[Message], None] | None = None) -> Message:
+    def ask(
+        self, task: Request[Result], on_progress: Callable[[Any], None] | None = None
+    ) -> Result:
         self._log.truncate(0)
         self._heard = time.monotonic()
         try:
             process = self._process or self._start()
             assert process.stdin is not None and process.stdout is not None
             wire.send(process.stdin, task)
-            while (answer := wire.receive(process.stdout)).kind == "progress":
+            while isinstance(answer := wire.receive(process.stdout), Progress):
                 self._heard = time.monotonic()
-                if on_progress and answer.data:
+                if on_progress and type(answer) is not Progress:
                     on_progress(answer)
         except (EOFError, OSError, ValueError):
             self.stop()
             raise WorkerLostError(f"a worker died. {self._last_words()}".strip()) from None
         finally:
             self._heard = None
-        if "input" in answer.data and answer.kind == "error":
-            raise InputError(answer.data["input"])
-        if answer.kind == "error":
-            raise OwnFaultError(answer.data["bug"])
+        if isinstance(answer, Error):
+            raise (InputError if answer.is_input else OwnFaultError)(answer.text)
         return answer
 
     def _start(self) -> subprocess.Popen[bytes]:

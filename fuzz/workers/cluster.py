@@ -14,7 +14,7 @@ from typing import Any
 from corpus.errors import InputError, OwnFaultError, summary
 from fuzz.workers.client import Worker, WorkerLostError
 from fuzz.workers.pool import Event
-from fuzz.workers.wire import Message
+from fuzz.workers.wire import Request
 
 _CONNECT_SECONDS, _COUNT_SECONDS = 10, 2.0
 # A campaign that was killed cannot say that it is over.
@@ -25,7 +25,7 @@ _workers: dict[str, dict[Worker, threading.Timer | None]] = defaultdict(dict)
 _lock = threading.Lock()
 
 
-def _ask(campaign: str, python: str | None, task: Message) -> Message:
+def _ask(campaign: str, python: str | None, task: Request[Any]) -> Any:
     with _lock:
         own = _workers[campaign]
         worker = next((each for each, timer in own.items() if timer), None) or Worker(python)
@@ -88,7 +88,7 @@ class ClusterPool:
             self._counted = time.monotonic()
         return self._threads
 
-    def submit(self, ticket: int, task: Message) -> None:
+    def submit(self, ticket: int, task: Request[Any]) -> None:
         # A partial keeps Dask from searching the task's data for futures.
         future = self._client.submit(
             partial(_ask, self._name, self._python, task), key=f"opsift-{uuid.uuid4()}"
@@ -97,7 +97,7 @@ class ClusterPool:
         future.add_done_callback(partial(self._done, ticket))
 
     def _done(self, ticket: int, future: Any) -> None:
-        news: Message | Exception
+        news: object
         try:
             news = future.result()
         except (InputError, OwnFaultError, WorkerLostError) as error:

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import zipfile
 from functools import cache
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import IO
@@ -17,6 +18,7 @@ from corpus.errors import InputError
 from fuzz.host.namespaces import PACKAGES, ROOT
 from fuzz.workers import wire
 
+_SHIPPED = ("attr", "attrs", "cattrs")  # the protocol needs them, and they are plain Python
 # Libraries that an environment made for a compiler often lacks. On this machine it borrows ours.
 _LENT = ("hypothesis", "_hypothesis_globals", "sortedcontainers", "psutil", "safetensors")
 
@@ -29,7 +31,7 @@ sys.modules["fuzz"] = importlib.util.module_from_spec(spec)
 spec.loader.exec_module(sys.modules["fuzz"])
 from fuzz.host.namespaces import OURS
 OURS.enter()
-from fuzz.workers.serve import main
+from fuzz.tasks.worker import main
 main()
 """
 _UNPACK = """
@@ -85,8 +87,10 @@ def greet(process: subprocess.Popen[bytes], python: str | None) -> bool:
 def _bootstrap() -> str:
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as packed:
-        for path in (path for name in PACKAGES for path in (ROOT / name).rglob("*.py")):
-            packed.write(path, path.relative_to(ROOT))
+        shipped = [Path(str(import_module(name).__file__)).parent for name in _SHIPPED]
+        for folder in (*(ROOT / name for name in PACKAGES), *shipped):
+            for path in folder.rglob("*.py"):
+                packed.write(path, path.relative_to(folder.parent))
     found = {name: spec for name in _LENT if (spec := find_spec(name)) and spec.origin}
     lent = {
         name: str(Path(str(spec.origin)).parents[1 if spec.submodule_search_locations else 0])

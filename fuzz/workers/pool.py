@@ -7,10 +7,10 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Protocol
+from typing import Any, Protocol
 
 from fuzz.workers.client import Worker
-from fuzz.workers.wire import Message
+from fuzz.workers.wire import Request
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Event:
     """News of the task with this ticket: its progress, its result, or what it raised."""
 
     ticket: int
-    news: Message | Exception
+    news: object
 
 
 class Pool(Protocol):
@@ -27,7 +27,7 @@ class Pool(Protocol):
     def capacity(self) -> int:
         """How many tasks can run at once just now."""
 
-    def submit(self, ticket: int, task: Message) -> None: ...
+    def submit(self, ticket: int, task: Request[Any]) -> None: ...
 
     def close(self) -> None: ...
 
@@ -35,7 +35,7 @@ class Pool(Protocol):
 class LocalPool:
     def __init__(self, jobs: int, new_worker: Callable[[], Worker] = Worker) -> None:
         self.events: queue.SimpleQueue[Event] = queue.SimpleQueue()
-        self._tasks: queue.SimpleQueue[tuple[int, Message] | None] = queue.SimpleQueue()
+        self._tasks: queue.SimpleQueue[tuple[int, Request[Any]] | None] = queue.SimpleQueue()
         self._workers = [new_worker() for _ in range(jobs)]
         self._closed = False
         for worker in self._workers:
@@ -44,7 +44,7 @@ class LocalPool:
     def capacity(self) -> int:
         return len(self._workers)
 
-    def submit(self, ticket: int, task: Message) -> None:
+    def submit(self, ticket: int, task: Request[Any]) -> None:
         self._tasks.put((ticket, task))
 
     def _feed(self, worker: Worker) -> None:
@@ -55,7 +55,7 @@ class LocalPool:
             except Exception as error:
                 tell(error)
 
-    def _tell(self, ticket: int, news: Message | Exception) -> None:
+    def _tell(self, ticket: int, news: object) -> None:
         self.events.put(Event(ticket, news))
 
     def close(self) -> None:

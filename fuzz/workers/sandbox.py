@@ -35,6 +35,14 @@ _SETTLED_AFTER = 5  # jobs, by which lazy imports are done
 
 
 @dataclass(frozen=True)
+class Limits:
+    """For each stage of one check."""
+
+    seconds: float = 30.0
+    memory: int = 4 << 30
+
+
+@dataclass(frozen=True)
 class Death:
     """`cause` is "timeout", "memory", a signal's name, or "exit N"."""
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import errno
-import gc
 import logging
 import os
 import signal
@@ -11,12 +10,14 @@ import sys
 import time
 import traceback
 import warnings
-from importlib import import_module
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from typing import IO, Any
 
 from corpus.errors import InputError, OwnFaultError
 from fuzz.workers import family, wire
-from fuzz.workers.wire import Message
+from fuzz.workers.wire import Error, Progress
 
 # Set for workers, and taken away again for repros, which must fail as a user runs them.
 ONE_THREAD = dict.fromkeys(
@@ -28,24 +29,22 @@ _DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class Channel:
-    """A task's way to tell the main process how it is getting on."""
+    """A task's way to tell the main process how it is getting on. A fork must close `fds`."""
 
-    def __init__(self, stream: IO[bytes]) -> None:
-        self._stream, self._last = stream, time.monotonic()
+    def __init__(self, stream: IO[bytes], fds: tuple[int, ...]) -> None:
+        self._stream, self._last, self.fds = stream, time.monotonic(), fds
 
-    def send(self, message: Message) -> None:
+    def send(self, message: object) -> None:
         self._last = time.monotonic()
         wire.send(self._stream, message)
 
-    def progress(self, *blobs: bytes, **data: Any) -> None:
-        self.send(Message("progress", data, blobs))
-
     def heartbeat(self) -> None:
         if time.monotonic() - self._last > _HEARTBEAT_SECONDS:
-            self.progress()
+            self.send(Progress())
 
 
-def main() -> None:
+def serve(handle: Callable[[Any, Channel], object]) -> None:
+    """Until the main process hangs up."""
     # The protocol moves to descriptors of its own, out of reach of whatever a compiler prints.
     requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -58,48 +57,23 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     answers.write(wire.READY)
     answers.flush()
-    channel, bench = Channel(answers), None
-    try:
+    channel = Channel(answers, (requests.fileno(), answers.fileno()))
+    with suppress(EOFError, BrokenPipeError, SystemExit):
         while True:
-            task = wire.receive(requests)
-            try:
-                bench = bench or _bench(channel, (requests.fileno(), answers.fileno()))
-                channel.send(_run(task, bench, channel))
-            except InputError as error:
-                channel.send(Message("error", {"input": str(error)}))
-            except ModuleNotFoundError as error:
-                cure = f"{sys.executable} lacks {error.name}: install it there with pip"
-                channel.send(Message("error", {"input": cure}))
-            except BrokenPipeError:
-                raise
-            except OwnFaultError as error:
-                channel.send(Message("error", {"bug": str(error)}))
-            except Exception as error:
-                if isinstance(error, OSError) and error.errno in _DISK_ERRORS:
-                    channel.send(Message("error", {"input": _no_room(error)}))
-                    continue
-                channel.send(Message("error", {"bug": traceback.format_exc()}))
-    except (EOFError, BrokenPipeError, SystemExit):
-        if bench is not None:
-            bench.reset()
+            channel.send(_answer(partial(handle, wire.receive(requests), channel)))
 
 
-def _no_room(error: OSError) -> str:
-    return f"cannot write a temporary file: {error.strerror}. Free some space, or set TMPDIR"
-
-
-def _bench(channel: Channel, private_fds: tuple[int, ...]) -> Any:
-    gc.disable()  # importing torch makes many objects and no garbage
-    from fuzz.oracle.bench import Bench
-
-    gc.freeze()
-    gc.set_threshold(20_000)  # tracing makes so many objects that the default collects all the time
-    gc.enable()
-    return Bench(channel.heartbeat, private_fds)
-
-
-def _run(task: Message, bench: Any, channel: Channel) -> Message:
-    from fuzz.oracle.bench import Limits
-
-    bench.limits = Limits(**task.data.get("limits", {}))
-    return import_module(f"fuzz.tasks.{task.kind}").run(task, bench, channel)
+def _answer(handle: Callable[[], object]) -> object:
+    try:
+        return handle()
+    except (InputError, OwnFaultError) as error:
+        return Error(str(error), isinstance(error, InputError))
+    except ModuleNotFoundError as error:
+        return Error(f"{sys.executable} lacks {error.name}: install it there with pip", True)
+    except BrokenPipeError:
+        raise
+    except Exception as error:
+        if isinstance(error, OSError) and error.errno in _DISK_ERRORS:
+            cure = "Free some space, or set TMPDIR"
+            return Error(f"cannot write a temporary file: {error.strerror}. {cure}", True)
+        return Error(traceback.format_exc(), False)

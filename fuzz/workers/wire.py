@@ -1,39 +1,56 @@
-"""The worker protocol: a JSON object, then any number of binary blobs of any size."""
+"""The worker protocol: a dataclass as JSON, then the bytes that it holds, of any size."""
 
 from __future__ import annotations
 
 import json
 import struct
-from dataclasses import dataclass, field
-from typing import IO, Any
+import sys
+from dataclasses import dataclass
+from typing import IO, Any, Generic, TypeVar
 
-READY = b"opsift-worker-1\n"  # what comes before it, such as a login banner, is skipped
+from fuzz.host.records import from_data, to_data
+
+Result = TypeVar("Result")
+READY = b"opsift-worker-2\n"  # what comes before it, such as a login banner, is skipped
 _CHUNK = 1 << 24
 _LENGTH = struct.Struct("<Q")
 
 
+class Request(Generic[Result]):
+    """A message to a worker. It may answer with any `Progress`, and then does with a `Result`."""
+
+
 @dataclass(frozen=True)
-class Message:
-    """To a worker, `kind` names a task. From one, it is "progress", "result" or "error"."""
-
-    kind: str
-    data: dict[str, Any] = field(default_factory=dict)
-    blobs: tuple[bytes, ...] = ()
+class Progress:
+    """With no fields, it only says that the worker is alive."""
 
 
-def send(stream: IO[bytes], message: Message) -> None:
-    header = json.dumps([message.kind, message.data, [len(blob) for blob in message.blobs]])
+@dataclass(frozen=True)
+class Error:
+    """In place of a result: bad input, or else the traceback of a fault of our own."""
+
+    text: str
+    is_input: bool
+
+
+def send(stream: IO[bytes], message: object) -> None:
+    blobs: list[bytes] = []
+    kind, data = type(message), to_data(message, blobs)
+    header = json.dumps([kind.__module__, kind.__name__, data, [len(blob) for blob in blobs]])
     stream.write(_LENGTH.pack(len(header)) + header.encode())
-    for blob in message.blobs:
+    for blob in blobs:
         for start in range(0, len(blob), _CHUNK):
             stream.write(memoryview(blob)[start : start + _CHUNK])
     stream.flush()
 
 
-def receive(stream: IO[bytes]) -> Message:
+def receive(stream: IO[bytes]) -> Any:
     (length,) = _LENGTH.unpack(_read(stream, _LENGTH.size))
-    kind, data, sizes = json.loads(_read(stream, length))
-    return Message(kind, data, tuple(_read(stream, size) for size in sizes))
+    module, name, data, sizes = json.loads(_read(stream, length))
+    kind = getattr(sys.modules.get(module), name, None)
+    if not (module.startswith("fuzz.") and isinstance(kind, type)):
+        raise ValueError(f"no message is called {name}")
+    return from_data(data, kind, [_read(stream, size) for size in sizes])
 
 
 def _read(stream: IO[bytes], size: int) -> bytes:

@@ -11,8 +11,9 @@ from corpus.program.eager import evaluate
 from fuzz.findings.finding import Finding
 from fuzz.findings.store import DATABASE, Store
 from fuzz.generator.stream import Stream
+from fuzz.oracle.verdict import WRONG_VALUES
 
-FINDING = Finding("ab12", "tvm", "tvm", "key", "signature", "crash", "'); DROP TABLE findings; --")
+FINDING = Finding("ab12", "tvm", "tvm", "key", WRONG_VALUES, "crash", "'); DROP TABLE findings; --")
 
 
 def test_a_stored_program_comes_back_whole():

@@ -4,22 +4,23 @@ from dataclasses import replace
 import pytest
 import torch
 
+from corpus.program import Printed
 from fuzz import targets
 from fuzz.cli.bisect import find_changes
+from fuzz.findings.details import Conclusion, Details, Identity, Known
 from fuzz.findings.ledger import Ledger
 from fuzz.findings.store import Cell, Store
 from fuzz.oracle.judge import judge_program
-from fuzz.oracle.verdict import Difference, Outcome
+from fuzz.oracle.verdict import Difference, Outcome, Signature
 from fuzz.steering.knowledge import lacks
-from fuzz.steering.known import Known, trigger_of
+from fuzz.steering.known import matches
 from fuzz.steering.packing import Packer
 from fuzz.triage.key import key_of
 from fuzz.triage.title import title_of
-from fuzz.triage.traits import sites
-from fuzz.workers.wire import Message
+from fuzz.triage.traits import sites, trigger_of
 
 INTS = torch.ones(2, dtype=torch.int64)
-VALUES = Outcome("mismatch", signature="mismatch|values")
+VALUES = Outcome("mismatch", signature=Signature.parse("mismatch|values"))
 ALWAYS_FLOAT32 = Difference("dtype", "output", 0, "float16", "float32")
 
 
@@ -29,7 +30,9 @@ def test_one_promotion_bug_in_several_ops_has_one_key(program_of):
 
 
 def test_one_fixed_result_dtype_in_several_products_has_one_key(program_of):
-    wrong = Outcome("mismatch", signature="mismatch|dtype", difference=ALWAYS_FLOAT32)
+    wrong = Outcome(
+        "mismatch", signature=Signature.parse("mismatch|dtype"), difference=ALWAYS_FLOAT32
+    )
     half, ints = torch.ones(1, 1, 1).half(), INTS.reshape(1, 2)
     programs = program_of(torch.conv1d, half, half), program_of(torch.matmul, ints, ints.T.clone())
     assert len({key_of(wrong, sites(each)) for each in programs}) == 1
@@ -54,7 +57,10 @@ def test_products_that_lose_float64s_digits_have_one_key(program_of):
 
 def test_one_missing_cast_in_several_functions_has_one_key(program_of):
     def key(function, stage, x):
-        crash = Outcome("crash", signature=f"crash|{stage}|TypeError|{function.__name__}|needs T")
+        crash = Outcome(
+            "crash",
+            signature=Signature.parse(f"crash|{stage}|TypeError|{function.__name__}|needs T"),
+        )
         return key_of(crash, sites(program_of(function, x)))
 
     assert key(torch.sqrt, "build", INTS) == key(torch.tanh, "optimise", INTS)
@@ -63,7 +69,8 @@ def test_one_missing_cast_in_several_functions_has_one_key(program_of):
 
 def test_a_truth_value_in_a_message_makes_no_second_bug(program_of):
     crashes = (
-        Outcome("crash", signature=f"crash|build|E|f|{each} is bad") for each in (True, False)
+        Outcome("crash", signature=Signature.parse(f"crash|build|E|f|{each} is bad"))
+        for each in (True, False)
     )
     assert len({key_of(each, sites(program_of(torch.neg, INTS))) for each in crashes}) == 1
 
@@ -103,10 +110,10 @@ def test_wrong_values_in_two_plain_ops_are_two_bugs(program_of):
 
 
 def test_a_trigger_needs_its_traits_and_tolerates_more(program_of):
-    known = Known("a/0", "", trigger_of(sites(program_of(lambda x: x * 1.5, INTS))))
-    assert known.matches(sites(program_of(lambda x: x.abs() * 2.5, INTS.to(torch.int8))))
-    assert not known.matches(sites(program_of(lambda x: x * 2, INTS)))
-    assert not known.matches(sites(program_of(lambda x: x * 1.5, INTS.float())))
+    known = Known("a/0", Signature(), trigger_of(sites(program_of(lambda x: x * 1.5, INTS))))
+    assert matches(known, sites(program_of(lambda x: x.abs() * 2.5, INTS.to(torch.int8))))
+    assert not matches(known, sites(program_of(lambda x: x * 2, INTS)))
+    assert not matches(known, sites(program_of(lambda x: x * 1.5, INTS.float())))
 
 
 def test_an_op_is_only_given_up_on_after_more_than_one_refusal():
@@ -164,10 +171,10 @@ def test_bisection_names_the_release_and_skips_unusable_ones(history, changes):
 def test_two_errors_of_one_unusual_call_are_one_finding(tmp_path, traits, findings):
     ledger = Ledger(Store(tmp_path, create=True))
     for error in ("crash|IndexError", "crash|ValueError"):
-        data = {"state": "new", "key": error, "signature": error, "trigger": [["cat", traits]]}
-        data |= {"spec": "tvm", "verdict": "crash", "title": "", "details": {}}
-        data |= {"confirmed": True, "nonfinite": False}
-        ledger.conclude("tvm", Message("result", data, (b"", b"", b"")), None)
+        it = Identity(error, (("cat", tuple(traits)),), Signature.parse(error), "crash", "tvm", "")
+        ledger.conclude(
+            "tvm", it, Conclusion(it, Details(Outcome("crash")), b"", Printed(""), True)
+        )
     assert len(ledger.findings) == findings
 
 
@@ -176,10 +183,14 @@ def test_bisection_varies_the_exporter_too_and_skips_what_is_not_this_bug(
 ):
     from fuzz.cli import bisect
 
-    wrong = Outcome("mismatch", signature="mismatch|values")
+    wrong = Outcome("mismatch", signature=Signature.parse("mismatch|values"))
     history = {
         "onnxruntime": [wrong, wrong, Outcome("unsupported")],
-        "onnxscript": [Outcome("ok"), Outcome("crash", signature="crash|run|E|f|x"), wrong],
+        "onnxscript": [
+            Outcome("ok"),
+            Outcome("crash", signature=Signature.parse("crash|run|E|f|x")),
+            wrong,
+        ],
     }
     monkeypatch.setattr(bisect.releases, "releases", lambda package: ["0", "1", "2"])
     monkeypatch.setattr(

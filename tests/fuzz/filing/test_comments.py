@@ -2,8 +2,9 @@ import shutil
 
 import pytest
 
+from fuzz.oracle.verdict import WRONG_VALUES, Outcome
+from fuzz.tasks.requests import Checked
 from fuzz.workers.client import Worker
-from fuzz.workers.wire import Message
 
 
 @pytest.fixture
@@ -11,9 +12,10 @@ def replay(command, monkeypatch):
     """`fuzz replay`, with a target that gives this verdict."""
 
     def replay(verdict, *words, **how):
-        outcome = {"verdict": verdict, "detail": "@octocat", "signature": "mismatch|values"}
-        answer = {"outcome": outcome, "versions": {"tvm": "9.1"}}
-        monkeypatch.setattr(Worker, "ask", lambda *_: Message("result", answer))
+        answer = Checked(
+            Outcome(verdict, "@octocat", "run", WRONG_VALUES), "tvm", (), {"tvm": "9.1"}
+        )
+        monkeypatch.setattr(Worker, "ask", lambda *_: answer)
         return command("replay", *words, **how)
 
     return replay

@@ -8,9 +8,10 @@ import torch.nn.functional as F
 
 import fuzz
 from corpus.case import Case
+from corpus.program.facts import ROWS
 from fuzz import targets
-from fuzz.oracle import rounding
 from fuzz.oracle.judge import judge
+from fuzz.oracle.undefined import RULES
 
 torch.manual_seed(0)
 X = torch.randn(8, 64)
@@ -316,10 +317,13 @@ def test_a_size_frozen_at_compile_time_is_caught_at_the_other_sizes(program_of):
     assert len(compiles) == 1
 
 
-def test_every_operator_with_a_rounding_rule_exists():
+def test_each_op_in_the_table_of_facts_exists_and_has_one_row():
     from onnx.defs import has
 
-    names = rounding._BY_OPERATOR
+    names = " ".join(ROWS).split()
+    assert len(names) == len(set(names))
+    assert {row.undefined for row in ROWS.values()} == {"", *RULES}
+    names = [name.partition(".")[0] for name in names]
     assert [name for name in names if not (hasattr(torch.ops.aten, name) or has(name))] == []
 
 

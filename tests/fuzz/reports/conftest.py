@@ -8,8 +8,11 @@ import sys
 import pytest
 
 from fuzz.cli import main
+from fuzz.findings.details import Details
 from fuzz.findings.finding import Finding, finding_id
 from fuzz.findings.store import PROGRAM, REPRO, Store
+from fuzz.host.records import from_data
+from fuzz.oracle.verdict import WRONG_VALUES
 
 SCRIPT = '''"""add gives 1.0, expected 2.0"""
 
@@ -96,9 +99,9 @@ def add(store):
             target,
             target,
             key,
-            "mismatch|values",
+            WRONG_VALUES,
             verdict,
-            details=details,
+            details=from_data(details, Details),
             **fields,
         )
         into.save(finding, {PROGRAM: stored_program(), REPRO: script})

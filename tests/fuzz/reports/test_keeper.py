@@ -2,10 +2,11 @@ import time
 
 import pytest
 
+from fuzz.oracle.verdict import Outcome
 from fuzz.reports import keeper, opinions
 from fuzz.reports.keeper import Keeper
 from fuzz.reports.report import Reporter
-from fuzz.workers.wire import Message
+from fuzz.tasks.requests import Checked
 
 
 @pytest.fixture
@@ -14,9 +15,9 @@ def asked(monkeypatch):
     specs = []
 
     def ask(worker, task):
-        specs.append(task.data["spec"])
+        specs.append(task.spec)
         time.sleep(0.1)
-        return Message("result", {"outcome": {"verdict": "ok"}})
+        return Checked(Outcome("ok"))
 
     monkeypatch.setattr(keeper.Worker, "ask", ask)
     monkeypatch.setattr(opinions, "installed", lambda: {"tvm": "1", "onnxruntime": "2"})

@@ -1,6 +1,6 @@
 import torch
 
-from fuzz.oracle.verdict import Outcome
+from fuzz.oracle.verdict import Outcome, Signature
 from fuzz.steering.novelty import Tried
 from fuzz.steering.support import lacking_cells
 from fuzz.triage.traits import sites
@@ -39,7 +39,9 @@ def test_a_dtype_that_keeps_being_refused_loses_its_appeal(program_of):
 def test_a_refusal_is_not_blamed_on_an_op_that_only_meets_another(program_of):
     def check(program):
         lacks_tanh = any(call.operator == "tanh" for call in program.ops)
-        return Outcome("unsupported", signature="no kernel" if lacks_tanh else "no such output")
+        return Outcome(
+            "unsupported", signature=Signature(words="no kernel" if lacks_tanh else "no output")
+        )
 
     program = program_of(lambda x: x.neg().sin().tanh().abs(), X)
     assert lacking_cells(program, sites(program), check(program), check) == {("tanh", "float32")}

@@ -1,6 +1,7 @@
 """The regression cases, on the compilers that they are about."""
 
 import itertools
+import os
 import subprocess
 import sys
 
@@ -9,7 +10,7 @@ import torch
 
 import fuzz
 from corpus.regression import CASES
-from fuzz.targets import shortcuts
+from fuzz.targets import patches
 
 # These two come from the code that Inductor writes for AVX2, and other processors get other code.
 NEEDS_AVX2 = {"inductor_int8_min_lanes", "inductor_int8_segfault"}
@@ -75,6 +76,25 @@ OPTIONS = [
 ]
 
 
+@pytest.fixture
+def as_in_a_worker(monkeypatch):
+    monkeypatch.setattr(patches, "allowed", True)
+
+
+def test_a_users_own_process_is_left_unpatched():
+    script = """
+import os, sympy, torch._inductor.config as config, torch._export.utils as utils, fuzz
+from fuzz.generator.stream import Stream
+def state():
+    return sympy.simplify, utils._is_preservable_cia_op, config.fx_graph_cache, config.compile_threads
+before, program = state(), Stream().program(0, 0)
+assert fuzz.check(program, "export,decompose=on") == fuzz.check(program, "dynamo:eager") == "ok"
+assert state() == before and "TORCHINDUCTOR_COMPILE_THREADS" not in os.environ
+"""
+    clean = {k: v for k, v in os.environ.items() if not k.startswith("TORCHINDUCTOR")}
+    subprocess.run([sys.executable, "-c", script], env=clean, check=True)
+
+
 @pytest.fixture(scope="module")
 def layer(program_of):
     weight = torch.randn(4, 3, generator=torch.Generator().manual_seed(0))
@@ -107,16 +127,16 @@ def test_a_violated_shape_constraint_is_no_finding(program_of):
     assert fuzz.check(dynamic, "export") == "ok"
 
 
-def test_the_private_tables_that_are_kept_are_still_there():
-    assert shortcuts.keep_decomposition_tables() and shortcuts.keep_onnx_registry()
+def test_the_private_tables_that_are_kept_are_still_there(as_in_a_worker):
+    assert patches.keep_decomposition_tables() and patches.keep_onnx_registry()
 
 
-def test_the_shortcut_for_indices_gives_what_sympy_gives():
+def test_the_shortcut_for_indices_gives_what_sympy_gives(as_in_a_worker):
     import sympy
     from sympy.simplify.simplify import simplify
     from torch.utils._sympy.functions import FloorDiv
 
-    assert shortcuts.keep_simple_indices()
+    assert patches.keep_simple_indices()
     x, y, n = sympy.symbols("x y n", integer=True, nonnegative=True)
     for a, b, c in itertools.product((0, 1, -1, 6), (-4, 0, 12), (-2, 0, 18)):
         linear = a * x + b * y + c
@@ -125,7 +145,7 @@ def test_the_shortcut_for_indices_gives_what_sympy_gives():
 
 
 @pytest.mark.filterwarnings("ignore")
-def test_inductors_kernels_are_built_in_one_run(program_of, monkeypatch):
+def test_inductors_kernels_are_built_in_one_run(program_of, monkeypatch, as_in_a_worker):
     from torch._inductor.codecache import CppPythonBindingsCodeCache as Cache
 
     sources, load = [], Cache.load_pybinding

@@ -51,4 +51,11 @@ def test_a_missing_package_says_how_to_install_it():
     spec = targets.parse("tvm")
     spec = replace(spec, target=replace(spec.target, packages=("no-such-compiler",)))
     with pytest.raises(InputError, match=r"no-such-compiler.*pip install '\.\[tvm\]'"):
-        targets.require_installed(spec)
+        spec.require_installed()
+
+
+def test_every_pair_of_option_values_is_drawn():
+    drawn = [targets.parse("llvm").varied(3, turn).options for turn in range(300)]
+    assert len({(each["checked"], each["vectors"]) for each in drawn}) == 6
+    drawn = [targets.parse("tvm").varied(3, turn).options for turn in range(300)]
+    assert len({(each["frontend"], each["decompose"], each["pipeline"]) for each in drawn}) == 12

@@ -16,11 +16,13 @@ from fuzz.findings.ledger import Ledger
 from fuzz.findings.store import Store
 from fuzz.oracle.bench import Bench
 from fuzz.oracle.judge import judge_program
+from fuzz.oracle.verdict import Signature
 from fuzz.reports.report import Reporter
 from fuzz.tasks import reduce
+from fuzz.tasks.requests import File, Reduce
+from fuzz.triage.diagnosis import conclude
 from fuzz.triage.investigation import Investigation
 from fuzz.triage.repro import write_repro
-from fuzz.workers.wire import Message
 
 LIMITS = "int64[1] starts = {0}, int64[1] ends = {9223372036854775807}, int64[1] axes = {3}"
 SLICE = f"""g (float[1, 1, 1, 128] x) => (float[1, 1, 1, 128] y) <{LIMITS}> {{
@@ -81,14 +83,13 @@ def test_ends_cut_to_int32_are_traced_to_the_slice(onnx_file, monkeypatch):
         return right(node, x, starts, ends.to(I32).to(I64), *rest)
 
     monkeypatch.setitem(RULES, "Slice", narrowed)
-    data = {"path": str(onnx_file(ATTENTION)), "spec": "llvm", "data_name": "small.onnx"}
-    task = Message("reduce", {**data, "test": None, "jobs": 1, "seconds": None})
     bench = Bench(lambda: None)
-    answer = reduce.run(task, bench, SimpleNamespace(progress=lambda *blobs, **state: None))
+    request = Reduce("llvm", bench.limits, "small.onnx", File(str(onnx_file(ATTENTION))))
+    found = reduce.run(request, bench, SimpleNamespace(send=id)).conclusion
     bench.reset()
-    assert answer.data["verdict"] == "mismatch"
-    assert [call.operator for call in codec.loads(answer.blobs[0]).calls] == ["Slice"]
-    assert "9223372036854775807" in answer.blobs[1].decode()
+    assert found.identity.verdict == "mismatch"
+    assert [call.operator for call in codec.loads(found.program).calls] == ["Slice"]
+    assert "9223372036854775807" in found.repro.source
 
 
 def test_a_pytorch_finding_reports_its_exported_model_too(program_of, tmp_path):
@@ -99,10 +100,10 @@ def test_a_pytorch_finding_reports_its_exported_model_too(program_of, tmp_path):
     outcome = bench.check(program, spec, patient=True)
     if outcome.verdict == "ok":
         pytest.skip("this TVM has the bug no more")
-    answer = Investigation(bench, program, spec, outcome).conclude("repro.data")
+    answer = conclude(Investigation(bench, program, spec, outcome), "repro.data")
     bench.reset()
     store = Store(tmp_path / "out", create=True)
-    found = Finding("ab12", "tvm", "tvm", "key", "signature", "crash", "title")
+    found = Finding("ab12", "tvm", "tvm", "key", Signature(), "crash", "title")
     found, _ = Ledger(store).record(found, answer)
     assert "onnx.parser.parse_model" in Reporter().report(store, found).body
     assert len(onnx.load(store.file(found, "repro_onnx.onnx")).graph.node) <= 3
@@ -115,12 +116,12 @@ def test_the_report_of_a_model_names_its_reference(onnx_file, tmp_path, monkeypa
     monkeypatch.setitem(RULES, "Neg", RULES["Identity"])
     program = read_onnx(onnx_file("g (float[2] x) => (float[2] y) { y = Neg(x) }")).program
     bench, spec = Bench(lambda: None), targets.parse("llvm")
-    answer = Investigation(bench, program, spec, bench.check(program, spec)).conclude("repro.data")
+    answer = conclude(Investigation(bench, program, spec, bench.check(program, spec)), "repro.data")
     bench.reset()
     # The fresh process has no planted fault, so there the script ends well.
-    assert not answer.data["confirmed"] and "Error" not in answer.data["details"]["repro_output"]
+    assert not answer.confirmed and "Error" not in answer.details.repro_output
     store = Store(tmp_path / "out", create=True)
-    found = Finding("ab12", "llvm", "llvm", "key", "signature", "crash", "title")
+    found = Finding("ab12", "llvm", "llvm", "key", Signature(), "crash", "title")
     found, _ = Ledger(store).record(found, answer)
     body = Reporter().report(store, replace(found, confirmed=True)).body
     assert "as in ONNX's reference evaluator" in body and "ager" not in body

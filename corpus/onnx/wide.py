@@ -12,10 +12,6 @@ from corpus.program.eager import execute
 _DOUBLE = 11
 _NARROW_FLOATS = (1, 10, 16)  # ONNX's codes for float32, float16 and bfloat16
 
-# ONNX's evaluator gives these with the digits of float32 whatever their type, so that is how well
-# the expected result is known.
-IN_FLOAT32 = frozenset(["Erf", "Gelu"])
-
 
 def execute_wide(
     dtypes: tuple[torch.dtype, ...], call: Call, args: tuple[Any, ...], kwargs: dict[str, Any]

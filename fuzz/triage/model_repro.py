@@ -4,32 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-import torch
-
 from corpus.onnx.reference import SOUND_OPSET, is_misread, stood_in_for
 from corpus.onnx.script import INPUT_NAMES, print_model
-from corpus.printer import Printed
-from corpus.program import Program
-from corpus.program.edit import observe
+from corpus.program import Printed, Program
 from fuzz.oracle.verdict import Difference, Outcome
-from fuzz.targets import Spec, onnx_readers
-from fuzz.triage.watchdog import Guard
+from fuzz.targets import Spec, onnxruntime
+from fuzz.triage.repro import subject_of
+from fuzz.triage.watchdog import watchdog_for
 
 
-def write_model_repro(
-    program: Program,
-    spec: Spec,
-    outcome: Outcome,
-    title: str,
-    data_name: str,
-    guard: Guard,
+def write_repro(
+    program: Program, spec: Spec, outcome: Outcome, title: str, data_name: str
 ) -> Printed:
-    ends = [*(each.value() for each in program.arguments), *observe(program).outputs]
-    script = onnx_readers.script(spec, bfloat16=any(each.dtype == torch.bfloat16 for each in ends))
+    watchdog, recipe = (
+        watchdog_for(spec, outcome),
+        spec.target.recipe(spec.options, subject_of(program)),
+    )
     difference = outcome.difference
-    imports, check = [*guard.imports, *script.imports], []
+    imports, check = [*watchdog.imports, *recipe.imports], []
     if difference is None:
-        check = [f"compiled({feed})" for feed in INPUT_NAMES[: program.bindings]]
+        check = [f"run(*{feed}.values())" for feed in INPUT_NAMES[: program.bindings]]
     else:
         more, check = _reference(program)
         imports += more
@@ -41,7 +35,7 @@ def write_model_repro(
         comments=[f"target: {spec.shortened()}"],
         imports=list(dict.fromkeys(imports)),
     )
-    lines = ["", *guard.before, *script.body, "", *check, *guard.after]
+    lines = ["", *watchdog.before, *recipe.body, "", *check, *watchdog.after]
     return Printed(printed.source + "\n".join(lines) + "\n", printed.data)
 
 
@@ -54,16 +48,19 @@ def _reference(program: Program) -> tuple[Sequence[str], list[str]]:
             model = f"convert_version(model, {SOUND_OPSET})"
         return imports, [f"reference = ReferenceEvaluator({model})"]
     session = "reference = ort.InferenceSession(model.SerializeToString(), settings)"
-    return onnx_readers.ORT_IMPORTS, [*onnx_readers.ORT_UNOPTIMISED, session]
+    return onnxruntime.IMPORTS, [*onnxruntime.UNOPTIMISED, session]
 
 
 def _comparison(difference: Difference) -> list[str]:
     feed, at, kind = INPUT_NAMES[difference.binding], difference.index, difference.kind
-    lines = [f"compiled({INPUT_NAMES[0]})"] * bool(difference.binding)
+    lines = [f"run(*{INPUT_NAMES[0]}.values())"] * bool(difference.binding)
     if kind == "count":
-        lines.append(f"actual, expected = len(compiled({feed})), len(model.graph.output)")
+        lines.append(f"actual, expected = len(run(*{feed}.values())), len(model.graph.output)")
         return [*lines, 'assert actual == expected, f"{actual} outputs, expected {expected}"']
-    lines += [f"expected = reference.run(None, {feed})[{at}]", f"actual = compiled({feed})[{at}]"]
+    lines += [
+        f"expected = reference.run(None, {feed})[{at}]",
+        f"actual = run(*{feed}.values())[{at}]",
+    ]
     if kind != "values":
         got, want = f"actual.{kind}", f"expected.{kind}"
         return [*lines, f'assert {got} == {want}, f"got {{{got}}}, expected {{{want}}}"']

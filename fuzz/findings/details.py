@@ -1,0 +1,100 @@
+"""What triage learns of a failure. The names of these fields are stored, and shown as JSON."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from corpus.program import Printed
+from fuzz.oracle.verdict import Outcome, Signature
+
+# The ops of a reduced program, each with the traits that reduction could not remove.
+Trigger = tuple[tuple[str, tuple[str, ...]], ...]
+
+
+@dataclass(frozen=True)
+class Environment:
+    python: str = ""
+    packages: dict[str, str | None] = field(default_factory=dict)
+    os: str = ""
+    architecture: str = ""
+    cpu: str = ""
+    collect_env: str = ""  # what PyTorch's script of that name printed
+
+
+@dataclass(frozen=True)
+class Exported:
+    """The ONNX model that a PyTorch program was exported to, reduced on its own."""
+
+    script: str
+    model: str  # in base64
+    reference: str
+    ops_before: int | None
+    ops_after: int | None
+
+
+@dataclass(frozen=True)
+class Details:
+    outcome: Outcome
+    what_matters: tuple[str, ...] = ()
+    needs: tuple[str, ...] = ()
+    where: str = ""
+    project: str = ""  # whose tracker it belongs in, if not the target's
+    reference: str = ""  # of an ONNX model: what gave the expected results
+    onnx: Exported | None = None
+    ops_before: int | None = None
+    ops_after: int | None = None
+    elements: int | None = None
+    checks: int = 0
+    finished: bool = True  # false if time ran out before the reduction ended
+    reproduced: tuple[int, int] = (1, 1)  # it failed so often, in so many runs
+    repro_output: str = ""
+    environment: Environment = field(default_factory=Environment)
+    default_tolerances: bool = False  # the repro compares as PyTorch asks fuzzers to
+    nonfinite: bool = False
+    # Each way in which the bug has shown, in pairs.
+    signatures: tuple[Signature, ...] = ()
+    triggers: tuple[Trigger, ...] = ()
+
+    @property
+    def is_flaky(self) -> bool:
+        return self.reproduced[0] < self.reproduced[1]
+
+
+@dataclass(frozen=True)
+class Failing:
+    """A stored program that has failed once."""
+
+    outcome: Outcome
+    title: str
+    program: bytes
+
+
+@dataclass(frozen=True)
+class Identity:
+    """What tells a reduced failure from others. Two with one `key` are one finding."""
+
+    key: str
+    trigger: Trigger
+    signature: Signature
+    verdict: str
+    spec: str  # the target with the options that the failure needs
+    title: str
+    nonfinite: bool = False
+
+
+@dataclass(frozen=True)
+class Conclusion:
+    identity: Identity
+    details: Details
+    program: bytes
+    repro: Printed
+    confirmed: bool  # the repro failed in a fresh process
+
+
+@dataclass(frozen=True)
+class Known:
+    """One trigger of one finding."""
+
+    id: str  # the finding's id, a slash, and the trigger's number
+    signature: Signature
+    trigger: Trigger

@@ -1,0 +1,39 @@
+"""A user's rule for findings that they do not want to see."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+from fuzz.findings.finding import Finding
+from fuzz.targets import parse
+
+
+@dataclass(frozen=True)
+class IgnoreRule:
+    """A finding is ignored if it meets every condition that the rule sets."""
+
+    reason: str = "an ignore rule"
+    target: str = ""
+    verdict: str = ""
+    op: str = ""
+    match: str = ""  # a regular expression, looked for in the title and the error
+
+    def covers(self, finding: Finding) -> bool:
+        ops = {op.lower() for trigger in finding.details.triggers for op, _ in trigger}
+        text = f"{finding.title}\n{finding.details.outcome.detail}"
+        return (
+            self.covers_target(finding.spec)
+            and self.verdict in ("", finding.verdict)
+            and self.op in {"", *ops}
+            and re.search(self.match, text) is not None
+        )
+
+    def covers_target(self, text: str) -> bool:
+        if not self.target:
+            return True
+        spec = parse(text)
+        if self.target == spec.target.name.rpartition("/")[2]:
+            return True
+        own = parse(self.target)
+        return own.target.name == spec.target.name and own.chosen.items() <= spec.options.items()

@@ -1,0 +1,68 @@
+"""The compilers under test, and the `name,option=value` text that picks one."""
+
+from __future__ import annotations
+
+import re
+from difflib import get_close_matches
+
+from corpus.errors import InputError
+from fuzz.targets import dynamo, eager, export, llvm, onnxruntime, plugin, tvm
+from fuzz.targets.spec import Spec
+from fuzz.targets.target import Option, Target
+
+BUILT_IN = {
+    target.name: target
+    for target in (
+        llvm.TARGET,
+        tvm.TARGET,
+        onnxruntime.TARGET,
+        dynamo.INDUCTOR,
+        export.TARGET,
+        eager.TARGET,
+    )
+}
+
+
+def parse(text: str) -> Spec:
+    # A file's path may hold commas, so options only start after its function's name.
+    file = re.match(r"(?!\w+,\s*\w+=).*?\.py:\w+\s*(?=,|$)", text, re.IGNORECASE | re.DOTALL)
+    name = (file[0] if file else text.partition(",")[0]).strip()
+    rest = [part.strip() for part in text.strip()[len(name) :].split(",")]
+    target, chosen = _find(name), {}
+    for part in filter(None, rest):
+        key, equals, value = (each.strip() for each in part.partition("="))
+        if not equals:
+            raise InputError(f"target option {part!r} has no value: write {name},{part}=VALUE")
+        chosen[key] = _checked(target, key, value) if target.is_built_in else value
+    return Spec(target, chosen)
+
+
+def _find(name: str) -> Target:
+    if name.lower() in BUILT_IN:
+        return BUILT_IN[name.lower()]
+    if name.lower().startswith("dynamo:"):
+        return dynamo.backend(name.partition(":")[2])
+    if ":" in name:
+        return plugin.target(name)
+    close = get_close_matches(name.lower(), BUILT_IN, 1)
+    hint = f"Did you mean {close[0]}? " if close else ""
+    raise InputError(
+        f"unknown target {name!r}. {hint}Use one of {', '.join(BUILT_IN)}, dynamo:NAME, or your "
+        "own as path/to/file.py:name"
+    )
+
+
+def _checked(target: Target, key: str, value: str) -> str:
+    option: Option | None = target.options.get(key)
+    if option is None:
+        known = ", ".join(target.options) or "none"
+        raise InputError(f"target {target.name} has no option {key!r}. Its options: {known}")
+    if not option.values:
+        return value
+    for spelling in (value, value.lower()):
+        if spelling in option.values or set(spelling.split("+")) <= set(option.parts):
+            return spelling
+    joined = f", or some of {'+'.join(option.parts)}" if option.parts else ""
+    raise InputError(
+        f"{target.name} cannot take {key}={value}. Use {', '.join(option.values)}{joined}"
+    )

@@ -1,0 +1,94 @@
+"""A target with its options, as `name,option=value` spells it."""
+
+from __future__ import annotations
+
+import random
+from dataclasses import dataclass, replace
+
+from corpus.errors import InputError
+from fuzz.targets.target import Option, Options, Target, installed_version
+
+
+@dataclass(frozen=True)
+class Spec:
+    """A target with the options that were chosen for it."""
+
+    target: Target
+    chosen: Options
+
+    @property
+    def options(self) -> dict[str, str]:
+        """Every option's value, defaults included."""
+        known = self.target.options
+        return {
+            **{key: each.values[0] for key, each in known.items() if each.values},
+            **self.chosen,
+        }
+
+    def __str__(self) -> str:
+        return ",".join([self.target.name, *(f"{k}={v}" for k, v in sorted(self.chosen.items()))])
+
+    def varied(self, seed: int, turn: int) -> Spec:
+        """With a value for each open option. Each goes through its values in a shuffled order."""
+        drawn = {}
+        for key, option in self.target.options.items():
+            if values := option.values if option.varied is None else option.varied:
+                deal, at = divmod(turn, len(values))
+                drawn[key] = random.Random(f"{seed} {key} {deal}").sample(values, len(values))[at]
+        for key in self.chosen:  # to choose an option is to ask for what it needs
+            if key in self.target.options and (needed := self.target.options[key].only_with):
+                drawn[needed[0]] = needed[1]
+        return replace(self, chosen={**drawn, **self.chosen})
+
+    def _matters(self, key: str) -> bool:
+        needed = self.target.options.get(key, Option("")).only_with
+        return needed is None or self.options[needed[0]] == needed[1]
+
+    @property
+    def variant(self) -> str:
+        """The target with those options that decide which ops it supports."""
+        known = self.target.options
+        gates = {k: v for k, v in self.options.items() if k not in known or known[k].gates_ops}
+        return str(replace(self, chosen=gates).shortened())
+
+    def reading(self, dialect: str) -> Spec:
+        """With the options that make the target take programs of that dialect."""
+        if dialect not in self.target.reads:
+            raise InputError(
+                f"target {self.target.name} does not read {dialect.upper()} models. `fuzz targets` "
+                "shows those that do"
+            )
+        return replace(self, chosen={**self.chosen, **self.target.reads[dialect]})
+
+    @property
+    def through_onnx(self) -> bool:
+        """Whether a PyTorch program is exported to ONNX on its way to the compiler."""
+        return "onnx" in self.target.reads and self.reading("onnx").options == self.options
+
+    def require_installed(self) -> None:
+        self.target.require()
+        exporter = {"onnx": ("onnx", "onnxscript")} if self.through_onnx else {}
+        for extra, packages in {**exporter, self.target.extra: self.target.packages}.items():
+            if missing := [name for name in packages if installed_version(name) is None]:
+                raise InputError(
+                    f"target {self} needs {' and '.join(missing)}, which is not installed. "
+                    f"Install it with: {install_command(extra)}"
+                )
+
+    def quickened(self) -> Spec:
+        known = self.target.options
+        quick = {k: o.quick for k, o in known.items() if o.quick and self._matters(k)}
+        return replace(self, chosen={**self.chosen, **quick})
+
+    def without(self, key: str) -> Spec:
+        return replace(self, chosen={k: v for k, v in self.chosen.items() if k != key})
+
+    def shortened(self) -> Spec:
+        """Without the options that are idle or at their default."""
+        defaults = Spec(self.target, {}).options
+        kept = {k: v for k, v in self.chosen.items() if defaults.get(k) != v and self._matters(k)}
+        return replace(self, chosen=kept)
+
+
+def install_command(extra: str) -> str:
+    return f"pip install '.[{extra}]' in opsift's checkout" if extra else "pip install torch"

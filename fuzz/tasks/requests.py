@@ -1,0 +1,187 @@
+"""Each request that a worker takes, followed by what it answers. None of this needs torch."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from corpus.program import Printed
+from fuzz.findings.details import Conclusion, Failing, Identity, Known
+from fuzz.generator import Settings
+from fuzz.oracle.verdict import Outcome
+from fuzz.steering.knowledge import Advice, Count
+from fuzz.workers.sandbox import Limits
+from fuzz.workers.wire import Progress, Request
+
+
+@dataclass(frozen=True)
+class File:
+    """A user's file. A worker that may be on another machine gets its contents too."""
+
+    path: str
+    contents: bytes | None = None
+    inputs: str | None = None  # for an ONNX model: a file of its inputs,
+    dims: dict[str, int] = field(default_factory=dict)  # or the sizes of its symbolic dims
+
+
+@dataclass(frozen=True)
+class Prepare(Request["Prepared"]):
+    """Make sure that a target can be used at all."""
+
+    spec: str
+    limits: Limits
+    smoke_test: bool = False
+    ignored_ops: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Prepared:
+    version: str
+
+
+@dataclass(frozen=True)
+class Check(Request["Checked"]):
+    """Give the verdict on a file as its author wrote it, or else on a stored program."""
+
+    spec: str | None  # None for the one that the file names
+    limits: Limits
+    file: File | None = None
+    program: bytes = b""
+    tries: int = 1  # chances for a flaky failure to show
+    gives_way: bool = False  # to a campaign's own workers
+
+
+@dataclass(frozen=True)
+class Checked:
+    outcome: Outcome
+    spec: str = ""
+    notes: tuple[str, ...] = ()
+    versions: dict[str, str | None] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Generate(Request["Generated"]):
+    """Write programs as case files."""
+
+    settings: Settings
+    seed: int
+    start: int
+    stop: int
+    folder: str
+    limits: Limits = field(default_factory=Limits)
+
+
+@dataclass(frozen=True)
+class Generated:
+    operators: tuple[str, ...]
+    crashes: dict[str, str]  # the repros of calls that killed eager, with their titles
+
+
+@dataclass(frozen=True)
+class Batch(Request["Tally"]):
+    """Generate and check programs, for at most `seconds`."""
+
+    spec: str
+    limits: Limits
+    settings: Settings
+    seed: int
+    start: int
+    stop: int
+    seconds: float
+    known: tuple[Known, ...]
+    advice: Advice | None  # None turns steering off
+    pack: int  # 0 fits the size to the failure rate
+    candidates: int  # how many programs to generate for each that is checked
+
+
+@dataclass(frozen=True)
+class Tally:
+    stop: int  # the index that it got to
+    seconds: float
+    verdicts: dict[str, int]
+    hits: dict[str, int]  # for each known trigger, how many programs with it failed
+    passes: dict[str, int]  # and how many passed
+    counts: tuple[Count, ...]
+    failures: tuple[Failing, ...] = ()
+    eager_crashes: tuple[Conclusion, ...] = ()
+
+
+@dataclass(frozen=True)
+class Investigate(Request["Investigated"]):
+    """Turn a campaign's failure into a finding, unless it proves to be a known one."""
+
+    spec: str
+    limits: Limits
+    program: bytes
+    outcome: Outcome
+    known: tuple[Known, ...]
+    keys: tuple[str, ...]  # of the bugs that need no second diagnosis
+    seconds: float
+    finite_only: bool
+
+
+@dataclass(frozen=True)
+class Investigated:
+    """A failure that was known, or is gone, has no identity. A duplicate has no conclusion."""
+
+    hits: tuple[str, ...]
+    tries: int = 0  # how often it was run, if it is gone
+    identity: Identity | None = None
+    conclusion: Conclusion | None = None
+    counts: tuple[Count, ...] = ()
+    others: tuple[Failing, ...] = ()  # bugs met on the way
+
+
+@dataclass(frozen=True)
+class Reduce(Request["Reduced"]):
+    """Shrink a file, or else a stored program. With `test`, that shell command is the judge."""
+
+    spec: str | None
+    limits: Limits
+    data_name: str
+    file: File | None = None
+    program: bytes = b""
+    seconds: float | None = None
+    jobs: int = 1
+    test: str | None = None
+
+
+@dataclass(frozen=True)
+class Note(Progress):
+    text: str
+
+
+@dataclass(frozen=True)
+class Shrinking(Progress):
+    verdict: str
+    ops_before: int
+    ops: int
+    elements: int
+    checks: int
+    doing: str
+    repro: Printed | None = None  # the best so far, if it is new
+
+
+@dataclass(frozen=True)
+class Reduced:
+    """An input that does not fail has no conclusion."""
+
+    outcome: Outcome
+    spec: str
+    ops: int = 0
+    conclusion: Conclusion | None = None
+    others: tuple[Failing, ...] = ()
+
+
+@dataclass(frozen=True)
+class PrintStages(Request["Stages"]):
+    """Print a file's model after stages of the built-in compiler."""
+
+    spec: str
+    limits: Limits
+    file: File
+    stages: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Stages:
+    texts: tuple[tuple[str, str], ...]

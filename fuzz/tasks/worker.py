@@ -1,0 +1,52 @@
+"""A worker's process: it hands each request to the module that handles it."""
+
+from __future__ import annotations
+
+import gc
+from collections.abc import Callable
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from fuzz.targets import patches
+from fuzz.tasks import requests
+from fuzz.workers.serve import Channel, serve
+
+if TYPE_CHECKING:
+    from fuzz.oracle.bench import Bench
+
+_benches: list[Bench] = []
+
+
+@cache
+def _handlers(channel: Channel) -> dict[type, Callable[[Any, Bench, Channel], object]]:
+    """Imported with the first request, so that a missing package is an answer like any other."""
+    gc.disable()  # importing torch makes many objects and no garbage
+    from fuzz.oracle.bench import Bench
+    from fuzz.tasks import batch, check, gen, investigate, ir, prepare, reduce
+
+    gc.freeze()
+    gc.set_threshold(20_000)  # tracing makes so many objects that the default collects all the time
+    gc.enable()
+    _benches.append(Bench(channel.heartbeat, channel.fds))
+    return {
+        requests.Prepare: prepare.run,
+        requests.Check: check.run,
+        requests.Generate: gen.run,
+        requests.Batch: batch.run,
+        requests.Investigate: investigate.run,
+        requests.Reduce: reduce.run,
+        requests.PrintStages: ir.run,
+    }
+
+
+def _handle(request: Any, channel: Channel) -> object:
+    handler = _handlers(channel)[type(request)]
+    _benches[0].limits = request.limits
+    return handler(request, _benches[0], channel)
+
+
+def main() -> None:
+    patches.allowed = True
+    serve(_handle)
+    for bench in _benches:
+        bench.reset()
