@@ -16,6 +16,7 @@ from compiler.frontend.signature import Imported, Symbols, declare_input, declar
 from compiler.frontend.torch_internals import Operator, flatten, schema_of, unflatten, version_of
 from compiler.ir.assumptions import Assumptions, assuming
 from compiler.ir.dtypes import DType
+from compiler.ir.effects import recording_effects
 from compiler.ir.graph import Graph, strides_of
 from compiler.ir.sizes import Expr, evaluate
 from compiler.ir.value import Value
@@ -172,7 +173,7 @@ def import_fx(
     if len(own_names) != len(inputs):
         raise ShapeError(f"the program takes {len(own_names)} inputs, not {len(inputs)}")
     interpreter = _Interpreter(_needs_aliasing(module))
-    with assuming(Assumptions()) as assumptions:
+    with assuming(Assumptions()) as assumptions, recording_effects() as effects:
         declared = tuple(map(declare_input, range(len(inputs)), own_names, inputs, dynamic))
         given = dict(zip(own_names, map(interpreter.in_memory, declared), strict=True))
         arguments = [given[n] if n in given else interpreter.parameter(n, lifted[n]) for n in names]
@@ -189,7 +190,7 @@ def import_fx(
     updates = tuple(
         (c.stored, c.contents) for c in interpreter.stored if c.contents is not c.stored
     )
-    graph = Graph(tuple(outputs), tuple(assumptions.effects), updates, assumptions.examples)
+    graph = Graph(tuple(outputs), tuple(effects), updates, assumptions.examples)
     tensors = [tensor for tensor, _ in interpreter.parameters.values()]
 
     def stamps() -> list[tuple[int, int]]:

@@ -1,23 +1,16 @@
-"""What a graph under construction takes for granted, and what it checks while it runs.
+"""What a graph under construction takes for granted.
 
 A *guard* is a fact about the inputs' sizes that held for the example inputs and shaped the graph.
-A call that breaks a guard gets a graph of its own. An *effect* is a step that runs for its own
-sake, in program order: a check that may raise, or the reading of a data-dependent size.
+A call that breaks a guard gets a graph of its own.
 """
-
-from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from compiler.errors import InternalError, ShapeError, UnsupportedError
-from compiler.ir.sizes import Atom, Size, equal, evaluate, leaves_of
-
-if TYPE_CHECKING:
-    from compiler.ir.value import Value
+from compiler.ir.sizes import SPECIALIZER, Atom, Size, equal, evaluate, leaves_of
 
 
 @dataclass
@@ -25,7 +18,6 @@ class Assumptions:
     examples: dict[Atom, int] = field(default_factory=dict)
     guards: dict[Size, int] = field(default_factory=dict)
     requirements: list[tuple[Size, str]] = field(default_factory=list)
-    effects: list[Value] = field(default_factory=list)
 
 
 _CURRENT: ContextVar[Assumptions] = ContextVar("assumptions")
@@ -33,10 +25,11 @@ _CURRENT: ContextVar[Assumptions] = ContextVar("assumptions")
 
 @contextmanager
 def assuming(assumptions: Assumptions) -> Iterator[Assumptions]:
-    token = _CURRENT.set(assumptions)
+    token, specializer = _CURRENT.set(assumptions), SPECIALIZER.set(specialize)
     try:
         yield assumptions
     finally:
+        SPECIALIZER.reset(specializer)
         _CURRENT.reset(token)
 
 

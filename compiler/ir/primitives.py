@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from compiler.ir import sizes
-from compiler.ir.assumptions import current, require_equal
+from compiler.ir.assumptions import require_equal
 from compiler.ir.dtypes import BOOL, F32, F64, I64, DType, Number
+from compiler.ir.effects import recorded_effects
 from compiler.ir.sizes import Shape, Size
 from compiler.ir.value import Value, axes, expand, full, view
 
@@ -117,7 +118,7 @@ def fail_if(bad: Value, error: type[Exception], message: str) -> None:
     """Makes the compiled function raise if any element of `bad` is true."""
     anywhere = reduce("max", bad, range(bad.rank))
     flag = view(anywhere, (), (0,) * bad.rank)
-    current().effects.append(Value("check", (flag,), (), BOOL, (error, message)))
+    recorded_effects().append(Value("check", (flag,), (), BOOL, (error, message)))
 
 
 def measure(number: Value, low: int | None = 0) -> Size:
@@ -126,7 +127,7 @@ def measure(number: Value, low: int | None = 0) -> Size:
     if scalar.op in ("full", "index"):
         size: Size = scalar.attr
         return size
-    effects = current().effects
+    effects = recorded_effects()
     size = sizes.symbol(f"u{len(effects)}", low)
     effects.append(Value("measure", (scalar,), (), I64, sizes.atom_of(size)))
     return size

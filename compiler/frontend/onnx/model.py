@@ -13,6 +13,7 @@ from compiler.frontend.onnx.known import Known
 from compiler.frontend.onnx.node import DTYPES, RULES, Node, constant, dtype_of
 from compiler.frontend.signature import Imported, declare_input
 from compiler.ir.assumptions import Assumptions, assuming
+from compiler.ir.effects import recording_effects
 from compiler.ir.graph import Graph
 from compiler.ir.value import Value, full
 from compiler.runtime.tensors import TORCH_DTYPES
@@ -173,13 +174,13 @@ def import_onnx(model: onnx.ModelProto, inputs: Sequence[Any]) -> Imported:
     """The compiled function returns a tuple of the model's outputs."""
     names, dynamic = [each.name for each in _fed(model)], dynamic_dims(model, inputs)
     known = Known(inputs)
-    with assuming(Assumptions()) as assumptions:
+    with assuming(Assumptions()) as assumptions, recording_effects() as effects:
         declared = tuple(map(declare_input, range(len(names)), names, inputs, dynamic))
         scope = dict(zip(names, declared, strict=True))
         outputs = _Walker(model, known).run_graph(model.graph, scope, _opsets(model), {})
     if not all(isinstance(output, Value) for output in outputs):
         raise UnsupportedError("an output that is not a tensor")
-    graph = Graph(tuple(outputs), tuple(assumptions.effects), (), assumptions.examples)
+    graph = Graph(tuple(outputs), tuple(effects), (), assumptions.examples)
     pinned = known.pinned
 
     def agrees(inputs: Sequence[Any]) -> bool:
