@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+import compiler
 from corpus import intake
 from fuzz import targets
 from fuzz.judge import judge
@@ -41,7 +42,22 @@ def test_the_ir_command_lists_the_stages_when_given_an_unknown_one():
     assert result.returncode == 2 and "fold_constants" in result.stderr
 
 
+# The oracle passes any values for these cases, so each says here what a right answer is.
+RIGHT_ANSWERS = {
+    # The layer norm of one element is exactly 0, and float16 rounds the eps to 0: this is 0 / 0.
+    "llvm_cosine_of_rounding_noise": lambda y, x: y.isnan().all(),
+    "llvm_zero_alpha_times_nan": lambda y, x, *factors: y.item() == x.item(),
+    "onnxruntime_topk_ties": lambda y, x: len(y.unique()) == 3 and (x[y] == x.max()).all(),
+    # The compiler's uninitialised memory is zeros.
+    "onnxruntime_uninitialised": lambda y, x: (y == (x * 3).sum()).all(),
+}
+
+
 @pytest.mark.parametrize("path", sorted(CASES.glob("noise/*.py")), ids=lambda path: path.stem)
-def test_noise_is_no_bug_of_the_compiler(path):
-    outcome = judge(intake.read(path).case, targets.parse("llvm"), lambda stage: None)
-    assert not outcome.is_bug, outcome.detail
+def test_the_compiler_gives_a_right_answer_where_there_are_several(path):
+    case = intake.read(path).case
+    outcome = judge(case, targets.parse("llvm"), lambda stage: None)
+    assert outcome.verdict == ("unstable" if path.stem in RIGHT_ANSWERS else "ok"), outcome.detail
+    if path.stem in RIGHT_ANSWERS:
+        inputs = case.inputs()
+        assert RIGHT_ANSWERS[path.stem](compiler.compile(case.module, inputs)(*inputs), *inputs)
