@@ -1,7 +1,7 @@
 """Runs PyTorch's OpInfo samples through the built-in compiler and compares with eager.
 
 Each sample is traced to ATen calls, compiled with every memory access checked, and run. The exit
-status is 1 if any result is wrong.
+status is 1 if any result is wrong. With `--gradients`, it is the gradients that are compared.
 """
 
 import argparse
@@ -119,15 +119,43 @@ def run_sample(op: Any, sample: Any, opt_level: int) -> tuple[str, str]:
     return "pass", ""
 
 
+def gradients(function: Any, tensors: list[torch.Tensor]) -> list[Any]:
+    """The results, then the gradients of their sum under seeded random weights."""
+    inputs = [fresh_copy(x.detach()).requires_grad_(x.requires_grad) for x in tensors]
+    torch.manual_seed(0)
+    results = list(function(*inputs))
+    outputs = [y for y in results if getattr(y, "requires_grad", False)]
+    weights = [torch.randn(y.shape, dtype=y.dtype) for y in outputs]
+    wanted = [x for x in inputs if x.requires_grad]
+    return [*results, *torch.autograd.grad(outputs, wanted, weights, allow_unused=True)]
+
+
+@torch.enable_grad()
+def run_gradients(op: Any, sample: Any, opt_level: int) -> tuple[str, str]:
+    try:
+        module, tensors, _ = trace(op, sample)
+        expected = gradients(module, tensors)
+    except Exception as error:
+        return "untraceable", str(error)
+    try:
+        compiled = compiler.trainable(module, tensors, opt_level=opt_level, checked=True)
+        torch.testing.assert_close(gradients(compiled, tensors), expected, equal_nan=True)
+    except compiler.UnsupportedError as error:
+        return "unsupported", str(error)
+    except Exception as error:
+        return "wrong", f"{type(error).__name__}: {' '.join(str(error).split())}"
+    return "pass", ""
+
+
 def run_entry(
-    op: Any, dtype: torch.dtype, limit: int | None = None
+    op: Any, dtype: torch.dtype, limit: int | None = None, backward: bool = False
 ) -> Iterator[tuple[str, str, Any]]:
     torch.manual_seed(0)
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
-        samples = list(op.sample_inputs("cpu", dtype))
+        samples = list(op.sample_inputs("cpu", dtype, requires_grad=backward))
         step = -(-len(samples) // limit) if limit and samples else 1
         for sample, opt_level in zip(samples[::step], itertools.cycle([0, 0, 0, 2])):
-            yield *run_sample(op, sample, opt_level), sample
+            yield *(run_gradients if backward else run_sample)(op, sample, opt_level), sample
 
 
 def main() -> int:
@@ -136,6 +164,7 @@ def main() -> int:
     parser.add_argument("--dtype", default="float32")
     parser.add_argument("--limit", type=int, help="the most samples to take from one entry")
     parser.add_argument("--verbose", action="store_true", help="also list what is unsupported")
+    parser.add_argument("--gradients", action="store_true", help="best with --dtype float64")
     options = parser.parse_args()
     dtype = getattr(torch, options.dtype)
     entries: Counter[str] = Counter()
@@ -143,8 +172,10 @@ def main() -> int:
     for op in op_db:
         if dtype not in op.supported_dtypes("cpu") or op.name not in (options.names or [op.name]):
             continue
+        if options.gradients and not op.supports_autograd:
+            continue
         counts: Counter[str] = Counter()
-        for outcome, reason, sample in run_entry(op, dtype, options.limit):
+        for outcome, reason, sample in run_entry(op, dtype, options.limit, options.gradients):
             counts[outcome] += 1
             if counts[outcome] == 1 and outcome == "wrong":
                 print(

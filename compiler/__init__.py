@@ -1,15 +1,16 @@
 """An optimising compiler from PyTorch and ONNX programs to native CPU code, through LLVM."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from compiler.errors import ShapeError, UnsupportedError
-from compiler.frontend.doors import open_door
+from compiler.frontend.doors import declared_dims, open_door
 from compiler.function import CompiledFunction
-from compiler.options import PASSES, Options
+from compiler.options import PASSES, Options, pass_names
 from compiler.pipeline import STAGES
+from compiler.training.module import TrainableModule
 
-__all__ = ["PASSES", "STAGES", "ShapeError", "UnsupportedError", "compile"]
+__all__ = ["PASSES", "STAGES", "ShapeError", "UnsupportedError", "compile", "trainable"]
 
 
 def compile(
@@ -44,9 +45,37 @@ def compile(
         UnsupportedError: The compiler lacks an operator or a dtype. The message names it.
         ShapeError: The inputs do not fit the program.
     """
-    skipped = frozenset([disable] if isinstance(disable, str) else disable)
-    options = Options(opt_level, skipped, checked, threads, vector_bits)
+    options = Options(opt_level, pass_names(disable), checked, threads, vector_bits)
+    examples = _as_tuple(example_inputs)
+    return CompiledFunction(open_door(module, examples, dynamic_shapes), examples, options)
+
+
+def trainable(
+    module: Callable[..., Any],
+    example_inputs: Sequence[Any],
+    dynamic_shapes: Any = None,
+    **options: Any,
+) -> Callable[..., Any]:
+    """Compiles the forward and backward pass of `module`, and returns a function to call.
+
+    Its results have gradients. It uses the module's own parameters, buffers and mode, as they are
+    at each call. Compiling runs nothing, so it changes no buffer and draws no random number.
+
+    Args:
+        module: A module or a function that Dynamo can trace as one graph.
+        example_inputs: Those that require a gradient get one.
+        dynamic_shapes: The dims to leave open, with one entry for each input, as in `compile`.
+        options: The keyword arguments of `compile`.
+
+    Raises:
+        UnsupportedError: Either pass needs something that the compiler lacks.
+    """
+    examples = _as_tuple(example_inputs)
+    dynamic = declared_dims(module, examples, dynamic_shapes)
+    return TrainableModule(module, examples, dynamic, Options.from_keywords(options))
+
+
+def _as_tuple(example_inputs: Sequence[Any]) -> tuple[Any, ...]:
     if not isinstance(example_inputs, Sequence):
         raise TypeError("example_inputs must be a tuple or a list, even for one input")
-    examples = tuple(example_inputs)
-    return CompiledFunction(open_door(module, examples, dynamic_shapes), examples, options)
+    return tuple(example_inputs)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -12,6 +13,7 @@ from compiler.frontend.doors import Door
 from compiler.frontend.signature import Imported, Symbols
 from compiler.frontend.torch_internals import flatten
 from compiler.ir.graph import STORED
+from compiler.ir.value import Value
 from compiler.options import Options
 from compiler.runtime.executable import Executable
 from compiler.runtime.tensors import byte_range, is_plain_memory
@@ -23,6 +25,11 @@ _MOST_VARIANTS = 8
 class _Variant:
     imported: Imported
     executable: Executable
+
+    @cached_property
+    def stored(self) -> list[Value]:
+        """The values that lie in the caller's memory."""
+        return [v for v in self.imported.graph.values if v.op in STORED and v.op != "random"]
 
 
 class CompiledFunction:
@@ -40,7 +47,7 @@ class CompiledFunction:
     def __call__(self, *args: Any) -> Any:
         inputs = self._checked(args)
         variant, symbols = self._variant_for(inputs)
-        written = self._written(variant.imported, inputs)
+        written = self._written(variant, inputs)
         results = variant.executable.run(inputs, symbols)
         if written:
             torch.autograd.graph.increment_version(written)
@@ -90,18 +97,22 @@ class CompiledFunction:
                     )
         return inputs
 
-    def _written(self, imported: Imported, inputs: Sequence[Any]) -> list[torch.Tensor]:
+    def _written(self, variant: _Variant, inputs: Sequence[Any]) -> list[torch.Tensor]:
         """The inputs that the call writes. The graph took each to have memory of its own."""
-        graph = imported.graph
+        graph = variant.imported.graph
         if not graph.updates:
             return []
-        stored = {v: v.attr.source for v in graph.values if v.op in STORED}
-        tensors = {v: inputs[source] if v.op == "input" else source for v, source in stored.items()}
-        for target, _ in graph.updates:
-            own = byte_range(tensors[target])
-            for value, tensor in tensors.items():
-                other = byte_range(tensor)
-                if value is not target and max(own.start, other.start) < min(own.stop, other.stop):
-                    names = f"{target.attr.name} and {value.attr.name}"
+        tensors = {
+            v: inputs[v.attr.source] if v.op == "input" else v.attr.source for v in variant.stored
+        }
+        targets = {target for target, _ in graph.updates}
+        spans = [(span, v) for v, tensor in tensors.items() if (span := byte_range(tensor))]
+        reaching: list[tuple[range, Value]] = []
+        for span, value in sorted(spans, key=lambda pair: pair[0].start):
+            reaching = [pair for pair in reaching if pair[0].stop > span.start]
+            for _, other in reaching:
+                if value in targets or other in targets:
+                    names = f"{other.attr.name} and {value.attr.name}"
                     raise UnsupportedError(f"{names} share memory, and the program writes to it")
+            reaching.append((span, value))
         return [tensors[target] for target, _ in graph.updates if target.op == "input"]

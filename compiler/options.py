@@ -1,6 +1,8 @@
 """The settings of one compilation."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any, Self
 
 from compiler.machine import Machine, host
 
@@ -23,6 +25,10 @@ KERNEL_PASSES = (
 PASSES = GRAPH_PASSES + KERNEL_PASSES
 
 
+def pass_names(given: str | Iterable[str]) -> frozenset[str]:
+    return frozenset([given] if isinstance(given, str) else given)
+
+
 @dataclass(frozen=True)
 class Options:
     opt_level: int = 2
@@ -40,6 +46,11 @@ class Options:
             raise ValueError(f"threads is {self.threads}; it must be at least 1")
         if self.vector_bits not in (128, 256, 512):
             raise ValueError(f"vector_bits is {self.vector_bits!r}; it must be 128, 256 or 512")
+
+    @classmethod
+    def from_keywords(cls, keywords: Mapping[str, Any]) -> Self:
+        """From the keyword arguments of `compile`."""
+        return cls(**{**keywords, "disable": pass_names(keywords.get("disable", ()))})
 
     def runs(self, name: str) -> bool:
         return name not in self.disable

@@ -13,7 +13,7 @@ from compiler.errors import UnsupportedError
 from compiler.frontend.torch_internals import Operator, Schema, schema_of
 from compiler.ir.dtypes import DType
 from compiler.lowering import autocast
-from compiler.lowering.registry import RULES, Rule
+from compiler.lowering.registry import RULES, TRAINING_RULES, Rule
 from compiler.runtime.tensors import own_dtype
 
 # These say where and how a result is stored, which does not change its elements.
@@ -42,13 +42,15 @@ class Lowering:
 
 
 @cache
-def lowering_of(op: Operator) -> Lowering | None:
+def lowering_of(op: Operator, training: bool = False) -> Lowering | None:
     schema = schema_of(op)
     name, written = schema.name, [p.is_written for p in schema.parameters]
     in_place = bool(written) and written[0]
     if in_place:
         name = f"__{name[3:]}" if name.startswith("__i") else name.removesuffix("_")
-    rule = RULES.get(f"{name}.{schema.overload}") or RULES.get(name)
+    tables = (TRAINING_RULES, RULES) if training else (RULES,)
+    keys = f"{name}.{schema.overload}", name
+    rule = next((table[key] for table in tables for key in keys if key in table), None)
     if rule is None or schema.namespace != "aten" or any(written[1:]):
         return None
     used = [p for p in schema.parameters if p.name not in _PLACEMENT]
@@ -80,5 +82,7 @@ def bind_arguments(
             raise UnsupportedError(f"the device {value}")
         elif name == "layout" and value not in (None, torch.strided):
             raise UnsupportedError(f"the layout {value}")
+        elif name == "generator" and value is not None:
+            raise UnsupportedError("a generator other than the default one")
         arguments[name] = value
     return arguments

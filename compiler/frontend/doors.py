@@ -46,17 +46,24 @@ def open_door(program: Any, examples: tuple[Any, ...], dynamic_shapes: Any) -> D
         and not torch_internals.has_nested_signature(program)
         and is_aten_graph(program)
     ):
-        return graph_door(program, _declared_dims(program, examples, dynamic_shapes))
+        return graph_door(program, declared_dims(program, examples, dynamic_shapes))
     return _module_door(program, examples, dynamic_shapes)
 
 
-def graph_door(module: fx.GraphModule, dynamic: Sequence[Collection[int]]) -> Door:
-    return Door(dynamic, lambda inputs: import_fx(module, inputs, dynamic))
+def graph_door(
+    module: fx.GraphModule, dynamic: Sequence[Collection[int]], training: bool = False
+) -> Door:
+    return Door(dynamic, lambda inputs: import_fx(module, inputs, dynamic, training=training))
 
 
-def _declared_dims(program: Any, examples: Inputs, dynamic_shapes: Any) -> list[set[int]]:
+def symbolic_dims(traced: Any) -> set[int]:
+    """The dims that a tracer left open. A number counts as one dim."""
+    return {dim for dim, size in enumerate(_sizes(traced)) if isinstance(size, torch.SymInt)}
+
+
+def declared_dims(program: Any, examples: Inputs, dynamic_shapes: Any) -> list[set[int]]:
     if isinstance(dynamic_shapes, Mapping):
-        names = inspect.signature(program.forward).parameters
+        names = inspect.signature(getattr(program, "forward", program)).parameters
         dynamic_shapes = [dynamic_shapes.get(name) for name in names]
     entries = [None] * len(examples) if dynamic_shapes is None else dynamic_shapes
     if len(entries) != len(examples):
@@ -96,7 +103,7 @@ def _module_door(module: Any, examples: tuple[Any, ...], dynamic_shapes: Any) ->
 def _trace_door(module: Any, examples: tuple[Any, ...], dynamic_shapes: Any) -> Door:
     """A trace does not say which of its numbers were sizes, so each new size converts it again."""
     flat, structure = torch_internals.flatten(examples)
-    dynamic = _declared_dims(module, flat, dynamic_shapes)
+    dynamic = declared_dims(module, flat, dynamic_shapes)
 
     def load(inputs: Inputs) -> Imported:
         program = torch_internals.export_trace(module, torch_internals.unflatten(inputs, structure))
@@ -120,7 +127,7 @@ def _exported_door(
 ) -> Door:
     """`export_for` traces the program anew, for inputs that this export does not cover."""
     traced = _user_examples(program)
-    dynamic = [{d for d, n in enumerate(_sizes(x)) if isinstance(n, torch.SymInt)} for x in traced]
+    dynamic = [symbolic_dims(x) for x in traced]
     guards = functools.cache(lambda: torch_internals.export_guards(program))
     known_good = {repr([_sizes(x) for x in torch_internals.flatten(program.example_inputs)[0]])}
 

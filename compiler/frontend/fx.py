@@ -54,8 +54,8 @@ def _needs_aliasing(root: fx.GraphModule) -> bool:
 class _Interpreter:
     """A tensor is a `Value`, or an `Alias` in a program that writes in place."""
 
-    def __init__(self, tracks_aliases: bool) -> None:
-        self.tracks_aliases = tracks_aliases
+    def __init__(self, tracks_aliases: bool, training: bool) -> None:
+        self.tracks_aliases, self.training = tracks_aliases, training
         self.stored: list[Any] = []
         self.parameters: dict[int, tuple[torch.Tensor, Any]] = {}
 
@@ -130,7 +130,7 @@ class _Interpreter:
     def _call_aten(
         self, op: Operator, args: list[Any], kwargs: Mapping[str, Any], autocast: DType | None
     ) -> Any:
-        schema, lowering = schema_of(op), lowering_of(op)
+        schema, lowering = schema_of(op), lowering_of(op, self.training)
         arguments = bind_arguments(schema, args, kwargs)
         aliasing.mapped(list(arguments.values()), _Missing, _Missing.refuse)
         if schema.name == "as_strided":
@@ -163,6 +163,7 @@ def import_fx(
     inputs: Sequence[Any],
     dynamic: Sequence[Collection[int]],
     lifted: Mapping[str, Any] | None = None,
+    training: bool = False,
 ) -> Imported:
     """`lifted` gives the placeholders that stand for parameters. `inputs` fill the others."""
     if torch.get_default_dtype() is not torch.float32:
@@ -172,7 +173,7 @@ def import_fx(
     own_names = [name for name in names if name not in lifted]
     if len(own_names) != len(inputs):
         raise ShapeError(f"the program takes {len(own_names)} inputs, not {len(inputs)}")
-    interpreter = _Interpreter(_needs_aliasing(module))
+    interpreter = _Interpreter(_needs_aliasing(module), training)
     with assuming(Assumptions()) as assumptions, recording_effects() as effects:
         declared = tuple(map(declare_input, range(len(inputs)), own_names, inputs, dynamic))
         given = dict(zip(own_names, map(interpreter.in_memory, declared), strict=True))

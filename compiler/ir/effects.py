@@ -1,6 +1,7 @@
 """The steps of a graph under construction that run for their own sake, in program order.
 
-An *effect* is a check that may raise, or the reading of a data-dependent size.
+An *effect* is a check that may raise, a draw of random numbers, or the reading of a
+data-dependent size.
 """
 
 from collections.abc import Iterator

@@ -9,9 +9,16 @@ from compiler.ir import sizes
 from compiler.ir.sizes import Atom, Shape, Size
 from compiler.ir.value import Value, view
 
-# Values that are in memory before any kernel runs. A parameter is read on each call; a constant
-# may be read once, while compiling.
-STORED = frozenset(["input", "parameter", "constant"])
+# Values that are in memory, and that no kernel computes. A parameter is read on each call; a
+# constant may be read once, while compiling; a random value is drawn on each call, as an effect.
+STORED = frozenset(["input", "parameter", "constant", "random"])
+
+
+class Draw(NamedTuple):
+    """How a random value is filled: the name of a tensor's method, and its arguments."""
+
+    method: str
+    arguments: tuple[float, ...]
 
 
 class Storage(NamedTuple):
@@ -19,7 +26,7 @@ class Storage(NamedTuple):
 
     name: str
     strides: Shape
-    source: Any  # An input's position among the arguments, or the tensor itself.
+    source: Any  # An input's position among the arguments, a `Draw`, or the tensor itself.
 
 
 @dataclass(frozen=True)

@@ -98,7 +98,7 @@ def _schedule(
     fusion.run(values, (*results, *(value for _, value in updates)))
     steps: list[Launch | Value] = []
     for value in values:
-        if value.op in ("check", "measure"):
+        if value.op in ("check", "measure", "random"):
             steps.append(value)
         elif value.op == "argsort" and value in fusion.drafts:
             steps.append(_sort(value))

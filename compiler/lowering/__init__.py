@@ -14,6 +14,7 @@ from compiler.lowering import (  # noqa: F401
     movement,
     normalization,
     pooling,
+    random,
     reductions,
     resampling,
     sampling,
@@ -23,3 +24,7 @@ from compiler.lowering import (  # noqa: F401
     special,
     views,
 )
+
+# isort: split
+# These build on the rules above.
+from compiler.lowering import gradients  # noqa: F401

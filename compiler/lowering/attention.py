@@ -12,6 +12,33 @@ from compiler.lowering.normalization import softmax
 from compiler.lowering.registry import lowers
 
 
+def for_each_query_head(query: Value, *shared: Value) -> list[Value]:
+    return [repeat_each(x, query.shape[-3] // x.shape[-3], -3) for x in shared]
+
+
+def scale_of(query: Value, scale: float | None) -> Value | float:
+    width = apply("max", full((), query.shape[-1], query.dtype.compute), 1)
+    return 1 / apply("sqrt", width) if scale is None else scale
+
+
+def scores_of(
+    query: Value,
+    key: Value,
+    mask: Value | None,
+    dropout: float,
+    is_causal: bool,
+    scale: float | None,
+) -> Value:
+    if dropout > 0:
+        raise UnsupportedError("attention with dropout")
+    scores = wide_matmul(query, transpose_last(key)) * scale_of(query, scale)
+    if is_causal:
+        scores = where(above_diagonal(*scores.shape[-2:]) <= 0, scores, -math.inf)
+    if mask is not None and mask.dtype is BOOL:
+        return scores + where(mask, full((), 0, scores.dtype), -math.inf)
+    return scores if mask is None else scores + mask.to(scores.dtype)
+
+
 @lowers("scaled_dot_product_attention")
 def attention(
     query: Value,
@@ -23,19 +50,9 @@ def attention(
     scale: float | None = None,
     enable_gqa: bool = False,
 ) -> Value:
-    if dropout > 0:
-        raise UnsupportedError("attention with dropout")
     if enable_gqa:
-        key, value = (repeat_each(x, query.shape[-3] // x.shape[-3], -3) for x in (key, value))
-    scores = wide_matmul(query, transpose_last(key))
-    width = apply("max", full((), query.shape[-1], scores.dtype), 1)
-    scores = scores * (1 / apply("sqrt", width) if scale is None else scale)
-    if is_causal:
-        scores = where(above_diagonal(*scores.shape[-2:]) <= 0, scores, -math.inf)
-    if mask is not None and mask.dtype is BOOL:
-        scores = scores + where(mask, full((), 0, scores.dtype), -math.inf)
-    elif mask is not None:
-        scores = scores + mask.to(scores.dtype)
+        key, value = for_each_query_head(query, key, value)
+    scores = scores_of(query, key, mask, dropout, is_causal, scale)
     return wide_matmul(softmax(scores, -1, safe=True), value.widened()).to(query.dtype)
 
 

@@ -12,7 +12,7 @@ from compiler.lowering.indexing import checked, take_slices
 from compiler.lowering.registry import lowers
 from compiler.lowering.views import from_start
 
-_SUM, _MEAN, _MAX = range(3)
+SUM, MEAN, MAX = range(3)
 
 
 @lowers("embedding")
@@ -26,6 +26,20 @@ def one_hot(index: Value, classes: Size = -1) -> Value:
         classes = measure(reduce("max", index, range(index.rank)) + 1)
     labels = positions(classes, index.rank, index.rank + 1)
     return unsqueeze(checked(index, classes), index.rank).eq(labels).to(I64)
+
+
+def count_each(numbers: Value, limit: Size) -> Value:
+    """How often each of `range(limit)` occurs."""
+    return scatter(full((limit,), 0, I64), full(numbers.shape, 1, I64), [numbers], "add")
+
+
+def bag_of_each(index: Value, offsets: Value, bags: Size, padding_index: int | None) -> Value:
+    """Skipped rows go to one spare bag at the end."""
+    (length,) = index.shape
+    bag = narrow(scan("add", count_each(offsets.to(I64), length + 1), 0), 0, 0, length) - 1
+    if padding_index is None or padding_index < 0:
+        return bag
+    return where(index.to(I64).eq(padding_index), bags, bag)
 
 
 @lowers("embedding_bag.padding_idx")
@@ -51,22 +65,16 @@ def embedding_bag(
     (length,), starts = index.shape, offsets.to(I64)
     bags = sizes.maximum(offsets.shape[0] - include_last_offset, 0)
     fail_if((starts < 0) | (starts > length), IndexError, "an offset lies outside the indices")
-    ones = full(starts.shape, 1, I64)
-    marks = scatter(full((length + 1,), 0, I64), ones, [starts], "add")
-    # Skipped rows go to one spare bag at the end.
-    bag = narrow(scan("add", marks, 0), 0, 0, length) - 1
-    if padding_index is not None and padding_index >= 0:
-        bag = where(index.to(I64).eq(padding_index), bags, bag)
+    bag = bag_of_each(index, offsets, bags, padding_index)
     rows = embedding(table, index).widened()
     if weights is not None:
         rows = rows * unsqueeze(conform(weights, index.shape, "the weights"), 1).widened()
-    counts = scatter(full((bags + 1,), 0, I64), full(bag.shape, 1, I64), [bag], "add")
-    counts = unsqueeze(counts, 1)
-    start = full((bags + 1, table.shape[1]), rows.dtype.lowest if mode == _MAX else 0, rows.dtype)
+    counts = unsqueeze(count_each(bag, bags + 1), 1)
+    start = full((bags + 1, table.shape[1]), rows.dtype.lowest if mode == MAX else 0, rows.dtype)
     at: list[Size | Value] = [unsqueeze(bag, 1), axes(rows.shape)[1]]
-    result = scatter(start, rows, at, "max" if mode == _MAX else "add")
-    if mode == _MEAN:
+    result = scatter(start, rows, at, "max" if mode == MAX else "add")
+    if mode == MEAN:
         result = result / apply("max", counts, 1).to(result.dtype)
-    elif mode == _MAX:
+    elif mode == MAX:
         result = where(counts > 0, result, 0)
     return narrow(result, 0, 0, bags).to(table.dtype), None, None, None

@@ -18,6 +18,7 @@ from compiler.lowering.promotion import for_arithmetic, result_type
 from compiler.lowering.reductions import (
     average,
     centered,
+    count_of,
     moments,
     p_norm,
     reduced_dims,
@@ -151,6 +152,35 @@ def batch_norm(
     ]
 
 
+@lowers("_native_batch_norm_legit_functional")
+def batch_norm_with_update(
+    x: Value,
+    weight: Value | None,
+    bias: Value | None,
+    mean: Value,
+    variance: Value,
+    training: bool,
+    momentum: float,
+    eps: float,
+) -> list[Value]:
+    """After the results of `batch_norm` come the new running statistics."""
+    if not training or x.numel == 0:
+        return [
+            *batch_norm(x, weight, bias, mean, variance, training, momentum, eps),
+            mean,
+            variance,
+        ]
+    dims = [0, *range(2, x.rank)]
+    spread, center = moments(x.to(F64), dims)
+    factor, count = 1 / apply("sqrt", spread + eps), full((), count_of(x, dims), F64)
+    updated = [
+        (flatten(new) * momentum + old.to(F64) * (1 - momentum)).to(old.dtype)
+        for old, new in ((mean, center), (variance, spread * count / (count - 1)))
+    ]
+    kept = [flatten(s).to(_statistics_type(x, weight, bias, mean)) for s in (center, factor)]
+    return [_rescaled(x, center, factor, weight, bias), *kept, *updated]
+
+
 @lowers("instance_norm")
 def instance_norm(
     x: Value,
@@ -210,6 +240,9 @@ register(
         "group_norm": lambda x, groups, w, b, eps, cudnn: group_norm(x, groups, w, b, eps)[0],
         "native_group_norm": lambda x, w, b, n, c, area, g, eps: group_norm(x, g, w, b, eps),
         "batch_norm": lambda *args: batch_norm(*args[:8])[0],
+        "_native_batch_norm_legit.no_stats": lambda x, w, b, training, momentum, eps: batch_norm(
+            x, w, b, None, None, training, momentum, eps
+        ),
         "_native_batch_norm_legit_no_training": lambda x, w, b, mean, var, momentum, eps: (
             batch_norm(x, w, b, mean, var, False, momentum, eps)
         ),

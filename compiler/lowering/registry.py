@@ -12,6 +12,9 @@ Rule = Callable[..., Any]
 R = TypeVar("R", bound=Rule)
 
 RULES: dict[str, Rule] = {}
+# These come first in a graph that trains. They draw random numbers, or give results that are only
+# for the backward pass and need not be eager's.
+TRAINING_RULES: dict[str, Rule] = {}
 # The rules whose result, if it is their first operand or a view of it, shares its memory in eager.
 ALIASING: set[Rule] = set()
 
@@ -21,13 +24,14 @@ def named(names: str) -> frozenset[str]:
     return frozenset(names.split())
 
 
-def lowers(names: str, aliases: bool = False) -> Callable[[R], R]:
+def lowers(names: str, aliases: bool = False, training: bool = False) -> Callable[[R], R]:
     """Registers a rule under each of the space-separated `names`."""
+    table = TRAINING_RULES if training else RULES
 
     def register(rule: R) -> R:
         for name in names.split():
-            assert name not in RULES, f"{name} has two rules"
-            RULES[name] = rule
+            assert name not in table, f"{name} has two rules"
+            table[name] = rule
         if aliases:
             ALIASING.add(rule)
         return rule

@@ -22,7 +22,7 @@ def constant_values(graph: Graph) -> set[Value]:
     constants: set[Value] = set()
     for value in graph.values:
         if (
-            value.op not in ("input", "parameter", "check", "measure")
+            value.op not in ("input", "parameter", "random", "check", "measure")
             and constants.issuperset(value.operands)
             and all(isinstance(size, int) for size in value.shape)
             and all(leaf.varies for formula in formulas_of(value) for leaf in leaves_of(formula))

@@ -1,1 +1,1 @@
-"""Runs compiled plans. PyTorch supplies memory here, and computes nothing."""
+"""Runs compiled plans. PyTorch supplies memory and random numbers here, and computes nothing."""

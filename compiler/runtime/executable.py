@@ -51,6 +51,7 @@ class _Frame:
         self.addresses: dict[Value, int] = {}
         self.results: dict[Value, torch.Tensor] = {}
         self.guarded: dict[Value, Guarded] = {}
+        self.drawn: list[torch.Tensor] = []
 
     def give(self, value: Value, tensor: torch.Tensor) -> int:
         self.addresses[value] = address = tensor.data_ptr() or ctypes.addressof(_NOWHERE)
@@ -94,7 +95,7 @@ class Executable:
         read = (
             v for s in plan.main.steps for v in (s.buffers if isinstance(s, Launch) else s.operands)
         )
-        self._stored = [value for value in dict.fromkeys(read) if value.op in STORED]
+        self._stored = [value for value in dict.fromkeys(read) if value.op in STORED - {"random"}]
         # Calls that overlap in time each take a workspace. They are kept to spare page faults.
         self._idle_workspaces: list[Workspace] = []
         self._folded = self._run_setup()
@@ -170,6 +171,11 @@ class Executable:
             buffer.verify()
 
     def _run_effect(self, effect: Value, frame: _Frame) -> None:
+        if effect.op == "random":
+            method, arguments = effect.attr.source
+            frame.drawn.append(allocate(frame.shape(effect), effect.dtype))
+            frame.give(effect, getattr(frame.drawn[-1], method)(*arguments))
+            return
         address = frame.addresses[effect.operands[0]]
         if effect.op == "check":
             if ctypes.c_uint8.from_address(address).value:

@@ -45,8 +45,8 @@ def allocate(shape: Sequence[int], dtype: DType) -> torch.Tensor:
 
 
 def byte_range(tensor: torch.Tensor) -> range:
-    if tensor.numel() == 0:
-        return range(0)
+    if tensor.is_contiguous():  # As every empty tensor is.
+        return range(tensor.data_ptr(), tensor.data_ptr() + tensor.nbytes)
     last = sum((n - 1) * stride for n, stride in zip(tensor.shape, tensor.stride(), strict=True))
     return range(tensor.data_ptr(), tensor.data_ptr() + (last + 1) * tensor.element_size())
 

@@ -1,0 +1,1 @@
+"""Compiles the forward and the backward graph that AOTAutograd makes of a program."""
