@@ -109,6 +109,11 @@ class Program:
         return any(each.dynamic for each in self.inputs)
 
     @property
+    def is_flat(self) -> bool:
+        """Whether it is one forward call of plain ops, with nothing around them."""
+        return True
+
+    @property
     def dialect(self) -> Dialect:
         """The language of its calls. A program never mixes two."""
         return dialect(self.calls[0].namespace if self.calls else "aten")

@@ -16,7 +16,7 @@ from corpus.onnx.recognise import model_file
 from fuzz import targets
 from fuzz.findings.finding import Finding
 from fuzz.findings.store import Store
-from fuzz.generator.settings import FEATURES, Settings
+from fuzz.generator.settings import FEATURES, OPTIONAL_FEATURES, Settings
 from fuzz.tasks.requests import File
 from fuzz.workers.sandbox import Limits
 
@@ -83,6 +83,18 @@ Features = Annotated[
     Names, Option(metavar="A,B", help=f"Use only these of: {', '.join(FEATURES)}.")
 ]
 ExcludeFeatures = Annotated[Names, Option(metavar="A,B", help="Never use these features.")]
+WithFeatures = Annotated[
+    Names,
+    Option(
+        "--with",
+        metavar="A,B",
+        help=f"Add what the target does not have on by default: {', '.join(OPTIONAL_FEATURES)}.",
+    ),
+]
+Language = Annotated[
+    str | None,
+    Option(metavar="torch|onnx", help="What to generate. Default: whatever the target reads."),
+]
 MinOps = Annotated[int | None, Option(min=1, metavar="N", help="The fewest ops in a program.")]
 MaxOps = Annotated[int | None, Option(min=1, metavar="N", help="The most ops in a program.")]
 MaxElements = Annotated[

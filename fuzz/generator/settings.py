@@ -10,8 +10,6 @@ from corpus.errors import InputError
 from corpus.program import dtypes
 
 DTYPES = tuple(dtypes.DTYPES)
-FLOAT_DTYPES = tuple(name for name, each in dtypes.DTYPES.items() if each.kind == "float")
-INTEGER_DTYPES = tuple(name for name, each in dtypes.DTYPES.items() if each.kind == "integer")
 
 FEATURES = {
     "options": "optional arguments away from their defaults",
@@ -30,7 +28,10 @@ FEATURES = {
     "undefined": "results with no single right answer, such as the order of ties",
 }
 
-_NAME_LISTS = ("ops", "exclude_ops", "dtypes", "features", "exclude_features")
+# These are only drawn for a target that declares them, or when they are asked for by name.
+OPTIONAL_FEATURES: dict[str, str] = {}
+_ALL_FEATURES = FEATURES | OPTIONAL_FEATURES
+_NAME_LISTS = ("ops", "exclude_ops", "dtypes", "features", "exclude_features", "with_features")
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,9 @@ class Settings:
     max_ops: int = 30
     max_elements: int = 16384
     large_bytes: int = 0
+    with_features: tuple[str, ...] = ()  # optional ones, on top of the rest
+    offered: tuple[str, ...] = ()  # the optional ones that the target declares
+    language: str = ""  # "torch" or "onnx"; by default, whatever the target reads
 
     def __post_init__(self) -> None:
         for field in _NAME_LISTS:
@@ -70,7 +74,8 @@ class Settings:
                 f"min_ops ({self.min_ops}) is above max_ops ({self.max_ops}): raise max_ops"
             )
         check_names("dtype", self.dtypes, DTYPES)
-        check_names("feature", self.features + self.exclude_features, FEATURES)
+        named = self.features + self.exclude_features + self.with_features
+        check_names("feature", named, _ALL_FEATURES)
         if self.features and not self.allowed_features:
             raise InputError("every feature asked for is also excluded: drop it from one list")
         if "autocast" in self.features and not self.autocast_dtypes:
@@ -78,8 +83,8 @@ class Settings:
 
     @property
     def allowed_features(self) -> tuple[str, ...]:
-        wanted = set(self.features or FEATURES) - set(self.exclude_features)
-        return tuple(name for name in FEATURES if name in wanted)
+        wanted = {*(self.features or (*FEATURES, *self.offered)), *self.with_features}
+        return tuple(name for name in _ALL_FEATURES if name in wanted - {*self.exclude_features})
 
     @property
     def allowed_dtypes(self) -> tuple[str, ...]:

@@ -8,7 +8,6 @@ from typing import Any, TypeVar
 
 from hypothesis import strategies as st
 
-from corpus.printer import print_case
 from corpus.program import Program
 from fuzz.generator.choices import Choices
 from fuzz.generator.grow import generate, plan
@@ -55,9 +54,6 @@ class _Shown(Program):
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         # Left to itself, Hypothesis lists a dataclass's fields.
         printer.text(f"\n{self!r}")
-
-    def __repr__(self) -> str:
-        return print_case(self).source
 
 
 @cache

@@ -140,6 +140,7 @@ class Target:
     culprits: Mapping[str, Culprit] = field(default_factory=dict)
     # From the earliest stage to the latest; the first that fails alike is to blame.
     suspects: Callable[[Options, Subject], Sequence[Suspect]] = lambda options, subject: ()
+    features: tuple[str, ...] = ()  # the optional ones that it has on by default
     writes_inputs: bool = True
     # How sizes are checked against torch.export's guards: "before" a run, only "after" a
     # failure, or "never" because the target compiles again.

@@ -7,6 +7,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -54,7 +55,8 @@ class _Batch:
         self.request, self.bench, self.channel = request, bench, channel
         self.spec, self.known = targets.parse(request.spec), request.known
         self.guide = _guides[self.spec.variant] if request.advice else None
-        self.drawing = Drawing(request.settings, request.seed, self.guide)
+        settings = replace(request.settings, offered=self.spec.target.features)
+        self.drawing = Drawing(settings, request.seed, self.guide)
         self.tried, advice = _tried[self.spec.variant], request.advice or Advice()
         avoided = [each for each in self.known if each.id in advice.avoid]
         self.chooser = Chooser(self.tried, frozenset(advice.lacking), avoided)
@@ -82,9 +84,9 @@ class _Batch:
                 self.verdicts["invalid"] += 1
             elif chosen := self.chooser.choose(candidates, steers):
                 program, self.sites[chosen[0]] = chosen
-                pack = waiting[program.is_dynamic]
+                pack = waiting[program.is_dynamic] if program.is_flat else []
                 pack.append(program)
-                if len(pack) >= self._pack_size(program):
+                if not program.is_flat or len(pack) >= self._pack_size(program):
                     self._check(pack)
         for pack in waiting.values():
             self._check(pack)
@@ -141,7 +143,7 @@ class _Batch:
                 self.cells[site.op, site.dtype][_PASSED] += 1
                 self.tried.note_support(site, True)
             self.passes.update(each.id for each in self.known if matches(each, found))
-        elif outcome.verdict == "unsupported" and self.guide:
+        elif outcome.verdict == "unsupported" and self.guide and program.is_flat:
             refused = lacking_cells(program, found, outcome, self._check_one)
             for cell in refused:
                 self.cells[cell][_LACKING] += 1

@@ -10,7 +10,6 @@ from corpus.onnx.intake import read_onnx
 from corpus.onnx.load import check
 from corpus.onnx.reference import reference_name
 from corpus.onnx.write import to_model
-from corpus.printer import print_case
 from corpus.program import codec
 from corpus.program.eager import evaluate
 
@@ -48,7 +47,7 @@ def run(model, program):
 
 
 def run_script(program, folder):
-    printed = print_case(program, doc='a """ title', data_name="small.onnx")
+    printed = program.dialect.print(program, doc='a """ title', data_name="small.onnx")
     (folder / "small.onnx").write_bytes(printed.data)
     names = {"__file__": str(folder / "small.py")}
     exec(printed.source, names)

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 import subprocess
 import sys
 
@@ -36,6 +37,13 @@ def test_the_bugs_that_were_found_are_still_seen(cli, target):
     lucky = {"found/tvm_negative_index_tensor", "found/tvm_negative_select"}
     assert len(found) == len([*CASES.glob(f"found/{target}_*.py")]) > 0
     assert {name for name, status in found.items() if status != "known"} <= lucky
+    # To fail is not enough: a broken adapter would crash on them all.
+    for row in (row for row in rows if row["id"] in found.keys() - lucky):
+        title = (CASES / f"{row['id']}.py").read_text().partition("\n")[0]
+        if re.search(r" (gives|leaves an input with) ", title.partition(" crashes in ")[0]):
+            assert row["verdict"] == "mismatch", (title, row)
+        else:
+            assert row["detail"].partition(":")[0] in title, (title, row)
 
 
 def test_the_founding_cases_are_ok_on_llvm(cli):
@@ -86,7 +94,8 @@ def test_a_users_own_process_is_left_unpatched():
 import os, sympy, torch._inductor.config as config, torch._export.utils as utils, fuzz
 from fuzz.generator.stream import Stream
 def state():
-    return sympy.simplify, utils._is_preservable_cia_op, config.fx_graph_cache, config.compile_threads
+    caches = config.fx_graph_cache, config.compile_threads
+    return sympy.simplify, utils._is_preservable_cia_op, caches
 before, program = state(), Stream().program(0, 0)
 assert fuzz.check(program, "export,decompose=on") == fuzz.check(program, "dynamo:eager") == "ok"
 assert state() == before and "TORCHINDUCTOR_COMPILE_THREADS" not in os.environ
