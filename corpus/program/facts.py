@@ -117,7 +117,7 @@ ROWS = {
     """_upsample_bilinear2d_aa _upsample_bicubic2d_aa grid_sampler grid_sampler_2d
     grid_sampler_3d""": Facts(interpolates=True),
     "movedim moveaxis": Facts(same_as="permute"),
-    "_softmax softmin": Facts(same_as="softmax"),
+    "_softmax": Facts(same_as="softmax"),
     "eq ne lt le gt ge": Facts(family="comparison"),
     "native_batch_norm _native_batch_norm_legit_no_training": Facts(same_as="batch_norm"),
     """empty empty_like empty_strided empty_permuted new_empty new_empty_strided

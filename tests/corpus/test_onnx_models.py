@@ -116,7 +116,7 @@ def test_inputs_come_from_a_file_that_fits(onnx_file, tmp_path):
     for arrays, cause in [
         ({"other": np.zeros(1)}, "no numbers for the input 'ids'"),
         ({"ids": np.zeros((1, 2))}, r"has float64\[1, 2\]"),
-        ({"ids": np.array([[7]])}, "the reference rejects onnx.Gather"),
+        ({"ids": np.array([[7]])}, "reference evaluator rejects onnx.Gather"),
     ]:
         np.savez(file, **arrays)
         with pytest.raises(InputError, match=cause):
