@@ -11,8 +11,7 @@ from functools import partial
 from typing import Any
 
 from corpus.errors import InputError
-from corpus.program import Program
-from reducer.moves import Choices, Detour, Ladder, Language, Move, Pass, Subsets
+from reducer.moves import Choices, Detour, Ladder, Language, Move, Pass, Program, Subsets
 from reducer.order import ATEN
 from reducer.passes import PASSES
 
@@ -46,8 +45,8 @@ def search(
 
     `on_progress` gets the best program, the checks so far and the pass's name after each batch.
     """
-    own_passes, own_language = _defaults(program)
-    passes, language = own_passes if passes is None else passes, language or own_language
+    passes = _defaults(program)[0] if passes is None else passes
+    language = language or _defaults(program)[1]
     deadline = math.inf if seconds is None else time.monotonic() + seconds
     court = _Court(judge, max(width, 1), deadline, language)
     state = _Search(program, court, on_progress or (lambda *_: None))
@@ -226,7 +225,7 @@ class _Search:
                 self._report()
 
     def _memo(self, move: Move, what: Hashable) -> Hashable:
-        return self._pass_name, move.key, what, hash(tuple(call.op for call in self.best.ops))
+        return self._pass_name, move.key, what, hash(tuple(self.court.language.parts(self.best)))
 
     def _offer(self, move: Choices | Subsets, what: Any) -> Program | None:
         if move.settled and self._memo(move, what) in self._refused:
@@ -241,7 +240,7 @@ class _Search:
         language = self.court.language
         try:
             candidate = build()
-            if candidate is None or not candidate.outputs:
+            if candidate is None or not language.whole(candidate):
                 return None
             candidate = language.tidy(candidate)
             if must_shrink and language.size(candidate) >= language.size(self.best):
@@ -249,7 +248,8 @@ class _Search:
             new_hazards = language.hazards(candidate) - language.hazards(self.best)
         except (InputError, RuntimeError):  # torch lacks many functions for its rarer dtypes
             return None
-        return None if new_hazards and len(candidate.ops) >= len(self.best.ops) else candidate
+        is_shorter = len(language.parts(candidate)) < len(language.parts(self.best))
+        return candidate if is_shorter or not new_hazards else None
 
     def _try(self, move: Choices | Subsets, batch: dict[Hashable, Program]) -> list[bool]:
         memos = [self._memo(move, what) for what in batch]

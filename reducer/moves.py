@@ -15,7 +15,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from corpus.program import Program
+Program = Any  # a `corpus.Program`, or whatever else a `Language` describes
 
 
 @dataclass(frozen=True)
@@ -72,9 +72,12 @@ class Language:
     `hazards` runs a program, raises `InvalidProgramError` if it cannot, and names what in it tends
     to trip other bugs. A candidate may bring in a new hazard only if it has fewer ops.
     `tidy` is applied to every candidate, for what is a matter of form and not worth a check.
+    `parts` are what a settled move depends on, and a candidate that is not `whole` is dropped.
     """
 
     size: Callable[[Program], tuple[float, ...]]
     fingerprint: Callable[[Program], Hashable]
     hazards: Callable[[Program], frozenset[str]]
     tidy: Callable[[Program], Program] = lambda program: program
+    parts: Callable[[Program], Sequence[str]] = lambda program: [call.op for call in program.ops]
+    whole: Callable[[Program], object] = lambda program: program.outputs

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
+from torch._ops import HigherOrderOperator
 from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
 
 from corpus.program import Arg, Call, Input, Program, Ref
+from corpus.program.eager import tensors_in
 from corpus.tensors import copy_tensor, dense, is_plain
 
 _READ = "aten._local_scalar_dense.default"
@@ -15,22 +19,38 @@ _READS_FOLLOWED = 8
 
 
 class Tape(TorchDispatchMode):
-    """A tensor is known by its place in memory, so `.data` and saved tensors need no care."""
+    """A tensor is known by its place in memory, so `.data` and saved tensors need no care.
 
-    def __init__(self) -> None:
+    It records what a compiler would compute, and what follows from that: the calls made while
+    `inside` is set, backward passes, and calls on their results. Whatever else a run makes is a
+    constant. So are random numbers, unless they are drawn inside and `follows_draws` is false.
+    """
+
+    supports_higher_order_operators = True
+
+    def __init__(self, *, inside: bool = True, follows_draws: bool = False) -> None:
         super().__init__()
+        self.inside, self._follows_draws = inside, follows_draws
+        self.backward: set[str] = set()  # the names of the calls of backward passes
+        self._computed: set[Any] = set()  # the memories that recorded calls have written
         self._inputs: list[Input] = []
         self._calls: list[Call] = []
         self._refs: dict[Any, Ref] = {}
         self._memories: dict[Any, Ref] = {}  # for each storage, a value that starts at its start
         self._alive: list[torch.Tensor] = []  # so that no address is used twice
-        self._reads: list[
-            tuple[Any, Ref, Ref]
-        ] = []  # what `item` gave: number, its ref, its tensor
+        self._reads: list[tuple[Any, Ref, Ref]] = []  # of `item`: number, its ref, its tensor
 
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
         return False  # the default imports Dynamo, which takes seconds
+
+    @contextmanager
+    def within(self) -> Iterator[None]:
+        before, self.inside = self.inside, True
+        try:
+            yield
+        finally:
+            self.inside = before
 
     def program(self, outputs: list[Ref]) -> Program:
         return Program(tuple(self._inputs), tuple(self._calls), tuple(outputs))
@@ -47,13 +67,23 @@ class Tape(TorchDispatchMode):
             return self._add("aten.to_dense.default", self._ref(value))
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        if any(each is not torch.Tensor for each in types):
+        if any(each.__torch_dispatch__ is not torch.Tensor.__torch_dispatch__ for each in types):
             return NotImplemented  # the subclass goes first, and its own calls come back here
         kwargs = kwargs or {}
-        if func.namespace == "profiler":
+        in_backward = torch._C._current_graph_task_id() != -1
+        if func.namespace == "profiler" or not (in_backward or self._matters(func, args, kwargs)):
             return func(*args, **kwargs)
+        if isinstance(func, HigherOrderOperator):
+            return self._opaque(func(*args, **kwargs))
         operands, named = self._arg(args), {key: self._arg(each) for key, each in kwargs.items()}
+        may_draw = torch.Tag.nondeterministic_seeded in func.tags
+        before = torch.get_rng_state() if may_draw else None
         result = func(*args, **kwargs)
+        drew = may_draw and (named.get("generator") or not before.equal(torch.get_rng_state()))  # type: ignore[union-attr]
+        if drew and (self._follows_draws or not (self.inside or in_backward)):
+            if args and result is args[0]:
+                self._add("aten.copy_.default", operands[0], self._constant(result))
+            return result
         op = str(func).replace("lift_fresh.", "alias.")
         if op == _READ:
             source = self._add("aten.clone.default", *operands)
@@ -62,10 +92,31 @@ class Tape(TorchDispatchMode):
         if torch.Tag.inplace_view in func.tags:  # the tensor has another shape from now on
             self._refs = {key: ref for key, ref in self._refs.items() if ref != operands[0]}
         ref = self._add(op, *operands, **named)
+        self.backward.update([ref.name] * in_backward)
         several = isinstance(result, tuple | list)
         for item, each in enumerate(result if several else [result]):
             if isinstance(each, torch.Tensor):
                 self._note(each, Ref(ref.name, item if several else None))
+        made = (
+            tensors_in(args[:1]) if result is None else [] if func.is_view else tensors_in(result)
+        )
+        self._computed.update(_place(each)[0] for each in made)
+        return result
+
+    def _matters(self, func: Any, args: Any, kwargs: dict[str, Any]) -> bool:
+        if self.inside:
+            return True
+        memories = {_place(each)[0] for each in tensors_in((*args, *kwargs.values()))}
+        writes = not isinstance(func, HigherOrderOperator) and func._schema.is_mutable
+        return not memories.isdisjoint(self._memories if writes else self._computed)
+
+    def _opaque(self, result: Any) -> Any:
+        """The results of a call that holds functions, with the error of one composite op."""
+        for each in tensors_in(result):
+            if each.is_floating_point():
+                held = self._constant(each)
+                self._note(each, self._add("aten.lerp.Scalar", held, held, 0))
+                self._computed.add(_place(each)[0])
         return result
 
     def _add(self, op: str, /, *args: Arg, **kwargs: Arg) -> Ref:

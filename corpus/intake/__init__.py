@@ -11,13 +11,14 @@ from corpus.case import read_source
 from corpus.errors import InputError
 from corpus.intake.archives import read_archive
 from corpus.intake.markdown import has_fence, is_python, scripts_in
+from corpus.intake.pastes import notebook_code, unpasted, with_its_tests_run
 from corpus.intake.script import read_python
 from corpus.intake.submission import Submission
 
 __all__ = ["Submission", "examples", "read"]
 
 _ARCHIVE_SUFFIXES = (".pt2", ".pt", ".pth", ".ts", ".jit", ".torchscript", ".zip")
-_KINDS = "a case file, a script, a Markdown file with one, a .pt2 archive or a TorchScript trace"
+_KINDS = "a case file, a script, a notebook, a Markdown file, a .pt2 archive or a TorchScript trace"
 
 
 def read(path: Path, example: int = 0) -> Submission:
@@ -52,14 +53,17 @@ def examples(path: Path) -> list[list[str]] | None:
     if b"\0" in start and not start.startswith((b"\xff\xfe", b"\xfe\xff")):
         raise InputError(f"{path} is neither text nor a PyTorch archive. Give {_KINDS}")
     text = read_source(path)
-    if suffix not in (".md", ".markdown") and (is_python(text) or not has_fence(text)):
-        return [[text]]
     try:
-        found = scripts_in(text)
+        if suffix == ".ipynb" or (text.lstrip().startswith("{") and '"nbformat"' in text):
+            found = [[notebook_code(text)]]
+        elif suffix not in (".md", ".markdown") and (is_python(text) or not has_fence(text)):
+            found = [[unpasted(text)]]
+        else:
+            found = scripts_in(text)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     if not found:
         raise InputError(
             f"{path} has no Python code block. Put the script between ```python and ```"
         )
-    return found
+    return [list(map(with_its_tests_run, each)) for each in found]

@@ -9,12 +9,19 @@ import ast
 import re
 from collections.abc import Iterator
 
-_DEVICE = re.compile(r"cuda(:\d*)?")
+MOVED = "the script was moved from CUDA to the CPU, where a bug of the GPU's code cannot show"
+_DEVICE = re.compile(r"cuda(:(\d*|%[ds]|\{\w*\}))?")
+_TO_A_DEVICE = re.compile(r"torch\.(device|set_default_device)|.*\.to")
 _ANSWERS = {
     "is_available": "True",
     "is_bf16_supported": "True",
     "device_count": "1",
     "current_device": "'cpu'",
+    "current_accelerator": "__import__('torch').device('cpu')",
+    "get_device_name": "'CPU'",
+    "get_device_capability": "(9, 0)",
+    **dict.fromkeys(["synchronize", "empty_cache", "manual_seed", "manual_seed_all"], "None"),
+    **dict.fromkeys(["memory_allocated", "max_memory_allocated", "memory_reserved"], "0"),
 }
 _TORCH = "__import__('torch')"
 _OLD_AUTOCAST = (
@@ -29,7 +36,7 @@ Edit = tuple[Position, Position, str]
 
 def to_cpu(source: str) -> str:
     """The source with CUDA devices and CUDA autocast mapped to the CPU, on the same lines."""
-    if "cuda" not in source:
+    if not re.search(r"cuda|accelerator|(device ?= ?|device\(|\.to\()\d", source):
         return source
     tree = ast.parse(source)
     old_names = {
@@ -53,11 +60,34 @@ def to_cpu(source: str) -> str:
 def _edits(node: ast.AST, old_names: set[str]) -> Iterator[Edit]:
     children = list(ast.iter_child_nodes(node))
     match node:
-        case ast.Constant(str(text)) | ast.JoinedStr([ast.Constant(str(text)), *_]):
-            if _DEVICE.fullmatch(text):
-                yield _start(node), _end(node), "'cpu'"
+        case ast.Constant(str(text)) | ast.JoinedStr([ast.Constant(str(text)), *_]) if (
+            _DEVICE.fullmatch(text)
+        ):
+            yield _start(node), _end(node), "'cpu'"
             return
-        case ast.JoinedStr():
+        case ast.JoinedStr(values):
+            # Python 3.11 gives no true positions inside an f-string, so it is written anew.
+            before = ast.unparse(node)
+            for field in (each for each in values if isinstance(each, ast.FormattedValue)):
+                field.value = ast.parse(to_cpu(f"({ast.unparse(field.value)})"), mode="eval").body
+            if (after := ast.unparse(node)) != before:
+                yield _start(node), _end(node), after
+            return
+        case ast.BinOp(ast.Constant(str(text))) | ast.Call(
+            ast.Attribute(ast.Constant(str(text)), "format")
+        ) if text.startswith("cuda:") and _DEVICE.fullmatch(text):
+            yield _start(node), _end(node), "'cpu'"
+            return
+        case ast.keyword("device", ast.Constant(int()) as index) | ast.Assign(
+            [ast.Name("device")], ast.Constant(int()) as index
+        ):
+            yield _start(index), _end(index), "'cpu'"
+        case ast.Call(function, [ast.Constant(int()) as index]) if _TO_A_DEVICE.fullmatch(
+            ast.unparse(function)
+        ):
+            yield _start(index), _end(index), "'cpu'"
+        case ast.Attribute(_, "is_cuda"):
+            yield _start(node), _end(node), "True"
             return
         case ast.Attribute(ast.Attribute(ast.Name("torch"), "cuda"), name) if "Tensor" in name:
             yield _start(node), _end(node), f"torch.{name}"
@@ -67,7 +97,9 @@ def _edits(node: ast.AST, old_names: set[str]) -> Iterator[Edit]:
                 return  # its "cuda" names a target, not a device
             if name.endswith("cuda.amp.autocast") or name in old_names:
                 yield _start(function), _end(function), _OLD_AUTOCAST
-            elif (asked := re.fullmatch(r"torch\.cuda\.(\w+)", name)) and "Tensor" not in name:
+            elif (
+                asked := re.fullmatch(r"torch\.(?:cuda|accelerator)\.(\w+)", name)
+            ) and "Tensor" not in name:
                 yield _start(node), _end(node), _ANSWERS.get(asked[1], _ANYTHING)
                 return
             elif isinstance(function, ast.Attribute) and function.attr == "cuda":

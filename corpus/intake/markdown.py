@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import ast
 import re
-import textwrap
 from dataclasses import dataclass
 
 from corpus.errors import InputError
+from corpus.intake.pastes import parsed, unpasted
 
 _FENCE = re.compile(
     r"^(?P<margin>[ \t>]*)(?P<fence>`{3,}|~{3,})[ \t]*(?P<language>[\w+-]*)[^\n`]*\n"
@@ -30,14 +30,7 @@ def has_fence(text: str) -> bool:
 
 
 def is_python(text: str) -> bool:
-    return _parsed(text) is not None
-
-
-def _parsed(code: str) -> ast.Module | None:
-    try:
-        return ast.parse(code)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):  # the last two for deep nesting
-        return None
+    return parsed(text) is not None
 
 
 def scripts_in(text: str) -> list[list[str]]:
@@ -53,7 +46,7 @@ def scripts_in(text: str) -> list[list[str]]:
             raise InputError(f"it has over {_MOST_BLOCKS} code blocks, the limit. Cut it down")
         block = _Block(text.count("\n", 0, found.start("code")), _code(found))
         is_labelled = found["language"].lower() in _PYTHON
-        if (tree := _parsed(block.code)) is None:
+        if (tree := parsed(block.code)) is None:
             broken += [block] if is_labelled else []  # or a traceback, which people label so too
         elif _LOOKS_LIKE_CODE.search(block.code) or is_labelled:
             if not examples or names & defined_names(tree):
@@ -84,10 +77,7 @@ def _code(found: re.Match[str]) -> str:
         if quotes > _MOST_QUOTES:
             raise InputError(f"it nests quotes over {_MOST_QUOTES} deep, the limit. Flatten it")
         lines = [re.sub(rf"^([ \t]*> ?){{{quotes}}}", "", line) for line in lines]
-    lines = textwrap.dedent("\n".join(lines)).split("\n")
-    if any(line.startswith(">>> ") for line in lines):
-        lines = [line[4:] if line.startswith((">>> ", "... ")) else "" for line in lines]
-    return "\n".join("" if re.match(r"[!%]\w", line) else line for line in lines)  # notebook magic
+    return unpasted("\n".join(lines))
 
 
 def _join(blocks: list[_Block]) -> str:

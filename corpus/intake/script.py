@@ -19,7 +19,7 @@ import torch
 from corpus.case import SEED, Case, load_case, run_source, user_code
 from corpus.errors import InputError
 from corpus.intake.archives import case_of_exported, case_of_torchscript
-from corpus.intake.cuda import to_cpu
+from corpus.intake.cuda import MOVED, to_cpu
 from corpus.intake.markdown import defined_names
 from corpus.intake.sighting import Sighting, case_of
 from corpus.intake.submission import Submission
@@ -41,18 +41,21 @@ def read_python(path: Path, text: str) -> Submission:
     with user_code(path, "parsing the file"):
         source = to_cpu(text)
         tree = ast.parse(source)
-    notes = ["mapped CUDA devices and CUDA autocast to the CPU"] * (source != text)
+    notes = [MOVED] * (source != text)
     path, names = path.absolute(), _top_level_names(tree)
     with surroundings(path, notes):
         if names >= _CASE_NAMES:
-            sighting, case = None, _load_case_file(path, source)
+            sighting, cases = None, [_load_case_file(path, source)]
         else:
-            sighting, case = _choose(_run(path, source, tree, names), notes)
-    if re.search(r"(_inductor|_dynamo)\.config\.\w", source) and sighting:
-        notes.append("the script's settings of Dynamo and Inductor are not kept in a reduction")
+            groups = _by_model(_run(path, source, tree, names))
+            sighting, cases = groups[0][0], [lifted(each, notes) for each in groups]
     declared = DECLARED_TARGET.search(source)
     target = declared[1] if declared else _infer_target(tree, sighting, notes)
-    return Submission(case, target, tuple(dict.fromkeys(notes)))
+    return Submission(cases[0], target, tuple(dict.fromkeys(notes)), tuple(cases[1:]))
+
+
+def is_case_file(tree: ast.Module) -> bool:
+    return _top_level_names(tree) >= _CASE_NAMES
 
 
 def _top_level_names(tree: ast.Module) -> set[str]:
@@ -81,7 +84,7 @@ def _run(path: Path, source: str, tree: ast.Module, names: set[str]) -> list[Sig
             return calls < _MORE_CALLS
 
         watch = Watch(goes_on)
-        stack.enter_context(_as_main())
+        stack.enter_context(as_main())
         stack.enter_context(watch.installed())
         torch.manual_seed(SEED)
         try:
@@ -111,7 +114,7 @@ def _nothing_found(path: Path, names: set[str], watch: Watch, problem: InputErro
 
 
 @contextmanager
-def _as_main() -> Iterator[None]:
+def as_main() -> Iterator[None]:
     """Lend the script the name `__main__`. It gets another after, as Dynamo imports it by name."""
     real = sys.modules["__main__"]
     try:
@@ -156,24 +159,30 @@ def _may_call_again(tree: ast.Module, path: Path) -> bool:
     )
 
 
-def _choose(sightings: list[Sighting], notes: list[str]) -> tuple[Sighting, Case]:
-    """The first model that went to a real compiler: scripts often try `eager` before it."""
-    first = min(sightings, key=lambda each: each.settings.get("backend") in _REFERENCE_BACKENDS)
-    number = first.settings.get("number")
-    later = [s for s in sightings if s is not first and s.settings.get("number") == number]
-    if any(each.model is not first.model for each in sightings):
-        notes.append("the script compiles several models; took the first")
+def _by_model(sightings: list[Sighting]) -> list[list[Sighting]]:
+    """The calls of each model, by a real compiler if any: scripts often try `eager` before it."""
+    groups: dict[int, list[Sighting]] = {}
+    for each in sorted(sightings, key=lambda s: s.settings.get("backend") in _REFERENCE_BACKENDS):
+        group = groups.setdefault(id(each.model), [])
+        if not group or group[0].settings.get("number") == each.settings.get("number"):
+            group.append(each)
+    return list(groups.values())
+
+
+def lifted(calls: list[Sighting], notes: list[str]) -> Case:
+    """The forward calls of one model, taken out of their script."""
+    first, *later = calls
     if isinstance(first.model, torch.export.ExportedProgram):
-        return first, case_of_exported(first.model, (first.args, first.kwargs))
+        return case_of_exported(first.model, (first.args, first.kwargs))
     if isinstance(first.model, torch.jit.ScriptModule | torch.jit.ScriptFunction):
-        return first, case_of_torchscript(first.model, first.tensors)
+        return case_of_torchscript(first.model, first.tensors)
     case = case_of(first, later)
     layers = [type(each).__name__ for each in case.module.modules() if each.training]
     with suppress(NotImplementedError):  # an exported module is fixed in the mode that it had
         case.module.eval()
         if any("Dropout" in name or "BatchNorm" in name for name in layers):
             notes.append("put the model in eval mode")
-    return first, case
+    return case
 
 
 def _infer_target(tree: ast.Module, sighting: Sighting | None, notes: list[str]) -> str | None:

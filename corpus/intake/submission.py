@@ -12,3 +12,4 @@ class Submission:
     case: Case
     target: str | None = None
     notes: tuple[str, ...] = ()
+    others: tuple[Case, ...] = ()  # the further models that a script compiles

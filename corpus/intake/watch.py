@@ -49,7 +49,7 @@ class Watch:
         ]
         with ExitStack() as stack:
             for owner, name, replacement in replacements:
-                stack.enter_context(_swapped(owner, name, replacement))
+                stack.enter_context(swapped(owner, name, replacement))
             self.is_open = True
             try:
                 yield
@@ -101,11 +101,7 @@ class Watch:
         self.compiles += 1
         number = self.compiles
 
-        def dims(_: int, tensor: torch.Tensor) -> DimSpecs:
-            marked = {axis for mark in _MARKS for axis in getattr(tensor, mark, ())}
-            if options.get("dynamic") and not isinstance(tensor, torch.nn.Parameter):
-                marked |= {axis for axis, size in enumerate(tensor.shape) if size > 1}
-            return dict.fromkeys(sorted(marked), Dim.AUTO)
+        dims = functools.partial(marked_dims, options.get("dynamic"))
 
         def call(*args: Any, **kwargs: Any) -> Any:
             if not self.is_open:  # nested in another compiled call, or the script is over
@@ -119,16 +115,31 @@ class Watch:
                 return model(*args, **kwargs)
 
         if isinstance(model, torch.nn.Module):
-            return _Compiled(model, call)
+            return Uncompiled(model, call)
         return functools.update_wrapper(call, model)
 
 
-class _Compiled(torch.nn.Module):
+def marked_dims(all_dynamic: bool | None, _: int, tensor: torch.Tensor) -> DimSpecs:
+    marked = {axis for mark in _MARKS for axis in getattr(tensor, mark, ())}
+    if all_dynamic and not isinstance(tensor, torch.nn.Parameter):
+        marked |= {axis for axis, size in enumerate(tensor.shape) if size > 1}
+    return dict.fromkeys(sorted(marked), Dim.AUTO)
+
+
+class Uncompiled(torch.nn.Module):
     """Like what `torch.compile` makes of a module: it shares the module's members."""
 
     def __init__(self, module: torch.nn.Module, call: Callable[..., Any]) -> None:
         super().__init__()
-        self._orig_mod, self.forward = module, call
+        self._modules["_orig_mod"] = module
+        vars(self)["forward"] = call
+        del vars(self)["training"]
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        setattr(self._orig_mod, name, value)
+
+    def __delattr__(self, name: str) -> None:
+        delattr(self._orig_mod, name)
 
     def __getattr__(self, name: str) -> Any:
         module = self._modules["_orig_mod"]
@@ -136,7 +147,7 @@ class _Compiled(torch.nn.Module):
 
 
 @contextmanager
-def _swapped(owner: Any, name: str, replacement: Callable[..., Any]) -> Iterator[None]:
+def swapped(owner: Any, name: str, replacement: Callable[..., Any]) -> Iterator[None]:
     """Replace a function. A library that imports it meanwhile gets the real one afterwards."""
     real, is_swapped = getattr(owner, name, None), True
 

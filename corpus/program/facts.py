@@ -168,7 +168,9 @@ def plain_name(operator: str) -> str:
 @cache
 def facts(op: str) -> Facts:
     """For an op such as `aten.max.other`. A row for its overload goes before its operator's."""
-    _, operator, *overload = op.split(".")
+    namespace, operator, *overload = op.split(".")
+    if namespace not in ("aten", "prims", "onnx", "operator", "sym"):
+        return Facts(R.EXACT, sees_bits=True)  # a compiler calls a custom op's kernel as eager does
     name = plain_name(operator)
     if row := _BY_NAME.get(".".join([name, *overload])) or _BY_NAME.get(name):
         return row

@@ -49,7 +49,7 @@ def reduce(
         str | None,
         Option(
             metavar="COMMAND",
-            help="Let this shell command judge. It gets a candidate case file as its last "
+            help="Let this shell command judge. It gets a candidate file as its last "
             "argument, or in place of {}, and exits with 0 while the failure is there. For an ONNX "
             "model it gets an .onnx file.",
         ),
@@ -121,7 +121,7 @@ def reduce(
         finding, _ = Ledger(Store(out)).record(finding, conclusion)
         if is_reportable(finding):
             Reporter().write(Store(out), finding)
-    _print_result(conclusion, output, _save_others(answer, out), as_json)
+    _print_result(conclusion, answer.lines, progress, _save_others(answer, out), as_json)
 
 
 def _is_onnx(out: Path, finding: Finding) -> bool:
@@ -146,6 +146,7 @@ class _Progress:
         self.output, self._data = output, output.with_name(data_name)
         self.state: Shrinking | None = None  # of the repro on disk
         self.status = console(stderr=True).status("reading the input")
+        self.notes: list[str] = []
         self._wrote_data, self._said = False, 0.0
 
     def write(self, repro: Printed) -> None:
@@ -158,15 +159,20 @@ class _Progress:
 
     def __call__(self, news: Note | Shrinking) -> None:
         if isinstance(news, Note):
+            self.notes.append(news.text)
             return say(f"note: {news.text}", stderr=True)
         if news.repro:
             self.write(news.repro)
         self.state = news if news.repro else self.state and replace(self.state, checks=news.checks)
-        line = f"{news.ops} ops, {news.elements} elements after {news.checks} checks: {news.doing}"
+        line = f"{_size(news)} after {news.checks} checks: {news.doing}"
         self.status.update(plain(line))
         if not self.status.console.is_terminal and clock.monotonic() - self._said > _LINE_SECONDS:
             self._said = clock.monotonic()
             say(line, stderr=True)
+
+
+def _size(state: Shrinking) -> str:
+    return f"{state.lines} lines" if state.lines else f"{state.ops} ops, {state.elements} elements"
 
 
 def _ask(request: Reduce, python: str | None, progress: _Progress) -> Reduced | Shrinking:
@@ -201,7 +207,7 @@ def _print_unfinished(state: Shrinking, output: Path, as_json: bool) -> None:
         counts = {"ops_before": state.ops_before, "ops_after": state.ops, "checks": state.checks}
         o.print_json({"verdict": state.verdict, **counts, "repro": str(output), "finished": False})
     else:
-        say(f"The best so far, {state.ops} ops, is in {output}. Reduce that file to go on.")
+        say(f"The best so far, {_size(state)}, is in {output}. Reduce that file to go on.")
 
 
 def _print_no_failure(source: str, answer: Reduced, as_json: bool) -> None:
@@ -216,8 +222,14 @@ def _print_no_failure(source: str, answer: Reduced, as_json: bool) -> None:
         o.print_json({"verdict": answer.outcome.verdict, **counts, "repro": None})
 
 
-def _print_result(found: Conclusion, output: Path, others: list[Finding], as_json: bool) -> None:
-    it, details = found.identity, found.details
+def _print_result(
+    found: Conclusion,
+    lines: tuple[int, int] | None,
+    progress: _Progress,
+    others: list[Finding],
+    as_json: bool,
+) -> None:
+    it, details, output = found.identity, found.details, progress.output
     if as_json:
         keys = "ops_before ops_after elements checks finished what_matters where reproduced"
         return o.print_json(
@@ -230,11 +242,15 @@ def _print_result(found: Conclusion, output: Path, others: list[Finding], as_jso
                 "repro": str(output),
                 "target": it.spec or None,
                 "detail": details.outcome.detail or None,
+                "lines_before": lines and lines[0],
+                "lines_after": lines and lines[1],
+                "notes": progress.notes,
                 "other_findings": [each.id for each in others],
             }
         )
     say(f"{it.verdict}: {it.title}", style="bold")
     sizes = f"{details.ops_before} ops -> {details.ops_after}, {details.elements} input elements"
+    sizes = "{} lines -> {}".format(*lines) if lines else sizes
     say(f"{sizes}, in {details.checks} checks")
     print_diagnosis(details)
     if not details.finished:

@@ -12,6 +12,7 @@ from corpus.program import Program
 from fuzz.generator.choices import Choices
 from fuzz.generator.grow import generate, plan
 from fuzz.generator.settings import Settings
+from fuzz.host.namespaces import OURS
 
 T = TypeVar("T")
 _EVEN_RANGE = 100  # from a much wider range, Hypothesis favours the small numbers
@@ -40,12 +41,14 @@ def programs(
         "features": features,
         "exclude_features": exclude_features,
     }
-    checked = plan(Settings(**names, min_ops=min_ops, max_ops=max_ops, max_elements=max_elements))
+    names |= {"min_ops": min_ops, "max_ops": max_ops, "max_elements": max_elements}
+    with OURS.active():  # the user may have a `corpus` of their own
+        checked = plan(Settings(**names))
 
     @st.composite
     def program(draw: st.DrawFn) -> Program:
-        drawn = generate(_Drawn(draw), checked)
-        return _Shown(drawn.inputs, drawn.calls, drawn.outputs)
+        with OURS.active():
+            return _Shown(**vars(generate(_Drawn(draw), checked)))
 
     return program()
 

@@ -106,7 +106,7 @@ class Bench:
         pairs, started = list(zip(self._sandboxes, programs, strict=False)), time.monotonic()
         cold = not all(sandbox.is_alive for sandbox, _ in pairs)
         if cold and self._used:
-            self._warm_up()
+            self.warm_up()
         self._used = True
         for sandbox, program in pairs:
             if program.elements > _INHERIT_ELEMENTS or not sandbox.is_alive:
@@ -131,7 +131,7 @@ class Bench:
             outcomes.append(result)
         return outcomes
 
-    def _warm_up(self) -> None:
+    def warm_up(self) -> None:
         """Once sandboxes are being replaced, pay for the compilers' lazy imports here, once."""
         for name, spec in self._loaded.items():
             if name not in self._warm and spec.target.start_up:

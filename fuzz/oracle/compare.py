@@ -29,12 +29,13 @@ def compare(
 
     def mismatch(name: Name, found: Difference) -> Outcome:
         index, label = (int(name.label), "") if name.label.isdigit() else (0, name.label)
-        found = replace(found, place=name.place, index=index, label=label, binding=binding)
+        found = replace(found, place=name.place, index=index, label=label)
+        found = replace(found, binding=binding, call=name.call)
         place = "" if name.place in (OUTPUT, INPUT) else f" of a {name.place}"
         signature = Signature("mismatch", cause=found.kind + place)
         return Outcome("mismatch", str(found), "run", signature, difference=found)
 
-    if odd := sorted(expected.keys() ^ actual.keys()):
+    if odd := sorted(expected.keys() ^ actual.keys(), key=lambda name: (name.call, name)):
         return mismatch(odd[0], _absence(odd[0], expected, actual))
     suspects = {n: (w, actual[n]) for n, w in expected.items() if not is_close(w, actual[n])}
     # A wrong dtype or shape often causes wrong values elsewhere, so it is the one to report.
@@ -78,7 +79,8 @@ def _differs(kind: str, expected: object, actual: object) -> Difference:
 
 def _absence(name: Name, expected: Observations, actual: Observations) -> Difference:
     if name.place == OUTPUT and name.label.isdigit():
-        counts = (sum(n.place == OUTPUT for n in each) for each in (expected, actual))
+        alike = (OUTPUT, name.call)
+        counts = (sum((n.place, n.call) == alike for n in each) for each in (expected, actual))
         return _differs("count", *counts)
     kinds = (_kind(each[name]) if name in each else "nothing" for each in (expected, actual))
     return _differs("type", *kinds)

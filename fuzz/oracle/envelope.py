@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 import torch
@@ -13,6 +13,7 @@ from corpus.errors import InvalidProgramError
 from corpus.program import Program, Ref
 from corpus.tensors import same
 from fuzz.oracle.allowance import WIDE
+from fuzz.oracle.kinks import kink_masks
 from fuzz.oracle.masks import undefined_masks
 from fuzz.oracle.noise import wide_run
 from fuzz.oracle.observations import Name
@@ -92,9 +93,19 @@ class Band:
 
 
 class Envelope:
-    """A band for each of the program's values that has a name. It widens as samples are drawn."""
+    """A band for each of the program's values that has a name. It widens as samples are drawn.
 
-    def __init__(self, program: Program, binding: int, named: Mapping[Name, Ref]) -> None:
+    `backward` names the calls of backward passes. What follows from them is masked at kinks.
+    """
+
+    def __init__(
+        self,
+        program: Program,
+        binding: int,
+        named: Mapping[Name, Ref],
+        backward: Collection[str] = (),
+    ) -> None:
+        self._backward = backward
         self._program = program = replace(program, outputs=tuple(named.values()))
         self._binding = binding
         trace, self._seen = record(program, binding)
@@ -118,6 +129,13 @@ class Envelope:
         """Draw enough samples to meet rare jumps too. Only a suspect result is worth that."""
         while self.widen():
             pass
+        if self._backward:
+            kinks = kink_masks(self._program, self._seen, self._backward)
+            for band, mask in zip(self.bands.values(), kinks, strict=True):
+                band.undefined = (
+                    band.undefined | mask if mask.shape == band.eager.shape else band.undefined
+                )
+            self._backward = ()
         count = max(4, min(times * _FULL_SAMPLES, _ELEMENT_BUDGET // max(self._held, 1)))
         for seed in range(self._drawn, count):
             self._sample(_QUICK_SAMPLES + seed, _FULL_SCALES[seed % len(_FULL_SCALES)])

@@ -23,12 +23,17 @@ from fuzz.oracle.record import Recorded, observed, shares_memory
 
 
 def wide_run(
-    program: Program, binding: int, seen: dict[str, Recorded], seed: int, scale: float | None
+    program: Program,
+    binding: int,
+    seen: dict[str, Recorded],
+    seed: int,
+    scale: float | None,
+    move: Callable[[Tensor], Tensor] = lambda tensor: tensor,
 ) -> list[Tensor]:
     """What a caller sees after one run. Errors are up to `scale` ulps; None is plain float64."""
     sampler = _Sampler(seen, seed, scale)
     with _default_dtype(WIDE):
-        return observed(evaluate(program, binding, sampler.step, _widened))
+        return observed(evaluate(program, binding, sampler.step, lambda t: move(_widened(t))))
 
 
 def _wide(dtype: torch.dtype) -> torch.dtype:

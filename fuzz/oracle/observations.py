@@ -11,7 +11,7 @@ import torch
 
 from corpus.leaves import leaves
 
-OUTPUT, INPUT, BUFFER = "output", "input", "buffer"
+OUTPUT, INPUT, BUFFER, GRADIENT, VARIABLE = "output", "input", "buffer", "gradient", "variable"
 
 
 class Name(NamedTuple):
@@ -19,6 +19,7 @@ class Name(NamedTuple):
 
     place: str
     label: str
+    call: int = 0  # in a script, which of its compiled calls and backward passes, from 0
 
 
 Observations = dict[Name, Any]

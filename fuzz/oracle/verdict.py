@@ -13,7 +13,7 @@ class Difference:
     """The first way in which a target's results differ from eager's."""
 
     kind: str  # "count", "type", "shape", "dtype", "values", or "value" for what is no number
-    place: str  # "output", or the "input" or "buffer" that is written in place
+    place: str  # "output", a "gradient", or an "input", "buffer" or "variable" that is written
     index: int
     expected: str
     actual: str
@@ -30,10 +30,13 @@ class Difference:
     # Every place whose values may be wrong, counting the outputs and then the arguments.
     suspects: tuple[int, ...] = ()
     label: str = ""  # its key or its name, where an index would not tell which it is
+    call: int = 0  # in a script, which of its compiled calls and backward passes
 
     @property
     def subject(self) -> str:
-        return f"{self.place} {self.label or self.index}"
+        if self.label.startswith(self.place):  # a scenario's own words for it
+            return self.label
+        return f"{self.place}{' of' * (self.place == 'gradient')} {self.label or self.index}"
 
     def __str__(self) -> str:
         where = self.subject + (" at the other sizes" if self.binding else "")

@@ -6,7 +6,7 @@ import os
 import shutil
 import time
 from collections.abc import Callable, Iterator
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -33,7 +33,7 @@ def _set_up(name: str) -> None:
         raise InputError("Inductor needs a C++ compiler: install g++, or name one in CXX")
 
 
-def _trim_cache() -> None:
+def trim_cache() -> None:
     """Remove old kernels from our own cache, at most once a minute."""
     folder = cache_folder("inductor")
     stamp, now = folder / "trimmed", time.time()
@@ -46,6 +46,10 @@ def _trim_cache() -> None:
                 path.unlink()
         except OSError:
             continue  # another worker was first
+    for path in (*folder.glob("fxgraph/??/*"), *folder.glob("aotautograd/*")):
+        with suppress(OSError):
+            if now - path.stat().st_mtime > _CACHE_SECONDS:
+                shutil.rmtree(path)
 
 
 def _is_kernel(path: Path) -> bool:
@@ -72,7 +76,7 @@ def _compile(name: str, job: Job) -> Callable[..., Any]:
 
     _set_up(name)
     if patches.keep_simple_indices():
-        _trim_cache()
+        trim_cache()
         torch._dynamo.reset()
     graphs = []
 

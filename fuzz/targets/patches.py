@@ -9,7 +9,7 @@ from __future__ import annotations
 import ctypes
 import os
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache, lru_cache, partial
@@ -39,6 +39,18 @@ def plain_inductor() -> bool:
     settings = import_module("torch._functorch.config")
     settings.enable_autograd_cache = False
     return True
+
+
+def with_graph_caches(tag: str, settings: Mapping[str, Any]) -> None:
+    """In a sandbox: the caches that a user's process has, empty, and nothing compiled yet."""
+    import_module("torch._dynamo").reset()
+    config: Any = import_module("torch.compiler.config")
+    config.cache_key_tag = tag
+    config = import_module("torch._functorch.config")
+    config.enable_autograd_cache = True
+    config = import_module("torch._inductor.config")
+    for name, value in {"fx_graph_cache": True, **settings}.items():
+        setattr(config, name, value)
 
 
 def _wrap(module: str, path: str, wrapper: Callable[[Any], Any] = cache) -> bool:

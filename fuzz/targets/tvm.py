@@ -17,6 +17,14 @@ _PASSES = {
     "fuse": ("LegalizeOps", "AnnotateTIROpPattern", "FuseOps", "FuseTIR"),
 }
 _ALL = "+".join(_PASSES)
+# The usual repro does without NumPy.
+_BRIEFLY = (
+    'vm = relax.VirtualMachine(tvm.compile(mod, target="llvm"), tvm.cpu())',
+    "",
+    "def compiled(*inputs):",
+    '    out = vm["main"](*[tvm.runtime.tensor(t.numpy()) for t in inputs])',
+    "    return [torch.from_dlpack(t) for t in out]",
+)
 
 
 def _words(options: Options) -> list[str]:
@@ -35,6 +43,8 @@ def _built(options: Options, subject: Subject, importer: str, importing: list[st
         ]
     lines += ['mod = relax.get_pipeline("zero")(mod)'] * (options["pipeline"] == "zero")
     lines += [f"mod = relax.transform.{n}()(mod)" for w in _words(options) for n in _PASSES[w]]
+    if subject.printed and "torch" in importer and not (subject.bfloat16 or options.get("rpc")):
+        return Recipe(imports, [*lines, *_BRIEFLY], "a list")
     lines += [stage("build"), 'built = tvm.compile(mod, target="llvm")']
     if server := options.get("rpc"):
         remote = tvm_remote.recipe(server, subject)
@@ -60,14 +70,15 @@ def _recipe(options: Options, subject: Subject) -> Recipe:
     if options["frontend"] == "onnx":
         return onnx_export.read_by(partial(_reader, options, subject), options, subject)
     lines, graph = export.lines(subject), "exported"
-    if options["decompose"] == "on":  # as the importer would, but a failure here is PyTorch's
+    if options["decompose"] == "on" and not subject.printed:
+        # As the importer would, but a failure here is PyTorch's.
         lines, graph = [*lines, "graph = exported.run_decompositions()"], "graph"
     flags = ", keep_params_as_input=True" * ("bind" in _words(options))
-    lines += [
-        stage("import"),
-        f"mod = from_exported_program({graph}{flags}, run_ep_decomposition=False)",
-    ]
+    flags += ", run_ep_decomposition=False" * (options["decompose"] == "off" or graph == "graph")
+    lines += [stage("import"), f"mod = from_exported_program({graph}{flags})"]
     built = _built(options, subject, "torch import from_exported_program", lines)
+    if built.returns == "a list":
+        return built
     imports, last = arrays.bridge(subject.bfloat16, False) if subject.printed else ([], [])
     return Recipe([*imports, *built.imports], [*built.lines, *last], "a list")
 

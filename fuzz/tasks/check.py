@@ -5,25 +5,34 @@ from __future__ import annotations
 import json
 import os
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from corpus import intake
 from corpus.aten.capture import capture
+from corpus.case import Case
 from corpus.errors import InputError, InvalidProgramError
+from corpus.intake.cuda import MOVED, to_cpu
+from corpus.intake.pastes import parsed
 from corpus.intake.scratch import LIMITS, scratch_copy
+from corpus.intake.script import is_case_file
 from corpus.onnx.recognise import model_file, require_onnx
 from corpus.program import Program, codec
+from corpus.regression import DECLARED_TARGET
 from fuzz import targets
 from fuzz.host.namespaces import Theirs
 from fuzz.oracle.bench import Bench, outcome_of
 from fuzz.oracle.judge import judge
 from fuzz.oracle.verdict import Outcome
+from fuzz.scripts.asking import Ask, Judged
+from fuzz.scripts.script import Script, without_minifying
 from fuzz.targets import Spec
 from fuzz.tasks.prepare import prepare
 from fuzz.tasks.requests import Check, Checked, File
+from fuzz.tasks.script import as_sent
 from fuzz.workers.sandbox import Death, Enter
 from fuzz.workers.serve import Channel
 
@@ -33,11 +42,20 @@ _NICENESS = 5
 
 
 @dataclass(frozen=True)
+class Sent:
+    text: str
+    judged: Judged
+    ask: Ask
+
+
+@dataclass(frozen=True)
 class Reading:
     outcome: Outcome
     spec: Spec
     notes: list[str]
-    program: Program | None
+    program: Program | None = None
+    sent: Sent | None = None  # if the file is a script that fails as a whole
+    source: str = ""  # of the example that was checked
 
 
 def run(request: Check, bench: Bench, channel: Channel) -> Checked:
@@ -57,7 +75,7 @@ def check_file(
     file: File, given: str | None, bench: Bench, *, captures: bool = False, judges: bool = True
 ) -> Reading:
     spec = prepare(given, bench) if given else targets.parse("export")
-    with _the_file(file) as path:
+    with the_file(file) as path:
         if model_file(path):
             return _check_example(path, 0, file, given, bench, captures, judges)
         bench.warm_up_for_files(spec)
@@ -66,16 +84,67 @@ def check_file(
         for at, scripts in enumerate(intake.examples(path) or [[]]):
             with scratch_copy(path, "".join(scripts)) if scripts else nullcontext(path) as copy:
                 try:
-                    checked = _check_example(copy, at, file, given, bench, captures, judges)
+                    lifted = partial(_check_example, copy, at, file, given, bench, captures, judges)
+                    checked = _check_scripts(scripts * judges, copy, given, bench, lifted)
                 except InputError as error:
                     problems.append(InputError(_as_named(str(error), copy, path)))
                     continue
+            checked = replace(checked, source="".join(scripts[:1]))
             if checked.outcome.is_bug:
                 return checked
             results.append(checked)
     if not results:
         raise problems[0]
     return max(results, key=lambda each: each.outcome.verdict != "ok")
+
+
+def _check_scripts(
+    texts: list[str], copy: Path, given: str | None, bench: Bench, lifted: Callable[[], Reading]
+) -> Reading:
+    """A script is judged whole if it can be. `lifted` judges the forward calls of its models."""
+    original, wholes = copy.read_bytes() if texts else b"", list[Reading]()
+    for text in texts:
+        if (tree := parsed(text)) is None or (is_case_file(tree) and DECLARED_TARGET.search(text)):
+            break
+        declared = DECLARED_TARGET.search(text)
+        spec = targets.parse(name) if (name := given or (declared and declared[1])) else None
+        script = Script(without_minifying(moved := to_cpu(text)), str(copy))
+        if not script.has_twin or is_case_file(tree):
+            if (first := lifted()).outcome.verdict != "ok":
+                return first
+            lifted = lambda first=first: first  # type: ignore[misc]  # noqa: E731
+            if any("stood in" in note for note in first.notes):
+                break
+        sent = as_sent(script, spec, bench)
+        copy.write_bytes(original)
+        if sent is None:
+            break
+        judged, ask = sent
+        notes = [*[MOVED] * (moved != text), *judged.notes]
+        own = spec if spec and judged.target in ("", spec.target.name) else None
+        own = own or (targets.parse(judged.target) if judged.target else _spec_of(lifted, spec))
+        wholes.append(Reading(judged.outcome, own, notes, sent=Sent(script.text, judged, ask)))
+        if judged.outcome.verdict != "invalid":
+            if judged.outcome.verdict == "ok" and not judged.calls:
+                return lifted()
+            return wholes[-1]
+    try:
+        alone = lifted()
+    except InputError:
+        if wholes and wholes[0].sent and wholes[0].sent.judged.calls:
+            return wholes[0]
+        raise
+    if wholes and alone.outcome.is_bug:
+        return replace(
+            alone, notes=[*alone.notes, f"only its model was checked: {wholes[0].outcome.detail}"]
+        )
+    return wholes[0] if wholes else alone
+
+
+def _spec_of(lifted: Callable[[], Reading], spec: Spec | None) -> Spec:
+    with suppress(InputError):
+        return spec or lifted().spec
+    return targets.parse("inductor")
 
 
 def _as_named(message: str, copy: Path, path: Path) -> str:
@@ -107,7 +176,9 @@ def _check_example(
                 os.chdir(path.parent)  # `forward` may write files too
                 enter(_CAPTURE)
                 if captures:
-                    captured.write_bytes(codec.dumps(program or capture(submission.case)))
+                    captured.write_bytes(
+                        codec.dumps(program) if program else _captured(submission.case)
+                    )
             except InvalidProgramError as error:
                 return Outcome("invalid", str(error))
             if not judges:
@@ -115,7 +186,14 @@ def _check_example(
             spec.require_installed()
             spec.target.load()
             enter("start")
-            return judge(submission.case, spec, enter, program)
+            outcomes = [judge(submission.case, spec, enter, program)]
+            for case in submission.others:
+                if outcomes[-1].is_bug:
+                    break
+                outcomes.append(judge(case, spec, enter))
+                if captures and outcomes[-1].is_bug:
+                    captured.write_bytes(_captured(case))
+            return max(outcomes, key=lambda each: (each.is_bug, each.verdict != "ok"))
 
         is_slow = not given or targets.parse(given).target.start_up
         limits = replace(bench.limits, seconds=bench.patience) if is_slow else bench.limits
@@ -124,8 +202,18 @@ def _check_example(
             raise InputError(_unreadable(path, result, bench))
         outcome = outcome_of(result, limits) if isinstance(result, Death) else result
         text, notes = json.loads(learnt.read_text()) if learnt.exists() else (given or "llvm", [])
-        program = codec.loads(captured.read_bytes()) if captured.exists() else None
-    return Reading(outcome, targets.parse(text), notes, program)
+        stored = captured.read_bytes() if captured.exists() else b""
+    return Reading(outcome, targets.parse(text), notes, codec.loads(stored) if stored else None)
+
+
+def _captured(case: Case) -> bytes:
+    """Empty if a graph cannot hold it. Then its source is what gets reduced."""
+    try:
+        return codec.dumps(capture(case))
+    except InvalidProgramError:
+        raise
+    except InputError:
+        return b""
 
 
 def _read(
@@ -146,7 +234,7 @@ def _read(
 
 
 @contextmanager
-def _the_file(file: File) -> Iterator[Path]:
+def the_file(file: File) -> Iterator[Path]:
     """The file where it lies, or a copy of it if this worker is on another machine."""
     path = Path(file.path)
     if file.contents is None or path.exists():

@@ -8,6 +8,7 @@ from corpus.program import Printed
 from fuzz.findings.details import Conclusion, Failing, Identity, Known
 from fuzz.generator import Settings
 from fuzz.oracle.verdict import Outcome
+from fuzz.scripts.asking import Ask, Judged
 from fuzz.steering.knowledge import Advice, Count
 from fuzz.workers.sandbox import Limits
 from fuzz.workers.wire import Progress, Request
@@ -56,6 +57,16 @@ class Checked:
     spec: str = ""
     notes: tuple[str, ...] = ()
     versions: dict[str, str | None] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class JudgeScript(Request[Judged]):
+    """From one worker to another, which it has started with the script's environment."""
+
+    text: str
+    path: str
+    ask: Ask
+    limits: Limits
 
 
 @dataclass(frozen=True)
@@ -159,6 +170,7 @@ class Shrinking(Progress):
     checks: int
     doing: str
     repro: Printed | None = None  # the best so far, if it is new
+    lines: int = 0  # of a script whose source is being reduced
 
 
 @dataclass(frozen=True)
@@ -170,6 +182,7 @@ class Reduced:
     ops: int = 0
     conclusion: Conclusion | None = None
     others: tuple[Failing, ...] = ()
+    lines: tuple[int, int] | None = None  # before and after, if the source was reduced
 
 
 @dataclass(frozen=True)

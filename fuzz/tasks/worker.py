@@ -22,7 +22,7 @@ def _handlers(channel: Channel) -> dict[type, Callable[[Any, Bench, Channel], ob
     """Imported with the first request, so that a missing package is an answer like any other."""
     gc.disable()  # importing torch makes many objects and no garbage
     from fuzz.oracle.bench import Bench
-    from fuzz.tasks import batch, check, gen, investigate, ir, prepare, reduce
+    from fuzz.tasks import batch, check, gen, investigate, ir, prepare, reduce, script
 
     gc.freeze()
     gc.set_threshold(20_000)  # tracing makes so many objects that the default collects all the time
@@ -31,6 +31,7 @@ def _handlers(channel: Channel) -> dict[type, Callable[[Any, Bench, Channel], ob
     return {
         requests.Prepare: prepare.run,
         requests.Check: check.run,
+        requests.JudgeScript: script.run,
         requests.Generate: gen.run,
         requests.Batch: batch.run,
         requests.Investigate: investigate.run,

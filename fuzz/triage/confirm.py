@@ -35,6 +35,18 @@ def fails_afresh(
     return shows, output.replace(name + os.sep, "")[-3000:]
 
 
+def run_afresh(
+    repro: Printed,
+    folder: Path,
+    imports: tuple[str, ...] | None,
+    heartbeat: Callable[[], None],
+) -> tuple[int, str]:
+    """The exit status and the last output of a script, in a scratch folder with what it reads."""
+    write_atomically(folder / "repro.py", repro.source)
+    status, output = run_repro(folder, imports, _CONFIRM_SECONDS, heartbeat)
+    return status, output.replace(f"{folder}{os.sep}", "")[-3000:]
+
+
 def _shows(outcome: Outcome, status: int, output: str) -> bool:
     if outcome.verdict == "mismatch":
         # The script's own check must be what failed, and not something on the way to it.

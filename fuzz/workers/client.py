@@ -5,7 +5,7 @@ from __future__ import annotations
 import subprocess
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -24,8 +24,8 @@ class WorkerLostError(Exception):
 class Worker:
     """Started on first use, and again after it is lost. Use it from one long-lived thread."""
 
-    def __init__(self, python: str | None = None) -> None:
-        self._python = python
+    def __init__(self, python: str | None = None, environment: Mapping[str, str] = {}) -> None:
+        self._python, self._environment = python, environment
         self._process: subprocess.Popen[bytes] | None = None
         self._log = family.new_log()
         self._heard: float | None = None
@@ -38,7 +38,10 @@ class Worker:
         self._log.close()
 
     def ask(
-        self, task: Request[Result], on_progress: Callable[[Any], None] | None = None
+        self,
+        task: Request[Result],
+        on_progress: Callable[[Any], None] | None = None,
+        on_heartbeat: Callable[[], None] = lambda: None,
     ) -> Result:
         self._log.truncate(0)
         self._heard = time.monotonic()
@@ -48,6 +51,7 @@ class Worker:
             wire.send(process.stdin, task)
             while isinstance(answer := wire.receive(process.stdout), Progress):
                 self._heard = time.monotonic()
+                on_heartbeat()
                 if on_progress and type(answer) is not Progress:
                     on_progress(answer)
         except (EOFError, OSError, ValueError):
@@ -60,7 +64,8 @@ class Worker:
         return answer
 
     def _start(self) -> subprocess.Popen[bytes]:
-        process = self._process = launch(self._python, self._log)
+        process = self._process = launch(self._python, self._log, self._environment)
+        family.started(process.pid)
         threading.Thread(target=self._watch, args=(process,), daemon=True).start()
         if not greet(process, self._python):
             self.stop()

@@ -45,10 +45,11 @@ while folder := sys.stdin.readline()[:-1]:
         ctypes.CDLL(None).prctl(1, 9)
         os.chdir(folder)
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-        os.dup2(os.open("output", os.O_WRONLY | os.O_APPEND), 2)
+        os.dup2(os.open(".opsift-output", os.O_WRONLY | os.O_APPEND), 2)
         os.dup2(2, 1)
         script = sys.modules["__main__"] = types.ModuleType("__main__")
         sys.argv = [script.__dict__.setdefault("__file__", "repro.py")]
+        sys.path.insert(0, folder)
         exec(compile(open("repro.py", "rb").read(), "repro.py", "exec"), script.__dict__)
         status = 0
     except SystemExit as error:
@@ -70,15 +71,19 @@ _interpreters: dict[tuple[str, ...], subprocess.Popen[bytes]] = {}
 
 
 def run_repro(
-    folder: Path, imports: tuple[str, ...], seconds: float, heartbeat: Callable[[], None]
+    folder: Path, imports: tuple[str, ...] | None, seconds: float, heartbeat: Callable[[], None]
 ) -> tuple[int, str]:
-    """The exit status of `repro.py` in that folder, and both ends of what it printed."""
+    """The exit status of `repro.py` in that folder, and both ends of what it printed.
+
+    With `imports` None, not even torch is imported before it.
+    """
+    imports = () if imports is None else ("torch", *imports)
     process = _interpreters.get(imports)
     if process is None or process.poll() is not None:
-        command = [sys.executable, "-B", "-P", "-c", _INTERPRETER, "torch", *imports]
+        command = [sys.executable, "-B", "-P", "-c", _INTERPRETER, *imports]
         process = _interpreters[imports] = start_process(command, subprocess.DEVNULL, piped=True)
     assert process.stdin is not None and process.stdout is not None
-    with (folder / "output").open("a+b") as output:
+    with (folder / ".opsift-output").open("a+b") as output:
         os.write(process.stdin.fileno(), os.fsencode(folder) + b"\n")
         deadline, said = time.monotonic() + seconds, b""
         while said.count(b"\n") < 2 and time.monotonic() < deadline:

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import base64
 import io
+import os
 import shlex
 import subprocess
 import sys
 import zipfile
+from collections.abc import Mapping
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
@@ -20,7 +22,15 @@ from fuzz.workers import wire
 
 _SHIPPED = ("attr", "attrs", "cattrs")  # the protocol needs them, and they are plain Python
 # Libraries that an environment made for a compiler often lacks. On this machine it borrows ours.
-_LENT = ("hypothesis", "_hypothesis_globals", "sortedcontainers", "psutil", "safetensors")
+_LENT = (
+    "hypothesis",
+    "_hypothesis_globals",
+    "sortedcontainers",
+    "psutil",
+    "safetensors",
+    "libcst",
+    "yaml",
+)
 
 # The parent's death ends the worker, and its sandboxes die with it.
 _SERVE = """
@@ -54,7 +64,9 @@ finally:
 """
 
 
-def launch(python: str | None, log: IO[bytes]) -> subprocess.Popen[bytes]:
+def launch(
+    python: str | None, log: IO[bytes], environment: Mapping[str, str]
+) -> subprocess.Popen[bytes]:
     """`-P` keeps the current folder, with whatever `fuzz/` or `compiler/` it has, off the path."""
     if python is None:
         command = [sys.executable, "-P", "-c", f"root = {str(ROOT)!r}{_SERVE}os._exit(0)"]
@@ -64,7 +76,12 @@ def launch(python: str | None, log: IO[bytes]) -> subprocess.Popen[bytes]:
         command = [*words, "-P", "-m", "code", "-q"]
     try:
         process = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log, process_group=0
+            command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=log,
+            process_group=0,
+            env={**os.environ, **environment},
         )
     except OSError as error:
         raise InputError(f"cannot start {command[0]}: {error.strerror}. Check --python") from None

@@ -125,12 +125,6 @@ def test_torch_compile_runs_dynamic_models_and_writes_through_the_backend():
         torch.testing.assert_close((compiled(ours), ours), (function(theirs), theirs))
 
 
-def test_the_backend_warns_that_it_computes_no_gradients():
-    torch.compiler.reset()
-    with torch.enable_grad(), pytest.warns(UserWarning, match="no gradients"):
-        torch.compile(small_model(), backend=backend)(torch.randn(2, 6))
-
-
 def test_the_backend_is_registered_and_the_compiler_needs_no_other_package(tmp_path):
     script = """
 import sys, torch

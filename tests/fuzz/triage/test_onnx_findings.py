@@ -7,6 +7,7 @@ import onnx
 import pytest
 import torch
 
+import compiler.frontend.onnx.model  # noqa: F401  (importing it fills the table)
 from compiler.frontend.onnx.node import RULES
 from corpus.onnx.intake import read_onnx
 from corpus.program import codec

@@ -1,0 +1,257 @@
+"""Writes down each compiled call and each backward pass of a running script."""
+
+from __future__ import annotations
+
+import inspect
+import io
+import zlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field
+from types import FrameType
+from typing import Any
+
+import torch
+from torch.utils._python_dispatch import _disable_current_modes
+
+from corpus.aten.tape import Tape
+from corpus.errors import InputError
+from corpus.intake.watch import HandedOver
+from corpus.leaves import tensor_leaves
+from corpus.program import Ref
+from corpus.tensors import identical, is_plain, unexpanded
+from fuzz.oracle.compare import is_number
+from fuzz.oracle.observations import (
+    BUFFER,
+    GRADIENT,
+    INPUT,
+    VARIABLE,
+    Name,
+    Observations,
+    outputs,
+)
+from fuzz.oracle.verdict import Outcome
+from fuzz.scripts.errors import outcome_of_failure
+from fuzz.scripts.state import comparable, reachable
+from fuzz.workers.sandbox import Enter
+
+MOST_EVENTS, _MOST_BYTES = 2000, 2 << 30
+BACKWARD = "the backward pass"
+_SMALL = 4096  # elements. A larger tensor is only kept if the call has changed it
+_MOST_PRINTED = 1 << 20
+UNCHANGED = "unchanged"
+
+
+@dataclass
+class Event:
+    """One call of what a compiler made, one step of a compiler, or one backward pass."""
+
+    what: str
+    target: str  # the compiler, as `--target` would name it
+    lines: tuple[int, ...]  # of the script, the innermost first
+    seen: Observations = field(default_factory=dict)
+    changed: set[Name] = field(default_factory=set)  # its results, and the state that it wrote
+    # What a script may ask about, but no compiler promises: strides, shared memory.
+    habits: dict[str, str] = field(default_factory=dict)
+    error: Outcome | None = None
+    random_state: torch.Tensor | None = None  # after it
+    drew: bool = False
+    model: bytes = b""  # in the twin, the stored program of an ONNX model with its inputs
+
+
+@dataclass
+class Record:
+    events: list[Event] = field(default_factory=list)
+    printed: str = ""
+    failure: Outcome | None = None  # how the script ended, unless it ended well
+    failure_lines: tuple[int, ...] = ()
+    unchecked: str = ""  # why some of its calls are not among the events
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Orders:
+    """What a run does besides being recorded."""
+
+    is_twin: bool
+    backend: str = ""  # in place of the script's own
+    settings: Mapping[str, Any] = field(default_factory=dict)  # of Inductor, to start with
+    other: Sequence[Event] = ()  # an earlier run, whose random numbers this one goes on with
+    takes_values: bool = False  # and whose results it gets in place of its own
+    tape: Tape | None = None
+    taped: Sequence[Name] = ()
+    last: int | None = None  # the event after which the script is ended
+    on_call: Callable[..., None] | None = None
+
+
+class Recorder(io.StringIO):
+    """It is the script's standard output too, so that it can leave out what compilers print."""
+
+    def __init__(self, script: str, orders: Orders, enter: Enter) -> None:
+        super().__init__()
+        self.script, self.orders, self._enter = script, orders, enter
+        self.record = Record()
+        self.refs: dict[Name, Ref] = {}
+        self._live: Observations = {}  # the values of the event at hand, not copied
+        self.is_busy, self._bytes = False, 0
+
+    def write(self, text: str) -> int:
+        return len(text) if self.is_busy or self.tell() > _MOST_PRINTED else super().write(text)
+
+    def fileno(self) -> int:
+        return 1
+
+    def frames(self) -> Iterator[FrameType]:
+        frame = inspect.currentframe()
+        while frame:
+            if frame.f_code.co_filename == self.script:
+                yield frame
+            frame = frame.f_back
+
+    def call(
+        self,
+        what: str,
+        target: str,
+        run: Callable[[], Any],
+        roots: Callable[[], list[tuple[str, Any]]] = list,
+        shown: Callable[[Any], Any] = lambda result: result,
+    ) -> Any:
+        """Run one event. `roots` lead to what it may change. `shown` gives its outputs."""
+        if self.is_busy:
+            return run()
+        events, orders = self.record.events, self.orders
+        if torch._C._are_functorch_transforms_active():
+            self.record.unchecked = "a compiled function is called under a torch.func transform"
+        elif len(events) >= MOST_EVENTS or self._bytes > _MOST_BYTES:
+            self.record.unchecked = f"only its first {len(events)} calls were compared, the limit"
+        else:
+            events.append(event := Event(what, target, tuple(f.f_lineno for f in self.frames())))
+            self._enter(f"{'eager' if orders.is_twin else 'run'} {len(events)} {target}"[:60])
+            return self._recorded(event, run, roots, shown)
+        with self._busy():
+            return run()
+
+    @contextmanager
+    def _busy(self) -> Iterator[None]:
+        self.is_busy = True
+        try:
+            with self.orders.tape.within() if self.orders.tape else nullcontext():
+                yield
+        finally:
+            self.is_busy = False
+
+    def _recorded(
+        self,
+        event: Event,
+        run: Callable[[], Any],
+        roots: Callable[[], list[tuple[str, Any]]],
+        shown: Callable[[Any], Any],
+    ) -> Any:
+        at, result = len(self.record.events) - 1, None
+        with _unseen():
+            before = {name: _mark(value) for name, value in self._state(roots, at).items()}
+            random_state = torch.get_rng_state()
+        try:
+            with self._busy():
+                return (result := run())
+        except (InputError, HandedOver):
+            raise
+        except BaseException as error:
+            event.error = outcome_of_failure(error, event.target)
+            raise
+        finally:
+            with _unseen():
+                given = outputs(shown(result)) if event.error is None else {}
+                state = self._state(roots, at) if event.error is None else {}
+                event.habits = _habits(result, roots())
+                self._keep(event, {n._replace(call=at): v for n, v in given.items()}, state, before)
+                event.random_state = torch.get_rng_state()
+                event.drew = not random_state.equal(event.random_state)
+                self._follow(at, event)
+            if at == self.orders.last:
+                raise HandedOver
+
+    def _state(self, roots: Callable[[], list[tuple[str, Any]]], at: int) -> Observations:
+        state, is_backward = {}, self.record.events[at].what == BACKWARD
+        for path, value in reachable(roots(), self.script):
+            is_tensor, is_argument = torch.is_tensor(value), path.startswith(INPUT)
+            place = INPUT if is_argument else BUFFER if is_tensor and "." in path else VARIABLE
+            if is_tensor and value.requires_grad and (value.is_leaf or value.retains_grad):
+                state[Name(GRADIENT, path, at)] = comparable(value.grad)
+            if not is_backward:
+                state[Name(place, path, at)] = comparable(value)
+        return state
+
+    def _keep(
+        self, event: Event, results: Observations, state: Observations, before: Observations
+    ) -> None:
+        written = {n for n, v in state.items() if n not in before or not _same(before[n], _mark(v))}
+        event.changed = (
+            results.keys() | written | (before.keys() - state.keys() if state else set())
+        )
+        self._live = {name: comparable(value) for name, value in results.items()} | state
+        for name, value in self._live.items():
+            if torch.is_tensor(value):
+                is_kept = name in event.changed or value.numel() <= _SMALL
+                self._bytes += value.nbytes * is_kept
+                event.seen[name] = value.clone() if is_kept else UNCHANGED
+            else:
+                event.seen[name] = value
+
+    def _follow(self, at: int, event: Event) -> None:
+        orders = self.orders
+        for name in (each for each in orders.taped if each.call == at and orders.tape):
+            if torch.is_tensor(value := self._live.get(name)) or is_number(value):
+                self.refs[name] = orders.tape.keep(value)  # type: ignore[union-attr,arg-type]
+        if at < len(orders.other) and (other := orders.other[at]).what == event.what:
+            if other.random_state is not None:
+                torch.set_rng_state(other.random_state)
+            for name in event.changed if orders.takes_values else ():
+                own, theirs = self._live.get(name), other.seen.get(name)
+                if torch.is_tensor(own) and torch.is_tensor(theirs) and own.shape == theirs.shape:
+                    with torch.inference_mode(own.is_inference()):
+                        own.data[unexpanded(own)].copy_(theirs[unexpanded(own)])
+        self._live = {}
+
+
+@contextmanager
+def _unseen() -> Iterator[None]:
+    """Out of sight of the tape, and of any mode of the script's own."""
+    with _disable_current_modes(), torch._C.DisableTorchFunction(), torch.no_grad():
+        yield
+
+
+def _mark(value: Any) -> Any:
+    """Enough of a value to tell later whether it has changed."""
+    if not torch.is_tensor(value):
+        return value
+    if value.numel() <= _SMALL:
+        return value.clone()
+    flat = value.reshape(-1).contiguous().view(torch.uint8)
+    return tuple(value.shape), value.dtype, zlib.crc32(flat.numpy().data)
+
+
+def _same(left: Any, right: Any) -> bool:
+    if torch.is_tensor(left) and torch.is_tensor(right):
+        return identical(left, right)
+    return type(left) is type(right) and repr(left) == repr(right)
+
+
+def _habits(result: Any, roots: list[tuple[str, Any]]) -> dict[str, str]:
+    habits = (
+        {"the result's type": type(result).__name__} if isinstance(result, tuple | list) else {}
+    )
+    memories = {
+        each.untyped_storage()._cdata: path
+        for path, each in reversed(roots)
+        if type(each) is torch.Tensor and is_plain(each)
+    }
+    for at, tensor in enumerate(tensor_leaves(result)):
+        name = f"output {at}"
+        habits[f"the type of {name}"] = type(tensor).__name__
+        habits[f"requires_grad of {name}"] = str(tensor.requires_grad)
+        if type(tensor) is torch.Tensor and is_plain(tensor):
+            owner = memories.setdefault(tensor.untyped_storage()._cdata, name)
+            habits[f"the memory of {name}"] = "its own" if owner == name else f"that of {owner}"
+            habits[f"the strides of {name}"] = str(tensor.stride())
+    return habits

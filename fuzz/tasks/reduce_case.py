@@ -1,0 +1,5 @@
+from typing import Any
+
+
+def reduce_case(*a: Any) -> Any:
+    raise NotImplementedError

@@ -1,0 +1,66 @@
+"""Judges sent scripts, each in a worker that was started with the script's own environment."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from fuzz import targets
+from fuzz.oracle.bench import Bench
+from fuzz.scripts.asking import Ask, Judged
+from fuzz.scripts.judge import judge_script
+from fuzz.scripts.script import Script
+from fuzz.targets import Spec, dynamo
+from fuzz.tasks.requests import JudgeScript
+from fuzz.workers.client import Worker
+from fuzz.workers.serve import Channel
+
+_workers: dict[frozenset[tuple[str, str]], Worker] = {}
+_MOST_WORKERS = 2
+
+
+def run(request: JudgeScript, bench: Bench, channel: Channel) -> Judged:
+    return _judge_here(Script(request.text, request.path), request.ask, bench)
+
+
+def _judge_here(script: Script, ask: Ask, bench: Bench) -> Judged:
+    if script.uses_dynamo:
+        needs_inductor = "inductor" in script.text or "backend" not in script.text
+        bench.load(targets.parse("inductor" if needs_inductor else "dynamo:aot_eager"))
+        dynamo.trim_cache()
+    elif "tvm" in script.text and targets.BUILT_IN["tvm"].version:
+        bench.load(targets.parse("tvm"))
+    if ask.warm:
+        bench.warm_up()
+    return judge_script(script, ask, bench)
+
+
+def judge(script: Script, ask: Ask, bench: Bench) -> Judged:
+    """A variable may be read when torch is imported, which this worker has done already."""
+    if not (environment := script.environment):
+        return _judge_here(script, ask, bench)
+    key = frozenset(environment.items())
+    worker = _workers[key] = _workers.pop(key) if key in _workers else Worker(None, environment)
+    while len(_workers) > _MOST_WORKERS:
+        _workers.pop(next(iter(_workers))).stop()
+    request = JudgeScript(script.text, script.path, ask, bench.limits)
+    return worker.ask(request, on_heartbeat=bench.heartbeat)
+
+
+def as_sent(script: Script, spec: Spec | None, bench: Bench) -> tuple[Judged, Ask] | None:
+    """The verdict on the whole script, unless `spec` is a compiler that it cannot be run with."""
+    name = spec.target.name if spec else ""
+    backend = name.removeprefix("dynamo:") if name.startswith(("inductor", "dynamo:")) else ""
+    if script.uses_dynamo:
+        takes_it = bool(backend) or (name == "aotinductor" and "aoti_" in script.text)
+    else:
+        is_plain = spec is None or spec.shortened().chosen.keys() <= {"frontend", "exporter"}
+        takes_it = name in ("tvm", "onnxruntime") and name in script.text and is_plain
+    if (spec and not takes_it) or not (script.has_twin or script.exports):
+        return None
+    ask = Ask(settings={"freezing": True} if spec and spec.options.get("freezing") == "on" else {})
+    judged = judge(script, ask, bench)
+    # A script may bring a backend of its own to Inductor's stack, and is then about that.
+    is_about_it = backend == "inductor" and judged.outcome.verdict != "ok"
+    if backend and judged.target not in ("", name) and not is_about_it:
+        judged = judge(script, ask := replace(ask, backend=backend), bench)
+    return judged, ask

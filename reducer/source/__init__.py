@@ -1,0 +1,28 @@
+"""Python source as a third language of the driver. Its passes keep comments and layout."""
+
+from reducer.moves import Language, Pass
+from reducer.source import expressions, statements
+from reducer.source.text import Source
+
+__all__ = ["COARSE", "PASSES", "PYTHON", "Source"]
+
+COARSE: tuple[Pass, ...] = (
+    statements.drop_statements,
+    statements.unwrap_blocks,
+    expressions.drop_settings,
+)
+PASSES: tuple[Pass, ...] = (
+    expressions.drop_elements,
+    expressions.hoist_operands,
+    statements.inline_names,
+    *COARSE,
+    expressions.shrink_numbers,
+)
+PYTHON = Language(
+    size=lambda source: source.size,
+    fingerprint=lambda source: source.text,
+    hazards=lambda source: source.undefined,
+    tidy=statements.without_unused_imports,
+    parts=lambda source: source.statement_keys,
+    whole=lambda source: source.is_python,
+)
