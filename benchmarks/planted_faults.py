@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 from collections import defaultdict
+from importlib import import_module
 from pathlib import Path
 
 from corpus.program import codec
@@ -16,12 +17,17 @@ from fuzz.findings.store import Store
 from fuzz.oracle.judge import judge_program
 
 YARDSTICK = Path(__file__).parent / "yardstick"
-TARGET = f"{YARDSTICK}/faulty.py:target"
+# Each file of faults, with the features that they need.
+SETS = {
+    "faulty": [],
+    "backward": ["--with", "gradients"],
+    "surroundings": ["--with", "aliases,calls,python,control-flow,errors"],
+}
 
 
-def score(folder: Path) -> None:
+def score(folder: Path, file: str) -> None:
     sys.path.append(str(YARDSTICK))
-    from faulty import FAULTS
+    faults, target = import_module(file).FAULTS, f"{YARDSTICK}/{file}.py:target"
 
     store, shown = Store(folder), defaultdict(list)
     findings = [each for each in store.findings() if each.is_shown and each.reduced]
@@ -29,21 +35,22 @@ def score(folder: Path) -> None:
         program = codec.loads(store.program(finding))
         alone = [
             name
-            for name in FAULTS
-            if judge_program(program, targets.parse(f"{TARGET},only={name},harmless=1")).is_bug
+            for name in faults
+            if judge_program(program, targets.parse(f"{target},only={name},harmless=1")).is_bug
         ]
         shown[alone[0] if alone else ""].append(f"{finding.id} {finding.title}")
     several = shown.pop("", [])
     for name, titles in [*shown.items(), ("no single fault", several)]:
         if len(titles) > 1 or titles is several:
             print(name, *titles, sep="\n    ")
-    print(f"missed: {', '.join(sorted(FAULTS.keys() - shown.keys())) or 'none'}")
-    print(f"found {len(shown)} of {len(FAULTS)} planted faults ({len(shown) / len(FAULTS):.0%})")
+    print(f"missed: {', '.join(sorted(set(faults) - shown.keys())) or 'none'}")
+    print(f"found {len(shown)} of {len(faults)} planted faults ({len(shown) / len(faults):.0%})")
     print(f"{len(findings) / len(shown):.2f} findings for each; {len(several)} need two faults")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--faults", choices=SETS, default="faulty")
     parser.add_argument("--time", default="10m")
     parser.add_argument("--seed", default="100")
     parser.add_argument("--score", type=Path, help="score this campaign, and run none")
@@ -56,7 +63,8 @@ if __name__ == "__main__":
                 "fuzz",
                 "run",
                 "--target",
-                TARGET,
+                f"{YARDSTICK}/{arguments.faults}.py:target",
+                *SETS[arguments.faults],
                 "--no-compare",
                 "--jobs",
                 "2",
@@ -68,4 +76,4 @@ if __name__ == "__main__":
             )
             usage = resource.getrusage(resource.RUSAGE_CHILDREN)
             print(f"{usage.ru_utime + usage.ru_stime:.0f} CPU-seconds")
-        score(arguments.score or Path(scratch))
+        score(arguments.score or Path(scratch), arguments.faults)

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.util import decode_source
+from inspect import isfunction, signature
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -21,6 +23,24 @@ SEED = 0
 MAX_SOURCE_BYTES = 64 << 20
 
 
+@dataclass(frozen=True)
+class Scenario:
+    """What a case file does with its model, in place of one call for each binding.
+
+    `play` takes the model and what is to be called for it, and gives all that it saw, by name.
+    """
+
+    play: Callable[[torch.nn.Module, Callable[..., Any]], dict[str, Any]]
+    new_module: Callable[[], torch.nn.Module]
+    new_inputs: Callable[[int], Sequence[Any]]  # a copy would not share memory as these do
+    trains: bool
+    source: str
+
+    @property
+    def has_control_flow(self) -> bool:
+        return bool(re.search(r"\b(cond|while_loop|scan)\(", self.source))
+
+
 @dataclass(frozen=True, eq=False)
 class Case:
     """`bindings` holds the arguments of `forward`, once for each set of sizes."""
@@ -29,9 +49,12 @@ class Case:
     bindings: tuple[tuple[Any, ...], ...]
     dynamic_shapes: Any = None
     onnx: Any = None  # an ONNX model for targets to take; `module` is then its reference
+    scenario: Scenario | None = None
 
     def inputs(self, binding: int = 0) -> tuple[Any, ...]:
         """A copy of one binding's arguments, strides kept."""
+        if self.scenario:
+            return tuple(self.scenario.new_inputs(binding))
         return _copy(self.bindings[binding])
 
 
@@ -88,23 +111,41 @@ def run_source(source: str, path: Path, name: str = "opsift_case") -> ModuleType
 def load_case(path: Path, source: str | None = None) -> Case:
     """Run a case file, or `source` in its place, and build its model and inputs."""
     torch.manual_seed(SEED)
-    file = run_source(read_source(path) if source is None else source, path)
+    source = read_source(path) if source is None else source
+    return case_in(run_source(source, path), path, source)
+
+
+def case_in(file: ModuleType, path: Path, source: str) -> Case:
     for name, what in (("Model", "class Model(torch.nn.Module)"), ("get_inputs", "get_inputs()")):
         if not callable(getattr(file, name, None)):
             raise InputError(f"{path} has no {name}: a case file defines `{what}`")
-    torch.manual_seed(SEED)
-    with user_code(path, "building Model"):
-        module = file.Model(*getattr(file, "get_init_inputs", list)())
-    if not isinstance(module, torch.nn.Module):
-        raise InputError(f"{path}: Model must be a torch.nn.Module")
-    with user_code(path, "making the inputs"):
-        bindings = [file.get_inputs()]
-        if hasattr(file, "get_other_inputs"):
-            bindings.append(file.get_other_inputs())
-        bindings += getattr(file, "get_more_inputs", list)()
+    play = getattr(file, "scenario", None)
+    has_scenario = isfunction(play) and [*signature(play).parameters] == ["model", "compiled"]
+    trains = has_scenario and getattr(file, "training", False) is True
+
+    def new_module() -> torch.nn.Module:
+        torch.default_generator.manual_seed(SEED)
+        with user_code(path, "building Model"):
+            module = file.Model(*getattr(file, "get_init_inputs", list)())
+        if not isinstance(module, torch.nn.Module):
+            raise InputError(f"{path}: Model must be a torch.nn.Module")
+        return module.train() if trains else module.eval()
+
+    def new_bindings() -> list[Any]:
+        with user_code(path, "making the inputs"):
+            bindings = [file.get_inputs()]
+            if hasattr(file, "get_other_inputs"):
+                bindings.append(file.get_other_inputs())
+            return [*bindings, *getattr(file, "get_more_inputs", list)()]
+
+    module, bindings = new_module(), new_bindings()
     if not all(isinstance(each, list | tuple) for each in bindings):
         raise InputError(f"{path}: get_inputs() and get_other_inputs() must return lists")
     dynamic_shapes = getattr(file, "dynamic_shapes", None)
     if dynamic_shapes is None:
         del bindings[1:]  # a function compiled for fixed sizes owes nothing at others
-    return Case(module.eval(), tuple(tuple(each) for each in bindings), dynamic_shapes)
+    case = Case(module, tuple(tuple(each) for each in bindings), dynamic_shapes)
+    if not has_scenario:
+        return case
+    scenario = Scenario(file.scenario, new_module, lambda at: new_bindings()[at], trains, source)
+    return replace(case, scenario=scenario)

@@ -59,7 +59,7 @@ def with_sizes(program: Program, sizes: Mapping[Dim, Sizes], from_end: bool = Fa
         for each in program.inputs
     )
     calls = tuple(_resize_call(call, by_owner.get(call.name, {})) for call in program.calls)
-    return refit(Program(inputs, calls, program.outputs), program)
+    return refit(replace(program, inputs=inputs, calls=calls), program)
 
 
 def _resize_input(each: Input, sizes: Mapping[Dim, Sizes], from_end: bool) -> Input:

@@ -9,6 +9,7 @@ from functools import partial
 import torch
 
 from corpus.errors import InputError
+from corpus.printer.words import surroundings_of
 from corpus.program import Program
 from corpus.tensors import dtype_name
 from reducer.contents import is_finite, map_values, plainness
@@ -37,7 +38,8 @@ Probe = tuple[Hashable, Callable[[], Program | None]]
 @dataclass(frozen=True)
 class Explanation:
     """`needs` holds tags from: dtype, autocast, dynamic, strides, shape, size, values, nonfinite
-    and weights. To pass is not to show this failure, which includes being unsupported.
+    weights, and the optional features.
+    To pass is not to show this failure, which includes being unsupported.
     """
 
     sentences: tuple[str, ...] = ()
@@ -49,7 +51,10 @@ def explain(program: Program, judge: Judge, *, width: int = 1) -> Explanation:
     own, dtype_probes = _dtype_probes(program)
     probes = [*dtype_probes, *_feature_probes(program), *_shape_probes(program)]
     fails = _ask(program, [*probes, *_value_probes(program)], judge, width)
-    said: list[tuple[str | None, str | None]] = []
+    # Each of these was tried without, and so is needed.
+    said: list[tuple[str | None, str | None]] = [
+        (feature, f"needs {words}") for words, feature in surroundings_of(program).items()
+    ]
 
     tried = {dtype_name(key): fails[key] for key in fails if isinstance(key, torch.dtype)}
     failing = [*([dtype_name(own)] if own else []), *(name for name in tried if tried[name])]

@@ -43,6 +43,7 @@ def _measure(program: Program) -> tuple[float, ...]:
     contents = [plainness(value) for value in tensors]
     return (
         len(ops),
+        len(program.acts) + sum(len(call.blocks) for call in ops),
         len(writes),
         sum(not is_core(call) for call in ops),
         len(program.outputs),
@@ -115,6 +116,8 @@ def fingerprint(program: Program) -> bytes:
         renamed = call.map_refs(rename)
         parts.append((call.op, renamed.args, renamed.kwargs, call.autocast, rename(Ref(call.name))))
     parts.append([rename(ref) for ref in program.outputs])
+    parts.append([call.blocks for call in program.calls])
+    parts += [(a.kind, numbers.get(a.on), numbers.get(a.other), a.number) for a in program.acts]
     for name in dict.fromkeys([*numbers, *inputs]):
         if each := inputs.get(name):
             values = [(v.dtype, v.shape, v.stride(), digest(v)) for v in each.values]

@@ -11,6 +11,7 @@ from weakref import WeakKeyDictionary
 
 import torch
 
+from corpus.aten.play import in_eager
 from corpus.errors import InvalidProgramError
 from corpus.program import Call, Program, Ref, schema
 from corpus.program.eager import execute
@@ -91,6 +92,8 @@ def _run(program: Program) -> Survey:
         observe(program, binding, step)
     if any(ref not in dtypes for ref in program.outputs):
         raise InvalidProgramError("an output is no tensor")
+    if not program.is_flat and (scenario := program.dialect.to_case(program).scenario):
+        in_eager(scenario)
     return Survey(
         {ref: Kind(dtype, tuple(seen[ref])) for ref, dtype in dtypes.items()},
         {ref: tuple(values) for ref, values in seen.items() if ref not in dtypes},

@@ -1,4 +1,6 @@
-"""Eager PyTorch, using every freedom that a correct compiler has. Any finding is a false alarm.
+"""Eager PyTorch, using every freedom that a correct compiler has, in backward passes too.
+
+Any finding is a false alarm.
 
 fuzz run --target benchmarks/yardstick/correct.py:target
 """
@@ -11,7 +13,9 @@ from typing import Any
 
 import numpy
 import torch
-from interception import Intercept, Op
+from interception import Intercept, Op, in_backward
+
+from corpus.aten.plain_flow import plain_control_flow
 
 HALF = (torch.float16, torch.bfloat16)
 
@@ -63,7 +67,7 @@ def _ties_from_the_far_end(op: Op) -> Any:
 
 def _saturating_cast(op: Op) -> Any:
     dtype = op["dtype"]
-    if dtype and not dtype.is_floating_point and dtype != torch.bool:
+    if dtype and not (dtype.is_floating_point or dtype.is_complex) and dtype != torch.bool:
         limits, x = torch.iinfo(dtype), op.x.double().nan_to_num(0)
         inside = (x > limits.min - 1.0) & (x < float(limits.max + 1))
         return op.run().masked_fill_(~inside & (x > 0), limits.max)
@@ -74,12 +78,20 @@ def _in_float64(op: Op) -> Any:
         return op.map(lambda t: t.double()).run().to(op.run().dtype)
 
 
+def _gradients_in_float64(op: Op) -> Any:
+    own, wide = op.run(), op.map(lambda t: t.double()).run()
+    return wide if isinstance(own, tuple) else wide.to(own.dtype)
+
+
+_GRADIENTS = """gelu silu elu mish softplus tanh sigmoid native_layer_norm native_batch_norm
+    native_group_norm convolution avg_pool2d upsample_bilinear2d mse_loss"""
 _REWRITES: dict[str, Callable[[Op], Any]] = {
     **dict.fromkeys(["sum", "mean"], _reversed_sum),
     **dict.fromkeys(["mm", "bmm", "addmm"], _reversed_product),
     **dict.fromkeys(["exp", "log", "sin", "cos", "tan", "erf", "tanh", "gelu"], _in_float64),
     **dict.fromkeys(["convolution", "cumprod", "prod", "var", "std", "logsumexp"], _in_float64),
     **dict.fromkeys(["avg_pool2d", "_log_softmax", "linalg_vector_norm"], _in_float64),
+    **{f"{name}_backward": _gradients_in_float64 for name in _GRADIENTS.split()},
     "native_layer_norm": _layer_norm,
     "_softmax": _softmax,
     "div": _by_reciprocal,
@@ -107,6 +119,8 @@ class _Run:
         result = op.run()
         if not isinstance(op.x, torch.Tensor) or not op.x.is_floating_point():
             return result
+        if op.x.element_size() == 1 or op.x.layout != torch.strided:
+            return result
         pointwise = torch.Tag.pointwise in op.function.tags and isinstance(result, torch.Tensor)
         other = None
         if pointwise and op.name not in ("clone", "nan_to_num", "nextafter") and op.x.dim():
@@ -117,7 +131,8 @@ class _Run:
             result.copy_(other)  # the layout stays eager's, since later views depend on it
         elif isinstance(other, tuple):
             for mine, theirs in zip(result, other, strict=True):
-                mine.copy_(theirs)
+                if mine is not None and theirs is not None:
+                    mine.copy_(theirs)
         return result
 
     def _fused(self, op: Op, result: torch.Tensor) -> torch.Tensor | None:
@@ -135,7 +150,8 @@ class _Run:
 
 def target(module: torch.nn.Module, example_inputs: Any, dynamic_shapes: Any) -> Callable[..., Any]:
     def compiled(*inputs: Any) -> Any:
-        with Intercept(_Run().handle):
-            return module(*inputs)
+        run = _Run()
+        with plain_control_flow(), Intercept(run.handle):
+            return in_backward(module(*inputs), lambda _, op: run.handle(op))
 
     return compiled

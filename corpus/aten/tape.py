@@ -15,6 +15,7 @@ from corpus.program.eager import tensors_in
 from corpus.tensors import copy_tensor, dense, is_plain
 
 _READ = "aten._local_scalar_dense.default"
+_BATCH_NORM = "aten.native_batch_norm.default"
 _READS_FOLLOWED = 8
 
 
@@ -91,7 +92,13 @@ class Tape(TorchDispatchMode):
             return result
         if torch.Tag.inplace_view in func.tags:  # the tensor has another shape from now on
             self._refs = {key: ref for key, ref in self._refs.items() if ref != operands[0]}
-        ref = self._add(op, *operands, **named)
+        if op == _BATCH_NORM and args[5] and args[3] is not None:
+            # It writes its running statistics, though its schema does not say so.
+            ref = self._add("aten._native_batch_norm_legit_functional.default", *operands)
+            for at in (3, 4):
+                self._add("aten.copy_.default", operands[at], Ref(ref.name, at))
+        else:
+            ref = self._add(op, *operands, **named)
         self.backward.update([ref.name] * in_backward)
         several = isinstance(result, tuple | list)
         for item, each in enumerate(result if several else [result]):

@@ -1,4 +1,4 @@
-"""The `forward` method of a program: short names, few statements, and autocast blocks."""
+"""The `forward` method of a program: short names, few statements, and their blocks."""
 
 from __future__ import annotations
 
@@ -8,15 +8,19 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, count, groupby
+from string import Template
 from typing import Any
 
 import torch
 
 from corpus.errors import InvalidProgramError
+from corpus.printer.blocks import around, form_of, names_in
 from corpus.printer.idioms import IDIOMS, Use, copy_as_assignment
+from corpus.printer.numbers import Named, named_numbers, passed, with_named
+from corpus.printer.snippets import snippet
 from corpus.printer.spelling import spell
-from corpus.printer.syntax import Expr, literal, sequence, wrap
-from corpus.program import Arg, Call, Program, Ref, refs_in, schema
+from corpus.printer.syntax import COMPARISON, Expr, literal, sequence, wrap
+from corpus.program import PYTHON, Arg, Block, Call, Program, Ref, refs_in, schema
 from corpus.program.eager import Trace, evaluate
 
 # How much text of earlier calls one statement takes in. More makes fewer but denser lines.
@@ -40,23 +44,25 @@ class _Statement:
     call: Call
     expr: Expr
     variable: str | None
+    more: tuple[str, ...] = ()  # the lines of a snippet, which follow it
+
+    @property
+    def lines(self) -> list[str]:
+        first = f"{self.variable} = {self.expr}" if self.variable else self.expr.text
+        return [first] * (self.variable != self.expr.text) + [*self.more]
 
 
 def print_forward(program: Program) -> Forward:
-    names = input_names(program)
+    names, numbers = input_names(program), named_numbers(program)
     body = _Body(program, names)
     for call in program.calls:
-        body.add(call)
-    result = body.result()
-    parameters = ", ".join(["self", *(names[each.name] for each in program.arguments)])
-    lines = wrap(f"def forward({parameters}):", 4)
-    for dtype, block in groupby(body.statements, lambda each: each.call.autocast):
-        if dtype is not None:
-            lines.append(f'        with torch.autocast("cpu", dtype={literal(dtype)}):')
-        for each in block:
-            text = f"{each.variable} = {each.expr}" if each.variable else each.expr.text
-            lines += wrap(text, 8 if dtype is None else 12)
-    return Forward((*lines, *wrap(f"return {result}", 8)), names)
+        body.add(with_named(call, numbers))
+    result = f"return {body.result()}"
+    parameters = ["self", *(names[each.name] for each in program.arguments)]
+    lines = wrap(f"def forward({', '.join(parameters + passed(numbers))}):", 4)
+    for line in (*body.lines(body.statements, 0, parameters[1:], [result]), result):
+        lines += wrap(text, 8 + len(line) - len(text)) if (text := line.lstrip()) else [""]
+    return Forward(tuple(lines), names)
 
 
 def _series(first: str, stem: str) -> Iterator[str]:
@@ -126,6 +132,7 @@ class _Body:
             if call.operator.endswith("_")
         )
         self.fresh = _series("a b c d e f g h", "t")
+        self.functions = _series("body", "body")
         self.released: list[str] = []
         self.subscripts: set[str] = set()
 
@@ -143,6 +150,8 @@ class _Body:
         return [trace[ref] for trace in self.traces]
 
     def render(self, arg: Arg) -> Expr:
+        if isinstance(arg, Named):
+            return Expr(arg.text)
         if isinstance(arg, Ref):
             text = self.texts[arg.name]
             return text if arg.item is None else Expr(f"{text.within()}[{int(arg.item)}]")
@@ -154,11 +163,13 @@ class _Body:
         return Expr(sequence(items))
 
     def add(self, call: Call) -> None:
+        if call.namespace == PYTHON:
+            return self.add_snippet(call)
         is_size = call.name in self.numbers and call.operator not in ("item", "_local_scalar_dense")
         if not is_size:
             refs = list(call.refs())
             # An assignment works out its right side first.
-            self.absorb(refs[-1:] + refs[:-1] if call.op in _ASSIGNMENTS else refs, call.autocast)
+            self.absorb(refs[-1:] + refs[:-1] if call.op in _ASSIGNMENTS else refs, call)
         expr = self.expression(call)
         variable = None
         if (
@@ -176,7 +187,63 @@ class _Body:
             self.texts[call.name] = Expr(variable)
         self.statements.append(_Statement(call, expr, variable))
 
-    def absorb(self, refs: list[Ref], autocast: torch.dtype | None) -> None:
+    def add_snippet(self, call: Call) -> None:
+        own, operand = snippet(call.operator), self.render(call.args[0])
+        is_last_use = self.uses[call.args[0].name] == 1 and call.args[0].item is None
+        made = [each for each in self.statements[-1:] if each.variable == operand.text]
+        reuses = is_last_use and made and made[0].call.blocks == call.blocks
+        variable = operand.text if reuses else next(self.fresh)
+        subject = operand.within() if own.is_expression else variable
+        text = Template(own.lines).substitute(a=subject, x=self.render(call.args[-1]).within())
+        self.texts[call.name] = Expr(variable)
+        if own.is_expression:
+            self.statements.append(_Statement(call, Expr(text[1:], COMPARISON), variable))
+        else:
+            self.statements.append(_Statement(call, operand, variable, tuple(text.split("\n"))))
+
+    def lines(
+        self, statements: list[_Statement], depth: int, known: list[str], later: list[str]
+    ) -> list[str]:
+        """The statements in their blocks. `known` variables are set before, and `later` follows."""
+        groups = [
+            (key, list(group))
+            for key, group in groupby(statements, lambda s: s.call.blocks[depth : depth + 1])
+        ]
+        lines: list[str] = []
+        for at, (blocks, group) in enumerate(groups):
+            if blocks:
+                after = [line for _, rest in groups[at + 1 :] for s in rest for line in s.lines]
+                lines += self.block(blocks[0], group, depth, known, after + later)
+            else:
+                for dtype, run in groupby(group, lambda each: each.call.autocast):
+                    lines += [f'with torch.autocast("cpu", dtype={dtype}):'] * bool(dtype)
+                    lines += ["    " * bool(dtype) + line for each in run for line in each.lines]
+            known = [*known, *(each.variable for each in group if each.variable)]
+        return lines
+
+    def block(
+        self, block: Block, group: list[_Statement], depth: int, known: list[str], later: list[str]
+    ) -> list[str]:
+        """Without the block, if the statements do not fit its form."""
+        body, needed = self.lines(group, depth + 1, known, later), names_in(later)
+        made = {each.variable: Ref(each.call.name) for each in group if each.variable}
+        ins = [name for name in names_in(body) if name in known]
+        outs = [name for name in made if name in needed]
+        refs = {text.text: Ref(name) for name, text in reversed(self.texts.items())} | made
+        floats = [name for name in (*ins, *outs) if self.is_float(refs.get(name))]
+        x = next((name for name in ins if name in floats), "")
+        arg = next((self.texts[each.name].text for each in self.program.arguments), "")
+        fits = x and arg and len(outs) == 1 and outs[0] in floats
+        if not (ins and outs) or (form_of(block).function and not fits):
+            return body
+        names = {"ins": ", ".join(ins), "outs": ", ".join(outs), "f": next(self.functions)}
+        return around(block, body, x=x, arg=arg, **names)
+
+    def is_float(self, ref: Ref | None) -> bool:
+        values = self.values(ref) if ref else []
+        return bool(values) and torch.is_tensor(values[0]) and values[0].is_floating_point()
+
+    def absorb(self, refs: list[Ref], reader: Call) -> None:
         """Move the last statements into the one that reads `refs`, keeping the calls' order."""
         room = _INLINE_WIDTH
         for ref in reversed(refs):
@@ -186,7 +253,9 @@ class _Body:
             if last.call.name != ref.name or last.variable is None or self.uses[ref.name] > 1:
                 continue
             room -= len(last.expr.text)
-            if room < 0 or last.call.autocast != autocast or schema.written(last.call):
+            is_beside = (last.call.autocast, last.call.blocks) == (reader.autocast, reader.blocks)
+            is_plain = last.call.namespace != PYTHON and not schema.written(last.call)
+            if room < 0 or not is_beside or not is_plain:
                 return
             self.texts[ref.name] = self.statements.pop().expr
             self.released.append(last.variable)
@@ -211,6 +280,6 @@ class _Body:
 
     def result(self) -> str:
         outputs = self.program.outputs
-        self.absorb(list(outputs), None)
+        self.absorb(list(outputs), Call("", ""))
         text = ", ".join(self.render(ref).text for ref in outputs)
         return text if outputs and (len(outputs) == 1 or len(text) < 80) else f"({text})"

@@ -194,6 +194,8 @@ IDIOMS: dict[str, Callable[[Use], Expr | None]] = {
     "aten.sym_numel.default": lambda use: Expr(f"{use.receiver}.numel()"),
     "aten.item.default": lambda use: Expr(f"{use.receiver}.item()"),
     "aten.numpy_T.default": lambda use: Expr(f"{use.receiver}.T"),
+    "aten.real.default": lambda use: Expr(f"{use.receiver}.real"),
+    "aten.imag.default": lambda use: Expr(f"{use.receiver}.imag"),
     "aten.mT.default": lambda use: Expr(f"{use.receiver}.mT"),
     "aten.upsample_linear1d.vec": _interpolate("linear"),
     "aten.upsample_bilinear2d.vec": _interpolate("bilinear"),

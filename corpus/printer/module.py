@@ -6,14 +6,17 @@ import linecache
 import math
 import sys
 import weakref
+from collections import deque
 from itertools import count
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import torch
 
-from corpus.case import Case
+from corpus.case import Case, case_in
 from corpus.printer.forward import print_forward
+from corpus.printer.script import print_case
 from corpus.program import Program
 from corpus.program.edit import written_inputs
 from corpus.tensors import copy_tensor
@@ -22,10 +25,14 @@ from corpus.tensors import copy_tensor
 _home = sys.modules["opsift_printed"] = ModuleType("opsift_printed")
 vars(_home).update(torch=torch, F=torch.nn.functional, math=math)
 _serial = count()
+_files: deque[str] = deque()  # the modules of the last few scenarios, which have globals too
+_MOST_FILES = 16
 
 
 def to_case(program: Program) -> Case:
     """The case that `print_case` describes, holding the program's own tensors."""
+    if not program.is_flat:
+        return _with_its_scenario(program)
     forward = print_forward(program)
     module = _define(["class Model(torch.nn.Module):", *forward.lines])()
     weights = [each for each in program.inputs if each.role != "input"]
@@ -41,6 +48,26 @@ def to_case(program: Program) -> Case:
     bindings = range(program.bindings if program.is_dynamic else 1)
     inputs = tuple(tuple(each.value(at) for each in arguments) for at in bindings)
     return Case(module.eval(), inputs, dynamic_shapes(program))
+
+
+def _with_its_scenario(program: Program) -> Case:
+    """The whole case file is run, with its tensors handed in and not spelled out."""
+    tensors: list[torch.Tensor] = []
+
+    def show(tensor: torch.Tensor) -> str:
+        tensors.append(tensor)
+        return f"held({len(tensors) - 1})"
+
+    source, name = print_case(program, show=show).source, f"opsift_case_{next(_serial)}"
+    file = sys.modules[name] = ModuleType(name)
+    vars(file)["held"] = lambda at: copy_tensor(tensors[at])
+    linecache.cache[name] = (len(source), None, source.splitlines(keepends=True), name)
+    _files.append(name)
+    while len(_files) > _MOST_FILES:
+        linecache.cache.pop(_files[0], None)
+        del sys.modules[_files.popleft()]
+    exec(compile(source, name, "exec", dont_inherit=True), vars(file))
+    return case_in(file, Path(name), source)
 
 
 def dynamic_shapes(program: Program) -> tuple[dict[int, Any] | None, ...] | None:

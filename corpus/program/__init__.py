@@ -29,6 +29,33 @@ Arg = Any
 
 
 @dataclass(frozen=True)
+class Block:
+    """Python around a run of calls, such as a loop or a `cond`. It changes no shape or dtype."""
+
+    kind: str
+    number: int = 0  # tells neighbours apart, and picks a variant
+
+
+@dataclass(frozen=True)
+class Act:
+    """One thing that the program's caller does. Each can be left out by itself.
+
+    `on` and `other` name inputs or calls. An act that does not fit the program does nothing.
+    """
+
+    kind: str
+    on: str = ""
+    other: str = ""
+    number: int = 0
+
+
+GRADIENT = "gradient"  # the act that makes an input require one, and so the program train
+# PyTorch's namespace for quantising, and the module that registers it.
+QUANTISED, QUANTISED_MODULE = "quantized_decomposed", "torch.ao.quantization.fx._decomposed"
+PYTHON = "python"  # the namespace of calls that stand for a few lines of Python on one value
+
+
+@dataclass(frozen=True)
 class Call:
     """One call, such as `aten.add.Tensor`.
 
@@ -41,6 +68,7 @@ class Call:
     args: tuple[Arg, ...] = ()
     kwargs: Mapping[str, Arg] = field(default_factory=dict)
     autocast: torch.dtype | None = None
+    blocks: tuple[Block, ...] = ()  # the outermost first
 
     @property
     def namespace(self) -> str:
@@ -89,11 +117,16 @@ class Input:
 
 @dataclass(frozen=True, eq=False)
 class Program:
-    """A flat list of calls with its inputs and outputs. Names are unique Python identifiers."""
+    """A list of calls with its inputs and outputs. Names are unique Python identifiers.
+
+    To run the calls in turn gives every shape and dtype. Unless the program `is_flat`, the right
+    values are those of its printed case, which has the blocks and the acts too.
+    """
 
     inputs: tuple[Input, ...]
     calls: tuple[Call, ...]
     outputs: tuple[Ref, ...]
+    acts: tuple[Act, ...] = ()
 
     @property
     def arguments(self) -> tuple[Input, ...]:
@@ -111,7 +144,11 @@ class Program:
     @property
     def is_flat(self) -> bool:
         """Whether it is one forward call of plain ops, with nothing around them."""
-        return True
+        return not self.acts and not any(c.blocks or c.namespace == PYTHON for c in self.calls)
+
+    @property
+    def trains(self) -> bool:
+        return any(act.kind == GRADIENT for act in self.acts)
 
     @property
     def dialect(self) -> Dialect:

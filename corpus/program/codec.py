@@ -5,17 +5,19 @@ from __future__ import annotations
 import base64
 import json
 import struct
+from dataclasses import astuple
 from typing import Any
 
 import safetensors.torch
 import torch
 
 from corpus.errors import InputError, summary
-from corpus.program import Arg, Call, Input, Program, Ref
+from corpus.program import Act, Arg, Block, Call, Input, Program, Ref
 from corpus.program.dtypes import DTYPES
 from corpus.tensors import dense, dtype_name, is_plain, span
 
-VERSION = 2  # a program that needs nothing newer is written as version 1
+# Version 2 added rare tensors, and 3 blocks and acts. A program gets the lowest that holds it.
+VERSION = 3
 _KEY = "opsift.program"
 _CONSTANTS = (torch.dtype, torch.layout, torch.memory_format)
 
@@ -33,6 +35,7 @@ def dumps(program: Program) -> bytes:
             seen.add(address)
     described = describe(program)
     version = 2 if any("kind" in each for each in described["inputs"]) else 1
+    version = version if program.is_flat else 3
     text = json.dumps({"version": version, **described})
     return safetensors.torch.save(tensors, {_KEY: text})
 
@@ -58,10 +61,12 @@ def describe(program: Program) -> dict[str, Any]:
                 "args": _encode(call.args),
                 "kwargs": {key: _encode(arg) for key, arg in call.kwargs.items()},
                 "autocast": _encode(call.autocast),
+                **({"blocks": [*map(astuple, call.blocks)]} if call.blocks else {}),
             }
             for call in program.calls
         ],
         "outputs": _encode(program.outputs),
+        **({"acts": [*map(astuple, program.acts)]} if program.acts else {}),
     }
 
 
@@ -121,10 +126,12 @@ def _build(stored: dict[str, Any], tensors: dict[str, torch.Tensor]) -> Program:
             _decode(call["args"]),
             {key: _decode(arg) for key, arg in call["kwargs"].items()},
             _decode(call["autocast"]),
+            tuple(Block(*each) for each in call.get("blocks", ())),
         )
         for call in stored["calls"]
     )
-    return Program(inputs, calls, _decode(stored["outputs"]))
+    acts = tuple(Act(*each) for each in stored.get("acts", ()))
+    return Program(inputs, calls, _decode(stored["outputs"]), acts)
 
 
 def _encode(arg: Arg) -> Any:

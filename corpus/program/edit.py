@@ -10,7 +10,7 @@ from typing import Any
 import torch
 
 from corpus.errors import InvalidProgramError
-from corpus.program import Arg, Call, Input, Program, Ref, schema
+from corpus.program import GRADIENT, Act, Arg, Call, Input, Program, Ref, schema
 from corpus.program.eager import Step, Trace, evaluate, execute
 from corpus.tensors import copy_tensor
 
@@ -63,14 +63,18 @@ def prune(program: Program) -> Program:
                 needed.add(ref.name)
                 watched |= memory[ref.name]
     inputs = tuple(each for each in program.inputs if each.name in needed)
-    return Program(inputs, tuple(reversed(kept)), program.outputs)
+    left = {"", *needed, *(call.name for call in kept)}
+    acts = tuple(act for act in program.acts if {act.on, act.other} <= left)
+    return Program(inputs, tuple(reversed(kept)), program.outputs, acts)
 
 
 def substitute(program: Program, changes: Mapping[Ref, Arg]) -> Program:
     """Use other values or literals in place of some values. An output can only be a value."""
     calls = tuple(call.map_refs(lambda ref: changes.get(ref, ref)) for call in program.calls)
     outputs = (changes.get(ref, ref) for ref in program.outputs)
-    return Program(program.inputs, calls, _distinct(o for o in outputs if isinstance(o, Ref)))
+    return replace(
+        program, calls=calls, outputs=_distinct(o for o in outputs if isinstance(o, Ref))
+    )
 
 
 def _distinct(refs: Iterable[Ref]) -> tuple[Ref, ...]:
@@ -106,7 +110,13 @@ def cut(program: Program, names: Collection[str], *, keep_operands: bool = False
     if keep_operands:
         computed = {call.name for call in rest}
         outputs += [ref for ref in runs[0][1] if ref.name in computed]
-    return prune(substitute(Program(tuple(inputs), tuple(rest), _distinct(outputs)), changes))
+    new = [each for each in inputs[len(program.inputs) :] if program.trains and can_train(each)]
+    acts = (*program.acts, *(Act(GRADIENT, each.name) for each in new))
+    return prune(substitute(Program(tuple(inputs), tuple(rest), _distinct(outputs), acts), changes))
+
+
+def can_train(each: Input) -> bool:
+    return each.role != "buffer" and (each.value().is_floating_point() or each.value().is_complex())
 
 
 def without(program: Program, names: Collection[str]) -> Program | None:

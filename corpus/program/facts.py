@@ -93,6 +93,7 @@ ROWS = {
     _adaptive_avg_pool2d _adaptive_avg_pool3d""": Facts(R.SUMS),
     "sum nansum cumsum": Facts(R.SUMS, family="total"),
     "matmul mm bmm mv dot inner tensordot linear bilinear": Facts(R.SUMS, family="product"),
+    "sum_to_size": Facts(R.SUMS, may_view=True),
     "addr": Facts(R.SUMS, "scaled product"),
     "einsum": Facts(R.SUMS, family="product", may_view=True),
     """conv_transpose1d conv_transpose2d
@@ -107,10 +108,13 @@ ROWS = {
     "_log_softmax": Facts(R.LOGARITHMIC, same_as="log_softmax"),
     "hinge_embedding_loss": Facts(labels=True),
     "layer_norm group_norm native_group_norm instance_norm": Facts(centres=True),
-    """meshgrid sum_to_size alpha_dropout to_dense unsafe_chunk conj_physical cartesian_prod
+    """meshgrid alpha_dropout to_dense unsafe_chunk conj_physical cartesian_prod
     feature_alpha_dropout atleast_1d atleast_2d feature_dropout atleast_3d
     broadcast_tensors""": Facts(may_view=True),
     "std var_mean std_mean": Facts(same_as="var"),
+    """special_bessel_j0 special_bessel_j1 special_bessel_y0 special_bessel_y1 special_zeta igamma
+    igammac special_spherical_bessel_j0 angle""": Facts(R.LOGARITHMIC),
+    "max_unpool2d fft_fftshift fft_ifftshift combinations complex": Facts(R.MOVES),
     "cumprod": Facts(family="total"),
     "nextafter frexp": Facts(sees_bits=True),
     "argmin": Facts(same_as="argmax"),

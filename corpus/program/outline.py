@@ -11,7 +11,7 @@ from typing import Any
 
 from corpus.errors import InputError, summary
 
-_VERSION, _KEY = 2, "opsift.program"
+_VERSION, _KEY = 3, "opsift.program"
 _MOST_HEADER_BYTES = 100 << 20  # safetensors' own limit
 _DTYPES = {"F": "float", "BF": "bfloat", "I": "int", "U": "uint", "C": "complex", "BOOL": "bool"}
 
@@ -72,6 +72,7 @@ def _call(stored: dict[str, Any], names: Mapping[str, str]) -> Node:
         *(_spell(arg, names) for arg in stored["args"]),
         *(f"{key}={_spell(arg, names)}" for key, arg in stored["kwargs"].items()),
         *([f"autocast {_spell(stored['autocast'], names)}"] if stored["autocast"] else []),
+        *(f"in {kind}" for kind, _ in stored.get("blocks", ())),
     ]
     operands = dict.fromkeys(_names([stored["args"], list(stored["kwargs"].values())]))
     return Node(stored["name"], "call", _label(stored), ", ".join(words), tuple(operands))

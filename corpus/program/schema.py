@@ -10,12 +10,13 @@ import operator
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
+from importlib import import_module
 from typing import Any
 
 import torch
 
 from corpus.errors import InputError
-from corpus.program import Arg, Call, Ref, dialect, refs_in
+from corpus.program import PYTHON, QUANTISED, QUANTISED_MODULE, Arg, Call, Ref, dialect, refs_in
 from corpus.program.facts import Rounding, facts, plain_name
 
 _OPERATORS = "add sub mul floordiv truediv mod pow neg pos eq ne lt le gt ge and_ or_ not_"
@@ -53,12 +54,16 @@ class Parameter:
 @cache
 def function(op: str) -> Callable[..., Any]:
     """The callable that runs `op` in eager."""
-    return SIZE_FUNCTIONS.get(op) or dialect(op.partition(".")[0]).function(op)
+    if (namespace := op.partition(".")[0]) == PYTHON:
+        return lambda value, *_: value.clone()  # its lines keep the shape and the dtype
+    return SIZE_FUNCTIONS.get(op) or dialect(namespace).function(op)
 
 
 def registered(op: str) -> Callable[..., Any]:
     try:
         namespace, name, overload = op.split(".")
+        if namespace == QUANTISED:
+            import_module(QUANTISED_MODULE)
         return getattr(getattr(getattr(torch.ops, namespace), name), overload)
     except (AttributeError, ValueError):
         raise InputError(f"torch {torch.__version__} has no op {op}") from None

@@ -8,6 +8,7 @@ from corpus.program import Printed
 from fuzz.oracle.verdict import Outcome, Signature
 
 # The ops of a reduced program, each with the traits that reduction could not remove.
+ANY_OP = "any op"  # in place of an operator, where the failure does not depend on which it is
 Trigger = tuple[tuple[str, tuple[str, ...]], ...]
 
 

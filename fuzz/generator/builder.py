@@ -27,7 +27,7 @@ _POOL = 24
 _MAX_MAGNITUDE = 3e4
 # Views in every case, with no two elements in one place. Whether `reshape` or `contiguous` copies
 # depends on strides that a compiler is free to choose, so nothing writes to their memory.
-_WRITABLE_VIEWS = frozenset(
+WRITABLE_VIEWS = frozenset(
     """view slice select narrow transpose t permute movedim swapaxes squeeze unsqueeze diagonal
     split split_with_sizes chunk unbind unflatten detach mT""".split()  # noqa: SIM905
 )
@@ -139,7 +139,8 @@ class Builder:
                 if isinstance(size, Dynamic):
                     self.state.dims.setdefault(size, (ref, dim))
         value = Value(ref, tuple(tensors), shape, base)
-        self.state.pool = [*self.state.pool[-_POOL:], value]
+        if not (value.dtype.is_complex or (value.kind == "f" and value.dtype.itemsize == 1)):
+            self.state.pool = [*self.state.pool[-_POOL:], value]  # few ops take those
         return value
 
     def is_writable(self, value: Value) -> bool:
@@ -217,7 +218,7 @@ class Builder:
         sources = [each.memory for each in operands if each.ref in shared]
         if not sources or (call.operator == "to" and sources[0].dtype != tensors[0].dtype):
             return self.register(ref, tensors)
-        if call.operator not in _WRITABLE_VIEWS or sources[0].dtype != tensors[0].dtype:
+        if call.operator not in WRITABLE_VIEWS or sources[0].dtype != tensors[0].dtype:
             self.state.read_only.update(sources)
         return self.register(ref, tensors, sources[0])
 
@@ -236,7 +237,9 @@ class Builder:
 
     def _check(self, tensors: Sequence[torch.Tensor], opaque: bool) -> None:
         style, first = self.style, tensors[0]
-        require(first.dtype in style.dtypes or first.dtype in (torch.bool, torch.int64))
+        rare = "complex" if first.is_complex() else "float8" * ("float8" in str(first.dtype))
+        is_usual = first.dtype in style.dtypes or first.dtype in (torch.bool, torch.int64)
+        require(is_usual or rare in style.features)
         for tensor in tensors:
             require(tensor.dim() == first.dim() <= _MAX_RANK and tensor.dtype == first.dtype)
             require(tensor.numel() <= style.max_elements)
@@ -246,8 +249,9 @@ class Builder:
                 require(tensor is first or all(a == b or min(a, b) > 1 for a, b in sizes))
             if not tensor.numel():
                 require(opaque or self._lenient or "empty" in style.features)
-            elif tensor.is_floating_point() and "nonfinite" not in style.features:
-                require(self._lenient or tensor.abs().max().item() <= _MAX_MAGNITUDE)
+            elif rare or (tensor.is_floating_point() and "nonfinite" not in style.features):
+                size = (tensor.float() if rare == "float8" else tensor).abs().max().item()
+                require(self._lenient or size <= _MAX_MAGNITUDE)
 
     @contextmanager
     def lenient(self) -> Iterator[None]:

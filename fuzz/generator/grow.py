@@ -19,12 +19,19 @@ from fuzz.generator.guide import Guide
 from fuzz.generator.large import check_large, large_program
 from fuzz.generator.settings import Settings, check_names
 from fuzz.generator.style import Style, draw_style
+from fuzz.generator.surround import surround
 from fuzz.generator.table import RARE, TABLE, Entry, operator_name
 
 _MAX_FAILURES = 40
 _MAX_RESTARTS = 200
 # A program that drew a feature should show it, however few entries need that feature.
-_FEATURE_SHARE = {"templates": 0.3, "inplace": 0.2, "data-dependent": 0.2}
+_FEATURE_SHARE = {
+    "templates": 0.3,
+    "inplace": 0.2,
+    "data-dependent": 0.2,
+    "complex": 0.4,
+    "float8": 0.3,
+}
 _GROUPS_UNDER_AUTOCAST = ("linear", "windows")
 
 
@@ -101,7 +108,7 @@ def _search(choices: Choices, plan: Plan, guide: Guide | None) -> Program | None
         grow(g, draw_menu(choices, style, usable, bool(settings.ops)), settings.min_ops)
         program = g.builder.program()
         if len(program.ops) >= settings.min_ops and (program.arguments or constants_only):
-            return program
+            return surround(program, choices, style.features, settings)
     return None
 
 

@@ -29,7 +29,16 @@ FEATURES = {
 }
 
 # These are only drawn for a target that declares them, or when they are asked for by name.
-OPTIONAL_FEATURES: dict[str, str] = {}
+OPTIONAL_FEATURES = {
+    "gradients": "train mode, a backward pass, and the gradients of inputs and parameters",
+    "aliases": "inputs that share memory, and results that are views of inputs or of each other",
+    "calls": "several calls with something changed in between, and Python numbers as arguments",
+    "python": "graph breaks, helpers, containers, loops, side effects, custom functions and ops",
+    "control-flow": "cond, while_loop, scan, checkpointing and vmap",
+    "complex": "complex dtypes, and the FFTs",
+    "float8": "the float8 dtypes",
+    "errors": "a call that eager rejects at run time, which must not give a result",
+}
 _ALL_FEATURES = FEATURES | OPTIONAL_FEATURES
 _NAME_LISTS = ("ops", "exclude_ops", "dtypes", "features", "exclude_features", "with_features")
 
@@ -76,6 +85,9 @@ class Settings:
         check_names("dtype", self.dtypes, DTYPES)
         named = self.features + self.exclude_features + self.with_features
         check_names("feature", named, _ALL_FEATURES)
+        wants_floats = "gradients" in self.features + self.with_features
+        if wants_floats and not any("float" in name for name in self.allowed_dtypes):
+            raise InputError("gradients need a float dtype: add one to the dtypes")
         if self.features and not self.allowed_features:
             raise InputError("every feature asked for is also excluded: drop it from one list")
         if "autocast" in self.features and not self.autocast_dtypes:

@@ -28,6 +28,14 @@ _ODDS = {
     "empty": 0.05,
     "data-dependent": 0.05,
     "undefined": 0.03,
+    "gradients": 0.4,
+    "aliases": 0.3,
+    "calls": 0.35,
+    "python": 0.3,
+    "control-flow": 0.15,
+    "complex": 0.08,
+    "float8": 0.03,
+    "errors": 0.15,
 }
 _ODDS_WHEN_NAMED = 0.8
 _DTYPE_WEIGHTS = {
@@ -42,6 +50,7 @@ _DTYPE_WEIGHTS = {
     "uint8": 5,
     "bool": 4,
 }
+_NEED_FLOATS = {"gradients", "python", "control-flow", "complex", "float8"}
 _USUAL_ELEMENTS = 768
 
 
@@ -72,10 +81,17 @@ def draw_style(choices: Choices, settings: Settings) -> Style:
         if choices.chance(_ODDS_WHEN_NAMED if settings.features else _ODDS[name])
     )
     left, names, autocast = list(settings.allowed_dtypes), [], None
+    if "gradients" in features:  # a gradient has no right value where a result has none
+        features -= {"nonfinite", "undefined"}
+    if "aliases" in features and choices.chance(0.6):  # shared memory shows when it is written
+        features |= {"inplace"} & {*settings.allowed_features}
     if "autocast" in features and settings.autocast_dtypes:
         autocast = getattr(torch, choices.pick(settings.autocast_dtypes))
         if "float32" in left:  # the dtype that autocast changes
             names.append(left.pop(0))
+    if features & _NEED_FLOATS and not names and (floats := [n for n in left if "float" in n]):
+        names.append(choices.weighted(floats, [_DTYPE_WEIGHTS[name] for name in floats]))
+        left.remove(names[0])
     while left and len(names) < 4:
         names.append(choices.weighted(left, [_DTYPE_WEIGHTS[name] for name in left]))
         left.remove(names[-1])

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from corpus.program import QUANTISED
+
 if TYPE_CHECKING:
     from fuzz.generator.draw import Draw
 
@@ -42,7 +44,7 @@ TABLE: dict[str, Entry] = {}
 @cache
 def operator_name(op: str) -> str:
     """The name that settings use: `add` for `aten.add_.Tensor`, `add_` and `add`."""
-    name = op.removeprefix("aten.").partition(".")[0]
+    name = op.removeprefix("aten.").removeprefix(f"{QUANTISED}.").partition(".")[0]
     return _PYTHON_OPERATORS.get(name, name.removesuffix("_"))
 
 

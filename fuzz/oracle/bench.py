@@ -18,9 +18,9 @@ from corpus.printer import to_case
 from corpus.program import Call, Input, Program, Ref, codec
 from fuzz import targets
 from fuzz.oracle import signature
-from fuzz.oracle.judge import EAGER, ORACLE, judge, judge_program
+from fuzz.oracle.judge import judge, judge_program
 from fuzz.oracle.refusals import require_space
-from fuzz.oracle.verdict import Outcome, Signature
+from fuzz.oracle.verdict import EAGER, ORACLE, Outcome, Signature
 from fuzz.targets import Spec
 from fuzz.workers.sandbox import Death, Enter, Limits, Sandbox, Work
 
@@ -137,7 +137,8 @@ class Bench:
             if name not in self._warm and spec.target.start_up:
                 self._warm.add(name)
                 with suppress(Exception):
-                    judge_program(trivial_program(), spec)
+                    # With default options: a fork of a process that has started threads hangs.
+                    judge_program(trivial_program(), Spec(spec.target, {}))
                 gc.freeze()
 
 

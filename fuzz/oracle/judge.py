@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from typing import Any
@@ -34,13 +34,12 @@ from fuzz.oracle.observations import (
     numbered,
     outputs,
 )
-from fuzz.oracle.refusals import outcome_of_error
-from fuzz.oracle.verdict import WRONG_VALUES, Outcome
+from fuzz.oracle.refusals import is_the_targets, outcome_of_error
+from fuzz.oracle.scenario import judge_scenario
+from fuzz.oracle.slopes import wrong_slope
+from fuzz.oracle.verdict import EAGER, ORACLE, WRONG_VALUES, Outcome
 from fuzz.targets import Spec, export
 from fuzz.targets.target import Job
-
-# Stages of our own. A process that dies in one of them says nothing about the target.
-EAGER, ORACLE = "eager", "oracle"
 
 
 def judge_program(
@@ -61,6 +60,10 @@ def judge(
     case: Case, spec: Spec, enter: Callable[[str], None], program: Program | None = None
 ) -> Outcome:
     """`enter` hears of each stage as it begins, so that a watcher knows where a process died."""
+    if case.scenario:
+        outcome = judge_scenario(case, case.scenario, spec, enter)
+        checks_eager = spec.target.is_reference and outcome.verdict == "ok"
+        return (checks_eager and program and wrong_slope(program)) or outcome
     with torch.no_grad():
         outcome, doubts = _judge_whole(case, spec, enter, program)
         if outcome.is_bug or not doubts or case.onnx is not None:
@@ -97,12 +100,6 @@ def _judge_whole(
 
 class _RuledOutError(Exception):
     """torch.export would not leave a dynamic dim open."""
-
-
-def _is_the_targets(error: BaseException) -> bool:
-    """A panic or an exit is a compiler's failure. What ends a user's test or run is not."""
-    steers_a_test = type(error).__module__.startswith(("_pytest", "hypothesis"))
-    return not (steers_a_test or isinstance(error, InputError | KeyboardInterrupt))
 
 
 @dataclass
@@ -151,7 +148,9 @@ class _Trial:
         return seen
 
     def verdict(self, expected: list[Observations]) -> Outcome:
-        with self.snapshot:  # the oracle must not see what the target has made of the module
+        # The oracle must not see what the target has made of the module.
+        with self.snapshot, ExitStack() as stack:
+            self.job = Job(self.case, self.spec.options, self.enter, self.program, stack=stack)
             actual = self._on_the_target(expected)
         result = Outcome("ok", static=len(actual) < len(expected))
         guards_after = self._guards == "after"
@@ -178,7 +177,6 @@ class _Trial:
     def _on_the_target(self, expected: list[Observations]) -> list[Observations | Outcome]:
         """What each binding gave, up to a failure or to sizes that export's guards rule out."""
         target, actual = self.spec.target, list[Observations | Outcome]()
-        self.job = Job(self.case, self.spec.options, self.enter, self.program)
         try:
             compiled = target.compile(self.job)
             for binding, wanted in enumerate(expected):
@@ -190,7 +188,7 @@ class _Trial:
                 actual.append(named_like(wanted, seen, arrays_only=not target.writes_inputs))
                 self.snapshot.restore_weights(written)
         except BaseException as error:
-            if not _is_the_targets(error):
+            if not is_the_targets(error):
                 raise
             said = (f"{type(each).__name__} {message_of(each)}" for each in signature.causes(error))
             if self.case.dynamic_shapes is not None and any(map(export.violates_constraint, said)):

@@ -12,6 +12,7 @@ import torch
 from corpus.leaves import leaves
 
 OUTPUT, INPUT, BUFFER, GRADIENT, VARIABLE = "output", "input", "buffer", "gradient", "variable"
+ERROR = "error"  # whether a call raised one
 
 
 class Name(NamedTuple):

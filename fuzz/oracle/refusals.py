@@ -44,3 +44,9 @@ def require_space(said: str) -> None:
             f"the compiler found no space on the disk. Free some in {tempfile.gettempdir()} and "
             "in the cache folder, or set TMPDIR"
         )
+
+
+def is_the_targets(error: BaseException) -> bool:
+    """A panic or an exit is a compiler's failure. What ends a user's test or run is not."""
+    steers_a_test = type(error).__module__.startswith(("_pytest", "hypothesis"))
+    return not (steers_a_test or isinstance(error, InputError | KeyboardInterrupt))

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 BUGS = ("mismatch", "crash", "timeout")
 VERDICTS = ("ok", *BUGS, "unsupported", "unstable", "invalid")
+# Stages of our own. A process that dies in one of them says nothing about the target.
+EAGER, ORACLE = "eager", "oracle"
 
 
 @dataclass(frozen=True)

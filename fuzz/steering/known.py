@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 
 from corpus.program import Program
 from corpus.program.edit import without
-from fuzz.findings.details import Known
+from fuzz.findings.details import ANY_OP, Known
 from fuzz.oracle.verdict import WRONG_DTYPE, WRONG_SHAPE, Outcome
 from fuzz.triage.traits import Site, sites
 
@@ -22,7 +22,8 @@ def matches(known: Known, found: Sequence[Site]) -> set[str]:
     """The calls to cut so that the trigger is gone; none if it is not there."""
     names: set[str] = set()
     for operator, traits in known.trigger:
-        names = {s.name for s in found if s.operator == operator and s.traits.issuperset(traits)}
+        alike = (site for site in found if operator in (site.operator, ANY_OP))
+        names = {site.name for site in alike if site.traits.issuperset(traits)}
         if not names:
             break
     return names

@@ -9,15 +9,24 @@ from collections.abc import Callable, Iterator
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from corpus.errors import InputError
 from fuzz.host.cache import cache_folder
-from fuzz.targets import export, patches
+from fuzz.targets import export, patches, switches
+from fuzz.targets.depths import FULL, shallow
 from fuzz.targets.target import Job, Option, Options, Recipe, Subject, Suspect, Target
 
 _CACHE_SECONDS = 600  # kernels are rarely used twice, so the cache only keeps recent ones
+_FEATURES = (
+    *("gradients", "aliases", "calls", "python", "control-flow", "complex", "float8"),
+    *("seeded draws", "graph caches"),  # no features, but what the generator may count on
+)
+_EARLY = switches.option((switches.DYNAMO, switches.AOT))
+# Limits that PyTorch's documentation states, and that its errors name.
+_DOCUMENTED = r"does not currently support double backward|non-empty donated buffers"
 
 
 def _set_up(name: str) -> None:
@@ -72,20 +81,30 @@ def _dynamic_dims(dynamic_shapes: Any, inputs: Any) -> Iterator[tuple[Any, int]]
 
 def _compile(name: str, job: Job) -> Callable[..., Any]:
     import torch._dynamo
-    import torch._inductor.config
 
     _set_up(name)
     if patches.keep_simple_indices():
         trim_cache()
         torch._dynamo.reset()
-    graphs = []
+    scenario, graphs = job.case.scenario, []
+    source = scenario.source if scenario else ""
+    for module, key, value in _settings(job.options, job.case):
+        job.stack.enter_context(import_module(module).patch(key, value))
+    if "compiler.reset" in source:
+        job.stack.enter_context(patches.graph_caches())
+    if (threads := int(job.options.get("threads", 1))) > 1:
+        job.stack.callback(torch.set_num_threads, torch.get_num_threads())
+        torch.set_num_threads(threads)
+    depth = job.options.get("depth", FULL)
+    joins = name == "inductor" and patches.allowed and "cpp_wrapper" not in str(job.options)
+    # A backward pass is built when it is first run.
+    job.stack.enter_context(patches.kernels_built_together() if joins else nullcontext())
 
     def watched(graph: Any, example_inputs: Any) -> Any:
         job.enter("build")
         graphs.append(graph)
-        joins = name == "inductor" and patches.allowed
-        with patches.kernels_built_together() if joins else nullcontext():
-            built = torch._dynamo.lookup_backend(name)(graph, example_inputs)
+        backend = torch._dynamo.lookup_backend(name) if depth == FULL else shallow(depth)
+        built = backend(graph, example_inputs)
         job.enter("run")
         return built
 
@@ -96,19 +115,26 @@ def _compile(name: str, job: Job) -> Callable[..., Any]:
             job.enter("import")
         for tensor, dim in _dynamic_dims(job.case.dynamic_shapes, inputs):
             torch._dynamo.maybe_mark_dynamic(tensor, dim)
-        with torch._inductor.config.patch(freezing=job.options.get("freezing") == "on"):
-            result = compiled(*inputs)
-        if not graphs:
+        result = compiled(*inputs)
+        if not graphs and not scenario:
             raise NotImplementedError("Dynamo captured no graph and fell back to eager")
         return result
 
     return run
 
 
+def _settings(options: Options, case: Any) -> list[switches.Setting]:
+    # Frozen weights are constants by design, so a scenario's changes to them would not show.
+    options = {**options, "freezing": "off"} if case.scenario else options
+    return switches.settings(options, case.scenario.source if case.scenario else "")
+
+
 def _recipe(name: str, options: Options, subject: Subject) -> Recipe:
     arguments = "" if name == "inductor" else f", backend={name!r}".replace("'", '"')
-    imports = ["import torch._inductor.config"] * (options.get("freezing") == "on")
-    setup = ["torch._inductor.config.freezing = True"] * bool(imports)
+    settings = _settings(options, subject.case)
+    imports = [f"import {module}" for module, _, _ in settings]
+    setup = [f"{module}.{key} = {value}" for module, key, value in settings]
+    setup += [f"torch.set_num_threads({n})" for n in [options.get("threads", "1")] if n != "1"]
     if subject.case.dynamic_shapes is None:
         return Recipe(imports, [*setup, f"compiled = torch.compile(model{arguments})"])
     return Recipe(
@@ -119,21 +145,31 @@ def _recipe(name: str, options: Options, subject: Subject) -> Recipe:
             "",
             "def compiled(*inputs):",
             "    for tensor, dims in zip(inputs, dynamic_shapes):",
-            "        torch._dynamo.maybe_mark_dynamic(tensor, list(dims or ()))",
+            "        for dim in dims or ():",
+            "            torch._dynamo.maybe_mark_dynamic(tensor, dim)",
             "    return optimised(*inputs)",
         ],
     )
 
 
 def _suspects(name: str, options: Options, subject: Subject) -> list[Suspect]:
-    found = [Suspect("dynamo:eager", "Dynamo"), Suspect("dynamo:aot_eager", "AOTAutograd")]
+    chosen = options.get("switches", "none").split("+")
+    early = "+".join(each for each in chosen if each in _EARLY.parts)
+    same = f",switches={early}" * bool(early)
+    trains = subject.case.scenario and subject.case.scenario.trains
+    found = [Suspect("eager", "eager's own gradient formula", "pytorch")] * bool(trains)
+    found += [
+        Suspect(f"dynamo:eager{same}", "Dynamo"),
+        Suspect(f"dynamo:aot_eager{same}", "AOTAutograd"),
+    ]
     if name != "inductor":
-        return [*found, Suspect(f"dynamo:{name}", f"the backend {name}")]
+        return [*found, Suspect(f"dynamo:{name}{same}", f"the backend {name}")]
+    plain = f"inductor,switches={'+'.join(chosen)},threads={options.get('threads', 1)}"
     return [
         *found,
-        Suspect("dynamo:aot_eager_decomp_partition", "Inductor's decompositions"),
-        Suspect("inductor", "Inductor's passes, lowering or code generation"),
-        Suspect("inductor,freezing=on", "Inductor's freezing"),
+        Suspect(f"dynamo:aot_eager_decomp_partition{same}", "Inductor's decompositions"),
+        Suspect(plain, "Inductor's passes, lowering or code generation"),
+        Suspect(f"{plain},freezing=on", "Inductor's freezing"),
     ]
 
 
@@ -147,11 +183,13 @@ def backend(name: str) -> Target:
         start_up=180 * (name == "inductor"),
         imports=("torch._dynamo",),
         set_up=partial(_set_up, name),
-        unsupported=rf"{export.UNSUPPORTED}|MissingOperatorWithoutDecomp",
+        unsupported=rf"{export.UNSUPPORTED}|MissingOperatorWithoutDecomp|{_DOCUMENTED}",
         frames=("torch/_inductor", "torch/_functorch", *export.FRAMES),
         suspects=partial(_suspects, name),
         project="pytorch" * (name in ("eager", "inductor") or name.startswith("aot_")),
         guards="never",
+        features=_FEATURES,
+        options={"switches": _EARLY},
     )
 
 
@@ -162,5 +200,9 @@ INDUCTOR = replace(
     extra="inductor",
     gives_opinions=True,
     imports=("torch._inductor.compile_fx",),
-    options={"freezing": Option("fold weights into the graph", ("off", "on"))},
+    options={
+        "freezing": Option("fold weights into the graph", ("off", "on")),
+        "switches": switches.option((switches.DYNAMO, switches.AOT, switches.INDUCTOR)),
+        "threads": Option("how many its kernels use", ("1", "2", "3"), ("1", "1", "1", "2", "3")),
+    },
 )

@@ -6,11 +6,13 @@ from fuzz.targets.target import Recipe, Target, stage
 
 TARGET = Target(
     name="eager",
-    help="eager PyTorch against itself: a crash of its own is a finding",
+    help="eager PyTorch against itself: its own crashes, and gradients that are not slopes",
     stages=("run",),
     recipe=lambda options, subject: Recipe(
         [], [*["torch.set_num_threads(1)"] * subject.printed, stage("run"), "compiled = model"]
     ),
     project="pytorch",
     is_reference=True,
+    features=("gradients", "complex", "float8", "seeded draws"),
+    guards="never",
 )

@@ -55,12 +55,22 @@ def build(job: Job) -> tuple[Any, list[int] | None]:
 def _compile(job: Job) -> Callable[..., Any]:
     from corpus.program.eager import tensors_in
 
+    if _trains(job.case):
+        import compiler
+
+        job.enter("build")
+        case, chosen = job.case, settings(job.options)
+        return compiler.trainable(case.module, case.inputs(), case.dynamic_shapes, **chosen)
     if job.options["frontend"] == "onnx" and _writes_inputs(job):
         raise NotImplementedError("an ONNX model cannot write to its inputs")
     compiled, fed = build(job)
     if fed is None:
         return compiled
     return lambda *inputs: compiled(*(tensors_in(inputs)[at] for at in fed))
+
+
+def _trains(case: Any) -> bool:
+    return bool(case.scenario and case.scenario.trains)
 
 
 def _writes_inputs(job: Job) -> bool:
@@ -76,9 +86,10 @@ def _writes_inputs(job: Job) -> bool:
 
 def _recipe(options: Options, subject: Subject) -> Recipe:
     keywords = "".join(f", {key}={value!r}" for key, value in settings(options).items())
-    if options["frontend"] != "onnx":
+    if options["frontend"] != "onnx" or _trains(subject.case):
         arguments = ", dynamic_shapes" * (subject.case.dynamic_shapes is not None) + keywords
-        line = f"compiled = compiler.compile(model, tuple(get_inputs()){arguments})"
+        door = "trainable" if _trains(subject.case) else "compile"
+        line = f"compiled = compiler.{door}(model, tuple(get_inputs()){arguments})"
         return Recipe(["import compiler"], [line])
     if subject.is_model:
         lines = [

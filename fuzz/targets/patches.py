@@ -9,6 +9,7 @@ from __future__ import annotations
 import ctypes
 import os
 import shutil
+import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -51,6 +52,17 @@ def with_graph_caches(tag: str, settings: Mapping[str, Any]) -> None:
     config = import_module("torch._inductor.config")
     for name, value in {"fx_graph_cache": True, **settings}.items():
         setattr(config, name, value)
+
+
+@contextmanager
+def graph_caches() -> Iterator[None]:
+    """The caches that a user's process has, under a key that no earlier case has used."""
+    with (
+        import_module("torch.compiler.config").patch(cache_key_tag=uuid.uuid4().hex),
+        import_module("torch._functorch.config").patch(enable_autograd_cache=True),
+        import_module("torch._inductor.config").patch(fx_graph_cache=True),
+    ):
+        yield
 
 
 def _wrap(module: str, path: str, wrapper: Callable[[Any], Any] = cache) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from importlib import import_module, metadata
 from typing import TYPE_CHECKING, Any
@@ -39,6 +40,7 @@ class Job:
     enter: Callable[[str], None]
     program: Program | None = None  # what the case was printed from, if it was
     names: dict[str, Any] = field(default_factory=dict)  # what a recipe's lines have defined
+    stack: ExitStack = field(default_factory=ExitStack)  # closed after the last run
 
 
 @dataclass(frozen=True)

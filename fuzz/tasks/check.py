@@ -209,7 +209,7 @@ def _check_example(
 def _captured(case: Case) -> bytes:
     """Empty if a graph cannot hold it. Then its source is what gets reduced."""
     try:
-        return codec.dumps(capture(case))
+        return b"" if case.scenario else codec.dumps(capture(case))
     except InvalidProgramError:
         raise
     except InputError:

@@ -15,7 +15,7 @@ from corpus.errors import InputError
 from corpus.intake.pastes import parsed
 from corpus.intake.scratch import scratch_copy
 from corpus.onnx.recognise import model_file
-from corpus.program import Printed, Program, codec
+from corpus.program import QUANTISED, Printed, Program, codec
 from fuzz.findings.details import Conclusion, Details, Identity
 from fuzz.host.files import write_atomically
 from fuzz.oracle.bench import Bench
@@ -100,7 +100,9 @@ def _as_a_graph(
     if not (stored := program_at(script, judged.event, bench)):
         return None
     program = codec.loads(stored)
-    if not (program.ops and program.outputs):
+    # A custom op is defined by the script, and so only its source can hold it.
+    is_plain = all(call.namespace in ("aten", "prims", "onnx", QUANTISED) for call in program.ops)
+    if not (is_plain and program.ops and program.outputs):
         return None
     outcome = bench.check(program, spec, patient=True)
     is_alike = outcome.verdict == due.verdict == "mismatch" or outcome.signature.is_like(

@@ -1,5 +1,126 @@
+"""`fuzz reduce` for a case file whose failure no graph holds, such as one with a scenario."""
+
+from __future__ import annotations
+
+import ast
+import re
+from functools import partial
+from pathlib import Path
 from typing import Any
 
+from corpus import intake
+from corpus.case import Case
+from corpus.errors import InputError
+from corpus.intake.script import is_case_file
+from corpus.printer.values import DATA_MARKER
+from corpus.program import Printed
+from corpus.quoting import string
+from fuzz import targets
+from fuzz.findings.details import Details, Identity
+from fuzz.host.namespaces import Theirs
+from fuzz.oracle.bench import Bench, outcome_of
+from fuzz.oracle.judge import judge
+from fuzz.oracle.verdict import Outcome
+from fuzz.scripts.diagnosis import settings_of
+from fuzz.targets import Spec
+from fuzz.targets.target import Subject
+from fuzz.tasks.reduce_source import Shrinker, headed, title_of
+from fuzz.tasks.requests import Reduce, Reduced
+from fuzz.triage.confirm import fails_afresh
+from fuzz.triage.environment import environment
+from fuzz.triage.repro import case_check, main_block
+from fuzz.workers.sandbox import Death, Enter
+from fuzz.workers.serve import Channel
 
-def reduce_case(*a: Any) -> Any:
-    raise NotImplementedError
+_DATA = re.compile(r"""with_name\(["']([^"'/]+)["']\)""")
+
+
+def reduce_case(
+    text: str,
+    copy: Path,
+    spec: Spec,
+    first: Outcome,
+    request: Reduce,
+    bench: Bench,
+    channel: Channel,
+) -> Reduced:
+    """`copy` is a scratch file among copies of what lies beside the original."""
+    if not is_case_file(tree := ast.parse(text)):
+        raise InputError(
+            f"its model fails on {spec} ({first}), but not once it is captured as a graph. Write "
+            "it as a case file, with `class Model` and `get_inputs()`, and reduce that"
+        )
+    bench.load(spec)
+    bench.warm_up()
+
+    def in_a_sandbox(text: str, work: Any) -> Any:
+        def run(enter: Enter) -> Any:
+            enter("eager")
+            copy.write_text(text, encoding="utf-8")
+            try:
+                with Theirs(copy.parent).active():
+                    return work(intake.read(copy).case, enter)
+            except InputError as error:
+                return Outcome("invalid", str(error))
+
+        result = bench.run(run, bench.limits.seconds + spec.target.start_up)
+        return outcome_of(result, bench.limits) if isinstance(result, Death) else result
+
+    def fails(text: str, on: Spec = spec) -> bool:
+        outcome = in_a_sandbox(text, lambda case, enter: judge(case, on, enter))
+        is_alike = outcome.is_bug and outcome.signature == first.signature
+        outcomes.update({text: outcome} if is_alike and on is spec else {})
+        return bool(is_alike)
+
+    def finish(text: str) -> Printed:
+        main = in_a_sandbox(text, partial(_main, spec, outcomes[text], "get_init_inputs" in text))
+        head = "" if re.search(r"(?m)^import torch$", text) else "import torch\n"
+        body = headed(head + text, title_of(outcomes[text]))
+        return _with_data(f"{body}\n\n{main}", copy.parent, request.data_name)
+
+    start = _without_main(text, tree)
+    outcomes = {start: first}
+    shrinker = Shrinker(start, fails, first.verdict, channel, request.seconds, finish)
+    shrinker.shrink()
+    best, last, repro = shrinker.best, outcomes[shrinker.best], finish(shrinker.best)
+    suspects = in_a_sandbox(best, lambda case, _: spec.target.suspects(spec.options, Subject(case)))
+    blamed = (
+        each.blame
+        for each in suspects
+        if shrinker.finished and fails(best, targets.parse(each.spec))
+    )
+    confirmed, output = fails_afresh(repro, request.data_name, spec, last, bench.heartbeat)
+    details = Details(
+        last,
+        where=next(blamed, f"the {last.stage} stage"),
+        what_matters=tuple(f"needs {each}" for each in settings_of(best)),
+        repro_output=output,
+        environment=environment(spec, False),
+    )
+    title = title_of(last)
+    it = Identity(title, (), last.signature, last.verdict, str(spec.shortened()), title)
+    return shrinker.result(text, it, details, repro, confirmed)
+
+
+def _without_main(text: str, tree: ast.Module) -> str:
+    lines = text.split("\n")
+    for node in reversed(tree.body):
+        if isinstance(node, ast.If) and "__name__" in ast.unparse(node.test):
+            del lines[node.lineno - 1 : node.end_lineno]
+    return "\n".join(lines).rstrip() + "\n"
+
+
+def _main(spec: Spec, outcome: Outcome, takes_arguments: bool, case: Case, enter: Enter) -> str:
+    recipe = spec.target.recipe(spec.options, Subject(case, printed=True))
+    new = "Model(*get_init_inputs())" if takes_arguments else "Model()"
+    check = case_check(case, recipe, outcome.difference)
+    return main_block(case, spec, outcome, recipe, check, f"seeded(lambda: {new})")
+
+
+def _with_data(source: str, folder: Path, data_name: str) -> Printed:
+    """A repro of ours reads its large tensors from a file, which goes with it."""
+    if (named := _DATA.search(source)) and (path := folder / named[1]).is_file():
+        data = path.read_bytes()
+        if data.startswith(DATA_MARKER):
+            return Printed(source.replace(named[0], f"with_name({string(data_name)})"), data)
+    return Printed(source)

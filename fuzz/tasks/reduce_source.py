@@ -172,7 +172,7 @@ def reduce_script(
                 break
 
     def finish(text: str) -> Printed:
-        return Printed(headed(_seeded(_with_settings(text, ask)), _title(judged[text].outcome)))
+        return Printed(headed(_seeded(_with_settings(text, ask)), title_of(judged[text].outcome)))
 
     shrinker = Shrinker(text, fails, first.outcome.verdict, channel, seconds, finish)
     shrinker.shrink(start.lines)
@@ -192,10 +192,10 @@ def reduce_script(
         else status != 0 and (last.ending in output or last.ending == "SystemExit")
     )
     details = replace(details, repro_output=output, environment=environment(spec, False))
-    outcome, title = last.outcome, _title(last.outcome)
+    outcome, title = last.outcome, title_of(last.outcome)
     it = Identity(title, (), outcome.signature, outcome.verdict, str(spec.shortened()), title)
     return shrinker.result(script.text, it, details, repro, confirmed)
 
 
-def _title(outcome: Outcome) -> str:
+def title_of(outcome: Outcome) -> str:
     return re.sub(r" in line \d+| \(\S+ times what rounding allows\)", "", outcome.detail)[:160]

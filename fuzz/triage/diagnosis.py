@@ -47,6 +47,7 @@ def conclude(it: Investigation, data_name: str, *, diagnose: bool = True) -> Con
     it.others = others
     is_pytorchs, found = (details.project or spec.target.project) == "pytorch", outcome.difference
     may_be_plain = is_pytorchs and found and (found.kind, found.place, found.whole) == _PLAIN
+    may_be_plain = may_be_plain and program.is_flat
     for how in (*[{"plain": True}] * bool(may_be_plain), *[{}] * it.retries):
         repro = it.repro(data_name, **how)
         confirmed, output = fails_afresh(repro, data_name, spec, outcome, it.bench.heartbeat)

@@ -20,12 +20,14 @@ from fuzz.triage.key import key_of
 from fuzz.triage.title import heading, title_of
 from fuzz.triage.traits import sites, trigger_of
 from reducer.driver import search
+from reducer.stand_ins import with_stand_ins
 
 _CHEAP_ELEMENTS, _CHEAP_TRIES = 1_000_000, 5
 _FLAKY_TRIES = 10
 _MOST_RETRIES = 12
 _MOST_OTHERS = 8
 _MOST_HEADS = 4
+_TIDYING_SECONDS = 20.0
 
 
 class Investigation:
@@ -165,6 +167,12 @@ class Investigation:
         self.finished = result.finished
         if result.program is not last:
             self._adopt(result.program)
+        if (
+            self.finished
+            and (plain := with_stand_ins(self.program, self.still_fail)) is not self.program
+        ):
+            again = search(plain, self.still_fail, width=self.width, seconds=_TIDYING_SECONDS)
+            self._adopt(again.program)
 
     def _adopt(self, program: Program) -> None:
         outcome = next((seen for each, seen in self._outcomes if each is program), None)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from corpus.program import GRADIENT
 from corpus.program.dtypes import DTYPE_TRAITS
 from fuzz.oracle.verdict import Outcome
 from fuzz.targets import BUILT_IN, Spec
@@ -27,6 +28,8 @@ def title_of(outcome: Outcome, found: Sequence[Site] = ()) -> str:
     subject = " + ".join(names if is_short else (*names[:2], "...", names[-1])) or "a program"
     traits = {trait for site in found for trait in site.traits}
     traits -= {"scalar"} if "float scalar" in traits else set()
+    if outcome.difference and outcome.difference.place == GRADIENT:
+        subject, traits = f"gradient of {subject}", traits - {GRADIENT}
     conditions = [site.dtype for site in found if site.traits & DTYPE_TRAITS][:1]
     conditions += [_WORDS.get(trait, trait) for trait in sorted(traits - DTYPE_TRAITS)]
     condition = f" ({', '.join(conditions)})" if conditions and is_short else ""
@@ -40,7 +43,13 @@ def _symptom(outcome: Outcome) -> str:
         if outcome.verdict == "timeout":
             return f"hangs in {outcome.stage}"
         return f"{_WHO.get(outcome.stage, f'crashes in {outcome.stage}')}: {outcome.detail}"
-    verb = "gives" if difference.place == "output" else f"leaves {_WRITTEN[difference.place]} with"
+    if difference.place == "error":
+        return "gives a result where eager raises"
+    if difference.place == GRADIENT and difference.kind == "type":
+        return f"is {difference.actual}, expected {difference.expected}".replace(
+            "Tensor", "a tensor"
+        )
+    verb = f"leaves {_WRITTEN[difference.place]} with" if difference.place in _WRITTEN else "gives"
     if difference.kind == "count":
         return f"gives {difference}"
     noun = "" if difference.kind == "values" else f"{difference.kind} "

@@ -9,12 +9,14 @@ from typing import Any
 
 import torch
 
-from corpus.program import Call, Program, Ref, schema
+from corpus.printer.words import trait_of
+from corpus.program import PYTHON, Call, Program, Ref, schema
 from corpus.program.dtypes import traits_of
 from corpus.program.eager import evaluate, execute, tensors_in
 from corpus.program.facts import Facts, facts, plain_name
 from corpus.tensors import dtype_name
-from fuzz.findings.details import Trigger
+from fuzz.findings.details import ANY_OP, Trigger
+from reducer.stand_ins import STAND_IN
 
 _INDEX_PARAMETERS = frozenset(["index", "indices", "mask", "condition", "offsets", "repeats"])
 _INT32_LIMIT = 2**31 - 1
@@ -41,6 +43,7 @@ def sites(program: Program) -> list[Site]:
     found: list[Site] = []
     dynamic = {each.name for each in program.inputs if each.dynamic}
     weights = {each.name for each in program.inputs if each.role != "input"}
+    around = set(map(trait_of, program.acts))
 
     def step(call: Call, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         names = {ref.name for ref in call.refs()}
@@ -61,12 +64,17 @@ def sites(program: Program) -> list[Site]:
             "empty": any(not each.numel() for each in (*data, *results)),
         }
         traits.update(name for name, holds in flags.items() if holds)
+        traits.update(around, (f"in {block.kind}" for block in call.blocks))
         traits.update(trait for each in data for trait in traits_of(each.dtype))
         dtype = dtype_name(data[0].dtype) if data else ""
         op, operator = call.op.partition(".")[2].removesuffix(".default"), plain_name(call.operator)
+        if call.namespace == PYTHON:
+            operator = operator.replace("_", " ")
+        elif call.name.startswith(STAND_IN):
+            operator, traits = ANY_OP, traits - {"scalar", "float scalar"}
         takes_float = any(isinstance(arg, float) for arg in schema.named_args(call).values())
         kind, row = _kind(call, data), data[0].shape[-1] if data and data[0].dim() else 1
-        known, held = facts(call.op), frozenset(traits)
+        known, held = Facts() if operator == ANY_OP else facts(call.op), frozenset(traits)
         found.append(Site(call.name, known, op, operator, dtype, held, kind, takes_float, row))
         return result
 

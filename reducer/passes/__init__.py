@@ -4,10 +4,12 @@
 """
 
 from reducer.moves import Pass
-from reducer.passes import arguments, decompose, dtypes, features, ops, shapes, values
+from reducer.passes import arguments, decompose, dtypes, features, ops, shapes, surroundings, values
 
 PASSES: tuple[Pass, ...] = (
+    surroundings.drop_surroundings,
     *ops.PASSES,
+    surroundings.narrow_blocks,
     features.fix_bindings,
     features.drop_features,
     arguments.shorten_lists,

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 
 from corpus.aten.capture import decompose
-from corpus.program import Call, Program, Ref, edit, map_refs, schema
+from corpus.program import PYTHON, Call, Program, Ref, edit, map_refs, schema
 from corpus.program.eager import execute, resolve, tensors_in
 from corpus.tensors import copy_tensor
 from reducer.moves import Detour, Move
@@ -25,7 +25,7 @@ _MOST_OPS = 3
 def decompose_ops(program: Program) -> Iterator[Move]:
     """Spell an op in core ATen ops, and keep that if the failure needs no more ops than before."""
     for call in program.ops if len(program.ops) <= _MOST_OPS else ():
-        if not (is_core(call) or call.autocast or schema.aliased(call)):
+        if not (is_core(call) or call.autocast or schema.aliased(call) or call.namespace == PYTHON):
             yield Detour(call.name, partial(_decompose, program, call), ops.PASSES)
 
 
@@ -58,7 +58,8 @@ def _decompose(program: Program, call: Call) -> Program | None:
 
     inputs = (*program.inputs, *(replace(each, name=names[each.name]) for each in constants))
     inner = [replace(each.map_refs(rename), name=names[each.name]) for each in parts.calls]
+    inner = [replace(each, blocks=call.blocks) for each in inner]
     calls = (*program.calls[:at], *inner, *program.calls[at + 1 :])
     results = [ref for ref in tensors if ref.name == call.name]
     changes = dict(zip(results, map_refs(parts.outputs, rename), strict=True))
-    return edit.substitute(Program(inputs, calls, program.outputs), changes)
+    return edit.substitute(replace(program, inputs=inputs, calls=calls), changes)

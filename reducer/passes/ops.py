@@ -29,7 +29,7 @@ def cut_tail(program: Program) -> Iterator[Move]:
             for ref in survey(program).tensors
             if ref.name in names and (ref in later or ref.name not in used)
         )
-        return edit.prune(Program(program.inputs, calls, outputs))
+        return edit.prune(replace(program, calls=calls, outputs=outputs))
 
     yield Ladder("tail", range(1, len(ends)), prefix)
 
@@ -123,7 +123,7 @@ def _splice(program: Program, names: Collection[str]) -> Program:
     rest = tuple(call for call in spliced.calls if call.name not in names)
     if not any(ref.name in names for call in rest for ref in call.refs()):
         outputs = tuple(ref for ref in spliced.outputs if ref.name not in names)
-        return edit.prune(Program(spliced.inputs, rest, outputs))
+        return edit.prune(replace(spliced, calls=rest, outputs=outputs))
     return _cut(edit.prune(spliced), names, keep_operands=True)
 
 

@@ -4,17 +4,23 @@
 # isort: off
 from fuzz.generator.ops import elementwise, reductions, views, joins, indexing, linear, factories
 from fuzz.generator.ops import norms, windows, losses, writes, templates
+from fuzz.generator.ops import foreach, matrices, quantised, spectra, uncommon
 
 __all__ = [
     "elementwise",
     "factories",
+    "foreach",
     "indexing",
     "joins",
     "linear",
     "losses",
+    "matrices",
     "norms",
+    "quantised",
     "reductions",
+    "spectra",
     "templates",
+    "uncommon",
     "views",
     "windows",
     "writes",

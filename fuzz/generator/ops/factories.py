@@ -106,3 +106,13 @@ def eye(g: Draw, name: str) -> Any:
 @op("tril_indices triu_indices")
 def triangle_indices(g: Draw, name: str) -> Any:
     return g.call(name, min(least(_length(g)), 9), g.width(6), g.option(0, 1, -1))
+
+
+@op("hann_window hamming_window blackman_window bartlett_window kaiser_window")
+def window(g: Draw, name: str) -> Any:
+    return g.call(f"{name}.periodic", g.width(), g.flag(True), dtype=g.dtype("f"))
+
+
+@op("fft_fftfreq fft_rfftfreq")
+def frequencies(g: Draw, name: str) -> Any:
+    return g.call(name, g.width(), g.option(1.0, 0.5), dtype=g.dtype("f"))

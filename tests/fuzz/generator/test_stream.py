@@ -63,9 +63,9 @@ def test_an_empty_einsum_is_one_that_eager_would_also_run_with_elements():
 
 
 def test_every_declared_operator_can_be_drawn():
-    assert len(operators()) >= 300
+    assert len(operators()) >= 500
     for name in operators():
-        assert set(used(sample(2, ops=(name,), max_ops=2))) == {name}
+        assert set(used(sample(2, ops=(name,), max_ops=2, with_features=("complex",)))) == {name}
 
 
 def test_the_printed_script_gives_the_same_results(programs):

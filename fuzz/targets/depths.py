@@ -1,0 +1,62 @@
+"""Inductor cut short: each depth stops after a stage, and runs in eager what that stage made."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+DYNAMO, PASSES, LOWERING, FULL = DEPTHS = ("dynamo", "passes", "lowering", "native")
+
+
+def shallow(depth: str) -> Callable[[Any, Any], Any]:
+    """A backend of `torch.compile`."""
+    from torch._inductor.compile_fx import compile_fx
+
+    if depth == DYNAMO:
+        return lambda graph, inputs: graph.forward
+    return partial(compile_fx, inner_compile=partial(_stop_after, depth))
+
+
+def _stop_after(depth: str, graph: Any, inputs: Any, **options: Any) -> Any:
+    from unittest.mock import patch
+
+    import torch
+    from torch._inductor.compile_fx import compile_fx_inner
+    from torch._inductor.graph import GraphLowering
+
+    lower = GraphLowering.run
+
+    class Stop(BaseException):
+        pass
+
+    def runs_in_eager(module: Any) -> bool:
+        """A pass may leave what only Inductor can run, and then the compile goes all the way."""
+        targets = (
+            str(getattr(n.target, "_inductor_lowering_function", n.target))
+            for n in module.graph.nodes
+        )
+        return not any(each == "True" or "inductor_" in each or "mkl" in each for each in targets)
+
+    def run(lowering: Any, *args: Any) -> Any:
+        if lowering.orig_gm is not graph and lowering.module is not graph:
+            return lower(lowering, *args)
+        if not runs_in_eager(graph):
+            return lower(lowering, *args)
+        if depth == LOWERING:
+            lower(lowering, *args)
+            lowering.codegen()
+        raise Stop
+
+    try:
+        with patch.object(GraphLowering, "run", run):
+            return compile_fx_inner(graph, inputs, **options)
+    except Stop:
+        graph.recompile()
+
+    def call(boxed: list[Any]) -> Any:
+        with torch.no_grad():
+            return graph(*boxed)
+
+    call._boxed_call = True  # type: ignore[attr-defined]
+    return call
