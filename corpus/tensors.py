@@ -19,7 +19,9 @@ def dense(tensor: torch.Tensor) -> torch.Tensor:
 
 
 def real(tensor: torch.Tensor) -> torch.Tensor:
-    """A complex tensor as pairs of floats, which are judged like any others."""
+    """A complex tensor as pairs of floats, and a float8 one as float32: both can be judged."""
+    if tensor.is_floating_point() and tensor.element_size() == 1:
+        return tensor.float()
     return torch.view_as_real(tensor.resolve_conj()) if tensor.is_complex() else tensor
 
 

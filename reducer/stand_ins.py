@@ -32,7 +32,7 @@ def with_stand_ins(program: Program, judge: Judge) -> Program:
     for call in calls if not program.is_flat and len(calls) <= _MOST_OPS else ():
         for pair in _variants(program, call.name):
             if all(judge([each])[0] for each in pair[::-1]):
-                program = pair[0]
+                program = _marked(pair[0], call.name)
                 break
     return program
 
@@ -57,11 +57,16 @@ def _with(program: Program, call: Call, operands: list[Ref], form: tuple[Any, ..
     op, args = form[0], form[1:]
     if args == (None,):
         args = ((2, *[-1] * len(survey(program).tensors[operands[0]].shapes[0])),)
-    name = next(edit.fresh_names(program, STAND_IN))
-    new = replace(call, name=name, op=f"aten.{op}", args=(*operands, *args), kwargs={})
+    new = replace(call, op=f"aten.{op}", args=(*operands, *args), kwargs={})
     calls = tuple(new if each is call else each for each in program.calls)
-    acts = tuple(replace(a, on=name) if a.on == call.name else a for a in program.acts)
-    results = {ref: Ref(name) for ref in survey(program).tensors if ref.name == call.name}
-    changed = edit.prune(edit.substitute(replace(program, calls=calls, acts=acts), results))
+    results = {ref: Ref(call.name) for ref in survey(program).tensors if ref.name == call.name}
+    changed = edit.prune(edit.substitute(replace(program, calls=calls), results))
     survey(changed)
     return changed
+
+
+def _marked(program: Program, old: str) -> Program:
+    name = next(edit.fresh_names(program, STAND_IN))
+    calls = tuple(replace(c, name=name) if c.name == old else c for c in program.calls)
+    acts = tuple(replace(act, on=name) if act.on == old else act for act in program.acts)
+    return edit.substitute(replace(program, calls=calls, acts=acts), {Ref(old): Ref(name)})

@@ -11,7 +11,7 @@ from corpus.printer.changes import CHANGES, Change
 from corpus.printer.numbers import ARGUMENT, named_numbers
 from corpus.printer.sharing import SAME, sharing
 from corpus.printer.snippets import snippet
-from corpus.printer.syntax import wrap
+from corpus.printer.syntax import sequence, wrap
 from corpus.program import GRADIENT, PYTHON, Input, Program
 from corpus.program.edit import can_train, written_inputs
 
@@ -95,7 +95,10 @@ class _Scenario:
         lines += ["torch.compiler.reset()"] * (number > 1 and RESTART in self.acts)
         lines += [change.before] * bool(change.before)
         if own:
-            lines.append(f"{', '.join(own.values())}{',' * (len(own) == 1)} = {change.getter}()")
+            listed = ", ".join(own.values())
+            lines.append(
+                f"{listed if 1 < len(own) < 9 else sequence(own.values())} = {change.getter}()"
+            )
         given = {name: change.arguments.get(name, "{0}").format(own[name], **own) for name in own}
         leaves = {each.name: own.get(each.name) for each in self.trained}
         for name in (name for name in given if name in self.written and not change.raises):

@@ -21,9 +21,10 @@ DTYPES = {
     "uint8": Dtype("integer", ("integer", "narrow")),
     "bool": Dtype("bool", ("integer", "bool")),
 }
-DTYPE_TRAITS = frozenset(trait for each in DTYPES.values() for trait in each.traits)
+_RARE = ("complex", "float8")  # features of their own bring these in
+DTYPE_TRAITS = frozenset(trait for each in DTYPES.values() for trait in each.traits) | {*_RARE}
 
 
 def traits_of(dtype: object) -> tuple[str, ...]:
     row = DTYPES.get(str(dtype).removeprefix("torch."))
-    return row.traits if row else ()
+    return row.traits if row else tuple(each for each in _RARE if each in str(dtype))

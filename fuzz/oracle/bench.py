@@ -113,7 +113,7 @@ class Bench:
                 sandbox.start(partial(judge_program, program, spec), inherit=True)
             else:
                 sandbox.start(partial(_judge_stored, codec.dumps(program), str(spec)))
-        outcomes, times = [], self._times[spec.target.name + spec.variant]
+        outcomes, times = [], self._times[spec.variant + spec.options.get("depth", "")]
         for sandbox, program in pairs:
             size = _size(program)
             seconds = self.limits.seconds * min(size, _MOST_SIZE)
@@ -149,7 +149,7 @@ def trivial_program() -> Program:
 
 def _size(program: Program) -> float:
     """Roughly how many ordinary programs this one is worth in time."""
-    return max(1, len(program.calls) / 12, program.elements / 1e6)
+    return max(1, len(program.calls) / 12, program.elements / 1e6) * (1 if program.is_flat else 3)
 
 
 def _judge_stored(data: bytes, spec: str, enter: Enter) -> Outcome:

@@ -48,7 +48,7 @@ def kink_masks(
             continue  # it left an op's domain
         for mask, base, other in zip(masks, exact, moved, strict=True):
             if base.shape == other.shape and base.numel():
-                mask |= ~((other - base).abs() <= _JUMP * (largest(base) + 1))
+                mask |= ~((other.double() - base).abs() <= _JUMP * (largest(base) + 1))
     later = _downstream(program, backward)
     return [mask & (ref.name in later) for mask, ref in zip(masks, program.outputs, strict=True)]
 

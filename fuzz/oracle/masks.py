@@ -15,6 +15,7 @@ from corpus.tensors import unexpanded
 from fuzz.oracle.record import Recorded, observed
 from fuzz.oracle.undefined import Undefined
 
+_EXTREMES = 7
 _RUNS = 48  # about twenty are random, and each moves an `argmax` of two only half the time
 
 
@@ -28,7 +29,11 @@ def undefined_masks(
     masks: list[Tensor | None] = [torch.zeros_like(each, dtype=torch.bool) for each in eager]
     if not any(each.undefined for each in seen.values()):
         return masks
+    # Memory from `empty` is mostly written before it is read, which the extremes show.
+    is_blank = all("empty" in c.operator for c in program.calls if seen[c.name].undefined)
     for run in range(_RUNS):
+        if is_blank and run == _EXTREMES and all(m is not None and not m.any() for m in masks):
+            break
         try:
             others = _scrambled(program, binding, seen, run)
         except InvalidProgramError:

@@ -98,16 +98,22 @@ class _Trial:
 
             return call
 
-        if not plainly and "torch._dynamo" in sys.modules:
-            torch.compiler.reset()
+        if not plainly:
+            self._forget_traces()
         self.results = []
         return self._seen(in_eager(self.scenario, watch, plainly=plainly))
+
+    def _forget_traces(self) -> None:
+        """Eager's `cond` traces its bodies, and what it kept of earlier cases changes how."""
+        if self.scenario.has_control_flow and "torch._dynamo" in sys.modules:
+            torch.compiler.reset()
 
     def _seen(self, seen: dict[str, Any]) -> Observations:
         found, writes = observations(seen), self.spec.target.writes_inputs
         return {n: each for n, each in found.items() if writes or n.place not in (INPUT, BUFFER)}
 
     def on_the_target(self) -> Observations | Outcome:
+        self._forget_traces()
         target, due = self.spec.target, iter(self.results)
         case = replace(self.case, module=self.scenario.new_module())
 
@@ -142,8 +148,12 @@ class _Trial:
 
     def _envelope(self) -> Envelope:
         """Over the joint graph of every call and backward pass."""
-        tape = Tape(follows_draws="seeded draws" in self.spec.target.features)
-        seen = self._seen(in_eager(self.scenario, mode=tape))
+        tape = Tape(inside=False, follows_draws="seeded draws" in self.spec.target.features)
+
+        def watch(module: Callable[..., Any]) -> Callable[..., Any]:
+            return tape.within()(lambda *args, **kwargs: module(*args, **kwargs))
+
+        seen = self._seen(in_eager(self.scenario, watch, mode=tape))
         named = {n: tape.keep(v) for n, v in seen.items() if torch.is_tensor(v) or is_number(v)}
         return Envelope(prune(tape.program(list(named.values()))), 0, named, tape.backward)
 

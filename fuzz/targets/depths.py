@@ -4,9 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-DYNAMO, PASSES, LOWERING, FULL = DEPTHS = ("dynamo", "passes", "lowering", "native")
+if TYPE_CHECKING:
+    from corpus.program import Program
+
+DYNAMO, PASSES, LOWERING = SHALLOW = ("dynamo", "passes", "lowering")
+FULL = "native"
+
+
+def odds(program: Program) -> dict[str, float]:
+    """Each program mostly stops after the last stage that it has something new for."""
+    if program.is_flat:
+        return {FULL: 1}  # several share one build, which makes it cheap
+    kinds = {block.kind for call in program.calls for block in call.blocks}
+    if kinds & {"cond", "while_loop", "scan"}:  # Inductor has code of its own for these
+        return {PASSES: 2, LOWERING: 1, FULL: 2}
+    is_python = any(call.namespace == "python" for call in program.calls) and not program.trains
+    return {DYNAMO: 8 * is_python, PASSES: 8, LOWERING: 1, FULL: 2}
 
 
 def shallow(depth: str) -> Callable[[Any, Any], Any]:

@@ -15,7 +15,7 @@ from typing import Any
 
 from corpus.errors import InputError
 from fuzz.host.cache import cache_folder
-from fuzz.targets import export, patches, switches
+from fuzz.targets import depths, export, patches, switches
 from fuzz.targets.depths import FULL, shallow
 from fuzz.targets.target import Job, Option, Options, Recipe, Subject, Suspect, Target
 
@@ -204,5 +204,7 @@ INDUCTOR = replace(
         "freezing": Option("fold weights into the graph", ("off", "on")),
         "switches": switches.option((switches.DYNAMO, switches.AOT, switches.INDUCTOR)),
         "threads": Option("how many its kernels use", ("1", "2", "3"), ("1", "1", "1", "2", "3")),
+        "depth": Option("where to stop", (FULL, *depths.SHALLOW), (), quick=depths.SHALLOW),
     },
+    depths=depths.odds,
 )

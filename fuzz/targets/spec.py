@@ -4,9 +4,15 @@ from __future__ import annotations
 
 import random
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from corpus.errors import InputError
 from fuzz.targets.target import Option, Options, Target, installed_version
+
+if TYPE_CHECKING:
+    from corpus.program import Program
+
+DEPTH = "depth"
 
 
 @dataclass(frozen=True)
@@ -75,10 +81,23 @@ class Spec:
                     f"Install it with: {install_command(extra)}"
                 )
 
-    def quickened(self) -> Spec:
-        known = self.target.options
-        quick = {k: o.quick for k, o in known.items() if o.quick and self._matters(k)}
-        return replace(self, chosen={**self.chosen, **quick})
+    def quickened(self) -> list[Spec]:
+        """With options that make checks faster, the fastest first."""
+        known = {k: o.quick for k, o in self.target.options.items() if o.quick and self._matters(k)}
+        turns = range(max(map(len, known.values()), default=0))
+        quick = (
+            {k: values[min(at, len(values) - 1)] for k, values in known.items()} for at in turns
+        )
+        specs = (replace(self, chosen={**self.chosen, **each}) for each in quick)
+        return [each for each in specs if each.options != self.options]
+
+    def at_depth(self, program: Program, draw: random.Random) -> Spec:
+        """How far a campaign takes this program, unless the user has said."""
+        if self.target.depths is None or DEPTH in self.chosen:
+            return self
+        odds = self.target.depths(program)
+        (depth,) = draw.choices(list(odds), list(odds.values()))
+        return replace(self, chosen={**self.chosen, DEPTH: depth})
 
     def without(self, key: str) -> Spec:
         return replace(self, chosen={k: v for k, v in self.chosen.items() if k != key})

@@ -27,7 +27,9 @@ class Option:
     varied: tuple[str, ...] | None = None
     parts: tuple[str, ...] = ()  # a value may also be some of these, joined by "+"
     gates_ops: bool = False  # whether it decides which ops the target supports
-    quick: str | None = None  # a value with which checks are much faster, for reductions to try
+    quick: tuple[
+        str, ...
+    ] = ()  # values that make checks much faster, for reductions to try in turn
     only_with: tuple[str, str] | None = None  # another option's value, without which it is idle
 
 
@@ -143,6 +145,8 @@ class Target:
     # From the earliest stage to the latest; the first that fails alike is to blame.
     suspects: Callable[[Options, Subject], Sequence[Suspect]] = lambda options, subject: ()
     features: tuple[str, ...] = ()  # the optional ones that it has on by default
+    # For a program, how often a campaign checks it at each value of the option `depth`.
+    depths: Callable[[Program], Mapping[str, float]] | None = None
     writes_inputs: bool = True
     # How sizes are checked against torch.export's guards: "before" a run, only "after" a
     # failure, or "never" because the target compiles again.

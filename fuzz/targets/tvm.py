@@ -118,7 +118,7 @@ TARGET = Target(
             "run PyTorch's decompositions before the import",
             ("on", "off"),
             gates_ops=True,
-            quick="off",
+            quick=("off",),
             only_with=("frontend", "torch"),
         ),
         "exporter": replace(onnx_export.EXPORTER, only_with=("frontend", "onnx")),

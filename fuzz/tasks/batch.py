@@ -24,6 +24,7 @@ from fuzz.steering.known import matches, recognise
 from fuzz.steering.novelty import Tried
 from fuzz.steering.packing import Packer
 from fuzz.steering.support import lacking_cells
+from fuzz.targets.spec import DEPTH
 from fuzz.tasks.drawing import Drawing
 from fuzz.tasks.requests import Batch, Tally
 from fuzz.triage.title import title_of
@@ -63,6 +64,8 @@ class _Batch:
         for operator in advice.shunned:
             _guides[self.spec.variant].avoid(operator, None, UNSTEERED)
         self.verdicts: Counter[str] = Counter()
+        self.depths: Counter[str] = Counter()
+        self.at_hand, self.draw = self.spec, random.Random(request.start)
         self.hits: Counter[str] = Counter()
         self.passes: Counter[str] = Counter()
         self.cells: dict[tuple[str, str], list[int]] = defaultdict(lambda: [0, 0, 0])
@@ -99,6 +102,7 @@ class _Batch:
             tuple((*key, a, b, c) for key, (a, b, c) in self.cells.items()),
             tuple(Failing(o, title_of(o), codec.dumps(each)) for each, o in self.failures),
             tuple(self.drawing.crashes.values()),
+            self.depths,
         )
 
     def _candidates(self) -> Iterator[list[Candidate]]:
@@ -119,12 +123,13 @@ class _Batch:
         return _packers[self.spec.variant, program.is_dynamic].size()
 
     def _check_one(self, program: Program) -> Outcome:
-        return self.bench.check(program, self.spec)
+        return self.bench.check(program, self.at_hand)
 
     def _check(self, pack: list[Program]) -> None:
         if not pack:
             return
-        packer = _packers[self.spec.variant, pack[0].is_dynamic]
+        packer = _packers[self.spec.variant, pack[0].is_dynamic] if pack[0].is_flat else Packer()
+        self.at_hand = self.spec.at_depth(pack[0], self.draw)
         results = packer.check(pack, lambda each: (self._check_one(each), self.bench.last_seconds))
         for program, outcome, is_case in results:
             if is_case:
@@ -132,12 +137,17 @@ class _Batch:
             if outcome.is_bug:
                 hits, unexplained = recognise(program, outcome, self.known, self._check_one)
                 self.hits.update(hits)
-                self.failures += [unexplained] if unexplained else []
+                if unexplained and self.at_hand.options != self.spec.options:
+                    # What a stage hands on may be wrong in eager, and right for the next stage.
+                    rest = unexplained[0]
+                    unexplained = rest, self.bench.check(rest, self.spec, patient=True)
+                self.failures += [unexplained] if unexplained and unexplained[1].is_bug else []
         pack.clear()
 
     def _count(self, program: Program, outcome: Outcome) -> None:
         found = self.sites.pop(program)
         self.verdicts[outcome.verdict] += 1
+        self.depths.update(filter(None, [self.at_hand.options.get(DEPTH)]))
         if outcome.verdict == "ok":
             for site in found:
                 self.cells[site.op, site.dtype][_PASSED] += 1

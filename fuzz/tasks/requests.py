@@ -114,6 +114,7 @@ class Tally:
     counts: tuple[Count, ...]
     failures: tuple[Failing, ...] = ()
     eager_crashes: tuple[Conclusion, ...] = ()
+    depths: dict[str, int] = field(default_factory=dict)  # how many programs stopped at each
 
 
 @dataclass(frozen=True)

@@ -48,6 +48,10 @@ class Investigation:
         self._outcomes: list[tuple[Program, Outcome]] = []
 
     def is_same(self, outcome: Outcome) -> bool:
+        found, own = outcome.difference, self.outcome.difference
+        if found and own and not self.program.is_flat:
+            # A wrong gradient spoils a weight and then an output, and each is the one bug.
+            return found.kind == own.kind
         return outcome.is_bug and outcome.signature == self.outcome.signature
 
     def repeats(self) -> bool:
@@ -101,7 +105,7 @@ class Investigation:
         """`report` hears whether the best program has changed, and the name of the pass."""
         deadline = time.monotonic() + (math.inf if seconds is None else seconds)
         asked, start = self.spec, (self.program, self.outcome)
-        if (quick := asked.quickened()).options != asked.options and self._switch(quick):
+        if any(map(self._switch, asked.quickened())):
             self._search(deadline, report)
             if not self._switch(asked):
                 self.spec, (self.program, self.outcome) = asked, start

@@ -73,7 +73,7 @@ def main_block(
         *_SEEDED * ("seeded(" in new),
         *start,
         *recipe.body,
-        *([""] if recipe.body[-1].startswith(" ") else []),
+        *([""] if recipe.body[-1].startswith(" ") or check[0].startswith("def ") else []),
         *(line.replace("NEW_MODEL", start[-1].partition(" = ")[2]) for line in check),
         *watchdog.after,
     ]

@@ -14,7 +14,7 @@ from corpus.program import PYTHON, Call, Program, Ref, schema
 from corpus.program.dtypes import traits_of
 from corpus.program.eager import evaluate, execute, tensors_in
 from corpus.program.facts import Facts, facts, plain_name
-from corpus.tensors import dtype_name
+from corpus.tensors import dtype_name, real
 from fuzz.findings.details import ANY_OP, Trigger
 from reducer.stand_ins import STAND_IN
 
@@ -127,7 +127,7 @@ def _argument_traits(
 def _tensor_traits(tensor: torch.Tensor) -> list[str]:
     traits = ["0-dim"] * (tensor.dim() == 0) + ["strided"] * (not tensor.is_contiguous())
     scan = tensor.is_floating_point() and tensor.numel() <= _SCANNED_ELEMENTS
-    return traits + ["nonfinite"] * bool(scan and not tensor.isfinite().all())
+    return traits + ["nonfinite"] * bool(scan and not real(tensor).isfinite().all())
 
 
 def _kind(call: Call, data: list[torch.Tensor]) -> str:

@@ -14,6 +14,7 @@ from corpus.errors import InvalidProgramError
 from corpus.leaves import tensor_leaves
 from corpus.printer import to_case
 from corpus.program import Program
+from corpus.tensors import real
 from fuzz.generator.choices import Choices, Reject
 from fuzz.generator.settings import Settings
 from fuzz.generator.surround import aliases, calls, python, training
@@ -57,4 +58,4 @@ def _plays(program: Program, may_be_nonfinite: bool) -> bool:
         return False
     floats = (each for each in tensor_leaves([*seen.values()]) if each.is_floating_point())
     with torch.no_grad():
-        return may_be_nonfinite or all(each.isfinite().all() for each in floats)
+        return may_be_nonfinite or all(real(each).isfinite().all() for each in floats)

@@ -39,10 +39,9 @@ class Stage:
         program, trace = self.program, evaluate(self.program)
         refs = (*(ref for call in program.calls for ref in call.refs()), *program.outputs)
         found = {ref: trace[ref] for ref in refs if isinstance(trace[ref], torch.Tensor)}
+        plain = {r: v for r, v in found.items() if "float8" not in str(v.dtype)}
         return {
-            ref: value
-            for ref, value in found.items()
-            if not floats or (value.is_floating_point() and value.element_size() > 1)
+            ref: value for ref, value in plain.items() if value.is_floating_point() or not floats
         }
 
     def new_input(self, *values: torch.Tensor, like: Input | None = None) -> Ref:
