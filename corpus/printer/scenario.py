@@ -93,12 +93,12 @@ class _Scenario:
         own = {each.name: self.names[each.name] + tail for each in program.arguments}
         own |= {ARGUMENT: f"number{tail}"} if ARGUMENT in named_numbers(program) else {}
         lines += ["torch.compiler.reset()"] * (number > 1 and RESTART in self.acts)
-        lines += [change.before] * bool(change.before)
         if own:
             listed = ", ".join(own.values())
             lines.append(
                 f"{listed if 1 < len(own) < 9 else sequence(own.values())} = {change.getter}()"
             )
+        lines += [change.before] * bool(change.before)
         given = {name: change.arguments.get(name, "{0}").format(own[name], **own) for name in own}
         leaves = {each.name: own.get(each.name) for each in self.trained}
         for name in (name for name in given if name in self.written and not change.raises):

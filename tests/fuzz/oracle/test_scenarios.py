@@ -1,0 +1,166 @@
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+import torch
+
+import fuzz
+import reducer
+from corpus.aten.play import in_eager
+from corpus.case import load_case
+from corpus.leaves import tensor_leaves
+from corpus.printer import print_case, to_case
+from corpus.printer.snippets import SNIPPETS
+from corpus.printer.words import surroundings_of
+from corpus.program import Act, Block, Call, Input, Program, Ref, codec
+from corpus.tensors import identical
+from fuzz.generator.settings import OPTIONAL_FEATURES, Settings
+from fuzz.generator.stream import Stream
+from reducer.stand_ins import STAND_IN, with_stand_ins
+
+YARDSTICK = Path(__file__).parents[3] / "benchmarks" / "yardstick"
+X = Ref("x")
+
+
+def one_call(op, *args, x=(0.5, -1.0, 2.0), acts=("gradient",), blocks=()):
+    call = Call("y", op, (X, *args), blocks=tuple(map(Block, blocks)))
+    acts = tuple(Act(each, "x") for each in acts)
+    return Program((Input("x", (torch.tensor(x),)),), (call,), (Ref("y"),), acts)
+
+
+def with_slope(slope):
+    """A target whose forward pass is right, and whose gradient is that function of its input."""
+
+    def build(module, *_):
+        def run(x):
+            return module(x).detach() + (x - x.detach()) * slope(x.detach())
+
+        return run
+
+    return build
+
+
+@pytest.fixture(scope="module")
+def programs():
+    stream = Stream(Settings(with_features=tuple(OPTIONAL_FEATURES), max_ops=8))
+    return [stream.program(3, index) for index in range(150)]
+
+
+def test_every_feature_is_drawn_and_none_by_default(programs):
+    drawn = {feature for each in programs for feature in surroundings_of(each).values()}
+    assert drawn >= {"gradients", "aliases", "calls", "python", "control-flow", "errors"}
+    assert all(Stream().program(3, index).is_flat for index in range(100))
+
+
+def test_a_correct_target_raises_no_alarm(programs):
+    verdicts = [fuzz.check(each, f"{YARDSTICK}/correct.py:target") for each in programs]
+    assert [each.detail for each in verdicts if each.is_bug] == []
+    assert verdicts.count("ok") >= 140
+
+
+def test_the_stored_program_and_the_printed_file_play_alike(programs):
+    for program in (each for each in programs if not each.is_flat):
+        source = print_case(codec.loads(codec.dumps(program))).source
+        assert source == print_case(program).source
+        read, live = (
+            in_eager(c.scenario) for c in (load_case(Path("a.py"), source), to_case(program))
+        )
+        names = [name for name in live if "dropout" not in name]
+        pairs = zip(
+            *(tensor_leaves([each[n] for n in names]) for each in (read, live)), strict=True
+        )
+        assert read.keys() == live.keys() and all(identical(*pair) for pair in pairs)
+
+
+@pytest.mark.parametrize("name", SNIPPETS)
+def test_a_snippet_keeps_the_shape_and_the_dtype(name):
+    x = torch.linspace(-1, 1, 6, dtype=torch.float64).view(2, 3)
+    program = replace(one_call(f"python.{name}", X), inputs=(Input("x", (x,)),))
+    out = in_eager(to_case(program).scenario)
+    shown = out.get("output 0", x)
+    assert (shown.shape, shown.dtype) == (x.shape, x.dtype) and len(out) > 1
+
+
+def test_a_gradient_may_be_anything_at_a_kink_and_nowhere_else():
+    program = one_call("aten.relu.default", x=(0.0, -1.0, 2.0))
+    assert fuzz.check(program, with_slope(lambda x: (x >= 0).float())) == "ok"
+    verdict = fuzz.check(program, with_slope(lambda x: (x > 0) * 1.001))
+    assert verdict == "mismatch" and "gradient of x" in verdict.detail
+
+
+def test_no_gradient_is_not_a_gradient_of_zeros():
+    program = one_call("aten.sin.default", blocks=["no_grad"])
+    verdict = fuzz.check(program, with_slope(torch.zeros_like))
+    assert verdict == "mismatch" and "expected None" in verdict.detail
+
+
+def test_outputs_without_a_gradient_are_unsupported():
+    def detached(module, *_):
+        return lambda x: module(x).detach()
+
+    assert fuzz.check(one_call("aten.sin.default"), detached) == "unsupported"
+
+
+def test_eager_is_held_to_finite_differences(monkeypatch):
+    program, sin = one_call("aten.sin.default"), torch.Tensor.sin
+    assert fuzz.check(program, "eager") == "ok"
+    monkeypatch.setattr(torch.Tensor, "sin", lambda x: sin(x).detach() + x - x.detach())
+    assert "finite differences" in fuzz.check(program, "eager").detail
+
+
+def test_the_masks_of_a_dropout_must_agree():
+    program = one_call("python.dropout_mask", x=[0.5] * 40)
+
+    def draws_others(module, *_):
+        return lambda x: (torch.rand(1), module(x))[1]
+
+    def redraws(module, *_):
+        def run(x):
+            second = module(x)
+            return module(x).detach() + (second - second.detach())
+
+        return run
+
+    assert fuzz.check(program, draws_others) == "ok"
+    assert "mask" in fuzz.check(program, redraws).detail
+
+
+@pytest.mark.parametrize(
+    ("file", "fault", "feature", "needs"),
+    [
+        ("backward", "gelu_approximation_forgotten", "gradients", "backward pass"),
+        ("surroundings", "same_tensor_taken_for_two", "aliases", "same tensor"),
+        ("surroundings", "flag_has_no_guard", "calls", "other flag"),
+        ("surroundings", "cond_takes_the_true_branch", "control-flow", "cond"),
+        ("surroundings", "index_is_not_checked", "errors", "eager rejects"),
+    ],
+)
+def test_a_planted_fault_is_found_and_reduced_to_what_it_needs(file, fault, feature, needs):
+    target = f"{YARDSTICK}/{file}.py:target,only={fault}"
+    ops = ["gelu", "mul", "add", "index_select", "clone", "select"]
+    features = (feature, "options", "inplace")
+    stream = Stream(Settings(ops=ops, dtypes=["float32"], features=features, max_ops=4))
+    drawn = (stream.program(1, index) for index in range(200))
+    failing = next(each for each in drawn if fuzz.check(each, target) == "mismatch")
+    small = reducer.reduce(failing, lambda each: fuzz.check(each, target) == "mismatch")
+    assert len(small.ops) <= 2 and any(needs in words for words in surroundings_of(small))
+
+
+def test_a_forward_fault_loses_its_backward_pass():
+    program = one_call(
+        "aten.tril.default", 1, x=[[1.0, 2.0], [3.0, 4.0]], acts=("gradient", "second call")
+    )
+    target = f"{YARDSTICK}/faulty.py:target,only=diagonal_ignored"
+    assert reducer.reduce(program, lambda each: fuzz.check(each, target).is_bug).is_flat
+
+
+@pytest.mark.parametrize(("slope", "is_any"), [(torch.zeros_like, True), (None, False)])
+def test_an_op_gives_way_to_a_stand_in_only_if_it_is_not_at_fault(slope, is_any):
+    target = with_slope(slope) if slope else f"{YARDSTICK}/backward.py:target"
+    program = one_call("aten.leaky_relu.default", 0.5)
+
+    def judge(batch):
+        return [fuzz.check(each, target) == "mismatch" for each in batch]
+
+    assert judge([program]) == [True]
+    assert with_stand_ins(program, judge).calls[0].name.startswith(STAND_IN) == is_any
