@@ -32,7 +32,7 @@ def model_file(path: Path) -> ModelFile | None:
     named = re.search(rf"^{MODEL_COMMENT}([^/\n]+\{SUFFIX})\r?$", head, re.MULTILINE)
     if path.suffix != ".py" or named is None:
         return None
-    target = re.search(r"^# target: (\S+)", head, re.MULTILINE)
+    target = re.search(r"^# target: (\S.*?)\s*$", head, re.MULTILINE)
     return ModelFile(path.with_name(named[1]), target[1] if target else None)
 
 

@@ -9,18 +9,19 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from itertools import count
 from typing import Any
 
 from corpus.errors import InputError, OwnFaultError
 from fuzz import targets
+from fuzz.campaign.lane import Lane, Running
 from fuzz.campaign.plan import Plan
 from fuzz.findings.finding import Finding
 from fuzz.findings.ledger import Ledger
 from fuzz.findings.store import Failure, Store
 from fuzz.steering.knowledge import Knowledge
-from fuzz.targets import Spec
+from fuzz.steering.languages import languages_for, spoken
+from fuzz.targets.target import LANGUAGES
 from fuzz.tasks.requests import (
     Batch,
     Investigate,
@@ -57,38 +58,6 @@ class Observer:
         pass
 
 
-@dataclass
-class Lane:
-    """One target's share of the campaign."""
-
-    spec: Spec
-    quota: float
-    next_index: int
-    version: str | None = None  # known once the target has been prepared
-    returned: list[range] = field(default_factory=list)  # indices that a batch did not get to
-    verdicts: Counter[str] = field(default_factory=Counter)
-    promised: int = 0  # cases in running batches
-    seconds: float = 0.0
-    optional_seconds: float = 0.0
-    batch_seconds: float = 0.0
-    turn: int | None = None  # decides the options of a batch
-
-    @property
-    def seconds_per_case(self) -> float:
-        cases = self.verdicts.total()
-        return max(self.batch_seconds / cases, 1e-3) if cases else 1.0
-
-
-@dataclass
-class Running:
-    lane: Lane
-    spec: Spec
-    indices: range = range(0)
-    failure: Failure | None = None
-    started: float = field(default_factory=time.monotonic)
-    progress: Shrinking | None = None
-
-
 class Campaign:
     def __init__(
         self, plan: Plan, store: Store, pool: Pool, observers: Sequence[Observer] = ()
@@ -109,6 +78,7 @@ class Campaign:
                 spec,
                 math.inf if plan.cases is None else (plan.cases + total - 1 - at) // total,
                 self._cursors.get(f"{self.seed} {spec}", 0),
+                languages=languages_for(spec, plan.settings),
             )
             for at, spec in enumerate(plan.specs)
         ]
@@ -119,6 +89,7 @@ class Campaign:
         self._tickets, self._started = count(), time.monotonic()
         self._mishaps = 0
         self._attempts: Counter[int] = Counter()
+        self._languages = {each.id: "" for each in self.ledger.waiting}  # of waiting failures
 
     @property
     def elapsed(self) -> float:
@@ -231,12 +202,17 @@ class Campaign:
             plan.reduce_seconds,
             plan.finite_only,
         )
-        self._submit(Running(lane, targets.parse(failure.spec), failure=failure), request)
+        spec, language = targets.parse(failure.spec), self._languages.get(failure.id, "")
+        self._submit(Running(lane, spec, failure=failure, language=language), request)
 
     def _generate(self, lane: Lane, room: float) -> None:
         plan, size = self.plan, _SMALLEST_BATCH
+        busy = [each.language for each in self.running.values() if each.lane is lane]
+        language = lane.split.next(lane.languages, busy)
         if plan.feedback:
-            size = max(size, int(BATCH_SECONDS / lane.seconds_per_case))
+            size = max(size, int(BATCH_SECONDS / lane.seconds_per_case(language)))
+            if len(lane.languages) > 1 and lane.quota < math.inf:  # leave cases for the other
+                size = min(size, math.ceil(lane.quota / 2))
         if lane.returned:
             indices = lane.returned.pop(0)
             lane.returned[:0] = [indices[int(room) :]] if len(indices) > room else []
@@ -248,12 +224,15 @@ class Campaign:
         block = indices.start // _SMALLEST_BATCH
         lane.turn = block if lane.turn is None or not plan.feedback else lane.turn + 1
         spec = lane.spec.varied(self.seed, lane.turn)
-        if plan.feedback and not lane.verdicts:
+        if not plan.feedback:  # the seed alone decides
+            language = lane.languages[block % len(lane.languages)]
+        elif not lane.verdicts:
             spec = lane.spec  # the default options need no further imports, so they answer soonest
+        spec = spec.reading(LANGUAGES[language])
         request = Batch(
             str(spec),
             plan.limits,
-            plan.settings,
+            spoken(plan.settings, language),
             self.seed,
             indices.start,
             indices.stop,
@@ -261,15 +240,15 @@ class Campaign:
             tuple(self.ledger.known(spec.target.name)),
             self._knowledge.advice(spec.variant, lane.version or "") if plan.feedback else None,
             plan.pack,
-            self._candidates(lane),
+            self._candidates(lane, language),
         )
-        self._submit(Running(lane, spec, indices), request)
+        self._submit(Running(lane, spec, indices, language=language), request)
 
-    def _candidates(self, lane: Lane) -> int:
+    def _candidates(self, lane: Lane, language: str) -> int:
         """How many programs to generate for each that is checked. A fast target takes them all."""
-        if not (self.plan.feedback and lane.verdicts.total()) or self.plan.settings.large_bytes:
+        if not (self.plan.feedback and lane.cases[language]) or self.plan.settings.large_bytes:
             return 1
-        count = int(lane.seconds_per_case / _SECONDS_PER_CANDIDATE)
+        count = int(lane.seconds_per_case(language) / _SECONDS_PER_CANDIDATE)
         return min(count, _MOST_CANDIDATES) if count >= _FEWEST_CANDIDATES else 1
 
     def _submit(self, running: Running, request: Request[Any]) -> None:
@@ -286,24 +265,31 @@ class Campaign:
         lane, seconds = running.lane, time.monotonic() - running.started
         lane.seconds += seconds
         lane.promised -= len(running.indices)
+        if running.language:
+            lane.split.spend(running.language, seconds, lane.languages)
         if running.failure and running.failure.optional:
             lane.optional_seconds += seconds
         if isinstance(news, Exception):
             self._mishap(running, news)
         elif isinstance(news, Prepared):
             lane.version = news.version
+            if not news.has_onnx and len(lane.languages) > 1:
+                lane.languages = ("torch",)
         elif isinstance(news, Tally | Investigated):
             self._mishaps = 0
             self._knowledge.count_cells(running.spec.variant, lane.version or "", news.counts)
             if isinstance(news, Tally):
                 self._checked(running, news)
             elif running.failure:
-                self._concluded(running.spec, running.failure, news)
+                self._concluded(running, running.failure, news)
+            known, waiting = self._languages, self.ledger.waiting
+            self._languages = {each.id: known.get(each.id, running.language) for each in waiting}
 
     def _checked(self, running: Running, tally: Tally) -> None:
         lane = running.lane
         lane.verdicts.update(tally.verdicts)
-        lane.batch_seconds += tally.seconds
+        lane.cases[running.language] += sum(tally.verdicts.values())
+        lane.batch_seconds[running.language] += tally.seconds
         if tally.stop < running.indices.stop and not self.plan.feedback:
             lane.returned.append(range(tally.stop, running.indices.stop))
         self._knowledge.count_triggers(running.spec.variant, tally.hits, tally.passes)
@@ -316,7 +302,8 @@ class Campaign:
                 self.ledger.count_hits(tally.hits)
                 self.ledger.add_all(running.spec, tally.failures)
 
-    def _concluded(self, spec: Spec, failure: Failure, answer: Investigated) -> None:
+    def _concluded(self, running: Running, failure: Failure, answer: Investigated) -> None:
+        spec = running.spec
         hits, it, finding, trigger = Counter(answer.hits), answer.identity, None, None
         with self.store.transaction():
             self.ledger.count_hits(hits)
@@ -333,6 +320,9 @@ class Campaign:
         hits.update([trigger] if trigger else [])
         for variant in {spec.variant, (targets.parse(it.spec) if it else spec).variant}:
             self._knowledge.count_triggers(variant, hits, {})
+        if finding and finding.is_shown:
+            is_own = finding.details.project in ("", spec.target.project)
+            running.lane.split.reward(running.language, is_targets_own=is_own)
         self._announce(finding)
 
     def _announce(self, finding: Finding | None) -> None:

@@ -154,11 +154,13 @@ def find_changes(versions: Sequence[str], fails: Callable[[str], bool | None]) -
 
 
 def _try_release(package: str, version: str, task: Check) -> Outcome:
-    problem = ""
+    target, problem = targets.parse(str(task.spec)).target, ""
+    together = (target.packages[0], *target.lockstep)
+    along = [name for name in together if name != package and package in together]
     for oldest in (False, True):
         try:
             with Worker(
-                releases.environment(package, version, oldest_dependencies=oldest)
+                releases.environment(package, version, along=along, oldest_dependencies=oldest)
             ) as worker:
                 worker.ask(Prepare(str(task.spec), task.limits, smoke_test=True))
                 return worker.ask(task).outcome

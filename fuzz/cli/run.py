@@ -29,6 +29,7 @@ from fuzz.host.files import locked
 from fuzz.oracle.verdict import VERDICTS
 from fuzz.reports.page import PAGE
 from fuzz.reports.terminal import console, print_findings, say
+from fuzz.steering.languages import languages_for
 from fuzz.workers.client import Worker
 from fuzz.workers.cluster import ClusterPool
 from fuzz.workers.pool import LocalPool, Pool
@@ -132,6 +133,8 @@ def run(
     specs = {
         str(s): s for s in (o.usable_spec(text, python or scheduler) for text in target or ["llvm"])
     }
+    for spec in specs.values():
+        languages_for(spec, settings)  # refused before a folder is made
     plan = Plan(
         specs=tuple(specs.values()),
         settings=settings,

@@ -29,6 +29,8 @@ def targets(as_json: o.Json = False) -> None:
             say(f"    {key}={_values(option)}  {option.help}")
     say("dynamo:NAME  any torch.compile backend, such as dynamo:aot_eager", style="bold")
     say("path/to/file.py:name  or package.module:name: your own function", style="bold")
+    say("onnx:path/to/file.py:name  your own function, which takes an ONNX model", style="bold")
+    say("command:npucc {model} {inputs} {outputs}  your own program, likewise", style="bold")
     say(
         "\nThe first value is the default. A campaign varies options unless you set them: "
         "tvm,frontend=onnx"

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import sysconfig
 import venv
+from collections.abc import Sequence
 from importlib import metadata
 from pathlib import Path
 
@@ -47,8 +48,10 @@ def releases(package: str) -> list[str]:
     return list({each.base_version: each.public for each in versions}.values())
 
 
-def environment(package: str, version: str, *, oldest_dependencies: bool = False) -> str:
-    """The interpreter of an environment with that release.
+def environment(
+    package: str, version: str, *, along: Sequence[str] = (), oldest_dependencies: bool = False
+) -> str:
+    """The interpreter of an environment with that release, of the packages `along` too.
 
     An old release may not work with dependencies that came after it, though it sets no upper
     bound. `oldest_dependencies` takes those that it sets a lower bound for at that bound.
@@ -62,7 +65,7 @@ def environment(package: str, version: str, *, oldest_dependencies: bool = False
     (packages / "borrowed.pth").write_text("\n".join(site.getsitepackages()) + "\n")
     if not ready.exists():
         install = ("--python", str(python), "install", "--quiet", "--only-binary", ":all:")
-        _pip(*install, f"{package}=={version}")
+        _pip(*install, *(f"{name}=={version}" for name in (package, *along)))
         if oldest_dependencies and (pins := _lower_bounds(package, packages)):
             _pip(*install, "--no-deps", *pins)
         ready.touch()

@@ -3,10 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from fuzz.targets import arrays, export, patches
-from fuzz.targets.target import Culprit, Job, Option, Options, Recipe, Subject, Suspect, stage
+from fuzz.targets.target import (
+    Culprit,
+    Job,
+    Option,
+    Options,
+    Recipe,
+    Subject,
+    Suspect,
+    Target,
+    stage,
+)
 
 # PyTorch's, so no fault of the compiler that reads the model.
 STAGE, OPTIMISE_STAGE, CHECK_STAGE = STAGES = "onnx-export", "onnx-optimise", "onnx-check"
@@ -17,6 +28,7 @@ CULPRITS = {
     OPTIMISE_STAGE: Culprit(_OPTIMISER, "pytorch", "fails in the ONNX exporter's optimiser"),
     CHECK_STAGE: Culprit(_EXPORTER, "pytorch", "is exported as an invalid ONNX model"),
 }
+IMPORTS = (*export.IMPORTS, "torch.onnx", "onnxscript.function_libs.torch_lib.ops")
 FRAMES = ("onnxscript/function_libs", "onnxscript/optimizer", "onnxscript/rewriter", "torch/onnx")
 UNSUPPORTED = (
     r"No ONNX function found|UnsupportedOperatorError|Unsupported: "
@@ -24,11 +36,12 @@ UNSUPPORTED = (
     r"|[Oo]nly .{0,60} (is|are) supported|ONNX export failed on|embedding_bag with padding_idx"
 )
 EXPORTER = Option(
-    "which of PyTorch's ONNX exporters",
+    "which of PyTorch's ONNX exporters; torchscript is deprecated, so no campaign draws it",
     ("dynamo", "torchscript"),
-    ("dynamo",) * 7 + ("torchscript",),
+    (),
     gates_ops=True,
 )
+_ERRORS = "DispatchError|ConversionError|OnnxExporterError|SymbolicValueError"
 _LEGACY_OPSET = 20
 _HUGE_BYTES = 3 << 29  # of weights, from which a model may not fit into one protobuf message
 
@@ -91,6 +104,27 @@ def suspects(options: Options, subject: Subject, more: str = "") -> list[Suspect
     """If ONNX's own evaluator is wrong about the exported model too, then the model is."""
     spec = f"onnxruntime,exporter={options['exporter']},engine=reference{more}"
     return [] if subject.is_model else [Suspect(spec, _EXPORTER, "pytorch")]
+
+
+def behind_exporter(target: Target) -> Target:
+    """A user's compiler that reads ONNX. A campaign only sends it PyTorch programs if asked to."""
+    return replace(
+        target,
+        stages=(export.STAGE, *STAGES, *target.stages),
+        reads={"aten": {}, "onnx": {}},
+        languages=("onnx",),
+        imports=("onnx",),
+        packages=("onnx", "torch"),
+        extra="onnx",
+        options={"exporter": EXPORTER},
+        # Only PyTorch's errors are read for a refusal. The user's says so by its type.
+        unsupported=rf"{export.UNSUPPORTED}|^(?:{_ERRORS}): .*(?:{UNSUPPORTED})|^UnsupportedOp",
+        frames=(*target.frames, *FRAMES, *export.FRAMES),
+        culprits=CULPRITS,
+        suspects=suspects,
+        writes_inputs=False,
+        guards="before",
+    )
 
 
 def _dynamic_axes(dynamic_shapes: Any) -> dict[str, list[int]]:

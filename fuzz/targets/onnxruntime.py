@@ -1,4 +1,4 @@
-"""ONNX Runtime's CPU provider, behind one of PyTorch's ONNX exporters."""
+"""ONNX Runtime's CPU provider, on its own or behind one of PyTorch's ONNX exporters."""
 
 from __future__ import annotations
 
@@ -59,18 +59,13 @@ def _suspects(options: Options, subject: Subject) -> list[Suspect]:
 
 TARGET = Target(
     name="onnxruntime",
-    help="ONNX Runtime on the CPU, through PyTorch's ONNX exporter",
+    help="ONNX Runtime on the CPU; PyTorch programs go through the ONNX exporter",
     stages=(export.STAGE, *onnx_export.STAGES, "build", "run"),
     recipe=lambda options, subject: onnx_export.read_by(
         partial(_reader, options, subject), options, subject
     ),
     reads={"aten": {}, "onnx": {}},
-    imports=(
-        *export.IMPORTS,
-        "torch.onnx",
-        "onnxscript.function_libs.torch_lib.ops",
-        "onnxruntime",
-    ),
+    imports=(*onnx_export.IMPORTS, "onnxruntime"),
     set_up=lambda: os.environ.update(ORT_DISABLE_TELEMETRY="1"),
     packages=("onnxruntime", "onnx", "onnxscript", "torch"),
     extra="onnxruntime",

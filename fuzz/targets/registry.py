@@ -6,7 +6,20 @@ import re
 from difflib import get_close_matches
 
 from corpus.errors import InputError
-from fuzz.targets import dynamo, eager, export, llvm, onnxruntime, plugin, tvm
+from fuzz.targets import (
+    aotinductor,
+    command,
+    dynamo,
+    eager,
+    executorch,
+    export,
+    iree,
+    llvm,
+    onnxruntime,
+    openvino,
+    plugin,
+    tvm,
+)
 from fuzz.targets.spec import Spec
 from fuzz.targets.target import Option, Target
 
@@ -17,6 +30,10 @@ BUILT_IN = {
         tvm.TARGET,
         onnxruntime.TARGET,
         dynamo.INDUCTOR,
+        openvino.TARGET,
+        executorch.TARGET,
+        iree.TARGET,
+        aotinductor.TARGET,
         export.TARGET,
         eager.TARGET,
     )
@@ -24,6 +41,10 @@ BUILT_IN = {
 
 
 def parse(text: str) -> Spec:
+    if text.lstrip().lower().startswith(command.PREFIX):
+        line, chosen = command.split_options(text.strip()[len(command.PREFIX) :])
+        target = command.target(line, chosen)
+        return Spec(target, {key: _checked(target, key, value) for key, value in chosen.items()})
     # A file's path may hold commas, so options only start after its function's name.
     file = re.match(r"(?!\w+,\s*\w+=).*?\.py:\w+\s*(?=,|$)", text, re.IGNORECASE | re.DOTALL)
     name = (file[0] if file else text.partition(",")[0]).strip()
@@ -33,7 +54,8 @@ def parse(text: str) -> Spec:
         key, equals, value = (each.strip() for each in part.partition("="))
         if not equals:
             raise InputError(f"target option {part!r} has no value: write {name},{part}=VALUE")
-        chosen[key] = _checked(target, key, value) if target.is_built_in else value
+        is_ours = target.is_built_in or key in target.options
+        chosen[key] = _checked(target, key, value) if is_ours else value
     return Spec(target, chosen)
 
 
@@ -48,7 +70,7 @@ def _find(name: str) -> Target:
     hint = f"Did you mean {close[0]}? " if close else ""
     raise InputError(
         f"unknown target {name!r}. {hint}Use one of {', '.join(BUILT_IN)}, dynamo:NAME, or your "
-        "own as path/to/file.py:name"
+        "own as path/to/file.py:name, onnx:path/to/file.py:name or command:..."
     )
 
 

@@ -65,10 +65,15 @@ class Spec:
         """Whether a PyTorch program is exported to ONNX on its way to the compiler."""
         return "onnx" in self.target.reads and self.reading("onnx").options == self.options
 
+    def as_declared(self) -> Spec:
+        """With what a user's code says of itself. This imports that code."""
+        declared = self.target.as_declared
+        return replace(self, target=declared()) if declared else self
+
     def require_installed(self) -> None:
         self.target.require()
-        exporter = {"onnx": ("onnx", "onnxscript")} if self.through_onnx else {}
-        for extra, packages in {**exporter, self.target.extra: self.target.packages}.items():
+        exporter = [("onnx", ("onnx", "onnxscript"))] * self.through_onnx
+        for extra, packages in ((self.target.extra, self.target.packages), *exporter):
             if missing := [name for name in packages if installed_version(name) is None]:
                 raise InputError(
                     f"target {self} needs {' and '.join(missing)}, which is not installed. "

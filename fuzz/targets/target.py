@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from importlib import import_module, metadata
 from typing import TYPE_CHECKING, Any
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from corpus.program import Program
 
 Options = Mapping[str, str]
+LANGUAGES = {"torch": "aten", "onnx": "onnx"}  # what users call each dialect
 _STAGE = "# stage: "
 
 
@@ -147,6 +149,18 @@ class Target:
     guards: str = "after"
     packs: bool = True
     cache_bytes: int = 0  # what a process gathers over many compiles, and is faster for keeping
+    # What a campaign generates for it. Empty stands for all that it reads, or all there is.
+    languages: tuple[str, ...] = ()
+    dtypes: tuple[str, ...] = ()
+    exclude_features: tuple[str, ...] = ()
+    narrows: bool = False  # it says that it computes 64-bit types in 32 bits
+    saturates: bool = False  # it says that integers of under 32 bits saturate, and do not wrap
+    # Finds what went wrong in a message that does not start with it.
+    reason: Callable[[str], str] | None = None
+    lockstep: tuple[str, ...] = ()  # packages that must have the first one's version
+    own_version: str = ""  # of a compiler that is no package
+    # For a user's code: imports it, and gives the target with what that code declares.
+    as_declared: Callable[[], Target] | None = None
 
     @property
     def is_built_in(self) -> bool:
@@ -154,9 +168,17 @@ class Target:
 
     @property
     def version(self) -> str:
-        return (installed_version(self.packages[0]) or "") if self.has_releases else ""
+        if not self.has_releases:
+            return self.own_version
+        return installed_version(self.packages[0]) or ""
 
     def compile(self, job: Job) -> Callable[..., Any]:
+        if self.reason is None:
+            return self._compile(job)
+        with _reason_first(self.reason):
+            return _reason_first(self.reason)(self._compile(job))
+
+    def _compile(self, job: Job) -> Callable[..., Any]:
         if self.adapter:
             return self.adapter(job)
         names = self.recipe(job.options, Subject(job.case)).follow(job)
@@ -168,7 +190,19 @@ class Target:
             import_module(module)
 
     def versions(self) -> dict[str, str | None]:
-        return {name: installed_version(name) for name in self.packages}
+        own = {self.name.rpartition("/")[2]: self.own_version} if self.own_version else {}
+        return {**own, **{name: installed_version(name) for name in self.packages}}
+
+
+@contextmanager
+def _reason_first(reason: Callable[[str], str]) -> Iterator[None]:
+    """An error's first line decides its title, and whether it is a refusal."""
+    try:
+        yield
+    except Exception as error:
+        if said := reason(str(error)):
+            error.args = (f"{said}\n\n{error}",)
+        raise
 
 
 def installed_version(package: str) -> str | None:

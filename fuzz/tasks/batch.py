@@ -7,13 +7,11 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from corpus.errors import InvalidProgramError
 from corpus.program import Program, codec
-from fuzz import targets
 from fuzz.findings.details import Failing
 from fuzz.generator.stream import Guide
 from fuzz.oracle.bench import Bench
@@ -21,10 +19,12 @@ from fuzz.oracle.verdict import Outcome
 from fuzz.steering.choice import UNSTEERED, Candidate, Chooser
 from fuzz.steering.knowledge import Advice
 from fuzz.steering.known import matches, recognise
+from fuzz.steering.languages import fitted
 from fuzz.steering.novelty import Tried
 from fuzz.steering.packing import Packer
 from fuzz.steering.support import lacking_cells
 from fuzz.tasks.drawing import Drawing
+from fuzz.tasks.prepare import prepare
 from fuzz.tasks.requests import Batch, Tally
 from fuzz.triage.title import title_of
 from fuzz.triage.traits import Site, sites
@@ -53,9 +53,9 @@ def _surveyed(travels: bool, index: int, program: Program) -> tuple[Any, list[Si
 class _Batch:
     def __init__(self, request: Batch, bench: Bench, channel: Channel) -> None:
         self.request, self.bench, self.channel = request, bench, channel
-        self.spec, self.known = targets.parse(request.spec), request.known
+        self.spec, self.known = prepare(request.spec, bench), request.known
         self.guide = _guides[self.spec.variant] if request.advice else None
-        settings = replace(request.settings, offered=self.spec.target.features)
+        settings = fitted(request.settings, self.spec.target)
         self.drawing = Drawing(settings, request.seed, self.guide)
         self.tried, advice = _tried[self.spec.variant], request.advice or Advice()
         avoided = [each for each in self.known if each.id in advice.avoid]
@@ -71,7 +71,6 @@ class _Batch:
 
     def run(self) -> Tally:
         request = self.request
-        self.bench.load(self.spec)
         waiting: dict[bool, list[Program]] = {False: [], True: []}
         index, drawn, started = request.start, self._candidates(), time.monotonic()
         while index < request.stop and len(self.failures) < (_MOST_FAILURES if self.known else 1):

@@ -9,10 +9,13 @@ import torch
 from corpus.errors import InputError
 from fuzz import targets
 from fuzz.oracle.bench import Bench, trivial_program
-from fuzz.targets import Spec
+from fuzz.targets import Spec, plugin
+from fuzz.targets.declaration import Declaration
 from fuzz.tasks.requests import Prepare, Prepared
 from fuzz.workers.sandbox import Death
 from fuzz.workers.serve import Channel
+
+_imported: set[str] = set()  # the users' targets that this worker has tried
 
 
 def run(request: Prepare, bench: Bench, channel: Channel) -> Prepared:
@@ -24,7 +27,7 @@ def run(request: Prepare, bench: Bench, channel: Channel) -> Prepared:
     for op in request.ignored_ops:
         if not _is_an_op(op):
             raise InputError(f"an ignore rule has op = {op!r}, which is no op of ATen or ONNX")
-    return Prepared(spec.target.version)
+    return Prepared(spec.target.version, find_spec("onnx") is not None)
 
 
 def _is_an_op(name: str) -> bool:
@@ -41,8 +44,14 @@ def _is_an_op(name: str) -> bool:
 def prepare(text: str, bench: Bench) -> Spec:
     spec = targets.parse(text)
     bench.load(spec)
-    if import_own := spec.target.import_own:
-        result = bench.run(lambda enter: bool(import_own()), bench.limits.seconds + 60)
-        if isinstance(result, Death):
-            raise InputError(f"importing the target {spec.target.name} ended in {result.cause}")
-    return spec
+    if (import_own := spec.target.import_own) and (name := spec.target.name) not in _imported:
+        said = bench.run(lambda enter: import_own(), bench.patience)
+        if isinstance(said, Death):
+            raise InputError(f"importing the target {name} ended in {said.cause}")
+        if isinstance(said, Declaration):
+            plugin.declared[name] = said
+            if said.warm_up:  # a sandbox has survived it, and each later fork is to start warm
+                import_own()
+        bench.reset()
+        _imported.add(name)
+    return targets.parse(text)

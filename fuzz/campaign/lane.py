@@ -1,0 +1,47 @@
+"""What a campaign keeps track of for each target, and for each task that a worker has."""
+
+from __future__ import annotations
+
+import time
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+
+from fuzz.findings.store import Failure
+from fuzz.steering.languages import Split
+from fuzz.targets import Spec
+from fuzz.tasks.requests import Shrinking
+
+
+@dataclass
+class Lane:
+    """One target's share of the campaign."""
+
+    spec: Spec
+    quota: float
+    next_index: int
+    version: str | None = None  # known once the target has been prepared
+    returned: list[range] = field(default_factory=list)  # indices that a batch did not get to
+    verdicts: Counter[str] = field(default_factory=Counter)
+    promised: int = 0  # cases in running batches
+    seconds: float = 0.0
+    optional_seconds: float = 0.0
+    turn: int | None = None  # decides the options of a batch
+    languages: tuple[str, ...] = ("torch",)
+    split: Split = field(default_factory=Split)
+    cases: Counter[str] = field(default_factory=Counter)  # for each language
+    batch_seconds: dict[str, float] = field(default_factory=lambda: defaultdict(float))
+
+    def seconds_per_case(self, language: str) -> float:
+        cases = self.cases[language]
+        return max(self.batch_seconds[language] / cases, 1e-3) if cases else 1.0
+
+
+@dataclass
+class Running:
+    lane: Lane
+    spec: Spec
+    indices: range = range(0)
+    failure: Failure | None = None
+    started: float = field(default_factory=time.monotonic)
+    progress: Shrinking | None = None
+    language: str = ""  # unknown for a failure that an earlier run has left
