@@ -17,6 +17,7 @@ from corpus.program.edit import observe
 _SIZES = frozenset(["shape", "split", "sizes", "size", "output_shape", "image_shape", "limit"])
 _SETTINGS = _SIZES | {"axes", "axis", "starts", "ends", "steps", "pads", "repeats", "K", "k"}
 _SETTINGS |= {"scales", "roi", "depth", "values", "block_shape", "start", "delta"}
+_CHOOSING = frozenset(["condition", "cond", "M", "position", "training_mode", "sequence_lens"])
 # Their results hold only values that their first operand held, or for Concat any operand.
 _PASS_ON = frozenset(
     """Identity Cast Reshape Flatten Squeeze Unsqueeze Transpose Expand Tile Slice Split Concat
@@ -34,6 +35,34 @@ def schema_of(op: str) -> onnx.defs.OpSchema | None:
         return onnx.defs.get_schema(op.split(".")[1], nodes.opsets_of(op)[domain], domain)
     except onnx.defs.SchemaError:
         return None
+
+
+def parameters(call: Call) -> list[Any]:
+    """The formal parameter of each operand. A variadic one stands for all the rest."""
+    declared = schema.inputs if (schema := schema_of(call.op)) else []
+    return [declared[min(at, len(declared) - 1)] for at in range(len(call.args)) if declared]
+
+
+def is_optional(parameter: Any) -> bool:
+    return bool(parameter.option == onnx.defs.OpSchema.FormalParameterOption.Optional)
+
+
+def is_data(call: Call, parameter: Any) -> bool:
+    """Whether its dtype is one that the op computes in, unlike that of a mask or an index."""
+    if call.operator in ("Range", "OneHot"):
+        return parameter.name in ("start", "values")
+    is_position = parameter.name in _SETTINGS or parameter.type_str in ("Tind", "tensor(int64)")
+    return not (is_position or parameter.name in _CHOOSING or call.operator == "ConstantOfShape")
+
+
+def default_of(attribute: Any) -> Any:
+    """In the form in which a call holds it. None if the schema gives none."""
+    if not attribute.default_value.type:
+        return None
+    value = onnx.helper.get_attribute_value(attribute.default_value)
+    items = value if isinstance(value, list) else [value]
+    plain = tuple(each.decode() if isinstance(each, bytes) else each for each in items)
+    return plain if isinstance(value, list) else plain[0]
 
 
 def _named(program: Program) -> Iterator[tuple[str, str]]:
