@@ -113,7 +113,7 @@ class Bench:
                 sandbox.start(partial(judge_program, program, spec), inherit=True)
             else:
                 sandbox.start(partial(_judge_stored, codec.dumps(program), str(spec)))
-        outcomes, times = [], self._times[spec.target.name + spec.variant]
+        outcomes, times = [], self._times[f"{spec.variant} {programs[0].is_onnx}"]
         for sandbox, program in pairs:
             size = _size(program)
             seconds = self.limits.seconds * min(size, _MOST_SIZE)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 import torch
@@ -24,6 +24,7 @@ from fuzz.oracle import signature
 from fuzz.oracle.compare import compare, is_number
 from fuzz.oracle.envelope import Envelope
 from fuzz.oracle.isolate import float64_part, in_doubt
+from fuzz.oracle.narrowing import as_documented
 from fuzz.oracle.observations import (
     BUFFER,
     INPUT,
@@ -61,9 +62,15 @@ def judge(
     case: Case, spec: Spec, enter: Callable[[str], None], program: Program | None = None
 ) -> Outcome:
     """`enter` hears of each stage as it begins, so that a watcher knows where a process died."""
+    spec = spec.as_declared()
     with torch.no_grad():
         outcome, doubts = _judge_whole(case, spec, enter, program)
-        if outcome.is_bug or not doubts or case.onnx is not None:
+        if outcome.is_bug and case.onnx is not None and program is not None:
+            from fuzz.oracle.witness import witnessed
+
+            enter(EAGER)  # a witness that dies says nothing about the target
+            return witnessed(outcome, program, _as_witness)
+        if outcome.is_bug or not doubts or case.onnx is not None or spec.target.narrows:
             return outcome
         try:
             part = float64_part(program or capture(case), doubts)
@@ -73,6 +80,10 @@ def judge(
     if alone.signature != WRONG_VALUES:
         return outcome
     return replace(alone, detail=f"its float64 ops on their own, {alone.detail}", isolated=doubts)
+
+
+def _as_witness(program: Program, spec: Spec) -> Outcome:
+    return _judge_whole(program.dialect.to_case(program), spec, lambda stage: None, program)[0]
 
 
 def _judge_whole(
@@ -199,7 +210,7 @@ class _Trial:
         return actual
 
     def _judged(self, binding: int, expected: Observations, got: Observations | Outcome) -> Outcome:
-        envelope = cache(partial(self._envelope, binding, expected))
+        envelope = cache(lambda: as_documented(self._envelope(binding, expected), self.spec.target))
         if isinstance(got, Outcome):
             if got.is_bug and got.stage == "run" and _may_break(envelope):
                 return Outcome("unstable", "whether the program runs depends on rounding")

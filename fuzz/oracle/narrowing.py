@@ -23,13 +23,13 @@ def as_documented(envelope: Envelope, target: Target) -> Envelope:
     """Float64 is judged as float32. Nothing is judged once an integer has left the range."""
     if not (target.narrows or target.saturates):
         return envelope
-    is_beyond = _leaves_the_range(envelope.program, envelope.binding, target)
+    is_beyond = _leaves_the_range(envelope._program, envelope._binding, target)
     for band in envelope.bands.values():
         band.shapeless |= is_beyond
         if target.narrows and band.eager.dtype == torch.float64:
             band.add(band.eager.float())
     if target.narrows:
-        envelope.seen.update({name: _narrow(each) for name, each in envelope.seen.items()})
+        envelope._seen.update({name: _narrow(each) for name, each in envelope._seen.items()})
     return envelope
 
 

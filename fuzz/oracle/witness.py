@@ -87,7 +87,9 @@ def _alone(
             return ref
         held = Input(f"operand{len(inputs)}", (value,))
         is_setting = ref.name in settings and bool(inputs)
-        return Ref(inputs.setdefault(ref, replace(held, role="buffer") if is_setting else held).name)
+        return Ref(
+            inputs.setdefault(ref, replace(held, role="buffer") if is_setting else held).name
+        )
 
     last = call.map_refs(take)
     return Program(tuple(inputs.values()), (*kept.values(), last), outputs)

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from corpus.program import codec
-from fuzz import targets
 from fuzz.findings.store import DATA_NAME
 from fuzz.oracle.bench import Bench
 from fuzz.steering.known import recognise
+from fuzz.tasks.prepare import prepare
 from fuzz.tasks.requests import Investigate, Investigated, Shrinking
 from fuzz.triage.diagnosis import conclude
 from fuzz.triage.investigation import Investigation
@@ -15,7 +15,7 @@ from fuzz.workers.serve import Channel
 
 
 def run(request: Investigate, bench: Bench, channel: Channel) -> Investigated:
-    spec, program = targets.parse(request.spec), codec.loads(request.program)
+    spec, program = prepare(request.spec, bench), codec.loads(request.program)
     hits, rest = recognise(program, request.outcome, request.known, lambda p: bench.check(p, spec))
     if rest is None:
         return Investigated(tuple(hits))

@@ -78,6 +78,10 @@ def _argument_traits(
     call: Call, args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> tuple[set[str], list[torch.Tensor]]:
     """The traits of the arguments, and the tensors among them that hold data, not positions."""
+    if call.namespace == "onnx":
+        from fuzz.triage.model_traits import node_traits
+
+        return node_traits(call, args)
     traits: set[str] = set()
     data: list[torch.Tensor] = []
     declared = schema.named_args(call)

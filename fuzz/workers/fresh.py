@@ -24,6 +24,7 @@ _INTERPRETER = """
 import ctypes, importlib, os, sys, tempfile, traceback, types
 answers = os.fdopen(os.dup(1), "w", buffering=1)
 os.dup2(2, 1)
+sys.modules["openvino_telemetry"] = None  # or to import OpenVINO would send telemetry
 def load(names):
     for name in names:
         try:

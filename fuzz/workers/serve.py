@@ -50,6 +50,7 @@ def serve(handle: Callable[[Any, Channel], object]) -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     os.environ.update(ONE_THREAD | _NO_TELEMETRY)
+    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]  # its only switch
     family.adopt_orphans()
     sys.dont_write_bytecode = True  # no litter beside a user's files
     warnings.simplefilter("ignore")
