@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import secrets
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
 from fuzz.cli import options as o
+from fuzz.generator.onnx import is_onnx_name
 from fuzz.reports.terminal import say
 from fuzz.tasks.requests import Generate, Generated
 from fuzz.workers.pool import LocalPool
@@ -33,7 +35,7 @@ def gen(
     max_ops: o.MaxOps = None,
     max_elements: o.MaxElements = None,
 ) -> None:
-    """Write generated programs as case files."""
+    """Write generated programs as case files, or ONNX models as .onnx files."""
     settings = o.generator_settings(
         ops=ops,
         exclude_ops=exclude_ops,
@@ -46,6 +48,8 @@ def gen(
         max_ops=max_ops,
         max_elements=max_elements,
     )
+    if settings.ops and not language and all(map(is_onnx_name, settings.ops)):
+        settings = replace(settings, language="onnx")
     seed = secrets.randbelow(1 << 31) if seed is None else seed
     starts, operators = range(0, count, _CHUNK), set[str]()
     crashes: dict[str, str] = {}

@@ -28,6 +28,9 @@ class Guide:
     def forbids(self, operator: str) -> bool:
         return self._weights.get((operator, None)) == 0
 
+    def odds_of(self, operator: str) -> float:
+        return self._weights.get((operator, None), 1)
+
     def odds(self, call: Call, operands: Sequence[Value]) -> float:
         name = operator_name(call.op)
         data = operands[1:] if name == "where" else operands

@@ -73,10 +73,11 @@ class Settings:
             raise InputError(
                 f"min_ops ({self.min_ops}) is above max_ops ({self.max_ops}): raise max_ops"
             )
+        check_names("language", filter(None, [self.language]), ("torch", "onnx"))
         check_names("dtype", self.dtypes, DTYPES)
         named = self.features + self.exclude_features + self.with_features
-        check_names("feature", named, _ALL_FEATURES)
-        if self.features and not self.allowed_features:
+        check_names("feature", named, _ALL_FEATURES | {"control-flow": ""})
+        if self.features and not {*self.features, *self.with_features} - {*self.exclude_features}:
             raise InputError("every feature asked for is also excluded: drop it from one list")
         if "autocast" in self.features and not self.autocast_dtypes:
             raise InputError("autocast needs float16 or bfloat16: add one of them to the dtypes")

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from corpus.program import Program
 from fuzz.generator.choices import Choices
-from fuzz.generator.grow import generate, plan
 from fuzz.generator.settings import Settings
+from fuzz.generator.stream import maker
 from fuzz.host.namespaces import OURS
 
 T = TypeVar("T")
@@ -28,11 +28,12 @@ def programs(
     min_ops: int = 1,
     max_ops: int = Settings.max_ops,
     max_elements: int = Settings.max_elements,
+    language: str = "torch",
 ) -> st.SearchStrategy[Program]:
     """Programs that run in eager PyTorch. They shrink toward few ops on small float32 tensors.
 
     An empty `ops`, `dtypes` or `features` allows all. `max_elements` bounds each tensor.
-    Hypothesis shows a failing program as a case file.
+    Hypothesis shows a failing program as a case file. With `language="onnx"` they are ONNX models.
     """
     names: dict[str, Any] = {
         "ops": ops,
@@ -43,12 +44,12 @@ def programs(
     }
     names |= {"min_ops": min_ops, "max_ops": max_ops, "max_elements": max_elements}
     with OURS.active():  # the user may have a `corpus` of their own
-        checked = plan(Settings(**names))
+        make = maker(Settings(**names, language=language))
 
     @st.composite
     def program(draw: st.DrawFn) -> Program:
         with OURS.active():
-            return _Shown(**vars(generate(_Drawn(draw), checked)))
+            return _Shown(**vars(make(_Drawn(draw))))
 
     return program()
 

@@ -18,14 +18,8 @@ _PRIOR_SECONDS = 30.0  # each language starts as if it had found one bug in this
 _EXPORTERS_WORTH = 0.25  # a bug in PyTorch is not what this target's campaign was run for
 
 
-def require_language(language: str) -> None:
-    if language and language not in LANGUAGES:
-        raise InputError(f"unknown language {language!r}: choose from {', '.join(LANGUAGES)}")
-
-
 def languages_for(spec: Spec, settings: Settings) -> tuple[str, ...]:
     """Those that the target reads and that can hold all that was asked for. At least one."""
-    require_language(settings.language)
     if settings.language:
         spec.reading(LANGUAGES[settings.language])
         if settings.language == "onnx" and (clash := _against_onnx(spec)):

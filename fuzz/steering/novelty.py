@@ -7,12 +7,15 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from itertools import combinations
+from typing import Any
 
 from corpus.program import Program
 from corpus.program.dtypes import DTYPE_TRAITS
 from fuzz.generator import ops  # noqa: F401  (importing it fills the table)
+from fuzz.generator.onnx import is_onnx_name
 from fuzz.generator.table import CORE, RARE, TABLE, operator_name
 from fuzz.triage.traits import Site
 
@@ -59,8 +62,17 @@ class Tried:
         self._times.update({each for each, _ in _combinations(program, found)})
 
 
+@cache
+def _table(is_onnx: bool) -> Mapping[str, Any]:
+    if not is_onnx:
+        return TABLE
+    from fuzz.generator.onnx import grow
+
+    return grow.TABLE
+
+
 def _weight(site: Site) -> int:
-    entry = TABLE.get(operator_name(site.op))
+    entry = _table(is_onnx_name(site.op)).get(operator_name(site.op))
     return min(entry.weight, CORE) if entry else RARE
 
 

@@ -6,20 +6,26 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+import torch
+
 from corpus.errors import InvalidProgramError
-from corpus.program import Program, Ref
+from corpus.program import Call, Input, Program, Ref
 from corpus.program.eager import evaluate, tensors_in
 from corpus.program.edit import cut, prune
+from fuzz.generator.onnx import opset_name
 from fuzz.oracle.verdict import Outcome
 from fuzz.triage.traits import Site
 
 _MOST_HINTS = 3
+_WIDELY_READ_OPSET = 13
 
 
 def lacking_cells(
     program: Program, found: Sequence[Site], outcome: Outcome, check: Callable[[Program], Outcome]
 ) -> set[tuple[str, str]]:
     """The ops and dtypes that were refused. An op that is refused by name has the dtype ""."""
+    if program.is_onnx and _refuses_the_opset(opset_of(program), outcome, check):
+        return {(opset_name(opset_of(program)), "")}
     # A name in the message is only a hint: a refused op may be made of others that the program
     # calls too. So the op must be refused on its own as well.
     words = set(
@@ -44,10 +50,30 @@ def lacking_cells(
     return {(site.op, site.dtype) for site in _bisect(program, found, outcome, check)}
 
 
+def opset_of(program: Program) -> int:
+    """0 for a PyTorch program."""
+    return int(program.calls[0].op.split(".")[2]) if program.is_onnx else 0
+
+
+def _refuses_the_opset(opset: int, outcome: Outcome, check: Callable[[Program], Outcome]) -> bool:
+    """Whether it says the same of the simplest model, but not of that in a usual opset."""
+    if not re.search(rf"\b{opset}\b|version|opset", outcome.detail, re.IGNORECASE):
+        return False
+    now, then = (check(_sum_of_two(each)) for each in (opset, _WIDELY_READ_OPSET))
+    return now.signature == outcome.signature and then.verdict == "ok"
+
+
+def _sum_of_two(opset: int) -> Program:
+    call = Call("y", f"onnx.Add.{opset}", (Ref("a"), Ref("b")))
+    return Program(tuple(Input(name, (torch.ones(2),)) for name in "ab"), (call,), (Ref("y"),))
+
+
 def _alone(program: Program, site: Site) -> Program | None:
     value = evaluate(program).values[site.name]
     items = [None] if hasattr(value, "shape") else range(len(tensors_in(value)))
     whole = replace(program, outputs=tuple(Ref(site.name, item) for item in items))
+    if not whole.outputs:  # it makes a sequence
+        return None
     try:
         return cut(whole, {call.name for call in program.ops} - {site.name})
     except InvalidProgramError:

@@ -22,7 +22,7 @@ from fuzz.steering.known import matches, recognise
 from fuzz.steering.languages import fitted
 from fuzz.steering.novelty import Tried
 from fuzz.steering.packing import Packer
-from fuzz.steering.support import lacking_cells
+from fuzz.steering.support import lacking_cells, opset_of
 from fuzz.tasks.drawing import Drawing
 from fuzz.tasks.prepare import prepare
 from fuzz.tasks.requests import Batch, Tally
@@ -35,7 +35,7 @@ _MOST_FAILURES = 2  # hand new ones in soon, so that the next programs can avoid
 _PASSED, _FAILED, _LACKING = range(3)
 
 # What a worker learns lasts from one batch to the next.
-_packers: dict[tuple[str, bool], Packer] = defaultdict(Packer)
+_packers: dict[tuple[str, bool, bool], Packer] = defaultdict(Packer)
 _guides: dict[str, Guide] = defaultdict(Guide)
 _tried: dict[str, Tried] = defaultdict(Tried)
 
@@ -71,7 +71,7 @@ class _Batch:
 
     def run(self) -> Tally:
         request = self.request
-        waiting: dict[bool, list[Program]] = {False: [], True: []}
+        waiting: dict[tuple[bool, int], list[Program]] = defaultdict(list)
         index, drawn, started = request.start, self._candidates(), time.monotonic()
         while index < request.stop and len(self.failures) < (_MOST_FAILURES if self.known else 1):
             if index > request.start and time.monotonic() - started > request.seconds:
@@ -83,7 +83,7 @@ class _Batch:
                 self.verdicts["invalid"] += 1
             elif chosen := self.chooser.choose(candidates, steers):
                 program, self.sites[chosen[0]] = chosen
-                pack = waiting[program.is_dynamic] if program.is_flat else []
+                pack = waiting[program.is_dynamic, opset_of(program)] if program.is_flat else []
                 pack.append(program)
                 if not program.is_flat or len(pack) >= self._pack_size(program):
                     self._check(pack)
@@ -115,7 +115,10 @@ class _Batch:
     def _pack_size(self, program: Program) -> int:
         if self.request.pack or not self.spec.target.packs or self.request.settings.large_bytes:
             return self.request.pack or 1
-        return _packers[self.spec.variant, program.is_dynamic].size()
+        return self._packer(program).size()
+
+    def _packer(self, program: Program) -> Packer:
+        return _packers[self.spec.variant, program.is_dynamic, program.is_onnx]
 
     def _check_one(self, program: Program) -> Outcome:
         return self.bench.check(program, self.spec)
@@ -123,7 +126,7 @@ class _Batch:
     def _check(self, pack: list[Program]) -> None:
         if not pack:
             return
-        packer = _packers[self.spec.variant, pack[0].is_dynamic]
+        packer = self._packer(pack[0])
         results = packer.check(pack, lambda each: (self._check_one(each), self.bench.last_seconds))
         for program, outcome, is_case in results:
             if is_case:

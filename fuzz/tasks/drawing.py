@@ -45,7 +45,8 @@ class Drawing:
             if not isinstance(result := bench.in_eager(work), Death):
                 return list(result)
             index, other = keys[at := int(result.stage or 0)]
-            self._look_into(index, other, bench)
+            if self.settings.language != "onnx":  # ONNX's evaluator is no compiler under test
+                self._look_into(index, other, bench)
             keys[at] = index, other + _INSTEAD
         raise InputError(f"eager PyTorch keeps dying ({result.cause}). Leave out ops or dtypes")
 

@@ -36,6 +36,10 @@ def _save(path: Path, printed: Printed) -> None:
 
 def _write(folder: Path, seed: int, is_large: bool, index: int, program: Program) -> set[str]:
     stem, doc = f"case_{index:05}", f"Program {index} of seed {seed}."
+    if program.is_onnx:
+        model = program.dialect.print(program).data  # it keeps the inputs too
+        write_atomically(require_free(folder / f"{stem}.onnx"), model or b"")
+        return {call.operator for call in program.calls}
     data_name = f"{stem}.data" if is_large else None
     _save(folder / f"{stem}.py", print_case(program, doc=doc, data_name=data_name))
     return {operator_name(call.op) for call in program.ops}

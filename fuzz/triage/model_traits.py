@@ -23,6 +23,12 @@ _NEGATIVE = {
 _PLAIN = frozenset(["axis", "axes", "kernel_shape", "perm", "value", "num_outputs", "split"])
 
 
+def versioned(call: Call) -> str:
+    """The operator with the opset that last changed it, such as `Slice.13`."""
+    schema = operands.schema_of(call.op)
+    return f"{call.operator}.{schema.since_version}" if schema else call.op.partition(".")[2]
+
+
 def node_traits(call: Call, args: tuple[Any, ...]) -> tuple[set[str], list[torch.Tensor]]:
     """The traits, and the operands that hold data, not positions or settings."""
     if (schema := operands.schema_of(call.op)) is None:

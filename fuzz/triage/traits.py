@@ -64,6 +64,7 @@ def sites(program: Program) -> list[Site]:
         traits.update(trait for each in data for trait in traits_of(each.dtype))
         dtype = dtype_name(data[0].dtype) if data else ""
         op, operator = call.op.partition(".")[2].removesuffix(".default"), plain_name(call.operator)
+        op = _versioned(call) if call.namespace == "onnx" else op
         takes_float = any(isinstance(arg, float) for arg in schema.named_args(call).values())
         kind, row = _kind(call, data), data[0].shape[-1] if data and data[0].dim() else 1
         known, held = facts(call.op), frozenset(traits)
@@ -72,6 +73,12 @@ def sites(program: Program) -> list[Site]:
 
     evaluate(program, 0, step)
     return found
+
+
+def _versioned(call: Call) -> str:
+    from fuzz.triage.model_traits import versioned
+
+    return versioned(call)
 
 
 def _argument_traits(
