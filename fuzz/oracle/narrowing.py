@@ -20,7 +20,7 @@ _INT32 = torch.iinfo(torch.int32)
 
 
 def as_documented(envelope: Envelope, target: Target) -> Envelope:
-    """Float64 is judged as float32. Nothing is judged once an integer has left the range."""
+    """Float64 is judged as float32. Nothing is judged once a value has left the range."""
     if not (target.narrows or target.saturates):
         return envelope
     is_beyond = _leaves_the_range(envelope._program, envelope._binding, target)
@@ -47,9 +47,9 @@ def _leaves_the_range(program: Program, binding: int, target: Target) -> bool:
         nonlocal found
         wide = _in_int64(call, args, kwargs) if target.saturates else []
         data = _data(call, args)
-        found |= target.narrows and any(map(_exceeds_int32, data))  # before a write changes them
+        found |= target.narrows and any(map(_exceeds_32_bits, data))  # before a write changes them
         results = tensors_in(result := execute(call, args, kwargs))
-        found |= target.narrows and any(map(_exceeds_int32, results))
+        found |= target.narrows and any(map(_exceeds_32_bits, results))
         found |= any(
             own.dtype in _SMALL and own.shape == true.shape and bool((own.long() != true).any())
             for own, true in zip(results, wide, strict=False)
@@ -67,8 +67,10 @@ def _data(call: Call, args: tuple[Any, ...]) -> list[Any]:
     return [*tensors_in(args), *(each for each in args if type(each) is int)]
 
 
-def _exceeds_int32(value: Any) -> bool:
+def _exceeds_32_bits(value: Any) -> bool:
     value = torch.as_tensor(value)
+    if value.dtype == torch.float64:
+        return bool((value.abs() > torch.finfo(torch.float32).max).any())
     if value.dtype != torch.int64:
         return False
     return bool(((value < _INT32.min) | (value > _INT32.max)).any())

@@ -44,7 +44,8 @@ def run(*arrays):
         done = subprocess.run(words, input="", capture_output=True, text=True, errors="replace")
         said = (done.stderr.strip() or done.stdout.strip())[-4000:]
         last = said.rpartition("\\n")[2]
-        if done.returncode == {status} or done.returncode and last.startswith("NotImplementedError"):
+        raised = done.returncode and last.startswith("NotImplementedError")
+        if done.returncode == {status} or raised:
             raise NotImplementedError(last)
         if done.returncode < 0:
             raise RuntimeError(f"{{signal.strsignal(-done.returncode)}}: {{last}}\\n\\n{{said}}")

@@ -17,6 +17,7 @@ _NO_BFLOAT16 = (
     "if any(e.element_type == ov.Type.bf16 for e in (*converted.inputs, *converted.outputs)):",
     '    raise NotImplementedError("bfloat16 inputs and outputs, which NumPy cannot hold")',
 )
+_EXACT = '"INFERENCE_PRECISION_HINT": "f32", "EXECUTION_MODE_HINT": "ACCURACY"'
 _EVALUATED = (
     "",
     "def run(*arrays):",
@@ -49,7 +50,7 @@ def _running(options: Options, subject: Subject, importing: list[str]) -> Recipe
         return Recipe(IMPORTS, [*lines, *_EVALUATED])
     threads = ', "INFERENCE_NUM_THREADS": 1, "ENABLE_CPU_PINNING": False' * (not subject.printed)
     lines += [
-        f'settings = {{"INFERENCE_PRECISION_HINT": "f32", "EXECUTION_MODE_HINT": "ACCURACY"{threads}}}',
+        f"settings = {{{_EXACT}{threads}}}",
         'built = ov.Core().compile_model(converted, "CPU", settings)',
         "",
         "def run(*arrays):",

@@ -16,6 +16,8 @@ from fuzz.generator.onnx.table import COMMON, CORE, op, pattern
 
 _BYTES = (torch.uint8, torch.int8)
 _SCALES = (0.125, 0.0625, 0.25, 0.03125, 0.5, 0.05, 0.02, 1.0)
+# A fused kernel may round a tie the other way, so no two of these have a simple ratio.
+_CALIBRATED = (0.0471, 0.0213, 0.1187, 0.3313, 0.0079)
 # x86 without VNNI adds pairs of 8-bit products in 16 bits, so runtimes ask for weights of 7 bits.
 _SEVEN_BITS = Domain(-63, 63)
 _BETWEEN = """Relu Transpose Reshape MaxPool Sigmoid Softmax Clip Slice Gather Unsqueeze Squeeze
@@ -26,7 +28,11 @@ def _grid(g: Draw, dtype: torch.dtype | None = None) -> tuple[Value, Value]:
     """A scale and a zero point."""
     dtype = dtype or g.pick([each for each in _BYTES if each in g.style.dtypes])
     zero = g.pick((0, 3, -128, -5, 127) if dtype.is_signed else (128, 0, 120, 3, 255))
-    return g.constant(g.pick(_SCALES), torch.float32), g.constant(zero, dtype)
+    return g.constant(_scale(g), torch.float32), g.constant(zero, dtype)
+
+
+def _scale(g: Draw) -> float:
+    return g.pick(_CALIBRATED if g.in_pattern else _SCALES)
 
 
 def _per_axis(g: Draw, name: str, x: Value, dtype: torch.dtype) -> dict[str, Any]:
@@ -38,7 +44,7 @@ def _per_axis(g: Draw, name: str, x: Value, dtype: torch.dtype) -> dict[str, Any
     axis = g.axis(x.rank)
     count = x.size(axis)
     require(0 < count <= 8)
-    scales = g.constant([g.pick(_SCALES) for _ in range(count)], torch.float32)
+    scales = g.constant([_scale(g) for _ in range(count)], torch.float32)
     zeros = g.constant([g.integer(0, 9) for _ in range(count)], dtype)
     return {scale_name: scales, zero_name: zeros, "axis": axis}
 
@@ -94,8 +100,11 @@ def _product(g: Draw, name: str, x: Value, weight: Value, moves: dict[str, Any])
     if name.endswith("Integer"):
         zeros = [g.maybe(lambda: g.constant(g.integer(0, 9), x.dtype), 0.7) for _ in range(2)]
         return g.node(name, x, weight, *zeros, **moves)
-    scale, zero = g.constant(g.pick(_SCALES), torch.float32), g.constant(0, x.dtype)
-    given = (x, *_grid(g, x.dtype), weight, scale, zero, *_grid(g, x.dtype))
+    # The sums are divided by an odd number, so that none is a tie.
+    sizes = (0.25, 0.125, g.pick((3, 15, 63, 127)) / 32)
+    scales = [g.constant(size, torch.float32) for size in sizes]
+    zeros = [g.constant(zero, x.dtype) for zero in (g.integer(0, 9), 0, g.pick((0, 3, 120)))]
+    given = (x, scales[0], zeros[0], weight, scales[1], zeros[1], scales[2], zeros[2])
     return g.node(name, *given, **moves)
 
 

@@ -16,17 +16,18 @@ from fuzz.generator.onnx.table import CORE, TABLE, pattern
 
 _CHAINS = """Relu Clip, Clip Relu, Max Min, Min Max, Neg Relu, Abs Relu, Relu Abs, Exp Log, Log Exp,
     Sqrt Pow, Pow Sqrt, Sqrt Reciprocal, Softmax Log, Softmax ArgMax, Squeeze Unsqueeze,
-    Unsqueeze Squeeze, Reshape Transpose Reshape, Flatten Gemm, Reshape MatMul Reshape, Concat Slice,
-    Concat Gather, Concat Split, Pad Slice, Slice Pad, Expand Add, Expand ReduceSum, Tile Slice,
-    Shape Gather, Shape Slice, Shape ReduceProd, Reshape Shape, Transpose Shape, Mul Add, Add Mul,
-    Add Sub, Mul Div, Div Mul, Neg Add, Add Relu, Add Softmax, Mul Softmax, Mul ReduceSum,
-    Neg ReduceMax, Mul ReduceMax, Relu MaxPool, Mul MaxPool, Less Not, Greater Not, Equal Not,
-    Greater Cast, Cast Add Cast, Cast MatMul Cast, Cast Greater, Floor Cast, ReduceSum Div,
-    ReduceMean Squeeze, ReduceSum Unsqueeze, Identity Relu, Dropout Add, BatchNormalization Relu,
-    BatchNormalization Mul, BatchNormalization Conv, Unsqueeze Gather, Unsqueeze Concat"""
-_REPEATED = """Transpose Reshape Slice Cast Clip Transpose Reshape Slice Cast Pad Add Mul Sub Div Neg
-    Not Relu LeakyRelu Concat Squeeze Unsqueeze Expand Tile Gather ReduceSum ReduceMean ReduceMax
-    Softmax Pow Reciprocal Abs Max Min Flatten MatMul Conv"""
+    Unsqueeze Squeeze, Reshape Transpose Reshape, Flatten Gemm, Reshape MatMul Reshape,
+    Concat Slice, Concat Gather, Concat Split, Pad Slice, Slice Pad, Expand Add, Expand ReduceSum,
+    Tile Slice, Shape Gather, Shape Slice, Shape ReduceProd, Reshape Shape, Transpose Shape,
+    Mul Add, Add Mul, Add Sub, Mul Div, Div Mul, Neg Add, Add Relu, Add Softmax, Mul Softmax,
+    Mul ReduceSum, Neg ReduceMax, Mul ReduceMax, Relu MaxPool, Mul MaxPool, Less Not, Greater Not,
+    Equal Not, Greater Cast, Cast Add Cast, Cast MatMul Cast, Cast Greater, Floor Cast,
+    ReduceSum Div, ReduceMean Squeeze, ReduceSum Unsqueeze, Identity Relu, Dropout Add,
+    BatchNormalization Relu, BatchNormalization Mul, BatchNormalization Conv, Unsqueeze Gather,
+    Unsqueeze Concat"""
+_REPEATED = """Transpose Reshape Slice Cast Clip Transpose Reshape Slice Cast Pad Add Mul Sub Div
+    Neg Not Relu LeakyRelu Concat Squeeze Unsqueeze Expand Tile Gather ReduceSum ReduceMean
+    ReduceMax Softmax Pow Reciprocal Abs Max Min Flatten MatMul Conv"""
 _WITH_AXES = """Add Relu Softmax ReduceSum ReduceMean ReduceMax Concat Slice Pad Split Squeeze
     Unsqueeze Gather ArgMax Tile Mul Where Reshape Flatten Shape Cast Clip CumSum TopK Resize Expand
     MatMul Gemm MaxPool Conv PRelu LogSoftmax QuantizeLinear LayerNormalization"""

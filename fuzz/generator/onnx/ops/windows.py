@@ -91,7 +91,9 @@ def pool(g: Draw, name: str) -> Value:
     (kernel, moves), options = window(g, name, x, is_pool=True), g.options(name)
     if "auto_pad" in moves or _starts_in_the_padding(x, kernel, moves):
         options.pop("ceil_mode", None)
-    outputs = 2 if name == "MaxPool" and g.on("options", 0.15) else 1
+    # Without a stride, the evaluator counts indices in a way of its own.
+    has_stride = max(moves["strides"] or [1]) > 1
+    outputs = 2 if name == "MaxPool" and has_stride and g.on("options", 0.3) else 1
     return g.nodes(name, outputs, x, kernel_shape=kernel, **moves, **options)[0]
 
 
@@ -131,10 +133,8 @@ def lrn(g: Draw, name: str) -> Value:
 @op("Resize", CORE // 2)
 def resize(g: Draw, name: str) -> Value:
     x = image(g, name, (4, 3), 32)
-    modes = [
-        "nearest",
-        *["linear", "linear", *["cubic"] * (x.rank == 4)] * x.dtype.is_floating_point,
-    ]
+    smooth = ["linear", "linear", *["cubic"] * (x.rank == 4)]
+    modes = ["nearest", *smooth * x.dtype.is_floating_point]
     mode, options = g.maybe(lambda: g.pick(modes), 0.8), g.options(name)
     if mode != "cubic":
         options = {key: value for key, value in options.items() if key == "nearest_mode"}
@@ -164,7 +164,10 @@ def grid_sample(g: Draw, name: str) -> Value:
     shape = (x.shape[0], g.integer(1, 3), g.integer(1, 3), 2)
     modes = ("linear", "nearest", "cubic") if g.style.opset >= 20 else ("bilinear", "nearest")
     grid = g.other(shape, x.dtype, Domain(-1.3, 1.3))
-    return g.op(name, x, grid, mode=g.maybe(lambda: g.pick(modes)))
+    mode, options = g.maybe(lambda: g.pick(modes)), g.options(name)
+    if mode == "cubic":  # the evaluator pads the position, where runtimes pad each neighbour
+        options.pop("padding_mode", None)
+    return g.node(name, x, grid, mode=mode, **options)
 
 
 @op("AffineGrid")
@@ -176,6 +179,7 @@ def affine_grid(g: Draw, name: str) -> Value:
 
 @op("RoiAlign")
 def roi_align(g: Draw, name: str) -> Value:
+    require(g.has(name, "coordinate_transformation_mode"))  # the evaluator knows no older form
     x = image(g, name, (4,), 48)
     count = g.integer(1, 2)
     boxes = [[g.integer(0, 3) / 4 for _ in "xy"] + [g.integer(4, 8) / 4 for _ in "xy"]] * count
