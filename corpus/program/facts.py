@@ -148,13 +148,16 @@ ROWS = {
     "Add Sub Mul": Facts(R.BASIC),
     "Div Reciprocal Sqrt Pow Exp Log Tan Asin Acos Atan Cosh LeakyRelu PRelu": Facts(R.RELATIVE),
     """Sin Cos Tanh Sinh Asinh Acosh Atanh Sigmoid Elu Selu Celu Softplus Softsign Mish HardSigmoid
-    HardSwish Shrink Mod Range""": Facts(R.ABSOLUTE),
+    HardSwish Shrink Mod Range Swish Expm1 Log1p""": Facts(R.ABSOLUTE),
     "Resize Upsample": Facts(R.ABSOLUTE, interpolates=True),
     """Sum Mean ReduceSum ReduceMean ReduceL1 CumSum MatMul Gemm Einsum Conv ConvTranspose
     AveragePool GlobalAveragePool Col2Im""": Facts(R.SUMS),
     "LogSoftmax ReduceLogSum ReduceLogSumExp SoftmaxCrossEntropyLoss": Facts(R.LOGARITHMIC),
-    "Erf Gelu": Facts(coarse=True),
-    "GridSample": Facts(interpolates=True),
+    # The norms are defined to compute in float32, unless their `stash_type` says otherwise.
+    "Erf LayerNormalization RMSNormalization GroupNormalization Attention": Facts(coarse=True),
+    # These add to 1 or subtract from it, and so are off by its ulps, as a logarithm is.
+    "Gelu GeGLU HannWindow HammingWindow BlackmanWindow": Facts(R.LOGARITHMIC, coarse=True),
+    "GridSample RoiAlign AffineGrid": Facts(interpolates=True, coarse=True),
 }
 # fmt: on
 _BY_NAME = {name: row for names, row in ROWS.items() for name in names.split()}
