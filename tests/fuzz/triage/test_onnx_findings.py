@@ -23,7 +23,7 @@ from fuzz.tasks import reduce
 from fuzz.tasks.requests import File, Reduce
 from fuzz.triage.diagnosis import conclude
 from fuzz.triage.investigation import Investigation
-from fuzz.triage.repro import write_repro
+from fuzz.triage.model_repro import write_repro
 
 LIMITS = "int64[1] starts = {0}, int64[1] ends = {9223372036854775807}, int64[1] axes = {3}"
 SLICE = f"""g (float[1, 1, 1, 128] x) => (float[1, 1, 1, 128] y) <{LIMITS}> {{
