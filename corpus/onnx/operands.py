@@ -52,6 +52,7 @@ def is_data(call: Call, parameter: Any) -> bool:
     if call.operator in ("Range", "OneHot"):
         return parameter.name in ("start", "values")
     is_position = parameter.name in _SETTINGS or parameter.type_str in ("Tind", "tensor(int64)")
+    is_position |= parameter.name.endswith(("_scale", "_zero_point"))  # a grid to quantise on
     return not (is_position or parameter.name in _CHOOSING or call.operator == "ConstantOfShape")
 
 
@@ -77,6 +78,17 @@ def _named(program: Program) -> Iterator[tuple[str, str]]:
 def settings(program: Program) -> set[str]:
     """The values that say what an op does, or go into such a value. They are not cropped."""
     found = {name for parameter, name in _named(program) if parameter in _SETTINGS}
+    return _with_sources(program, found)
+
+
+def positions(program: Program) -> set[str]:
+    """The values that are no data: settings, indices and masks, and what goes into them."""
+    found = {
+        arg.name
+        for call in program.calls
+        for parameter, arg in zip(parameters(call), call.args, strict=False)
+        if isinstance(arg, Ref) and not is_data(call, parameter)
+    }
     return _with_sources(program, found)
 
 

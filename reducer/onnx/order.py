@@ -13,6 +13,8 @@ from corpus.program import Program
 from reducer import order
 from reducer.contents import plainness
 from reducer.moves import Language
+from reducer.onnx.bodies import bodies_of, count_nodes
+from reducer.onnx.plainer import counts_from_the_end, named_dtypes
 from reducer.survey import survey
 
 _CHECKED: WeakSet[Program] = WeakSet()
@@ -23,8 +25,12 @@ def size(program: Program) -> tuple[float, ...]:
     tensors = [value for each in program.inputs for value in each.values]
     contents = [plainness(value) for value in tensors]
     dims = symbols(program)
+    bodies = [call.kwargs[key] for call in program.calls for key in bodies_of(call)]
+    dtypes = [value.dtype for value in tensors] + [
+        d for c in program.calls for d in named_dtypes(c)
+    ]
     return (
-        len(program.calls),
+        len(program.calls) + sum(map(count_nodes, bodies)),
         len(program.outputs),
         sum(1 for call in program.calls for _ in call.refs()),
         len(program.inputs),
@@ -32,6 +38,9 @@ def size(program: Program) -> tuple[float, ...]:
         len(set(dims.values())),
         program.bindings,
         sum(len(call.kwargs) + len(nodes.results(call)) for call in program.calls),
+        sum(map(order.dtype_cost, dtypes)),
+        sum(len(counts_from_the_end(call)) for call in program.calls),
+        sum(map(len, bodies)),
         sum(value.numel() == 0 for value in tensors),
         sum(value.numel() for value in tensors),
         sum(value.dim() + sum(value.shape) for value in tensors),
