@@ -11,6 +11,10 @@ from fuzz.steering.languages import Split
 from fuzz.targets import Spec
 from fuzz.tasks.requests import Shrinking
 
+# A candidate takes about a fifth of this to generate, and so adds that share to a target's time.
+_SECONDS_PER_CANDIDATE = {"torch": 0.033, "onnx": 0.06}
+_FEWEST_CANDIDATES, _MOST_CANDIDATES = 5, 32
+
 
 @dataclass
 class Lane:
@@ -30,6 +34,13 @@ class Lane:
     split: Split = field(default_factory=Split)
     cases: Counter[str] = field(default_factory=Counter)  # for each language
     batch_seconds: dict[str, float] = field(default_factory=lambda: defaultdict(float))
+    drawing_seconds: dict[str, float] = field(default_factory=lambda: defaultdict(float))
+
+    def candidates(self, language: str) -> int:
+        """How many programs to generate for each that is checked. A fast target takes them all."""
+        checking = self.batch_seconds[language] - self.drawing_seconds[language]
+        count = int(checking / max(self.cases[language], 1) / _SECONDS_PER_CANDIDATE[language])
+        return min(count, _MOST_CANDIDATES) if count >= _FEWEST_CANDIDATES else 1
 
     def seconds_per_case(self, language: str) -> float:
         cases = self.cases[language]

@@ -37,8 +37,6 @@ from fuzz.workers.wire import Request
 _TICK_SECONDS, _SAVE_SECONDS = 0.25, 2.0
 BATCH_SECONDS = 2.0
 _SMALLEST_BATCH = 32  # enough to fill a pack
-# A candidate takes about a sixth of this to generate, and so that share of a target's time.
-_SECONDS_PER_CANDIDATE, _FEWEST_CANDIDATES, _MOST_CANDIDATES = 0.04, 5, 32
 _OPTIONAL_SHARE = 0.2  # of a target's time, for learning more triggers of known crashes
 _MOST_MISHAPS = 25  # in a row, after which something is wrong with the set-up
 _TIMELINE_POINTS = 400
@@ -240,16 +238,9 @@ class Campaign:
             tuple(self.ledger.known(spec.target.name)),
             self._knowledge.advice(spec.variant, lane.version or "") if plan.feedback else None,
             plan.pack,
-            self._candidates(lane, language),
+            lane.candidates(language) if plan.feedback and not plan.settings.large_bytes else 1,
         )
         self._submit(Running(lane, spec, indices, language=language), request)
-
-    def _candidates(self, lane: Lane, language: str) -> int:
-        """How many programs to generate for each that is checked. A fast target takes them all."""
-        if not (self.plan.feedback and lane.cases[language]) or self.plan.settings.large_bytes:
-            return 1
-        count = int(lane.seconds_per_case(language) / _SECONDS_PER_CANDIDATE)
-        return min(count, _MOST_CANDIDATES) if count >= _FEWEST_CANDIDATES else 1
 
     def _submit(self, running: Running, request: Request[Any]) -> None:
         ticket = next(self._tickets)
@@ -290,6 +281,7 @@ class Campaign:
         lane.verdicts.update(tally.verdicts)
         lane.cases[running.language] += sum(tally.verdicts.values())
         lane.batch_seconds[running.language] += tally.seconds
+        lane.drawing_seconds[running.language] += tally.drawing_seconds
         if tally.stop < running.indices.stop and not self.plan.feedback:
             lane.returned.append(range(tally.stop, running.indices.stop))
         self._knowledge.count_triggers(running.spec.variant, tally.hits, tally.passes)

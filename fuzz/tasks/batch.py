@@ -7,11 +7,13 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from corpus.errors import InvalidProgramError
 from corpus.program import Program, codec
+from corpus.program.edit import prune
 from fuzz.findings.details import Failing
 from fuzz.generator.stream import Guide
 from fuzz.oracle.bench import Bench
@@ -98,6 +100,7 @@ class _Batch:
             tuple((*key, a, b, c) for key, (a, b, c) in self.cells.items()),
             tuple(Failing(o, title_of(o), codec.dumps(each)) for each, o in self.failures),
             tuple(self.drawing.crashes.values()),
+            self.drawing.seconds,
         )
 
     def _candidates(self) -> Iterator[list[Candidate]]:
@@ -132,10 +135,22 @@ class _Batch:
             if is_case:
                 self._count(program, outcome)
             if outcome.is_bug:
-                hits, unexplained = recognise(program, outcome, self.known, self._check_one)
+                failing = self._narrowed(program, outcome) if is_case else (program, outcome)
+                hits, unexplained = recognise(*failing, self.known, self._check_one)
                 self.hits.update(hits)
                 self.failures += [unexplained] if unexplained else []
         pack.clear()
+
+    def _narrowed(self, program: Program, outcome: Outcome) -> tuple[Program, Outcome]:
+        """Only the nodes behind a model's wrong output, if they are enough.
+
+        ONNX's evaluator is slow, and the oracle runs it many times for each check that fails.
+        """
+        if not program.is_onnx or not outcome.difference or len(program.outputs) == 1:
+            return program, outcome
+        part = prune(replace(program, outputs=(program.outputs[outcome.difference.index],)))
+        alone = self._check_one(part)
+        return (part, alone) if alone.signature == outcome.signature else (program, outcome)
 
     def _count(self, program: Program, outcome: Outcome) -> None:
         found = self.sites.pop(program)

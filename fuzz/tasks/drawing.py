@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import tempfile
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -35,6 +36,7 @@ class Drawing:
     seed: int
     guide: Guide | None = None
     crashes: dict[int, Conclusion] = field(default_factory=dict)
+    seconds: float = 0.0
 
     def draw(self, keys: list[Key], use: Callable[[int, Program], Any], bench: Bench) -> list[Any]:
         """What `use` makes of each index and program. It runs in the sandbox too."""
@@ -42,7 +44,10 @@ class Drawing:
         if self.settings.large_bytes:  # these are built without being run
             return work(lambda stage: None)
         for _ in range(_MOST_DEATHS):
-            if not isinstance(result := bench.in_eager(work), Death):
+            started = time.monotonic()
+            result = bench.in_eager(work)
+            self.seconds += time.monotonic() - started
+            if not isinstance(result, Death):
                 return list(result)
             index, other = keys[at := int(result.stage or 0)]
             if self.settings.language != "onnx":  # ONNX's evaluator is no compiler under test

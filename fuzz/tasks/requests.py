@@ -115,6 +115,7 @@ class Tally:
     counts: tuple[Count, ...]
     failures: tuple[Failing, ...] = ()
     eager_crashes: tuple[Conclusion, ...] = ()
+    drawing_seconds: float = 0.0  # the part of `seconds` that went into generating
 
 
 @dataclass(frozen=True)

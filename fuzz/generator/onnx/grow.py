@@ -29,7 +29,7 @@ from fuzz.generator.settings import Settings, check_names
 _MAX_FAILURES, _MAX_RESTARTS = 40, 200
 # A model that drew a feature should show it, however few entries need that feature.
 _FEATURE_SHARE = {"templates": 0.45, "control-flow": 0.3, "data-dependent": 0.15}
-_MOST_USUAL_NODES = 6  # on average. A node costs a compiler's importer little, and may be refused
+_USUAL_STEPS = 4  # a longer model is more often refused, and is dearer to judge when it fails
 
 
 @dataclass(frozen=True)
@@ -131,7 +131,7 @@ def _grow(g: Draw, menu: Sequence[Entry], min_ops: int) -> None:
         for feature in (None, *_FEATURE_SHARE)
         if (entries := [each for each in menu if each.feature == feature])
     }
-    going_on = 1 - 1 / (1 + min((room - min_ops) / 4, max(_MOST_USUAL_NODES, room / 8)))
+    going_on = 1 - 1 / (1 + min((room - min_ops) / 4, max(_USUAL_STEPS, room / 8)))
     failures = 0
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
