@@ -64,3 +64,25 @@ def test_control_flow_is_kept_whole(onnx_file):
 def test_a_symbol_stays_when_the_failure_needs_it(onnx_file):
     program = reduced(onnx_file(MODEL), "Clip", holds=lambda program: program.is_dynamic)
     assert (len(program.calls), program.bindings, program.inputs[0].dynamic) == (1, 1, (0,))
+
+
+def test_a_dtype_and_a_negative_axis_stay_only_if_they_are_needed(onnx_file):
+    path = onnx_file("g (double[2, 3] x) => (double[2, 3] y) { y = Softmax<axis = -2>(x) }")
+
+    def has_an_axis(program):
+        return "axis" in program.calls[0].kwargs
+
+    plain = reduced(path, "Softmax", holds=has_an_axis)
+    assert (plain.inputs[0].value().dtype, plain.calls[0].kwargs["axis"]) == (torch.float32, 0)
+    wide = reduced(path, "Softmax", holds=lambda p: p.inputs[0].value().dtype == torch.float64)
+    assert wide.inputs[0].value().dtype == torch.float64
+
+
+def test_a_node_inside_a_body_is_taken_out_of_it(onnx_file):
+    path = onnx_file("""g (float[3] x) => (float[3] y) <int64 n = {2}, bool go = {1}> {
+        y = Loop(n, go, x) <body = b (int64 i, bool c, float[3] v) => (bool d, float[3] w) {
+            d = Identity(c)
+            w = If(c) <then_branch = t () => (float[3] r) { s = Sin(v)\n r = Add(s, x) },
+                       else_branch = e () => (float[3] r) { r = Abs(v) }> }> }""")
+    program = reduced(path, holds=lambda each: b"Sin" in to_model(each).SerializeToString())
+    assert [call.operator for call in program.calls] == ["Sin"]
