@@ -25,6 +25,7 @@ from fuzz.steering.languages import fitted
 from fuzz.steering.novelty import Tried
 from fuzz.steering.packing import Packer
 from fuzz.steering.support import lacking_cells, opset_of
+from fuzz.targets.spec import DEPTH
 from fuzz.tasks.drawing import Drawing
 from fuzz.tasks.prepare import prepare
 from fuzz.tasks.requests import Batch, Tally
@@ -65,6 +66,8 @@ class _Batch:
         for operator in advice.shunned:
             _guides[self.spec.variant].avoid(operator, None, UNSTEERED)
         self.verdicts: Counter[str] = Counter()
+        self.depths: Counter[str] = Counter()
+        self.at_hand, self.draw = self.spec, random.Random(request.start)
         self.hits: Counter[str] = Counter()
         self.passes: Counter[str] = Counter()
         self.cells: dict[tuple[str, str], list[int]] = defaultdict(lambda: [0, 0, 0])
@@ -101,6 +104,7 @@ class _Batch:
             tuple(Failing(o, title_of(o), codec.dumps(each)) for each, o in self.failures),
             tuple(self.drawing.crashes.values()),
             self.drawing.seconds,
+            self.depths,
         )
 
     def _candidates(self) -> Iterator[list[Candidate]]:
@@ -124,12 +128,13 @@ class _Batch:
         return _packers[self.spec.variant, program.is_dynamic, program.is_onnx]
 
     def _check_one(self, program: Program) -> Outcome:
-        return self.bench.check(program, self.spec)
+        return self.bench.check(program, self.at_hand)
 
     def _check(self, pack: list[Program]) -> None:
         if not pack:
             return
-        packer = self._packer(pack[0])
+        packer = self._packer(pack[0]) if pack[0].is_flat else Packer()
+        self.at_hand = self.spec.at_depth(pack[0], self.draw)
         results = packer.check(pack, lambda each: (self._check_one(each), self.bench.last_seconds))
         for program, outcome, is_case in results:
             if is_case:
@@ -138,7 +143,11 @@ class _Batch:
                 failing = self._narrowed(program, outcome) if is_case else (program, outcome)
                 hits, unexplained = recognise(*failing, self.known, self._check_one)
                 self.hits.update(hits)
-                self.failures += [unexplained] if unexplained else []
+                if unexplained and self.at_hand.options != self.spec.options:
+                    # What a stage hands on may be wrong in eager, and right for the next stage.
+                    rest = unexplained[0]
+                    unexplained = rest, self.bench.check(rest, self.spec, patient=True)
+                self.failures += [unexplained] if unexplained and unexplained[1].is_bug else []
         pack.clear()
 
     def _narrowed(self, program: Program, outcome: Outcome) -> tuple[Program, Outcome]:
@@ -155,6 +164,7 @@ class _Batch:
     def _count(self, program: Program, outcome: Outcome) -> None:
         found = self.sites.pop(program)
         self.verdicts[outcome.verdict] += 1
+        self.depths.update(filter(None, [self.at_hand.options.get(DEPTH)]))
         if outcome.verdict == "ok":
             for site in found:
                 self.cells[site.op, site.dtype][_PASSED] += 1

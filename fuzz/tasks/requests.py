@@ -116,6 +116,7 @@ class Tally:
     failures: tuple[Failing, ...] = ()
     eager_crashes: tuple[Conclusion, ...] = ()
     drawing_seconds: float = 0.0  # the part of `seconds` that went into generating
+    depths: dict[str, int] = field(default_factory=dict)  # how many programs stopped at each
 
 
 @dataclass(frozen=True)
