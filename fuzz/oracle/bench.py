@@ -113,7 +113,8 @@ class Bench:
                 sandbox.start(partial(judge_program, program, spec), inherit=True)
             else:
                 sandbox.start(partial(_judge_stored, codec.dumps(program), str(spec)))
-        outcomes, times = [], self._times[spec.variant + spec.options.get("depth", "")]
+        kind = f"{spec.variant} {spec.options.get('depth')} {programs[0].is_onnx}"
+        outcomes, times = [], self._times[kind]
         for sandbox, program in pairs:
             size = _size(program)
             seconds = self.limits.seconds * min(size, _MOST_SIZE)

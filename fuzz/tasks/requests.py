@@ -37,6 +37,7 @@ class Prepare(Request["Prepared"]):
 @dataclass(frozen=True)
 class Prepared:
     version: str
+    has_onnx: bool = True  # whether the worker's interpreter can generate ONNX models
 
 
 @dataclass(frozen=True)
@@ -114,6 +115,7 @@ class Tally:
     counts: tuple[Count, ...]
     failures: tuple[Failing, ...] = ()
     eager_crashes: tuple[Conclusion, ...] = ()
+    drawing_seconds: float = 0.0  # the part of `seconds` that went into generating
     depths: dict[str, int] = field(default_factory=dict)  # how many programs stopped at each
 
 

@@ -68,6 +68,7 @@ def sites(program: Program) -> list[Site]:
         traits.update(trait for each in data for trait in traits_of(each.dtype))
         dtype = dtype_name(data[0].dtype) if data else ""
         op, operator = call.op.partition(".")[2].removesuffix(".default"), plain_name(call.operator)
+        op = _versioned(call) if call.namespace == "onnx" else op
         if call.namespace == PYTHON:
             operator = operator.replace("_", " ")
         elif call.name.startswith(STAND_IN):
@@ -82,10 +83,20 @@ def sites(program: Program) -> list[Site]:
     return found
 
 
+def _versioned(call: Call) -> str:
+    from fuzz.triage.model_traits import versioned
+
+    return versioned(call)
+
+
 def _argument_traits(
     call: Call, args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> tuple[set[str], list[torch.Tensor]]:
     """The traits of the arguments, and the tensors among them that hold data, not positions."""
+    if call.namespace == "onnx":
+        from fuzz.triage.model_traits import node_traits
+
+        return node_traits(call, args)
     traits: set[str] = set()
     data: list[torch.Tensor] = []
     declared = schema.named_args(call)
