@@ -33,6 +33,52 @@ class Exported:
 
 
 @dataclass(frozen=True)
+class Blame:
+    """The code of the compiler that the evidence points at."""
+
+    file: str
+    function: str
+    line: int = 0  # 0 for a pass that is known only by its name
+    evidence: str = ""
+
+    @property
+    def name(self) -> str:
+        return f"{self.function} in {self.file}"
+
+    def __str__(self) -> str:
+        return self.name + f":{self.line}" * bool(self.line)
+
+
+@dataclass(frozen=True)
+class Cause:
+    """What `grouping` compares. It holds no path of this machine, and no line number."""
+
+    symptom: str = ""
+    place: str = ""  # the blamed code, if any
+    decisive: bool = False  # the place alone tells the bug, whichever op led there
+    ops: tuple[str, ...] = ()
+    conditions: tuple[str, ...] = ()  # the traits that the failure needs
+    upstream: bool = False  # in a stage of PyTorch's that several targets share
+
+
+@dataclass(frozen=True)
+class Repro:
+    """One more program that shows a finding. Its files lie in a folder named by `number`."""
+
+    number: int
+    spec: str
+    title: str
+    trigger: Trigger
+    cause: Cause
+    outcome: Outcome
+    ops: int | None = None
+    reproduced: tuple[int, int] = (1, 1)
+    output: str = ""
+    reference: str = ""
+    default_tolerances: bool = False
+
+
+@dataclass(frozen=True)
 class Details:
     outcome: Outcome
     what_matters: tuple[str, ...] = ()
@@ -54,6 +100,12 @@ class Details:
     # Each way in which the bug has shown, in pairs.
     signatures: tuple[Signature, ...] = ()
     triggers: tuple[Trigger, ...] = ()
+    blame: Blame | None = None
+    cause: Cause = Cause()
+    refusal: bool = False  # the compiler says plainly that it does not take such a program
+    more_repros: tuple[Repro, ...] = ()
+    met_on: tuple[str, ...] = ()  # other targets that have run into it
+    plain_key: str = ""  # its key without the blame, which earlier releases filed it under
 
     @property
     def is_flaky(self) -> bool:
@@ -80,6 +132,7 @@ class Identity:
     spec: str  # the target with the options that the failure needs
     title: str
     nonfinite: bool = False
+    cause: Cause = Cause()
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""A finding: one bug on one target, as the store keeps it."""
+"""A finding: one bug, as the store keeps it."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from fuzz.findings.details import Details
 from fuzz.oracle.verdict import Outcome, Signature
+from fuzz.targets import parse
 
 STATUSES = ("new", "reported", "fixed", "regressed", "ignored", "duplicate")
 
@@ -45,6 +46,16 @@ class Finding:
     @property
     def signatures(self) -> tuple[Signature, ...]:
         return (self.signature, *self.details.signatures)
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        """Every target that has run into it, the first one first."""
+        return (self.target, *self.details.met_on)
+
+    @property
+    def project(self) -> str:
+        """Whose tracker it belongs in. Empty for a user's own target."""
+        return self.details.project or parse(self.target).target.project
 
 
 def finding_id(target: str, key: str) -> str:

@@ -23,7 +23,7 @@ class IgnoreRule:
         ops = {op.lower() for trigger in finding.details.triggers for op, _ in trigger}
         text = f"{finding.title}\n{finding.details.outcome.detail}"
         return (
-            self.covers_target(finding.spec)
+            any(map(self.covers_target, (finding.spec, *_other_targets(finding))))
             and self.verdict in ("", finding.verdict)
             and self.op in {"", *ops}
             and re.search(self.match, text) is not None
@@ -37,3 +37,9 @@ class IgnoreRule:
             return True
         own = parse(self.target)
         return own.target.name == spec.target.name and own.chosen.items() <= spec.options.items()
+
+
+def _other_targets(finding: Finding) -> list[str]:
+    """Those that met a bug of PyTorch's, whose repro needs none of them."""
+    own = parse(finding.spec).target.name
+    return [each for each in finding.targets if each != own]

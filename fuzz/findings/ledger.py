@@ -7,19 +7,21 @@ when the reduction is done. Other failures wait unseen until their reduction tel
 from __future__ import annotations
 
 import base64
+import hashlib
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from fuzz.findings.details import Conclusion, Details, Failing, Identity, Known, Trigger
+from fuzz.findings.details import Conclusion, Details, Failing, Identity, Known, Repro
 from fuzz.findings.finding import Finding, finding_id
+from fuzz.findings.grouping import MOST_REPROS, MOST_WAYS, owner, spelled, ways, with_way
 from fuzz.findings.ignore import IgnoreRule
-from fuzz.findings.store import DATA_NAME, MODEL_NAME, PROGRAM, REPRO, Failure, Store
-from fuzz.oracle.verdict import Signature
-from fuzz.targets import Spec, parse
+from fuzz.findings.store import DATA_NAME, MODEL_NAME, PROGRAM, REPRO, Failure, Store, numbered
+from fuzz.targets import Spec
 
-_MOST_TRIGGERS = 40
 _MOST_WAITING = 500
+# Two bugs may raise one error. So this many programs with a known error are reduced in any case.
+_SURELY_REDUCED = 3
 
 
 def exported_files(details: Details, stem: str) -> dict[str, bytes]:
@@ -47,7 +49,7 @@ class Ledger:
         self._known.clear()
 
     def _of(self, target: str) -> list[Finding]:
-        return [each for each in self.findings.values() if each.target == target]
+        return [each for each in self.findings.values() if target in each.targets]
 
     def known(self, target: str) -> list[Known]:
         """The triggers of a target's live bugs. A fixed one must show itself again in full."""
@@ -56,7 +58,7 @@ class Ledger:
                 Known(f"{finding.id}/{at}", *pair)
                 for finding in self._of(target)
                 if finding.status != "fixed"
-                for at, pair in enumerate(_ways(finding))
+                for at, pair in enumerate(ways(finding))
             ]
         return self._known[target]
 
@@ -89,24 +91,28 @@ class Ledger:
         elif alike and signature.kind == "crash" and alike[0].status != "fixed":
             # An exception names its bug well. A mismatch, a signal or a hang does once reduced.
             self.count_hits({alike[0].id: not by_the_way})
-            queued = any(each.outcome.signature == signature for each in self.waiting)
-            if queued or by_the_way or len(alike[0].details.triggers) >= _MOST_TRIGGERS:
+            queued = sum(each.outcome.signature == signature for each in self.waiting)
+            known = sum(each.details.signatures.count(signature) for each in alike)
+            optional = by_the_way or queued + known >= _SURELY_REDUCED
+            if optional and (queued or by_the_way or known >= MOST_WAYS):
                 return None
-            failure = replace(failure, optional=True)
+            failure = replace(failure, optional=optional)
         elif not alike and not (outcome.verdict == "timeout" and spec.target.start_up):
             seen = Identity(
                 str(signature), (), signature, outcome.verdict, str(spec.shortened()), failing.title
             )
-            finding = self._new(target, seen, Details(outcome))
+            program = hashlib.sha256(failing.program).hexdigest()
+            finding = self.new(target, seen, Details(outcome), program)
             failure = replace(failure, finding=finding.id)
         if finding or len(self.waiting) < _MOST_WAITING:
             self.waiting.append(self._store.add_failure(failure, failing.program))
         return finding and self._save(self._ruled(finding), {PROGRAM: failing.program})
 
-    def _new(self, target: str, it: Identity, details: Details) -> Finding:
-        key = it.key
-        while (id := finding_id(target, key)) in self.findings:
-            key += "'"
+    def new(self, target: str, it: Identity, details: Details, program: str = "") -> Finding:
+        """Its id comes from the bug, or from the program while the bug is not known."""
+        name = f"{it.key}\n{program or spelled(it.trigger)}"
+        while (id := finding_id(target, name)) in self.findings:
+            name += "'"
         told = it.spec, it.key, it.signature, it.verdict, it.title
         return Finding(id, target, *told, first_seen=time.time(), details=details)
 
@@ -140,41 +146,52 @@ class Ledger:
         Gives the finding if it is news, and the id of the trigger that the failure had.
         """
         start = self._unreduced(started)
-        same = next((f for f in self._of(target) if f.reduced and _is_same(f, it)), None)
+        peers = self.findings.values() if it.cause.upstream else self._of(target)
+        same = owner(it, [each for each in peers if each.reduced])
         if same := same and self._store.get(same.id):
-            same = replace(same, hits=same.hits + 1)
+            met_on = tuple(dict.fromkeys([*same.targets, target]))[1:]
+            same = replace(same, hits=same.hits + 1, details=replace(same.details, met_on=met_on))
         if same or not conclusion:
             self._remove(start)
-        if conclusion and (same is None or same.status == "fixed" or not same.confirmed):
+        if conclusion and (same is None or not same.confirmed):
             return self.record(
-                same or start or self._new(target, it, conclusion.details), conclusion
+                same or start or self.new(target, it, conclusion.details), conclusion
             )
         if same is None:
             return None, None
-        same, trigger = _with_trigger(same, it)
-        self._save(same)
-        return None, trigger
+        is_back = bool(conclusion and conclusion.confirmed) and same.status == "fixed"
+        same, files = _with_repro(same, conclusion, is_back) if conclusion else (same, {})
+        same, trigger = with_way(replace(same, status="regressed") if is_back else same, it)
+        self._save(same, files)
+        return same if is_back else None, trigger
 
     def record(self, earlier: Finding, conclusion: Conclusion) -> tuple[Finding, str]:
         """Give a finding its reduced program, its repro and its diagnosis."""
-        it, repro, known = conclusion.identity, conclusion.repro, earlier.details
-        details = replace(conclusion.details, signatures=known.signatures, triggers=known.triggers)
+        it, known = conclusion.identity, earlier.details
+        details = replace(
+            conclusion.details,
+            nonfinite=it.nonfinite,
+            cause=it.cause,
+            met_on=known.met_on,
+        )
         finding = replace(
             earlier,
-            **{
-                name: getattr(it, name) for name in ("spec", "key", "signature", "verdict", "title")
-            },
+            **{name: getattr(it, name) for name in ("spec", "signature", "verdict", "title")},
+            key=self.free_key(earlier, it),
             status="regressed" if earlier.status == "fixed" else earlier.status,
             reduced=True,
             confirmed=conclusion.confirmed,
-            details=replace(details, nonfinite=it.nonfinite),
+            details=details,
         )
-        finding, trigger = _with_trigger(finding, it)
-        files = {PROGRAM: conclusion.program, REPRO: repro.source.encode()}
-        files |= exported_files(details, "repro")
-        if repro.data:
-            files[MODEL_NAME if details.reference else DATA_NAME] = repro.data
+        finding, trigger = with_way(finding, it)
+        files = _files(conclusion) | exported_files(details, "repro")
         return self._save(self._ruled(finding), files), trigger
+
+    def free_key(self, finding: Finding, it: Identity) -> str:
+        """A tracker knows a finding by its key, so two that were told apart cannot share one."""
+        others = (each for each in self._of(finding.target) if each.id != finding.id)
+        is_taken = any(each.reduced and each.key == it.key for each in others)
+        return f"{it.key}|{spelled(it.trigger)}" if is_taken else it.key
 
     def _ruled(self, finding: Finding) -> Finding:
         rule = next((each for each in self._ignore if each.covers(finding)), None)
@@ -183,26 +200,46 @@ class Ledger:
     def _save(self, finding: Finding, files: Mapping[str, bytes] | None = None) -> Finding:
         self._store.save(finding, files)
         self.findings[finding.id] = finding
-        self._known.pop(finding.target, None)
+        self._known.clear()
         return finding
 
 
-def _is_same(finding: Finding, it: Identity) -> bool:
-    """One call that fails under one unusual condition is one bug, in however many ways it shows."""
-    return finding.key == it.key or (
-        any(traits for _, traits in it.trigger)
-        and it.trigger in finding.details.triggers
-        and parse(finding.spec).variant == parse(it.spec).variant
+def _files(conclusion: Conclusion) -> dict[str, bytes]:
+    repro = conclusion.repro
+    files = {PROGRAM: conclusion.program, REPRO: repro.source.encode()}
+    if repro.data:
+        files[MODEL_NAME if conclusion.details.reference else DATA_NAME] = repro.data
+    return files
+
+
+def _with_repro(
+    finding: Finding, conclusion: Conclusion, is_back: bool
+) -> tuple[Finding, dict[str, bytes]]:
+    """With one more repro, if this one is distinct and there is room, and its files.
+
+    A bug that is back keeps the program that says so, since its earlier ones may still pass.
+    """
+    it, found, kept = conclusion.identity, conclusion.details, finding.details.more_repros
+    is_distinct = (it.signature, it.trigger) not in ways(finding)
+    if not conclusion.confirmed or not (is_back or (is_distinct and len(kept) + 1 < MOST_REPROS)):
+        return finding, {}
+    number = max((each.number for each in kept), default=1) + 1
+    if len(kept) + 1 >= MOST_REPROS:
+        number, kept = kept[-1].number, kept[:-1]
+    repro = Repro(
+        number,
+        it.spec,
+        it.title,
+        it.trigger,
+        it.cause,
+        found.outcome,
+        found.ops_after,
+        found.reproduced,
+        found.repro_output,
+        found.reference,
+        found.default_tolerances,
     )
-
-
-def _ways(finding: Finding) -> list[tuple[Signature, Trigger]]:
-    return list(zip(finding.details.signatures, finding.details.triggers, strict=True))
-
-
-def _with_trigger(finding: Finding, it: Identity) -> tuple[Finding, str]:
-    ways, way = _ways(finding), (it.signature, it.trigger)
-    ways = ways if way in ways else [*ways[: _MOST_TRIGGERS - 1], way]
-    signatures, triggers = zip(*ways, strict=True)
-    details = replace(finding.details, signatures=signatures, triggers=triggers)
-    return replace(finding, details=details), f"{finding.id}/{ways.index(way)}"
+    nonfinite = finding.details.nonfinite and it.nonfinite
+    details = replace(finding.details, more_repros=(*kept, repro), nonfinite=nonfinite)
+    files = {numbered(name, number): data for name, data in _files(conclusion).items()}
+    return replace(finding, details=details), files

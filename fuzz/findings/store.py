@@ -200,6 +200,25 @@ class Store:
         path = self.file(finding, REPRO)
         return path if path.is_file() else None
 
+    def repros(self, finding: Finding) -> list[Path]:
+        """Every kept script, the main one first."""
+        numbers = (1, *(each.number for each in finding.details.more_repros))
+        paths = (self.file(finding, numbered(REPRO, number)) for number in numbers)
+        return [path for path in paths if path.is_file()]
+
+    def repro_files(self, finding: Finding, number: int) -> dict[str, bytes]:
+        """One repro's program, script and data, under their plain names."""
+        names = (PROGRAM, REPRO, DATA_NAME, MODEL_NAME)
+        paths = {name: self.file(finding, numbered(name, number)) for name in names}
+        with self._errors():
+            return {n: p.read_bytes() for n, p in paths.items() if n == PROGRAM or p.is_file()}
+
+    def remove_repro(self, finding: Finding, number: int) -> None:
+        with suppress(OSError):  # whatever else lies there is the user's
+            for name in (PROGRAM, REPRO, DATA_NAME, MODEL_NAME):
+                self.file(finding, numbered(name, number)).unlink(missing_ok=True)
+            self.file(finding, numbered("", number)).rmdir()
+
     def program(self, of: Finding | Failure) -> bytes:
         with self._errors():
             return self._program_path(of).read_bytes()
@@ -240,6 +259,11 @@ class Store:
 
     def set_state(self, key: str, value: Any) -> None:
         self._run("REPLACE INTO state VALUES (?, ?)", key, json.dumps(value))
+
+
+def numbered(name: str, number: int) -> str:
+    """Where a file of a finding's repro lies in its folder. The main repro is number 1."""
+    return name if number == 1 else f"{number}/{name}"
 
 
 def _storable(value: Any) -> Any:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import traceback
 from collections.abc import Sequence
+from itertools import takewhile
 from pathlib import PurePath
 from subprocess import CalledProcessError
 
@@ -40,7 +41,7 @@ _TELLING = re.compile(r"\bOp(?:type)? \((\w+)\)|Check failed: \((.*)\) is false:
 _BRACKETS = re.compile(r"\([^()]*\)|\[[^\[\]]*\]|\{[^{}]*\}")
 _WORDS = 14  # later words tend to quote the program
 _LONG_PARENTHESIS = 100
-_LOG_CHARACTERS = 6000
+_LOG_CHARACTERS, _LINE = 6000, 400
 
 
 def causes(error: BaseException) -> list[BaseException]:
@@ -120,6 +121,11 @@ def crash_signature(stage: str, error: BaseException, paths: Sequence[str]) -> S
 def error_log(error: BaseException) -> str:
     """The end of the real error's traceback."""
     root = causes(error)[-1]
-    frames = redact("".join(traceback.format_tb(root.__traceback__)[-8:]))
+    stack = traceback.extract_tb(root.__traceback__)
+    # Some libraries add their C++ frames, of which dozens may lie below the last Python one.
+    native = len(list(takewhile(lambda each: not each.filename.endswith(".py"), stack[::-1])))
+    kept = [*stack[: len(stack) - native][-8:], *stack[len(stack) - min(native, 2) :]]
+    lines = redact("".join(traceback.format_list(kept))).splitlines()
+    frames = "".join(f"{line[:_LINE]}\n" for line in lines)
     message = f"{type(root).__name__}: {message_of(root)}\n"[: _LOG_CHARACTERS // 2]
     return (frames + message)[-_LOG_CHARACTERS:]

@@ -10,6 +10,7 @@ from fuzz.steering.known import recognise
 from fuzz.tasks.requests import Investigate, Investigated, Shrinking
 from fuzz.triage.diagnosis import conclude
 from fuzz.triage.investigation import Investigation
+from fuzz.triage.location import locate
 from fuzz.triage.traits import sites
 from fuzz.workers.serve import Channel
 
@@ -30,11 +31,13 @@ def run(request: Investigate, bench: Bench, channel: Channel) -> Investigated:
     while cause := it.cause_upstream(("mismatch", "crash")):
         it = cause
         it.reduce(request.seconds, report)
-    identity = it.identity()
-    is_wanted = identity.key not in request.keys and not (
-        identity.nonfinite and request.finite_only
-    )
-    conclusion = conclude(it, DATA_NAME) if is_wanted else None
+    identity, conclusion = it.identity(), None
+    if not (identity.nonfinite and request.finite_only):
+        located = locate(it, leave_target=True)
+        identity = located.identity
+        # One more repro of a known bug needs no second diagnosis.
+        is_new = identity.key not in request.keys
+        conclusion = conclude(it, DATA_NAME, diagnose=is_new, located=located)
     counts = tuple((site.op, site.dtype, 0, 1, 0) for site in sites(it.program))
     return Investigated(tuple(hits), 0, identity, conclusion, counts, it.met_on_the_way())
 

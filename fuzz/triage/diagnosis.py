@@ -6,23 +6,23 @@ import base64
 from dataclasses import replace
 from pathlib import Path
 
-from corpus.errors import InputError
 from corpus.program import codec
-from fuzz import targets
 from fuzz.findings.details import Conclusion, Details, Exported
 from fuzz.targets import onnx_export
-from fuzz.targets.target import Culprit
 from fuzz.triage.confirm import fails_afresh
 from fuzz.triage.environment import environment
 from fuzz.triage.exported import exported_program
 from fuzz.triage.investigation import Investigation
-from fuzz.triage.repro import subject_of
+from fuzz.triage.location import Located, locate
 
 _PLAIN = ("values", "output", True)
 _EXPORT_SECONDS, _MOST_EXPORT_BYTES = 30.0, 1 << 18
 
 
-def conclude(it: Investigation, data_name: str, *, diagnose: bool = True) -> Conclusion:
+def conclude(
+    it: Investigation, data_name: str, *, diagnose: bool = True, located: Located | None = None
+) -> Conclusion:
+    """Without `diagnose` it does not ask what matters, nor where the fault lies."""
     program, spec, outcome, others = it.program, it.spec, it.outcome, dict(it.others)
     data_name = Path(data_name).with_suffix(program.dialect.data_suffix).name
     details = Details(
@@ -34,15 +34,22 @@ def conclude(it: Investigation, data_name: str, *, diagnose: bool = True) -> Con
         checks=it.checks,
         finished=it.finished,
     )
+    if located := located or (locate(it) if diagnose else None):
+        details = replace(
+            details,
+            where=located.culprit.blame,
+            project=located.culprit.project,
+            blame=located.blame,
+            refusal=located.refusal,
+            plain_key=it.identity().key,
+        )
     if diagnose:
-        why, culprit = it.treatment.explain(program, it.still_fail, it.width), _culprit(it)
+        why = it.treatment.explain(program, it.still_fail, it.width)
         details = replace(
             details,
             what_matters=tuple(why.sentences),
             needs=tuple(sorted(why.needs)),
-            where=culprit.blame,
-            project=culprit.project,
-            onnx=None if culprit.project else _as_exported(it, f"{Path(data_name).stem}_onnx.onnx"),
+            onnx=None if details.project else _as_exported(it, f"{Path(data_name).stem}_onnx.onnx"),
         )
     it.others = others
     is_pytorchs, found = (details.project or spec.target.project) == "pytorch", outcome.difference
@@ -59,22 +66,8 @@ def conclude(it: Investigation, data_name: str, *, diagnose: bool = True) -> Con
         environment=environment(spec, is_pytorchs),
         default_tolerances=bool(how),
     )
-    return Conclusion(it.identity(), details, codec.dumps(program), repro, confirmed)
-
-
-def _culprit(it: Investigation) -> Culprit:
-    """The first stage or pass at fault."""
-    target, outcome = it.spec.target, it.outcome
-    if outcome.verdict != "mismatch" and outcome.stage in target.culprits:
-        return target.culprits[outcome.stage]
-    for suspect in target.suspects(it.spec.options, subject_of(it.program)):
-        try:
-            spec = targets.parse(suspect.spec)
-            if spec.shortened() == it.spec.shortened() or it.still_fail([it.program], spec)[0]:
-                return Culprit(suspect.blame, suspect.project)
-        except InputError:
-            continue  # it needs a package that is not installed
-    return Culprit(f"the {outcome.stage} stage")
+    identity = located.identity if located else it.identity()
+    return Conclusion(identity, details, codec.dumps(program), repro, confirmed)
 
 
 def _as_exported(it: Investigation, data_name: str) -> Exported | None:

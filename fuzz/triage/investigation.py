@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import time
+from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import chain
@@ -26,6 +27,7 @@ _FLAKY_TRIES = 10
 _MOST_RETRIES = 12
 _MOST_OTHERS = 8
 _MOST_HEADS = 4
+_MOST_PASSING = 48
 
 
 class Investigation:
@@ -43,6 +45,7 @@ class Investigation:
         self.failed = self.tried = 0
         # Other bugs met on the way, by their signature.
         self.others: dict[Signature, tuple[Program, Outcome]] = {}
+        self.passing: deque[Program] = deque(maxlen=_MOST_PASSING)  # the latest candidates that did
         self._outcomes: list[tuple[Program, Outcome]] = []
 
     def is_same(self, outcome: Outcome) -> bool:
@@ -88,7 +91,13 @@ class Investigation:
                     self._outcomes = [*self._outcomes[-2 * self.width :], (candidates[at], outcome)]
                 elif outcome.is_bug and spec is None:
                     self._note_other(candidates[at], outcome)
+                elif outcome.verdict == "ok" and spec is None and self._is_small(candidates[at]):
+                    self.passing.append(candidates[at])
         return verdicts
+
+    @staticmethod
+    def _is_small(program: Program) -> bool:
+        return program.elements < _CHEAP_ELEMENTS
 
     def _note_other(self, program: Program, outcome: Outcome) -> None:
         seen = self.others.get(outcome.signature)
@@ -99,9 +108,9 @@ class Investigation:
         """`report` hears whether the best program has changed, and the name of the pass."""
         deadline = time.monotonic() + (math.inf if seconds is None else seconds)
         asked, start = self.spec, (self.program, self.outcome)
-        if (quick := asked.quickened()).options != asked.options and self._switch(quick):
+        if (quick := asked.quickened()).options != asked.options and self.switch(quick):
             self._search(deadline, report)
-            if not self._switch(asked):
+            if not self.switch(asked):
                 self.spec, (self.program, self.outcome) = asked, start
                 self._search(deadline, report)
         else:
@@ -112,13 +121,13 @@ class Investigation:
     def _drop_options(self) -> None:
         needed = self.spec.target.reads[self.program.dialect.name]
         for key, value in self.spec.shortened().chosen.items():
-            if key in needed or self._switch(self.spec.without(key)):
+            if key in needed or self.switch(self.spec.without(key)):
                 continue
             parts = value.split("+")
             for part in tuple(parts):
                 rest = [each for each in parts if each != part]
                 chosen = {**self.spec.chosen, key: "+".join(rest)}
-                if rest and self._switch(replace(self.spec, chosen=chosen)):
+                if rest and self.switch(replace(self.spec, chosen=chosen)):
                     parts = rest
 
     def cause_upstream(self, verdicts: Sequence[str] = ("mismatch",)) -> Investigation | None:
@@ -142,7 +151,7 @@ class Investigation:
         is_named = outcome.difference and outcome.difference.actual in self.outcome.detail
         return program if is_same_op and is_named else None
 
-    def _switch(self, spec: Spec) -> bool:
+    def switch(self, spec: Spec) -> bool:
         """Go on with other options, if the failure is the same with them."""
         if same := self.still_fail([self.program], spec)[0]:
             self.spec, (self.program, self.outcome) = spec, _as_run(*self._outcomes[-1])

@@ -1,0 +1,91 @@
+"""Which finding a reduced failure belongs to. docs/grouping.md gives the rules with examples."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from corpus.program.dtypes import DTYPE_TRAITS
+from fuzz.findings.details import Cause, Identity, Trigger
+from fuzz.findings.finding import Finding
+from fuzz.oracle.verdict import Signature
+from fuzz.targets import parse
+
+MOST_REPROS, MOST_WAYS = 12, 40
+# Traits of the data. Each op of a table meets them in code of its own, behind one shared function.
+DATA_TRAITS = DTYPE_TRAITS | {"nonfinite"}
+
+Way = tuple[Signature, Trigger]
+
+
+def owner(it: Identity, findings: Sequence[Finding]) -> Finding | None:
+    """The finding that has shown in this very way, or else a live one with the same cause."""
+    way = (it.signature, it.trigger)
+    exact = [each for each in findings if way in ways(each) and not _is_elsewhere(each, it)]
+    alike = [each for each in findings if _is_alike(each, it)]
+    # A fixed bug is only back if the same ops fail again. With others, the fix was not for this.
+    operators = _operators(it.trigger)
+    alike = [
+        each
+        for each in alike
+        if each.status != "fixed" or operators in map(_operators, each.details.triggers)
+    ]
+    return min(exact or alike, key=lambda each: each.status == "fixed", default=None)
+
+
+def _is_alike(finding: Finding, it: Identity) -> bool:
+    if finding.key == it.key or any(is_same_cause(each, it.cause) for each in _causes(finding)):
+        return True
+    # One call that fails under one unusual condition is one bug, in however many ways it shows.
+    return (
+        any(traits for _, traits in it.trigger)
+        and it.trigger in finding.details.triggers
+        and parse(finding.spec).variant == parse(it.spec).variant
+        and not _is_elsewhere(finding, it)
+    )
+
+
+def is_same_cause(one: Cause, other: Cause) -> bool:
+    if not one.place or one.place != other.place:
+        return False
+    if one.decisive or other.decisive:
+        return True
+    mine, theirs = set(one.conditions), set(other.conditions)
+    is_same_call = one.ops == other.ops and (mine <= theirs or theirs <= mine)
+    return is_same_call or (one.symptom == other.symptom and bool(mine & theirs - DATA_TRAITS))
+
+
+def _is_elsewhere(finding: Finding, it: Identity) -> bool:
+    """Whether firm evidence puts the two in different code."""
+    return it.cause.decisive and all(
+        each.decisive and each.place != it.cause.place for each in _causes(finding)
+    )
+
+
+def _causes(finding: Finding) -> list[Cause]:
+    return [finding.details.cause, *(each.cause for each in finding.details.more_repros)]
+
+
+def _operators(trigger: Trigger) -> set[str]:
+    return {operator for operator, _ in trigger}
+
+
+def spelled(trigger: Trigger) -> str:
+    return "+".join(f"{operator}({','.join(traits)})" for operator, traits in trigger)
+
+
+def ways(finding: Finding) -> list[Way]:
+    return list(zip(finding.details.signatures, finding.details.triggers, strict=True))
+
+
+def with_ways(finding: Finding, found: Sequence[Way]) -> Finding:
+    signatures, triggers = tuple(each[0] for each in found), tuple(each[1] for each in found)
+    details = replace(finding.details, signatures=signatures, triggers=triggers)
+    return replace(finding, details=details)
+
+
+def with_way(finding: Finding, it: Identity) -> tuple[Finding, str]:
+    """Also gives the id of that trigger."""
+    found, way = ways(finding), (it.signature, it.trigger)
+    found = found if way in found else [*found[: MOST_WAYS - 1], way]
+    return with_ways(finding, found), f"{finding.id}/{found.index(way)}"

@@ -1,0 +1,170 @@
+"""Blames the code that the repro runs and programs that pass do not.
+
+Two kinds of program are traced beside the repro. *Controls* put its inputs through a trivial op,
+so what they run is common to all ops. *Neighbours* are near misses of the reduction, such as the
+same call in another dtype, so what they run handles the op and need not be wrong.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from types import CodeType
+
+import torch
+
+from corpus.program import Call, Input, Program, Ref
+from fuzz.oracle.judge import EAGER, ORACLE, judge_program
+from fuzz.oracle.verdict import Outcome
+from fuzz.targets import export
+from fuzz.triage.blame.inquiry import Inquiry, Lead
+from fuzz.triage.blame.source import IsOwn, blame_line, text_of
+from fuzz.triage.blame.tracer import Trace, traced
+from fuzz.workers.sandbox import Enter
+
+_TRIVIAL = {"aten.clone.default": (), "aten.unsqueeze.default": (0,), "aten.ravel.default": ()}
+_CONTROLS, _CONTROL_INPUTS = 2, 4
+_NOT_THE_COMPILERS = (EAGER, ORACLE, export.STAGE)
+
+
+@dataclass(frozen=True)
+class Runs:
+    failing: Trace
+    controls: Sequence[Trace]
+    neighbours: Sequence[Trace]
+    # Every op of the repro passes in some neighbour, or the repro's ops play no part.
+    has_contrast: bool
+    is_one_op: bool
+
+    def only(self, is_own: IsOwn) -> Runs:
+        kept = {code: visit for code, visit in self.failing.items() if is_own(code.co_filename)}
+        return replace(self, failing=kept)
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    code: CodeType
+    passes: int  # how many neighbours run its rarest instructions
+    lines: Sequence[int]  # of those instructions
+    is_handler: bool  # no control calls it
+
+
+def by_contrast(inquiry: Inquiry, is_own: IsOwn) -> Lead | None:
+    return inquiry.in_a_fork(lambda enter: lead_of(record(inquiry, is_own, enter)))
+
+
+def record(inquiry: Inquiry, is_own: IsOwn, enter: Enter) -> Runs | None:
+    """None if the repro does not fail while it is watched. It runs last, when caches are warm."""
+    program, run = inquiry.program, partial(_run, inquiry, is_own, enter)
+    controls = [run(each) for each in _controls(program, plain=False)]
+    is_any_op = len(controls) > 1 and all(inquiry.is_same(outcome) for outcome, _ in controls)
+    if not any(outcome.verdict == "ok" for outcome, _ in controls):
+        controls += [run(each) for each in _controls(program, plain=True)]
+    near = [(each, *run(each)) for each in inquiry.neighbours]
+    near = [each for each in near if each[1].verdict == "ok"]
+    outcome, failing = controls[0] if is_any_op else run(program)
+    passing = [trace for each, trace in controls if each.verdict == "ok"]
+    if not inquiry.is_same(outcome) or not passing:
+        return None
+    seen = {call.operator for each, *_ in near for call in each.ops}
+    has_contrast = is_any_op or seen >= {call.operator for call in program.ops}
+    return Runs(failing, passing, [each[2] for each in near], has_contrast, len(program.ops) == 1)
+
+
+def _run(inquiry: Inquiry, is_own: IsOwn, enter: Enter, program: Program) -> tuple[Outcome, Trace]:
+    with traced(is_own) as (trace, switch):
+
+        def on_stage(stage: str) -> None:
+            switch(stage not in _NOT_THE_COMPILERS)
+            enter(stage)
+
+        return judge_program(program, inquiry.spec, on_stage), trace
+
+
+def _controls(program: Program, plain: bool) -> Iterator[Program]:
+    """With `plain`, or if it has no inputs, on a small float32 tensor."""
+    inputs = () if plain else program.inputs[:_CONTROL_INPUTS]
+    inputs = inputs or (Input("x", (torch.ones(2),)),)
+    own = {call.op for call in program.ops}
+    trivial = {op: args for op, args in _TRIVIAL.items() if op not in own}
+    if program.is_onnx:
+        opset = program.calls[0].op.split(".")[2]
+        trivial = {f"onnx.Identity.{opset}": ()}
+    for op, args in list(trivial.items())[:_CONTROLS]:
+        calls = tuple(Call(f"{each.name}_out", op, (Ref(each.name), *args)) for each in inputs)
+        yield Program(inputs, calls, tuple(Ref(call.name) for call in calls))
+
+
+def lead_of(runs: Runs | None) -> Lead | None:
+    if runs is None:
+        return None
+    found = [each for code in runs.failing if (each := _candidate(runs, code))]
+    handlers = [each for each in found if each.is_handler]
+    entries = _outermost(runs, handlers)
+    # A rule that returned nothing, beside one that gave a result, did not apply.
+    if any(runs.failing[each.code].answered for each in entries):
+        idle = {each.code for each in entries if not runs.failing[each.code].answered}
+        handlers = [each for each in handlers if each.code not in idle]
+        handlers = [each for each in handlers if not _is_idle_helper(runs, each, idle)]
+    else:
+        handlers = [each for each in handlers if not each.passes and runs.has_contrast]
+    alone = [each for each in handlers if not each.passes]
+    common = [each for each in found if not each.is_handler and not each.passes]
+    if runs.has_contrast and alone:
+        return _only(runs, _outermost(runs, alone), decisive=True)
+    # Common code also branches on what is harmless, such as a keyword argument. With one op, the
+    # code that is there for that op is the likelier. With several, it is a pass that joins them.
+    if common and not (handlers and (runs.is_one_op or not runs.has_contrast)):
+        most = max(len(each.lines) for each in common)
+        return _only(runs, [each for each in common if len(each.lines) == most], runs.has_contrast)
+    entries = _outermost(runs, handlers)
+    fewest = min((each.passes for each in entries), default=0)
+    return _only(runs, [each for each in entries if each.passes == fewest], decisive=False)
+
+
+def _is_idle_helper(runs: Runs, candidate: _Candidate, idle: set[CodeType]) -> bool:
+    return any(each in idle for each in _callers(runs, candidate.code))
+
+
+def _candidate(runs: Runs, code: CodeType) -> _Candidate | None:
+    lines = runs.failing[code].lines
+    common = {at for each in runs.controls if code in each for at in each[code].lines}
+    visits = [each[code].lines for each in runs.neighbours if code in each]
+    passes = {at: sum(at in each for each in visits) for at in lines if at not in common}
+    if not passes:
+        return None
+    fewest = min(passes.values())
+    rarest = [lines[at] for at in passes if passes[at] == fewest and lines[at]]
+    return _Candidate(code, fewest, rarest, not common) if rarest else None
+
+
+def _callers(runs: Runs, code: CodeType) -> list[CodeType]:
+    found: list[CodeType] = []
+    while code in runs.failing and (caller := runs.failing[code].caller) and caller not in found:
+        found.append(code := caller)
+    return found
+
+
+def _outermost(runs: Runs, candidates: Sequence[_Candidate]) -> list[_Candidate]:
+    """Without the helpers that another of them calls."""
+    codes = {each.code for each in candidates}
+    return [each for each in candidates if codes.isdisjoint(_callers(runs, each.code))]
+
+
+def _only(runs: Runs, best: Sequence[_Candidate], decisive: bool) -> Lead | None:
+    """Several that fit equally well are no evidence against any."""
+    if len(best) != 1:
+        return None
+    code, line, visit = best[0].code, best[0].lines[-1], runs.failing[best[0].code]
+    passing = len(runs.controls) + len(runs.neighbours)
+    if decisive:
+        evidence = f"the repro takes a path there that none of {passing} passing programs takes"
+    else:
+        evidence = "it handles the failing op"
+    blame = blame_line(code.co_filename, line, evidence, code.co_name)
+    place = f"{blame.name}: {text_of(code.co_filename, line)}"
+    if (caller := visit.caller) and best[0].is_handler:
+        # A helper may be innocent, and only be called where it should not be.
+        place += f" < {caller.co_name}: {text_of(caller.co_filename, visit.called_at)}"
+    return Lead(blame, place, decisive)

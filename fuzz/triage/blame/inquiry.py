@@ -1,0 +1,48 @@
+"""What every method of blame is given, and what it answers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from corpus.program import Program
+from fuzz.findings.details import Blame
+from fuzz.oracle.bench import Bench
+from fuzz.oracle.judge import judge_program
+from fuzz.oracle.verdict import Outcome
+from fuzz.targets import Spec
+from fuzz.workers.sandbox import Death, Enter
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Lead:
+    """`place` and `decisive` are those of a `Cause`. Without a place, it does not group."""
+
+    blame: Blame
+    place: str = ""
+    decisive: bool = False
+
+
+@dataclass(frozen=True)
+class Inquiry:
+    bench: Bench
+    program: Program
+    spec: Spec
+    outcome: Outcome
+    neighbours: Sequence[Program] = ()  # programs like it that pass
+
+    def in_a_fork(self, work: Callable[[Enter], T]) -> T | None:
+        """The work may patch the compiler at will. None if that process dies."""
+        self.bench.load(self.spec)
+        result = self.bench.run(work, self.bench.limits.seconds * 4)
+        return None if isinstance(result, Death) else result
+
+    def run(self, enter: Enter) -> Outcome:
+        """Only inside `in_a_fork`."""
+        return judge_program(self.program, self.spec, enter)
+
+    def is_same(self, outcome: Outcome) -> bool:
+        return outcome.is_bug and outcome.signature == self.outcome.signature

@@ -1,0 +1,129 @@
+"""Blame inside TVM: a converter, a pass, or the code that computes an op."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from typing import Any
+from unittest.mock import patch
+
+import torch
+
+from corpus.tensors import dtype_name
+from fuzz.findings.details import Blame
+from fuzz.findings.grouping import DATA_TRAITS
+from fuzz.oracle.verdict import WRONG_VALUES
+from fuzz.triage.blame import contrast, frames
+from fuzz.triage.blame.inquiry import Inquiry, Lead
+from fuzz.triage.blame.source import blame_function, under
+from fuzz.triage.key import conditions
+from fuzz.triage.traits import sites
+from fuzz.workers.sandbox import Enter
+
+_IMPORTER, _KERNELS = under("tvm/relax/frontend"), under("tvm/topi")
+IS_OWN = under("tvm/relax/frontend", "tvm/relax/transform/legalize_ops", "tvm/topi")
+
+
+def blame(inquiry: Inquiry) -> Lead | None:
+    if inquiry.outcome.signature.kind in ("death", "timeout"):
+        return frames.innermost(inquiry.outcome, IS_OWN)
+    return inquiry.in_a_fork(partial(_search, inquiry))
+
+
+def _search(inquiry: Inquiry, enter: Enter) -> Lead | None:
+    with _watching_types() as wrong:
+        if not inquiry.is_same(inquiry.run(enter)):
+            return None
+    if wrong:
+        return wrong[0]
+    if raised := frames.innermost(inquiry.outcome, IS_OWN):
+        return raised
+    if inquiry.spec.options["pipeline"] != "default" and (found := _guilty_pass(inquiry, enter)):
+        return found
+    runs = contrast.record(inquiry, IS_OWN, enter)
+    converter = contrast.lead_of(runs and runs.only(_IMPORTER))
+    # A converter that is made for a whole table of ops only passes each on. If nothing but the
+    # data sets the failure off, the code that computes this op is the likelier.
+    is_passed_on = converter and not converter.decisive and "." in _below_class(converter.blame)
+    is_data = conditions(sites(inquiry.program)) <= DATA_TRAITS
+    if runs and is_passed_on and is_data and inquiry.outcome.signature == WRONG_VALUES:
+        kernel = contrast.lead_of(runs.only(_KERNELS))
+        if kernel:
+            return replace(kernel, blame=replace(kernel.blame, evidence="it computes the op"))
+    return converter or frames.in_native_code(inquiry.outcome)
+
+
+def _below_class(blame: Blame) -> str:
+    return blame.function.partition(".")[2]
+
+
+@contextmanager
+def _watching_types() -> Iterator[list[Lead]]:
+    """Notes each converter whose result has another type than PyTorch gave the node."""
+    from tvm.relax.frontend.torch.exported_program_translator import ExportedProgramImporter
+
+    create, wrong = ExportedProgramImporter.create_convert_map, list[Lead]()
+
+    def convert(converter: Callable[..., Any], node: Any) -> Any:
+        result = converter(node)
+        if found := _wrong_type(node.meta.get("val"), result):
+            kind, actual, expected = found
+            evidence = f"it gives {node.target} the {kind} {actual}, where PyTorch has {expected}"
+            if blame := blame_function(converter, evidence):
+                # Lambdas of the table are all inside one function.
+                which = f" for {node.target}" * (converter.__name__ == "<lambda>")
+                wrong.append(Lead(blame, f"{blame.name}{which}: a wrong {kind}", decisive=True))
+        return result
+
+    def watched(importer: Any) -> dict[str, Any]:
+        return {name: partial(convert, each) for name, each in create(importer).items()}
+
+    with patch.object(ExportedProgramImporter, "create_convert_map", watched):
+        yield wrong
+
+
+def _wrong_type(expected: Any, result: Any) -> tuple[str, object, object] | None:
+    kind = getattr(result, "ty", None) or getattr(result, "struct_info", None)
+    if not isinstance(expected, torch.Tensor) or not hasattr(kind, "ndim"):
+        return None
+    dtype = str(getattr(kind, "dtype", "")).removeprefix("T.")
+    if hasattr(torch, dtype) and dtype != dtype_name(expected.dtype):
+        return "dtype", dtype, dtype_name(expected.dtype)
+    sizes = getattr(getattr(kind, "shape", None), "values", None)
+    if sizes is None:
+        return None
+    shape = tuple(getattr(size, "value", size) for size in sizes)
+    pairs = zip(shape, expected.shape, strict=False)
+    differs = any(type(a) is type(b) is int and a != b for a, b in pairs)
+    if differs or len(shape) != expected.dim():
+        return "shape", shape, tuple(expected.shape)
+    return None
+
+
+def _guilty_pass(inquiry: Inquiry, enter: Enter) -> Lead | None:
+    """The last of the optional passes without which the repro passes."""
+    import tvm
+
+    stage, ran, skipped = [""], list[str](), [""]
+
+    @tvm.instrument.pass_instrument
+    class Skipper:
+        def should_run(self, module: Any, info: Any) -> bool:
+            if stage[0] == "optimise" and not skipped[0]:
+                ran.append(str(info.name))
+            return stage[0] != "optimise" or info.name != skipped[0]
+
+    def on_stage(name: str) -> None:
+        stage[0] = name
+        enter(name)
+
+    with tvm.transform.PassContext(instruments=[Skipper()]):
+        inquiry.run(on_stage)
+        for skipped[0] in reversed([name for name in dict.fromkeys(ran) if name[0].isupper()]):
+            if inquiry.run(on_stage).verdict == "ok":
+                evidence = "the repro passes when this pass is skipped"
+                blame = Blame("tvm/relax/transform/transform.py", skipped[0], 0, evidence)
+                return Lead(blame, blame.name)
+    return None
