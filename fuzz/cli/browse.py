@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated
 
@@ -10,10 +11,20 @@ from typer import Argument, Option
 from corpus.errors import InputError
 from fuzz.cli import options as o
 from fuzz.findings.details import Details
-from fuzz.findings.finding import STATUSES
-from fuzz.findings.store import Store
+from fuzz.findings.finding import STATUSES, Finding
+from fuzz.findings.priority import MEANINGS, by_priority, priority
+from fuzz.findings.store import REPRO, Store, numbered
 from fuzz.host.records import to_data
-from fuzz.reports.terminal import console, plain, print_findings, say, state_of
+from fuzz.reports.terminal import (
+    console,
+    plain,
+    print_findings,
+    project_name,
+    say,
+    short_target,
+    state_of,
+)
+from fuzz.targets import BUILT_IN
 
 Id = Annotated[str, Argument(metavar="ID", help="A finding's id, or the start of it.")]
 _LOG_LINES = 12
@@ -24,6 +35,9 @@ def list_findings(
     target: Annotated[
         str | None, Option("--target", "-t", metavar="T", help="Only this target's.")
     ] = None,
+    project: Annotated[
+        str | None, Option(metavar="NAME", help="Only those that belong in this project's tracker.")
+    ] = None,
     status: Annotated[str | None, Option(metavar="S", help="Only those with this status.")] = None,
     everything: Annotated[
         bool, Option("--all", help="Also ignored, duplicate and unconfirmed ones.")
@@ -33,14 +47,16 @@ def list_findings(
     ] = False,
     as_json: o.Json = False,
 ) -> None:
-    """List a campaign's findings. It works while the campaign runs."""
+    """List a campaign's findings, the most urgent first. It works while the campaign runs."""
     store = Store(out)
-    every = store.findings()
+    every = by_priority(store.findings())
+    project = project and _project(project, every)
     findings = [
         each
         for each in every
         if (each.status == _status(status) if status else everything or each.is_shown)
-        and (target is None or target.lower() in each.target.lower())
+        and (target is None or any(target.lower() in name.lower() for name in each.targets))
+        and project in (None, project_name(each).lower())
         and not (finite_only and each.details.nonfinite)
     ]
     if as_json:
@@ -53,6 +69,14 @@ def list_findings(
         f"{len(findings)} findings"
         + (f"; {hidden} more with --all and no filter" if hidden else "")
     )
+
+
+def _project(text: str, findings: Sequence[Finding]) -> str:
+    known = {each.project for each in BUILT_IN.values()} | set(map(project_name, findings))
+    if (name := short_target(text).lower()) not in map(str.lower, known):
+        listed = ", ".join(sorted(filter(None, known)))
+        raise InputError(f"unknown project {text!r}. Use one of {listed}")
+    return name
 
 
 def _status(text: str) -> str:
@@ -75,8 +99,16 @@ def show(id: Id, out: o.Out = o.DEFAULT_OUT, as_json: o.Json = False) -> None:
     reason = f" ({finding.reason})" if finding.reason else ""
     say(f"{finding.verdict} on {finding.spec}; {state_of(finding)}{reason}; {finding.hits} hits")
     say(outcome.detail)
+    say(f"priority {priority(finding)}: {MEANINGS[priority(finding)]}")
+    say(f"project: {project_name(finding)}")
+    if len(finding.targets) > 1:
+        say(f"met on: {', '.join(map(short_target, finding.targets))}")
     print_diagnosis(finding.details)
-    others = {" + ".join(op for op, _ in each) for each in finding.details.triggers[1:]}
+    for each in finding.details.more_repros:
+        say(f"also: {each.title}: {store.file(finding, numbered(REPRO, each.number))}")
+    kept = [each.trigger for each in finding.details.more_repros]
+    triggers = [each for each in finding.details.triggers[1:] if each not in kept]
+    others = {" + ".join(op for op, _ in each) for each in triggers}
     if others:
         say(f"also seen with: {', '.join(sorted(others))}")
     if outcome.log:
@@ -103,6 +135,7 @@ def print_diagnosis(details: Details) -> None:
         "what matters": "; ".join(details.what_matters),
         "reference": details.reference,
         "where": details.where,
+        "blame": f"{details.blame}: {details.blame.evidence}" if details.blame else "",
         "flaky": "it failed in {} of {} runs".format(*details.reproduced) * details.is_flaky,
     }
     for name, text in lines.items():

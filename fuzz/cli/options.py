@@ -14,9 +14,12 @@ from typer import Option
 from corpus.errors import InputError
 from corpus.onnx.recognise import model_file
 from fuzz import targets
+from fuzz.findings.details import Blame
 from fuzz.findings.finding import Finding
+from fuzz.findings.priority import priority
 from fuzz.findings.store import Store
 from fuzz.generator.settings import FEATURES, OPTIONAL_FEATURES, Settings
+from fuzz.reports.terminal import project_name
 from fuzz.tasks.requests import File
 from fuzz.workers.sandbox import Limits
 
@@ -197,4 +200,14 @@ def finding_json(store: Store, finding: Finding) -> dict[str, Any]:
         "stage": finding.details.outcome.stage,
         "where": finding.details.where or None,
         "nonfinite": finding.details.nonfinite,
+        "project": project_name(finding),
+        "blame": blame_json(finding.details.blame),
+        "priority": priority(finding),
+        "repros": [str(each) for each in store.repros(finding)],
     }
+
+
+def blame_json(blame: Blame | None) -> dict[str, Any] | None:
+    if blame is None:
+        return None
+    return {"file": blame.file, "function": blame.function, "line": blame.line or None}

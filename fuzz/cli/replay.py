@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -21,7 +21,8 @@ from fuzz.cli import options as o
 from fuzz.cli.faults import own_fault
 from fuzz.cli.file import Comment, comment_on_issues
 from fuzz.findings.finding import Finding
-from fuzz.findings.store import Store
+from fuzz.findings.split import split_off
+from fuzz.findings.store import PROGRAM, Store
 from fuzz.host.files import write_atomically
 from fuzz.oracle.verdict import Outcome
 from fuzz.reports.terminal import plain, say
@@ -43,6 +44,7 @@ class Replayed:
     changed: bool = False
     seconds: float = 0.0
     alike: bool = True  # false if it fails, but in another way than the finding did
+    split_from: str = ""  # the finding that held its repros until now
 
 
 def replay(
@@ -65,7 +67,10 @@ def replay(
     memory: o.Memory = None,
     python: o.Python = None,
 ) -> None:
-    """Run stored findings again, and mark them fixed or regressed."""
+    """Run stored findings again, and mark them fixed or regressed.
+
+    A finding is fixed when all its repros pass. If only some do, it is split in two.
+    """
     only, results = target and targets.parse(target).target.name, []
     with Worker(python) as worker:
         runner = _Runner(worker, python, o.file_limits(timeout, memory))
@@ -74,7 +79,8 @@ def replay(
             if not as_json:
                 status = "now " * result.changed + result.status
                 other = "fails in another way: " * (not result.alike)
-                say(f"{result.id}  {status}  {other}{result.outcome}")
+                split = f"split from {result.split_from}: " * bool(result.split_from)
+                say(f"{result.id}  {status}  {split}{other}{result.outcome}")
     if not corpus and Store(out).is_read_only:
         say(f"note: {out} is read-only, so no status is saved", stderr=True)
     if junit:
@@ -89,6 +95,7 @@ def replay(
                 "verdict": r.outcome.verdict,
                 "detail": r.outcome.detail,
                 "alike": r.alike,
+                "split_from": r.split_from or None,
             }
             for r in results
         ]
@@ -111,12 +118,12 @@ class _Runner:
     limits: Limits
     versions: dict[str, dict[str, str | None]] = field(default_factory=dict)  # for each target
 
-    def _ask(self, make_task: Callable[[], Check]) -> tuple[Outcome, float]:
+    def _ask(self, make_task: Callable[[], Check], target: str = "") -> tuple[Outcome, float]:
         started = time.monotonic()
         try:
             answer = self.worker.ask(make_task())
             outcome = answer.outcome
-            self.versions[targets.parse(answer.spec).target.name] = answer.versions
+            self.versions[target or targets.parse(answer.spec).target.name] = answer.versions
         except OwnFaultError as error:
             outcome = Outcome("invalid", own_fault(error))
         except (InputError, WorkerLostError) as error:
@@ -127,16 +134,54 @@ class _Runner:
         chosen = (
             [store.find(id) for id in ids] if ids else (f for f in store.findings() if f.is_shown)
         )
-        for finding in (each for each in chosen if only in (None, each.target)):
-            outcome, seconds = self._ask(partial(self._stored, store, finding))
-            alike = not outcome.is_bug or any(map(outcome.signature.is_like, finding.signatures))
-            with nullcontext() if store.is_read_only else store.transaction():
-                finding = store.get(finding.id) or finding
-                status = _status(finding, outcome) if alike else finding.status
-                changed = status not in ("skipped", finding.status)
-                if changed and not store.is_read_only:
-                    store.save(replace(finding, status=status, reason=f"on replay: {outcome}"))
-            yield Replayed(finding.id, finding.target, status, outcome, changed, seconds, alike)
+        for finding in (each for each in chosen if only in (None, *each.targets)):
+            yield from self._finding(store, finding)
+
+    def _finding(self, store: Store, finding: Finding) -> list[Replayed]:
+        """Run every repro. If some pass and others still fail, they were two bugs."""
+        details = finding.details
+        main = self._repro(store, finding, 1, finding.spec, details.is_flaky)
+        more = {
+            r: self._repro(store, finding, r.number, r.spec, r.reproduced[0] < r.reproduced[1])
+            for r in details.more_repros
+        }
+        passing = [repro for repro, each in more.items() if each.outcome.verdict == "ok"]
+        failing = [repro for repro, each in more.items() if each.outcome.is_bug and each.alike]
+        if main.outcome.verdict == "ok":
+            leaving = [each for each in more if each not in passing] if failing else []
+        else:
+            leaving = passing if main.outcome.is_bug and main.alike else []
+        with nullcontext() if store.is_read_only else store.transaction():
+            finding, new = store.get(finding.id) or finding, None
+            if (
+                leaving
+                and finding.status not in ("ignored", "duplicate")
+                and not store.is_read_only
+            ):
+                told = _telling([more.pop(each) for each in leaving])
+                status = _split_status(finding, told.outcome)
+                reason = f"split from {finding.id} on replay: {told.outcome}"
+                finding, other = split_off(store, finding, leaving, status, reason)
+                new = replace(told, id=other.id, status=status, changed=True, split_from=finding.id)
+            told = _telling([main, *more.values()])
+            status = _status(finding, told.outcome) if told.alike else finding.status
+            changed = status not in ("skipped", finding.status)
+            if changed and not store.is_read_only:
+                store.save(replace(finding, status=status, reason=f"on replay: {told.outcome}"))
+        for each in leaving if new else ():  # only once no row names them
+            store.remove_repro(finding, each.number)
+        return [replace(told, status=status, changed=changed), *filter(None, [new])]
+
+    def _repro(
+        self, store: Store, finding: Finding, number: int, spec: str, is_flaky: bool
+    ) -> Replayed:
+        def check() -> Check:
+            program = store.repro_files(finding, number)[PROGRAM]
+            return Check(spec, self.limits, program=program, tries=_FLAKY_TRIES if is_flaky else 1)
+
+        outcome, seconds = self._ask(check, finding.target)
+        alike = not outcome.is_bug or any(map(outcome.signature.is_like, finding.signatures))
+        return Replayed(finding.id, finding.target, finding.status, outcome, False, seconds, alike)
 
     def corpus(self, only: str | None) -> Iterator[Replayed]:
         for case in regression_cases(targets.BUILT_IN):
@@ -154,12 +199,21 @@ class _Runner:
                     name, case.target, status, outcome, status in ("fixed", "regressed"), seconds
                 )
 
-    def _stored(self, store: Store, finding: Finding) -> Check:
-        tries = _FLAKY_TRIES if finding.details.is_flaky else 1
-        return Check(finding.spec, self.limits, program=store.program(finding), tries=tries)
-
     def _written(self, path: Path, spec: str) -> Check:
         return Check(spec, self.limits, o.sent_file(path, self.python))
+
+
+def _telling(results: Sequence[Replayed]) -> Replayed:
+    """The one that speaks for all: a pass only if every one is."""
+    told = max(results, key=lambda r: (r.outcome.is_bug, r.alike, r.outcome.verdict != "ok"))
+    return replace(told, seconds=sum(each.seconds for each in results))
+
+
+def _split_status(finding: Finding, outcome: Outcome) -> str:
+    """Nobody has reported what is split off, even if the finding that it leaves was."""
+    if not outcome.is_bug:
+        return "fixed"
+    return "regressed" if finding.status == "fixed" else "new"
 
 
 def _status(finding: Finding, outcome: Outcome) -> str:

@@ -21,6 +21,11 @@ _UPSTREAM = {
     "microsoft/onnxruntime": "onnxruntime",
     "microsoft/onnxscript": "onnx",
     "onnx/onnx": "onnx",
+    "openvinotoolkit/openvino": "openvino",
+    "pytorch/executorch": "executorch",
+    "iree-org/iree": "iree",
+    "iree-org/iree-turbine": "iree",
+    "llvm/torch-mlir": "iree",
     "llvm/llvm-project": "llvm",
     "numba/llvmlite": "llvm",
 }

@@ -13,8 +13,9 @@ from fuzz.filing.github import RejectedError
 from fuzz.filing.records import Record, filing_lock, records, remember
 from fuzz.filing.tracker import Issue, Tracker
 from fuzz.findings.finding import Finding
+from fuzz.findings.priority import by_priority
 from fuzz.findings.store import Store
-from fuzz.reports.evidence import fingerprint, project_of
+from fuzz.reports.evidence import fingerprint, fingerprints
 from fuzz.reports.report import Report, Reporter, is_reportable
 
 PER_DAY = 5
@@ -51,12 +52,12 @@ def due(store: Store, destination: Destination, named: Sequence[Finding] = ()) -
         each
         for each in store.findings()
         if is_reportable(each) and each.is_open and each.id not in here
+        if not each.details.refusal  # a limitation is no bug
         # One that was marked reported by hand has an issue that holds no marker.
         if each.status != "reported" or each.id in anywhere
-        if destination.upstream is None or project_of(each) in ("", destination.upstream)
+        if destination.upstream is None or each.project in ("", destination.upstream)
     ]
-    # A silently wrong answer on ordinary inputs does the most harm.
-    return sorted(findings, key=lambda f: (f.details.nonfinite, f.verdict != "mismatch", -f.hits))
+    return by_priority(findings)
 
 
 def sent_today(store: Store, destination: Destination) -> int:
@@ -105,7 +106,7 @@ class Filer:
         return Result(finding, "filed", issue.url, report.attachments)
 
     def _settled(self, finding: Finding) -> Result | None:
-        if issue := self.tracker.search(fingerprint(finding)):
+        if issue := next(filter(None, map(self.tracker.search, fingerprints(finding))), None):
             remember(self.store, self._record(finding, issue))
             return Result(finding, "known", issue.url)
         seen = self.tracker.made_since(time.time() - _DAY_SECONDS)

@@ -5,17 +5,17 @@ from __future__ import annotations
 import base64
 import hashlib
 import lzma
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from corpus.errors import InputError
 from fuzz.findings.details import Details
 from fuzz.findings.finding import Finding
-from fuzz.findings.store import DATA_NAME, MODEL_NAME, Store
+from fuzz.findings.priority import priority
+from fuzz.findings.store import DATA_NAME, MODEL_NAME, REPRO, Store, numbered
 from fuzz.oracle.verdict import Outcome
 from fuzz.reports.opinions import opinions
 from fuzz.reports.privacy import Scrubber
 from fuzz.reports.terminal import short_target
-from fuzz.targets import parse
 
 MARKER_START = "<!-- opsift:"
 _SAYS = {
@@ -63,17 +63,27 @@ class Evidence:
     onnx_reference: str = ""
     collect_env: str = ""  # what PyTorch's script of that name printed
     default_tolerances: bool = False  # the script compares as PyTorch asks fuzzers to
-
-
-def project_of(finding: Finding) -> str:
-    """Whose bug it is. Empty for a user's own target."""
-    return finding.details.project or parse(finding.target).target.project
+    blame: str = ""  # the function, its file and the line
+    blame_evidence: str = ""
+    priority: int = 0
+    more_repros: list[dict[str, str]] = field(default_factory=list)  # each a "title" and a "file"
 
 
 def fingerprint(finding: Finding) -> str:
     """Names the bug alike on every machine, so without the folder of a user's own target."""
-    text = f"{short_target(finding.target)}\n{finding.key}"
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:20]
+    whose = finding.project if finding.details.cause.upstream else short_target(finding.target)
+    return _hashed(whose, finding.key)
+
+
+def fingerprints(finding: Finding) -> list[str]:
+    """With the one that it would have had before findings were grouped by their blame."""
+    key = finding.details.plain_key
+    earlier = [_hashed(short_target(finding.target), key)] if key else []
+    return list(dict.fromkeys([fingerprint(finding), *earlier]))
+
+
+def _hashed(whose: str, key: str) -> str:
+    return hashlib.sha256(f"{whose}\n{key}".encode(errors="replace")).hexdigest()[:20]
 
 
 def marker(name: str) -> str:
@@ -106,7 +116,7 @@ def gather(store: Store, finding: Finding, scrubber: Scrubber) -> Evidence:
         title=clean(finding.title),
         target=target,
         spec=clean(finding.spec),
-        project=project_of(finding),
+        project=finding.project,
         verdict=finding.verdict,
         stage=clean(outcome.stage),
         expected=clean(expected),
@@ -138,6 +148,13 @@ def gather(store: Store, finding: Finding, scrubber: Scrubber) -> Evidence:
         onnx_reference=clean(exported.reference if exported else ""),
         collect_env=clean_lines(environment.collect_env),
         default_tolerances=details.default_tolerances,
+        blame=clean(details.blame or ""),
+        blame_evidence=clean(details.blame.evidence if details.blame else ""),
+        priority=priority(finding),
+        more_repros=[
+            {"title": clean(each.title), "file": numbered(REPRO, each.number)}
+            for each in details.more_repros
+        ],
     )
 
 

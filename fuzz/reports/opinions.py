@@ -51,7 +51,7 @@ def unasked(store: Store, finding: Finding) -> list[str]:
     return [
         name
         for name, version in installed().items()
-        if name != finding.target and (name, version) not in asked
+        if name not in finding.targets and (name, version) not in asked
     ]
 
 

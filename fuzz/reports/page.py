@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING
 from corpus.errors import InputError
 from corpus.program.outline import read_outline
 from fuzz.findings.finding import Finding
+from fuzz.findings.priority import MEANINGS, by_priority
 from fuzz.findings.store import PROGRAM, Store
 from fuzz.host.files import write_atomically
 from fuzz.oracle.verdict import VERDICTS
@@ -23,7 +24,7 @@ from fuzz.reports.coverage import coverage
 from fuzz.reports.evidence import Evidence, gather
 from fuzz.reports.privacy import Scrubber
 from fuzz.reports.report import TEMPLATES
-from fuzz.reports.terminal import clock, plain, short_target, state_of
+from fuzz.reports.terminal import clock, kind_of, plain, project_name, short_target, state_of
 
 if TYPE_CHECKING:
     from jinja2 import Template
@@ -40,6 +41,9 @@ class Row:
     reason: str
     shown: bool
     picture: graph.Picture | None
+    kind: str  # its verdict, or "limitation"
+    project: str
+    blamed: str  # the function and its file
 
 
 def write_page(store: Store, path: Path, *, live: bool = False) -> None:
@@ -54,8 +58,9 @@ def write_page(store: Store, path: Path, *, live: bool = False) -> None:
     cells = coverage(store.cells())
     script = (TEMPLATES / "page.js").read_text("utf-8")
     html = _template().render(
-        rows=[_row(store, each, scrubber) for each in store.findings()],
+        rows=[_row(store, each, scrubber) for each in by_priority(store.findings())],
         verdicts=verdicts,
+        meanings=MEANINGS,
         verdict_names=VERDICTS,
         cases=cases,
         duration=clock(totals["seconds"]),
@@ -88,7 +93,9 @@ def _row(store: Store, finding: Finding, scrubber: Scrubber) -> Row:
     picture = graph.draw(nodes) if 0 < len(nodes) <= graph.MOST_NODES else None
     reason = scrubber.text(finding.reason)
     state = finding.status if finding.status in ("ignored", "duplicate") else state_of(finding)
-    return Row(finding, evidence, state, reason, finding.is_shown, picture)
+    blame, project = finding.details.blame, scrubber.text(project_name(finding))
+    labels = kind_of(finding), project, scrubber.text(blame.name) if blame else ""
+    return Row(finding, evidence, state, reason, finding.is_shown, picture, *labels)
 
 
 @cache

@@ -112,6 +112,7 @@ def _ever_shorter(evidence: Evidence) -> Iterator[Evidence]:
         actual=shortened(evidence.actual, 400),
         onnx_script="",
         collect_env="",
+        more_repros=[],
         what_matters=[shortened(each, 200) for each in evidence.what_matters[:8]],
     )
     yield brief

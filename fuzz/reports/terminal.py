@@ -10,6 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from fuzz.findings.finding import Finding
+from fuzz.findings.priority import by_priority, priority
 
 # Also what reorders text on a screen, and what XML cannot hold.
 _CONTROL = re.compile(
@@ -43,14 +44,33 @@ def short_target(name: str) -> str:
     return name.rpartition("/")[2]
 
 
+def project_name(finding: Finding) -> str:
+    """A user's own target is its own project."""
+    return finding.project or short_target(finding.target)
+
+
+def kind_of(finding: Finding) -> str:
+    return "limitation" if finding.details.refusal else finding.verdict
+
+
+def _notes(finding: Finding) -> str:
+    """What follows a title: another project, the function to blame, and further repros."""
+    details = finding.details
+    notes = [f"{details.project}'s"] * bool(details.project)
+    notes += [f"in {details.blame.function}"] if details.blame else []
+    notes += [f"{len(details.more_repros) + 1} repros"] * bool(details.more_repros)
+    return f"  [{', '.join(notes)}]" if notes else ""
+
+
 def finding_line(finding: Finding) -> str:
-    words = (finding.id, short_target(finding.target), finding.verdict, state_of(finding))
-    return plain(f"{'  '.join(words)}  x{finding.hits}  {finding.title}")
+    words = (finding.id, short_target(finding.target), kind_of(finding), state_of(finding))
+    counts = f"x{finding.hits}  P{priority(finding)}"
+    return plain(f"{'  '.join(words)}  {counts}  {finding.title}{_notes(finding)}")
 
 
 def findings_table(findings: Sequence[Finding], *, one_line: bool = False) -> Table:
     table = Table(box=None, pad_edge=False, header_style="bold", expand=one_line)
-    for name in ("id", "target", "verdict", "status", "hits"):
+    for name in ("id", "P", "target", "verdict", "status", "hits"):
         table.add_column(name, no_wrap=True, justify="right" if name == "hits" else "left")
     table.add_column(
         "title", no_wrap=one_line, overflow="ellipsis" if one_line else "fold", ratio=1
@@ -58,17 +78,19 @@ def findings_table(findings: Sequence[Finding], *, one_line: bool = False) -> Ta
     for each in findings:
         cells = (
             each.id,
+            priority(each),
             short_target(each.target),
-            each.verdict,
+            kind_of(each),
             state_of(each),
             each.hits,
-            each.title,
+            each.title + _notes(each),
         )
         table.add_row(*(Text(plain(cell)) for cell in cells))
     return table
 
 
 def print_findings(findings: Sequence[Finding]) -> None:
+    findings = by_priority(findings)
     if console().is_terminal:
         console().print(findings_table(findings))
     else:

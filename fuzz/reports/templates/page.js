@@ -6,16 +6,18 @@ const all = (selector) => [...document.querySelectorAll(selector)];
 const findings = all("#findings > tbody");
 const texts = new Map(findings.map((row) => [row, row.textContent.toLowerCase()]));
 const ops = all("#map tbody tr");
+const FILTERS = ["target", "project", "verdict", "status"];
 const RELOAD_SECONDS = 30;
 const STALE_SECONDS = 600; // a killed campaign cannot say that it has ended
+let groups = new Map(); // from a heading to its findings
 
 function change(key, value) {
   if (value) view.set(key, value);
   else view.delete(key);
   history.replaceState(null, "", `#${view}`);
-  if (key === "sort") sortFindings();
-  else if (key === "op" || key === "square") filterOps();
-  else filterFindings();
+  if (key === "op" || key === "square") return filterOps();
+  if (key === "sort" || key === "group") sortFindings();
+  filterFindings();
 }
 
 const opened = () => new Set(view.get("open")?.split("."));
@@ -26,16 +28,35 @@ function filterFindings() {
   for (const row of findings) {
     const data = row.dataset;
     row.hidden =
-      ["target", "verdict", "status"].some((key) => view.has(key) && view.get(key) !== data[key]) ||
+      FILTERS.some((key) => view.has(key) && view.get(key) !== data[key]) ||
       !words.every((word) => texts.get(row).includes(word)) ||
       (view.has("finite") && "nonfinite" in data) ||
       ("aside" in data && !view.has("all") && !view.has("status"));
     row.classList.toggle("open", open.has(data.id));
     row.querySelector("button").setAttribute("aria-expanded", open.has(data.id));
   }
+  for (const [heading, rows] of groups) {
+    const count = rows.filter((row) => !row.hidden).length;
+    heading.hidden = !count;
+    heading.rows[0].cells[0].textContent = `${rows[0].dataset.blame || "No function named"} (${count})`;
+  }
   const shown = findings.filter((row) => !row.hidden).length;
   $("count").textContent = `${shown} of ${findings.length}`;
   $("none").hidden = shown > 0;
+}
+
+// Each group stands where its first row would, and those with no blame come last.
+function groupsOf(rows) {
+  const names = new Set([...rows.map((row) => row.dataset.blame).filter(Boolean), ""]);
+  const made = new Map();
+  for (const name of names) {
+    const heading = document.createElement("tbody");
+    heading.className = "blame";
+    heading.insertRow().insertCell().colSpan = $("findings").tHead.rows[0].cells.length;
+    const members = rows.filter((row) => row.dataset.blame === name);
+    if (members.length) made.set(heading, members);
+  }
+  return made;
 }
 
 function sortFindings() {
@@ -44,7 +65,10 @@ function sortFindings() {
   const sign = sort.startsWith("-") ? -1 : 1;
   const compare = new Intl.Collator("en", { numeric: key !== "id" }).compare;
   const value = (row) => row.dataset[key] ?? "";
-  $("findings").append(...[...findings].sort((a, b) => sign * compare(value(a), value(b))));
+  const sorted = [...findings].sort((a, b) => sign * compare(value(a), value(b)));
+  for (const heading of groups.keys()) heading.remove();
+  groups = view.has("group") ? groupsOf(sorted) : new Map();
+  $("findings").append(...(groups.size ? [...groups].flat(2) : sorted));
   for (const head of all("#findings th")) {
     const order = sign > 0 ? "ascending" : "descending";
     head.setAttribute("aria-sort", head.dataset.key === key ? order : "none");

@@ -46,9 +46,11 @@ def _place(blame: Blame, file: str) -> str:
 
 def in_native_code(outcome: Outcome) -> Lead | None:
     """The C++ function that threw, if the library tells."""
-    frames = [(file, line, name) for file, line, name in _frames(outcome.log)[:1] if line]
-    frames = [(f, n, re.search(r"([\w:~]+)\(", name)) for f, n, name in frames if "::" in name]
-    found = [(file, line, name[1]) for file, line, name in frames if name]
+    found = [
+        (file, line, name[1])
+        for file, line, signature in _frames(outcome.log)[:1]
+        if line and (name := re.search(r"(\w+::[\w:~]+)\(", signature))
+    ]
     found += [(file, int(line), name) for file, line, name in _IN_A_MESSAGE.findall(outcome.log)]
     if not found:
         return None

@@ -68,7 +68,7 @@ def _inductor(inquiry: Inquiry, enter: Enter) -> Lead | None:
 
 
 def _lead(step: _Step) -> Lead | None:
-    return step.blame and Lead(step.blame, f"{step.blame.name}: {step.name}")
+    return Lead(step.blame, f"{step.blame.name}: {step.name}") if step.blame else None
 
 
 def _steps(inquiry: Inquiry, enter: Enter) -> list[_Step]:
