@@ -117,7 +117,7 @@ ROWS = {
     """_upsample_bilinear2d_aa _upsample_bicubic2d_aa grid_sampler grid_sampler_2d
     grid_sampler_3d""": Facts(interpolates=True),
     "movedim moveaxis": Facts(same_as="permute"),
-    "_softmax softmin": Facts(same_as="softmax"),
+    "_softmax": Facts(same_as="softmax"),
     "eq ne lt le gt ge": Facts(family="comparison"),
     "native_batch_norm _native_batch_norm_legit_no_training": Facts(same_as="batch_norm"),
     """empty empty_like empty_strided empty_permuted new_empty new_empty_strided
@@ -168,7 +168,9 @@ def plain_name(operator: str) -> str:
 @cache
 def facts(op: str) -> Facts:
     """For an op such as `aten.max.other`. A row for its overload goes before its operator's."""
-    _, operator, *overload = op.split(".")
+    namespace, operator, *overload = op.split(".")
+    if namespace not in ("aten", "prims", "onnx", "operator", "sym"):
+        return Facts(R.EXACT, sees_bits=True)  # a compiler calls a custom op's kernel as eager does
     name = plain_name(operator)
     if row := _BY_NAME.get(".".join([name, *overload])) or _BY_NAME.get(name):
         return row
