@@ -49,7 +49,8 @@ class Investigation:
         self._outcomes: list[tuple[Program, Outcome]] = []
 
     def is_same(self, outcome: Outcome) -> bool:
-        return outcome.is_bug and outcome.signature == self.outcome.signature
+        fails = outcome.is_bug or outcome.verdict == "unsupported"
+        return fails and outcome.signature == self.outcome.signature
 
     def repeats(self) -> bool:
         """Whether the failure comes again. How often decides how many tries a check gets."""
