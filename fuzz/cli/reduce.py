@@ -19,6 +19,7 @@ from corpus.program.outline import read_outline
 from fuzz import targets
 from fuzz.cli import options as o
 from fuzz.cli.browse import print_diagnosis
+from fuzz.cli.reduce_all import reduce_all
 from fuzz.findings.details import Conclusion
 from fuzz.findings.finding import Finding
 from fuzz.findings.ledger import Ledger, exported_files
@@ -62,6 +63,9 @@ def reduce(
     python: o.Python = None,
     inputs: o.Inputs = None,
     dims: o.Dims = None,
+    everything: Annotated[
+        bool, Option("--all", help="Work around each blocker and go on, with a repro for each.")
+    ] = False,
 ) -> None:
     """Shrink a failure to a repro script, and say what matters and where the fault lies.
 
@@ -106,6 +110,8 @@ def reduce(
         min(jobs or o.cores(), 16),
         test,
     )
+    if everything:
+        return reduce_all(request, output, python, as_json)
     progress = _Progress(output, data_name)
     answer = _ask(request, python, progress)
     if isinstance(answer, Shrinking):

@@ -186,6 +186,27 @@ class Reduced:
 
 
 @dataclass(frozen=True)
+class ReduceAll(Request["ReducedAll"]):
+    """Shrink every blocker of one model. Their data files are named `stem` and a number."""
+
+    each: Reduce
+    stem: str
+    limits: Limits
+
+
+@dataclass(frozen=True)
+class Blocker(Progress):
+    conclusion: Conclusion
+
+
+@dataclass(frozen=True)
+class ReducedAll:
+    outcome: Outcome  # of what is left once the blockers are worked around
+    spec: str
+    finished: bool = True
+
+
+@dataclass(frozen=True)
 class PrintStages(Request["Stages"]):
     """Print a file's model after stages of the built-in compiler."""
 

@@ -57,6 +57,8 @@ def _shows(outcome: Outcome, status: int, output: str) -> bool:
     kind, cause = outcome.signature.kind, outcome.signature.cause
     if cause == "SystemExit" or cause.startswith("exit "):
         return EXITED in output and (kind == "death" or "Traceback" not in output)
+    if kind == "refusal":
+        return outcome.detail.partition(":")[0] in output
     if kind == "crash":
         return cause in output
     if cause == "memory":

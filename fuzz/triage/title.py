@@ -37,6 +37,8 @@ def title_of(outcome: Outcome, found: Sequence[Site] = ()) -> str:
 def _symptom(outcome: Outcome) -> str:
     difference = outcome.difference
     if difference is None:
+        if outcome.verdict == "unsupported":
+            return f"is unsupported: {outcome.detail}"
         if outcome.verdict == "timeout":
             return f"hangs in {outcome.stage}"
         return f"{_WHO.get(outcome.stage, f'crashes in {outcome.stage}')}: {outcome.detail}"
