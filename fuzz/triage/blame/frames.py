@@ -13,10 +13,10 @@ _FRAME = re.compile(r'^ *File "(.+)", line (\d+),? in (.+)$', re.MULTILINE)
 _DUMP = "(most recent call first)"
 # As ONNX Runtime puts it into a message: a source line, and a function's signature.
 _IN_A_MESSAGE = re.compile(r"(\S+\.(?:cc|cpp|h)):(\d+) (?:[^(\n]*? )?([\w:<>~]+)\(")
-# How a message states a limit, as against a broken assumption.
+# How a message states a limit. "Cannot" and "must" are also how a broken assumption is worded.
 _A_LIMIT = re.compile(
-    r"\b(only|must|requires?|required|needs? to|has to|at (most|least)|cannot|can't|unable to"
-    r"|not (yet )?(allowed|accepted|handled|available|supported)|expects?|too (many|large))\b",
+    r"\b(only|at most|not (yet )?(allowed|accepted|handled|available|supported)|too (many|large)"
+    r"|must be (a )?(constant|static|known)|requires? (a )?(constant|static|known))\b",
     re.IGNORECASE,
 )
 _A_FAULT = re.compile(r"internal|\bbug\b|unreachable|should n[oe]|invariant", re.IGNORECASE)

@@ -24,6 +24,7 @@ from fuzz.workers.sandbox import Enter
 
 _IMPORTER, _KERNELS = under("tvm/relax/frontend"), under("tvm/topi")
 IS_OWN = under("tvm/relax/frontend", "tvm/relax/transform/legalize_ops", "tvm/topi")
+_FORWARDERS = "legalize_ops/common.py"  # it hands many ops on, so an error only passes through
 
 
 def blame(inquiry: Inquiry) -> Lead | None:
@@ -38,10 +39,14 @@ def _search(inquiry: Inquiry, enter: Enter) -> Lead | None:
             return None
     if wrong:
         return wrong[0]
-    if raised := frames.innermost(inquiry.outcome, IS_OWN):
+    raised = frames.innermost(inquiry.outcome, IS_OWN)
+    if raised and not raised.blame.file.endswith(_FORWARDERS):
         return raised
     if inquiry.spec.options["pipeline"] != "default" and (found := _guilty_pass(inquiry, enter)):
         return found
+    # No code of any one op is on the stack, so the back end itself gave up.
+    if not raised and (native := frames.in_native_code(inquiry.outcome)):
+        return native
     runs = contrast.record(inquiry, IS_OWN, enter)
     converter = contrast.lead_of(runs and runs.only(_IMPORTER))
     # A converter that is made for a whole table of ops only passes each on. If nothing but the
@@ -70,11 +75,13 @@ def _watching_types() -> Iterator[list[Lead]]:
         result = converter(node)
         if found := _wrong_type(node.meta.get("val"), result):
             kind, actual, expected = found
+            # To keep an operand's dtype is a missing promotion. Any other was asked for.
+            how = "an operand's" if str(actual) in _operand_dtypes(node) else "a wrong"
             evidence = f"it gives {node.target} the {kind} {actual}, where PyTorch has {expected}"
             if blame := blame_function(converter, evidence):
                 # Lambdas of the table are all inside one function.
                 which = f" for {node.target}" * (converter.__name__ == "<lambda>")
-                wrong.append(Lead(blame, f"{blame.name}{which}: a wrong {kind}", decisive=True))
+                wrong.append(Lead(blame, f"{blame.name}{which}: {how} {kind}", decisive=True))
         return result
 
     def watched(importer: Any) -> dict[str, Any]:
@@ -82,6 +89,11 @@ def _watching_types() -> Iterator[list[Lead]]:
 
     with patch.object(ExportedProgramImporter, "create_convert_map", watched):
         yield wrong
+
+
+def _operand_dtypes(node: Any) -> set[str]:
+    values = (each.meta.get("val") for each in node.all_input_nodes)
+    return {dtype_name(each.dtype) for each in values if isinstance(each, torch.Tensor)}
 
 
 def _wrong_type(expected: Any, result: Any) -> tuple[str, object, object] | None:
