@@ -1,0 +1,131 @@
+"""Blame, replay of several repros, and every blocker of a model."""
+
+import shutil
+from pathlib import Path
+from unittest.mock import patch
+
+import pytest
+import torch
+
+from fuzz import targets
+from fuzz.oracle.bench import Bench
+from fuzz.oracle.verdict import Outcome, Signature
+from fuzz.triage.blame import frames
+from fuzz.triage.blame.source import is_users
+from fuzz.triage.blockers import Hunt
+from fuzz.triage.investigation import Investigation
+from fuzz.triage.location import locate
+
+COMPILER = Path(__file__).with_name("small_compiler.py")
+TARGET = f"{COMPILER}:build"
+MODEL = """
+import torch
+class Model(torch.nn.Module):
+    def forward(self, x):
+        for _ in range(2):
+            x = x.sin().relu().cos().exp()
+        return x
+def get_inputs():
+    return [torch.ones(2)]
+"""
+
+
+@pytest.fixture
+def bench():
+    yield (made := Bench(lambda: None))
+    made.reset()
+
+
+def located(bench, program, target, reduces=False):
+    spec = targets.parse(target)
+    it = Investigation(bench, program, spec, bench.check(program, spec, patient=True))
+    assert it.outcome.is_bug
+    if reduces:
+        it.reduce(None, lambda *_: None)
+    return locate(it)
+
+
+def test_the_line_that_no_passing_neighbour_runs_is_blamed(bench, program_of):
+    program = program_of(lambda x: x.relu().tanh(), torch.rand(2, dtype=torch.float64))
+    blame = located(bench, program, TARGET, reduces=True).blame
+    assert (blame.file, blame.function) == (COMPILER.name, "lower_tanh")
+    assert "x.float()" in COMPILER.read_text().splitlines()[blame.line - 1]
+
+
+def test_nothing_is_blamed_if_every_op_runs_the_same_lines(bench, program_of):
+    assert located(bench, program_of(torch.floor, torch.full((2,), 0.5)), TARGET).blame is None
+
+
+def test_a_wrong_decomposition_is_named(bench, program_of):
+    from torch._inductor.decomposition import decompositions
+
+    from fuzz.triage.blame import pytorch
+    from fuzz.triage.blame.inquiry import Inquiry
+
+    def wrong_silu(x):
+        return x.sigmoid()
+
+    program = program_of(torch.nn.functional.silu, torch.full((2,), 2.0))
+    spec = targets.parse("dynamo:aot_eager_decomp_partition")
+    with patch.dict(decompositions, {torch.ops.aten.silu.default: wrong_silu}):
+        outcome = bench.check(program, spec, patient=True)
+        lead = pytorch.decomposition(Inquiry(bench, program, spec, outcome))
+    assert lead.blame.function.endswith("wrong_silu")
+
+
+@pytest.mark.parametrize(
+    ("message", "is_limit"),
+    [("only 2-D inputs", True), ("cannot broadcast", False), ("internal: only one left", False)],
+)
+def test_only_a_stated_limit_is_a_limitation(message, is_limit):
+    line = COMPILER.read_text().splitlines().index('    raise ValueError("only tensors on a GPU")')
+    log = f'  File "{COMPILER}", line {line + 1}, in lower_exp'
+    outcome = Outcome("crash", f"ValueError: {message}", "compile", Signature("crash"), log)
+    assert frames.is_refusal(outcome, is_users) == is_limit
+
+
+def test_a_native_error_names_its_function():
+    log = '  File "/build/src/llvm/codegen.cc", line 16, in llvm::Value* tvm::Gen::Add(int)'
+    blame = frames.in_native_code(Outcome("crash", log=log)).blame
+    assert str(blame) == "tvm::Gen::Add in src/llvm/codegen.cc:16"
+
+
+def test_whichever_of_two_like_faults_is_fixed_the_other_stays_open(cli, tmp_path):
+    how = "--ops neg,abs --dtypes float32 --features special --max-ops 1 --cases 12 --seed 1"
+    ran = cli(
+        "run", "-t", TARGET, *how.split(), "--jobs=1", "--no-compare", "--json", FAULTS="neg abs"
+    )
+    (finding,) = ran.json["findings"]
+    assert finding["blame"]["function"] == "lower_by_table" and len(finding["repros"]) == 2
+    for left in ("neg", "abs"):
+        shutil.copytree(tmp_path / "fuzz-out", tmp_path / left)
+        cli("replay", "--out", left, FAULTS=left)
+        listed = {
+            each["status"]: each for each in cli("list", "--out", left, "--json").json["findings"]
+        }
+        assert sorted(listed) == ["fixed", "new"]
+        assert listed["new"]["title"].startswith(left) and listed["new"]["confirmed"]
+        assert f": {left} crashes" in (tmp_path / listed["new"]["repro"]).read_text()
+
+
+def test_reduce_all_lists_each_blocker_once_with_a_repro(cli, tmp_path):
+    (tmp_path / "model.py").write_text(MODEL)
+    (tmp_path / "model_repro_2.py").write_text("# mine")
+    result = cli("reduce", "--all", "model.py", "-t", TARGET, "--jobs=1", "--json").json
+    found = {each["title"].split()[0]: each for each in result["blockers"]}
+    verdicts = {name: each["verdict"] for name, each in found.items()}
+    assert verdicts == {"sin": "mismatch", "cos": "unsupported", "exp": "crash"}
+    assert result["finished"] and len(result["blockers"]) == 3
+    assert all(each["confirmed"] and (tmp_path / each["repro"]).exists() for each in found.values())
+    assert (tmp_path / "model_repro_2.py").read_text() == "# mine"
+
+
+def test_a_hunt_that_runs_out_of_time_does_not_say_that_the_rest_passes(bench, program_of):
+    hunt = Hunt(bench, program_of(torch.sin, torch.ones(2)), targets.parse(TARGET))
+    assert list(hunt.blockers(0, lambda *_: None)) == [] and hunt.outcome.is_bug
+
+
+def test_reduce_all_takes_no_test_command(cli, tmp_path):
+    (tmp_path / "model.py").write_text(MODEL)
+    ran = cli("reduce", "--all", "model.py", "--test", "true")
+    assert ran.status == 2 and "--test" in ran.err
