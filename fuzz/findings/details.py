@@ -59,6 +59,7 @@ class Cause:
     ops: tuple[str, ...] = ()
     conditions: tuple[str, ...] = ()  # the traits that the failure needs
     upstream: bool = False  # in a stage of PyTorch's that several targets share
+    inner: tuple[str, ...] = ()  # the ATen kernels that its ops come down to
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Which finding a reduced failure belongs to. docs/grouping.md gives the rules with examples."""
+"""Which finding a reduced failure belongs to. docs/grouping.md gives the rules."""
 
 from __future__ import annotations
 
@@ -46,12 +46,16 @@ def _is_alike(finding: Finding, it: Identity) -> bool:
 
 
 def is_same_cause(one: Cause, other: Cause) -> bool:
-    if not one.place or one.place != other.place:
+    if one.place != other.place:
         return False
+    mine, theirs = set(one.conditions), set(other.conditions)
+    if not one.place:
+        is_same_kernel = bool(one.inner) and one.inner == other.inner
+        return is_same_kernel and (one.symptom, mine) == (other.symptom, theirs)
     if one.decisive or other.decisive:
         return True
-    mine, theirs = set(one.conditions), set(other.conditions)
-    is_same_call = one.ops == other.ops and (mine <= theirs or theirs <= mine)
+    is_same_op = one.ops == other.ops or not set(one.inner).isdisjoint(other.inner)
+    is_same_call = is_same_op and (mine <= theirs or theirs <= mine)
     return is_same_call or (one.symptom == other.symptom and bool(mine & theirs - DATA_TRAITS))
 
 

@@ -4,7 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
+from corpus.aten.tape import Tape
+from corpus.program import Call, Program, schema
+from corpus.program.eager import evaluate, execute
+from corpus.program.facts import plain_name
 from fuzz.findings.details import Cause
 from fuzz.findings.grouping import DATA_TRAITS
 from fuzz.oracle.verdict import WRONG_DTYPE, WRONG_SHAPE, WRONG_VALUES, Outcome, Signature
@@ -16,6 +21,7 @@ _SHARED = frozenset(["mixed", "float scalar", "half", "float64", "empty", "0-dim
 _INCIDENTAL = frozenset(
     ["scalar", "narrow", "bool", "bfloat16", "None index", "several indices", "weights"]
 )
+_COPIES = ("clone", "_to_copy", "_unsafe_view")
 _PLAIN = (WRONG_VALUES, WRONG_SHAPE, WRONG_DTYPE)
 
 
@@ -37,6 +43,24 @@ def cause_of(
     symptom = _crash_key(signature) if signature.kind == "crash" else str(signature)
     names = tuple(sorted({_name(site, by_family=False) for site in found}))
     return Cause(symptom, place, decisive, names, tuple(sorted(conditions(found))), upstream)
+
+
+def inner_ops(program: Program) -> tuple[str, ...]:
+    """What composite ops come down to in eager: `addmm` for `linear`, `flip` for `rot90`."""
+    found: set[str] = set()
+
+    def step(call: Call, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        with Tape() as tape:
+            result = execute(call, args, kwargs)
+        parts = tape.program([]).ops
+        moves = [each for each in parts if schema.aliased(each) and not schema.written(each)]
+        work = [each for each in parts if each not in moves and each.operator not in _COPIES]
+        found.update(plain_name(each.operator) for each in work or parts)
+        return result
+
+    if program.is_flat and not program.is_onnx:
+        evaluate(program, 0, step)
+    return tuple(sorted(found))
 
 
 def blamed_key(cause: Cause, signature: Signature, is_flat: bool) -> str:

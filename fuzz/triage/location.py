@@ -15,7 +15,7 @@ from fuzz.triage.blame import frames
 from fuzz.triage.blame.inquiry import Inquiry
 from fuzz.triage.blame.search import lead_of, own_files
 from fuzz.triage.investigation import Investigation
-from fuzz.triage.key import blamed_key, cause_of
+from fuzz.triage.key import blamed_key, cause_of, inner_ops
 from fuzz.triage.repro import subject_of
 from fuzz.triage.traits import sites, trigger_of
 
@@ -45,6 +45,8 @@ def locate(it: Investigation, *, leave_target: bool = False) -> Located:
         lead = frames.innermost(outcome, own_files(it.spec))
     place, decisive = (lead.place, lead.decisive) if lead else ("", False)
     cause = cause_of(outcome, found, place, decisive, upstream)
+    # Eager itself may be what dies.
+    cause = cause if it.spec.target.is_reference else replace(cause, inner=inner_ops(it.program))
     identity = replace(it.identity(), cause=cause)
     if place:
         identity = replace(identity, key=blamed_key(cause, outcome.signature, it.program.is_flat))

@@ -21,6 +21,7 @@ from fuzz.targets import export
 from fuzz.triage.blame.inquiry import Inquiry, Lead
 from fuzz.triage.blame.source import IsOwn, blame_line, text_of
 from fuzz.triage.blame.tracer import Trace, traced
+from fuzz.triage.traits import sites
 from fuzz.workers.sandbox import Enter
 
 _TRIVIAL = {"aten.clone.default": (), "aten.unsqueeze.default": (0,), "aten.ravel.default": ()}
@@ -36,6 +37,8 @@ class Runs:
     # Every op of the repro passes in some neighbour, or the repro's ops play no part.
     has_contrast: bool
     is_one_op: bool
+    # The neighbours that lack a trait of the repro's, if every op of the repro is among them.
+    unlike: Sequence[Trace] = ()
 
     def only(self, is_own: IsOwn) -> Runs:
         kept = {code: visit for code, visit in self.failing.items() if is_own(code.co_filename)}
@@ -67,9 +70,21 @@ def record(inquiry: Inquiry, is_own: IsOwn, enter: Enter) -> Runs | None:
     passing = [trace for each, trace in controls if each.verdict == "ok"]
     if not inquiry.is_same(outcome) or not passing:
         return None
-    seen = {call.operator for each, *_ in near for call in each.ops}
-    has_contrast = is_any_op or seen >= {call.operator for call in program.ops}
-    return Runs(failing, passing, [each[2] for each in near], has_contrast, len(program.ops) == 1)
+    has_contrast = is_any_op or _covers([each[0] for each in near], program)
+    traits = _traits(program)
+    unlike = [each for each in near if not _traits(each[0]) >= traits]
+    unlike *= _covers([each[0] for each in unlike], program)
+    neighbours, others = ([each[2] for each in some] for some in (near, unlike))
+    return Runs(failing, passing, neighbours, has_contrast, len(program.ops) == 1, others)
+
+
+def _covers(neighbours: Sequence[Program], program: Program) -> bool:
+    seen = {call.operator for each in neighbours for call in each.ops}
+    return seen >= {call.operator for call in program.ops}
+
+
+def _traits(program: Program) -> set[str]:
+    return {trait for site in sites(program) for trait in site.traits}
 
 
 def _run(inquiry: Inquiry, is_own: IsOwn, enter: Enter, program: Program) -> tuple[Outcome, Trace]:
@@ -99,6 +114,15 @@ def _controls(program: Program, plain: bool) -> Iterator[Program]:
 def lead_of(runs: Runs | None) -> Lead | None:
     if runs is None:
         return None
+    lead = _lead_of(runs)
+    if runs.unlike and not (lead and lead.decisive):
+        # A neighbour can take the wrong path and pass by luck, as 1.0 does when it is rounded.
+        other = _lead_of(replace(runs, neighbours=runs.unlike))
+        lead = other if other and other.decisive else lead
+    return lead
+
+
+def _lead_of(runs: Runs) -> Lead | None:
     found = [each for code in runs.failing if (each := _candidate(runs, code))]
     handlers = [each for each in found if each.is_handler]
     entries = _outermost(runs, handlers)
@@ -159,7 +183,7 @@ def _only(runs: Runs, best: Sequence[_Candidate], decisive: bool) -> Lead | None
     code, line, visit = best[0].code, best[0].lines[-1], runs.failing[best[0].code]
     passing = len(runs.controls) + len(runs.neighbours)
     if decisive:
-        evidence = f"the repro takes a path there that none of {passing} passing programs takes"
+        evidence = f"the repro takes a path there that {passing} passing programs do not"
     else:
         evidence = "it handles the failing op"
     blame = blame_line(code.co_filename, line, evidence, code.co_name)

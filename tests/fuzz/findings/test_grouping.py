@@ -6,7 +6,7 @@ import pytest
 
 from corpus.program import Printed
 from fuzz.findings.details import Cause, Conclusion, Details, Identity
-from fuzz.findings.grouping import MOST_REPROS
+from fuzz.findings.grouping import MOST_REPROS, is_same_cause
 from fuzz.findings.ledger import Ledger
 from fuzz.findings.priority import by_priority, priority
 from fuzz.findings.split import split_off
@@ -53,6 +53,15 @@ def test_one_call_that_fails_in_two_places_is_two_findings(store):
 def test_a_function_that_only_handles_both_ops_does_not_join_them(store):
     assert meet(store, "sin", place="unary").id != meet(store, "cos", place="unary").id
     assert meet(store, "sin", "empty", place="f").id == meet(store, "cos", "empty", place="f").id
+
+
+@pytest.mark.parametrize("place", ["", "lower_flip"])
+def test_a_composite_op_joins_the_op_that_it_comes_down_to(place):
+    def cause(op, inner):
+        return Cause("wrong", place, ops=(op,), inner=(inner,))
+
+    assert is_same_cause(cause("flip", "flip"), cause("rot90", "flip"))
+    assert not is_same_cause(cause("flip", "flip"), cause("roll", "roll"))
 
 
 def test_the_repros_of_a_finding_are_bounded(store):

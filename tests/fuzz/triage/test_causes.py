@@ -14,6 +14,7 @@ from fuzz.triage.blame import frames
 from fuzz.triage.blame.source import is_users
 from fuzz.triage.blockers import Hunt
 from fuzz.triage.investigation import Investigation
+from fuzz.triage.key import inner_ops
 from fuzz.triage.location import locate
 
 COMPILER = Path(__file__).with_name("small_compiler.py")
@@ -54,6 +55,11 @@ def test_the_line_that_no_passing_neighbour_runs_is_blamed(bench, program_of):
 
 def test_nothing_is_blamed_if_every_op_runs_the_same_lines(bench, program_of):
     assert located(bench, program_of(torch.floor, torch.full((2,), 0.5)), TARGET).blame is None
+
+
+def test_a_composite_op_is_known_by_its_kernels(program_of):
+    program = program_of(torch.nn.functional.linear, *torch.ones(2, 2, 2), torch.ones(2))
+    assert inner_ops(program) == ("addmm",)
 
 
 def test_a_wrong_decomposition_is_named(bench, program_of):
