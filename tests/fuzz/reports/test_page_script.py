@@ -62,7 +62,7 @@ def test_findings_stand_by_priority_until_a_column_is_clicked(page):
 
 
 def test_the_filter_by_project_survives_a_reload(page):
-    page.find_element("xpath", "//select[@id='project']/option[.='pytorch']").click()
+    page.find_element("id", "project").send_keys("pytorch")
     page.refresh()
     assert rows(page) == ["export"]
 
