@@ -47,9 +47,9 @@ def _place(blame: Blame, file: str) -> str:
 def in_native_code(outcome: Outcome) -> Lead | None:
     """The C++ function that threw, if the library tells."""
     found = [
-        (file, line, name[1])
+        (file, line, named[1])
         for file, line, signature in _frames(outcome.log)[:1]
-        if line and (name := re.search(r"(\w+::[\w:~]+)\(", signature))
+        if line and (named := re.search(r"(\w+::[\w:~]+)\(", signature))
     ]
     found += [(file, int(line), name) for file, line, name in _IN_A_MESSAGE.findall(outcome.log)]
     if not found:
