@@ -245,6 +245,7 @@ def _print_result(
                 "confirmed": found.confirmed,
                 **{key: to_data(details)[key] for key in keys.split()},
                 "reference": details.reference or None,
+                "blame": o.blame_json(details.blame),
                 "repro": str(output),
                 "target": it.spec or None,
                 "detail": details.outcome.detail or None,
