@@ -144,7 +144,14 @@ def _lead_of(runs: Runs) -> Lead | None:
         return _only(runs, [each for each in common if len(each.lines) == most], runs.has_contrast)
     entries = _outermost(runs, handlers)
     fewest = min((each.passes for each in entries), default=0)
-    return _only(runs, [each for each in entries if each.passes == fewest], decisive=False)
+    best = [each for each in entries if each.passes == fewest]
+    lead = _only(runs, best, decisive=False)
+    # A function of one line only hands the op on, so its one helper is the place to look.
+    if lead and len(set(runs.failing[best[0].code].lines.values())) == 1:
+        helpers = [each for each in handlers if runs.failing[each.code].caller is best[0].code]
+        if inner := _only(runs, helpers, decisive=False):
+            return replace(lead, blame=inner.blame)
+    return lead
 
 
 def _is_idle_helper(runs: Runs, candidate: _Candidate, idle: set[CodeType]) -> bool:
