@@ -8,7 +8,7 @@ from dataclasses import replace
 from corpus.program.dtypes import DTYPE_TRAITS
 from fuzz.findings.details import Cause, Identity, Trigger
 from fuzz.findings.finding import Finding
-from fuzz.oracle.verdict import Signature
+from fuzz.oracle.verdict import WRONG_DTYPE, Signature
 from fuzz.targets import parse
 
 MOST_REPROS, MOST_WAYS = 12, 40
@@ -56,7 +56,9 @@ def is_same_cause(one: Cause, other: Cause) -> bool:
         return True
     is_same_op = one.ops == other.ops or not set(one.inner).isdisjoint(other.inner)
     is_same_call = is_same_op and (mine <= theirs or theirs <= mine)
-    return is_same_call or (one.symptom == other.symptom and bool(mine & theirs - DATA_TRAITS))
+    # A dtype is settled before any op's own code runs, so there the data's traits count too.
+    shared = mine & theirs - (set() if one.symptom == str(WRONG_DTYPE) else DATA_TRAITS)
+    return is_same_call or (one.symptom == other.symptom and bool(shared))
 
 
 def _is_elsewhere(finding: Finding, it: Identity) -> bool:

@@ -55,6 +55,12 @@ def test_a_function_that_only_handles_both_ops_does_not_join_them(store):
     assert meet(store, "sin", "empty", place="f").id == meet(store, "cos", "empty", place="f").id
 
 
+def test_one_function_that_gives_two_ops_a_wrong_dtype_joins_them(store):
+    for op in ("sin", "cos"):
+        meet(store, op, "integer", place="unary", how=WRONG_DTYPE)
+    assert len(store.findings()) == 1
+
+
 @pytest.mark.parametrize("place", ["", "lower_flip"])
 def test_a_composite_op_joins_the_op_that_it_comes_down_to(place):
     def cause(op, inner):
