@@ -20,7 +20,7 @@ from fuzz.triage.blame.inquiry import Inquiry, Lead
 from fuzz.triage.blame.source import blame_function, short_path
 from fuzz.workers.sandbox import Enter
 
-_DECOMPOSITION, _LOWERING = "decomposition", "lowerings"
+_DECOMPOSITION, _LOWERING, _PASS = "decomposition", "lowerings", "pass"
 _MOST_TRIES = 6
 
 
@@ -52,7 +52,7 @@ def _decomposition(inquiry: Inquiry, enter: Enter) -> Lead | None:
 
 def _inductor(inquiry: Inquiry, enter: Enter) -> Lead | None:
     steps = _steps(inquiry, enter)
-    passes = [each for each in steps if each.subsystem.endswith("_passes")]
+    passes = [each for each in steps if each.subsystem == _PASS]
     if passes and _passes_without(inquiry, passes, enter):
         while len(passes) > 1:
             halves = passes[: len(passes) // 2], passes[len(passes) // 2 :]
@@ -83,11 +83,13 @@ def _passes_without(inquiry: Inquiry, steps: Collection[_Step], enter: Enter) ->
 def _run(inquiry: Inquiry, without: Collection[_Step], enter: Enter) -> tuple[Outcome, list[_Step]]:
     from torch._inductor.compiler_bisector import CompilerBisector
 
+    # One pass may run on both the joint and the final graph, and must be left out of both.
     steps: dict[tuple[str, str], _Step] = {}
     off = {(each.subsystem, each.name) for each in without}
 
     def is_off(backend: str, subsystem: str, info: Callable[[], str] | None = None) -> bool:
         name, describe = _asked_about(subsystem, info, sys._getframe(1))
+        subsystem = _PASS if subsystem.endswith("_passes") else subsystem
         if (subsystem, name) not in steps and not without:
             steps[subsystem, name] = _Step(subsystem, name, describe())
         return (subsystem, name) in off

@@ -33,8 +33,11 @@ def get_inputs():
 
 @pytest.fixture
 def bench():
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)  # as in a worker: a fork that uses its parent's thread pool hangs
     yield (made := Bench(lambda: None))
     made.reset()
+    torch.set_num_threads(threads)
 
 
 def located(bench, program, target, reduces=False):
