@@ -82,6 +82,7 @@ class Settings:
             raise InputError(
                 f"min_ops ({self.min_ops}) is above max_ops ({self.max_ops}): raise max_ops"
             )
+        check_names("language", filter(None, [self.language]), ("torch", "onnx"))
         check_names("dtype", self.dtypes, DTYPES)
         named = self.features + self.exclude_features + self.with_features
         check_names("feature", named, _ALL_FEATURES)

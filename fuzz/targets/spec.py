@@ -4,9 +4,15 @@ from __future__ import annotations
 
 import random
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from corpus.errors import InputError
 from fuzz.targets.target import Option, Options, Target, installed_version
+
+if TYPE_CHECKING:
+    from corpus.program import Program
+
+DEPTH = "depth"
 
 
 @dataclass(frozen=True)
@@ -65,20 +71,38 @@ class Spec:
         """Whether a PyTorch program is exported to ONNX on its way to the compiler."""
         return "onnx" in self.target.reads and self.reading("onnx").options == self.options
 
+    def as_declared(self) -> Spec:
+        """With what a user's code says of itself. This imports that code."""
+        declared = self.target.as_declared
+        return replace(self, target=declared()) if declared else self
+
     def require_installed(self) -> None:
         self.target.require()
-        exporter = {"onnx": ("onnx", "onnxscript")} if self.through_onnx else {}
-        for extra, packages in {**exporter, self.target.extra: self.target.packages}.items():
+        exporter = [("onnx", ("onnx", "onnxscript"))] * self.through_onnx
+        for extra, packages in ((self.target.extra, self.target.packages), *exporter):
             if missing := [name for name in packages if installed_version(name) is None]:
                 raise InputError(
                     f"target {self} needs {' and '.join(missing)}, which is not installed. "
                     f"Install it with: {install_command(extra)}"
                 )
 
-    def quickened(self) -> Spec:
-        known = self.target.options
-        quick = {k: o.quick for k, o in known.items() if o.quick and self._matters(k)}
-        return replace(self, chosen={**self.chosen, **quick})
+    def quickened(self) -> list[Spec]:
+        """With options that make checks faster, the fastest first."""
+        known = {k: o.quick for k, o in self.target.options.items() if o.quick and self._matters(k)}
+        turns = range(max(map(len, known.values()), default=0))
+        quick = (
+            {k: values[min(at, len(values) - 1)] for k, values in known.items()} for at in turns
+        )
+        specs = (replace(self, chosen={**self.chosen, **each}) for each in quick)
+        return [each for each in specs if each.options != self.options]
+
+    def at_depth(self, program: Program, draw: random.Random) -> Spec:
+        """How far a campaign takes this program, unless the user has said."""
+        if self.target.depths is None or DEPTH in self.chosen:
+            return self
+        odds = self.target.depths(program)
+        (depth,) = draw.choices(list(odds), list(odds.values()))
+        return replace(self, chosen={**self.chosen, DEPTH: depth})
 
     def without(self, key: str) -> Spec:
         return replace(self, chosen={k: v for k, v in self.chosen.items() if k != key})

@@ -13,7 +13,7 @@ from typing import Any
 
 from corpus.errors import InvalidProgramError
 from corpus.program import Program, codec
-from fuzz import targets
+from corpus.program.edit import prune
 from fuzz.findings.details import Failing
 from fuzz.generator.stream import Guide
 from fuzz.oracle.bench import Bench
@@ -21,10 +21,13 @@ from fuzz.oracle.verdict import Outcome
 from fuzz.steering.choice import UNSTEERED, Candidate, Chooser
 from fuzz.steering.knowledge import Advice
 from fuzz.steering.known import matches, recognise
+from fuzz.steering.languages import fitted
 from fuzz.steering.novelty import Tried
 from fuzz.steering.packing import Packer
-from fuzz.steering.support import lacking_cells
+from fuzz.steering.support import lacking_cells, opset_of
+from fuzz.targets.spec import DEPTH
 from fuzz.tasks.drawing import Drawing
+from fuzz.tasks.prepare import prepare
 from fuzz.tasks.requests import Batch, Tally
 from fuzz.triage.title import title_of
 from fuzz.triage.traits import Site, sites
@@ -35,7 +38,7 @@ _MOST_FAILURES = 2  # hand new ones in soon, so that the next programs can avoid
 _PASSED, _FAILED, _LACKING = range(3)
 
 # What a worker learns lasts from one batch to the next.
-_packers: dict[tuple[str, bool], Packer] = defaultdict(Packer)
+_packers: dict[tuple[str, bool, bool], Packer] = defaultdict(Packer)
 _guides: dict[str, Guide] = defaultdict(Guide)
 _tried: dict[str, Tried] = defaultdict(Tried)
 
@@ -53,9 +56,9 @@ def _surveyed(travels: bool, index: int, program: Program) -> tuple[Any, list[Si
 class _Batch:
     def __init__(self, request: Batch, bench: Bench, channel: Channel) -> None:
         self.request, self.bench, self.channel = request, bench, channel
-        self.spec, self.known = targets.parse(request.spec), request.known
+        self.spec, self.known = prepare(request.spec, bench), request.known
         self.guide = _guides[self.spec.variant] if request.advice else None
-        settings = replace(request.settings, offered=self.spec.target.features)
+        settings = fitted(request.settings, self.spec.target)
         self.drawing = Drawing(settings, request.seed, self.guide)
         self.tried, advice = _tried[self.spec.variant], request.advice or Advice()
         avoided = [each for each in self.known if each.id in advice.avoid]
@@ -63,6 +66,8 @@ class _Batch:
         for operator in advice.shunned:
             _guides[self.spec.variant].avoid(operator, None, UNSTEERED)
         self.verdicts: Counter[str] = Counter()
+        self.depths: Counter[str] = Counter()
+        self.at_hand, self.draw = self.spec, random.Random(request.start)
         self.hits: Counter[str] = Counter()
         self.passes: Counter[str] = Counter()
         self.cells: dict[tuple[str, str], list[int]] = defaultdict(lambda: [0, 0, 0])
@@ -71,8 +76,7 @@ class _Batch:
 
     def run(self) -> Tally:
         request = self.request
-        self.bench.load(self.spec)
-        waiting: dict[bool, list[Program]] = {False: [], True: []}
+        waiting: dict[tuple[bool, int], list[Program]] = defaultdict(list)
         index, drawn, started = request.start, self._candidates(), time.monotonic()
         while index < request.stop and len(self.failures) < (_MOST_FAILURES if self.known else 1):
             if index > request.start and time.monotonic() - started > request.seconds:
@@ -84,7 +88,7 @@ class _Batch:
                 self.verdicts["invalid"] += 1
             elif chosen := self.chooser.choose(candidates, steers):
                 program, self.sites[chosen[0]] = chosen
-                pack = waiting[program.is_dynamic] if program.is_flat else []
+                pack = waiting[program.is_dynamic, opset_of(program)] if program.is_flat else []
                 pack.append(program)
                 if not program.is_flat or len(pack) >= self._pack_size(program):
                     self._check(pack)
@@ -99,6 +103,8 @@ class _Batch:
             tuple((*key, a, b, c) for key, (a, b, c) in self.cells.items()),
             tuple(Failing(o, title_of(o), codec.dumps(each)) for each, o in self.failures),
             tuple(self.drawing.crashes.values()),
+            self.drawing.seconds,
+            self.depths,
         )
 
     def _candidates(self) -> Iterator[list[Candidate]]:
@@ -116,28 +122,49 @@ class _Batch:
     def _pack_size(self, program: Program) -> int:
         if self.request.pack or not self.spec.target.packs or self.request.settings.large_bytes:
             return self.request.pack or 1
-        return _packers[self.spec.variant, program.is_dynamic].size()
+        return self._packer(program).size()
+
+    def _packer(self, program: Program) -> Packer:
+        return _packers[self.spec.variant, program.is_dynamic, program.is_onnx]
 
     def _check_one(self, program: Program) -> Outcome:
-        return self.bench.check(program, self.spec)
+        return self.bench.check(program, self.at_hand)
 
     def _check(self, pack: list[Program]) -> None:
         if not pack:
             return
-        packer = _packers[self.spec.variant, pack[0].is_dynamic]
+        packer = self._packer(pack[0]) if pack[0].is_flat else Packer()
+        self.at_hand = self.spec.at_depth(pack[0], self.draw)
         results = packer.check(pack, lambda each: (self._check_one(each), self.bench.last_seconds))
         for program, outcome, is_case in results:
             if is_case:
                 self._count(program, outcome)
             if outcome.is_bug:
-                hits, unexplained = recognise(program, outcome, self.known, self._check_one)
+                failing = self._narrowed(program, outcome) if is_case else (program, outcome)
+                hits, unexplained = recognise(*failing, self.known, self._check_one)
                 self.hits.update(hits)
-                self.failures += [unexplained] if unexplained else []
+                if unexplained and self.at_hand.options != self.spec.options:
+                    # What a stage hands on may be wrong in eager, and right for the next stage.
+                    rest = unexplained[0]
+                    unexplained = rest, self.bench.check(rest, self.spec, patient=True)
+                self.failures += [unexplained] if unexplained and unexplained[1].is_bug else []
         pack.clear()
+
+    def _narrowed(self, program: Program, outcome: Outcome) -> tuple[Program, Outcome]:
+        """Only the nodes behind a model's wrong output, if they are enough.
+
+        ONNX's evaluator is slow, and the oracle runs it many times for each check that fails.
+        """
+        if not program.is_onnx or not outcome.difference or len(program.outputs) == 1:
+            return program, outcome
+        part = prune(replace(program, outputs=(program.outputs[outcome.difference.index],)))
+        alone = self._check_one(part)
+        return (part, alone) if alone.signature == outcome.signature else (program, outcome)
 
     def _count(self, program: Program, outcome: Outcome) -> None:
         found = self.sites.pop(program)
         self.verdicts[outcome.verdict] += 1
+        self.depths.update(filter(None, [self.at_hand.options.get(DEPTH)]))
         if outcome.verdict == "ok":
             for site in found:
                 self.cells[site.op, site.dtype][_PASSED] += 1

@@ -51,8 +51,16 @@ class Investigation:
         self._outcomes: list[tuple[Program, Outcome]] = []
 
     def is_same(self, outcome: Outcome) -> bool:
+<<<<<<< HEAD
         fails = outcome.is_bug or outcome.verdict == "unsupported"
         return fails and outcome.signature == self.outcome.signature
+=======
+        found, own = outcome.difference, self.outcome.difference
+        if found and own and not self.program.is_flat:
+            # A wrong gradient spoils a weight and then an output, and each is the one bug.
+            return found.kind == own.kind
+        return outcome.is_bug and outcome.signature == self.outcome.signature
+>>>>>>> main
 
     def repeats(self) -> bool:
         """Whether the failure comes again. How often decides how many tries a check gets."""
@@ -111,7 +119,11 @@ class Investigation:
         """`report` hears whether the best program has changed, and the name of the pass."""
         deadline = time.monotonic() + (math.inf if seconds is None else seconds)
         asked, start = self.spec, (self.program, self.outcome)
+<<<<<<< HEAD
         if (quick := asked.quickened()).options != asked.options and self.switch(quick):
+=======
+        if any(map(self._switch, asked.quickened())):
+>>>>>>> main
             self._search(deadline, report)
             if not self.switch(asked):
                 self.spec, (self.program, self.outcome) = asked, start

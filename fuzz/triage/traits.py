@@ -14,7 +14,7 @@ from corpus.program import PYTHON, Call, Program, Ref, schema
 from corpus.program.dtypes import traits_of
 from corpus.program.eager import evaluate, execute, tensors_in
 from corpus.program.facts import Facts, facts, plain_name
-from corpus.tensors import dtype_name
+from corpus.tensors import dtype_name, real
 from fuzz.findings.details import ANY_OP, Trigger
 from reducer.stand_ins import STAND_IN
 
@@ -68,6 +68,7 @@ def sites(program: Program) -> list[Site]:
         traits.update(trait for each in data for trait in traits_of(each.dtype))
         dtype = dtype_name(data[0].dtype) if data else ""
         op, operator = call.op.partition(".")[2].removesuffix(".default"), plain_name(call.operator)
+        op = _versioned(call) if call.namespace == "onnx" else op
         if call.namespace == PYTHON:
             operator = operator.replace("_", " ")
         elif call.name.startswith(STAND_IN):
@@ -82,10 +83,20 @@ def sites(program: Program) -> list[Site]:
     return found
 
 
+def _versioned(call: Call) -> str:
+    from fuzz.triage.model_traits import versioned
+
+    return versioned(call)
+
+
 def _argument_traits(
     call: Call, args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> tuple[set[str], list[torch.Tensor]]:
     """The traits of the arguments, and the tensors among them that hold data, not positions."""
+    if call.namespace == "onnx":
+        from fuzz.triage.model_traits import node_traits
+
+        return node_traits(call, args)
     traits: set[str] = set()
     data: list[torch.Tensor] = []
     declared = schema.named_args(call)
@@ -127,7 +138,7 @@ def _argument_traits(
 def _tensor_traits(tensor: torch.Tensor) -> list[str]:
     traits = ["0-dim"] * (tensor.dim() == 0) + ["strided"] * (not tensor.is_contiguous())
     scan = tensor.is_floating_point() and tensor.numel() <= _SCANNED_ELEMENTS
-    return traits + ["nonfinite"] * bool(scan and not tensor.isfinite().all())
+    return traits + ["nonfinite"] * bool(scan and not real(tensor).isfinite().all())
 
 
 def _kind(call: Call, data: list[torch.Tensor]) -> str:
