@@ -124,7 +124,7 @@ TARGET = Target(
     project="executorch",
     start_up=180,
     options={
-        "delegate": Option("who runs the ops that it can", ("xnnpack", "none"), quick="none"),
+        "delegate": Option("who runs the ops that it can", ("xnnpack", "none"), quick=("none",)),
         "engine": Option("edge: the Edge graph in eager, for diagnosis", ("runtime", "edge"), ()),
     },
     unsupported=(

@@ -50,7 +50,10 @@ def _inlined(program: Program, call: Call, key: str) -> Program | None:
     fresh, inputs, calls = edit.fresh_names(program, "inner"), list(program.inputs), list[Call]()
     held = {each.name: from_array(numpy_helper.to_array(each)) for each in body.initializer}
     for formal, given in zip(body.input, _first_pass(program, call), strict=False):
-        (values if isinstance(given, Ref) else held)[formal.name] = given
+        if isinstance(given, Ref):
+            values[formal.name] = given
+        else:
+            held[formal.name] = given
     for name, tensor in held.items():
         if not isinstance(tensor, torch.Tensor):
             return None

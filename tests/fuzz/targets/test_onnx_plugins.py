@@ -103,7 +103,7 @@ def test_a_crash_has_the_declared_stage_and_follows_the_warm_up(function, model)
 
 
 def test_a_misspelt_declaration_is_refused(function, model):
-    with pytest.raises(InputError, match="no key 'narows'. Use narrows"):
+    with pytest.raises(InputError, match=r"no key 'narows'\. Use narrows"):
         fuzz.check(model("Neg"), function("misspelt"))
 
 

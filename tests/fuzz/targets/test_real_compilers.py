@@ -56,6 +56,7 @@ def test_dlrm_reduces_to_a_short_repro_that_needs_nothing_of_ours(cli, tmp_path)
     case = CASES / "founding" / "dlrm_pair_interaction.py"
     result = cli("reduce", case, "--target", "tvm", "-o", "repro.py", "--json").json
     assert result["ops_after"] <= 3 and result["where"] == "TVM's importer"
+    assert result["blame"]["function"].endswith("._index_tensor")
     assert len((tmp_path / "repro.py").read_text().splitlines()) <= 40
     ours = ["fuzz", "corpus", "reducer", "compiler"]
     without_us = f"import runpy, sys; sys.modules.update(dict.fromkeys({ours}))"
