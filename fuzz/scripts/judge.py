@@ -281,7 +281,8 @@ def _compare(
         tape = Tape(inside=False, follows_draws=follows_draws)
         orders = Orders(True, tape=tape, taped=names, last=max(name.call for name in names))
         recorder = run_script(script, orders, enter)
-        if failure := recorder.record.failure:
+        # A test runner takes the stop after the last call for a failure of the test.
+        if (failure := recorder.record.failure) and not recorder.refs.keys() >= set(names):
             raise InputError(f"its ops cannot be recorded ({failure.detail})")
         program = prune(tape.program(list(recorder.refs.values())))
         # A sender who checks a gradient at a kink means that very value.
