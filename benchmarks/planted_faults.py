@@ -22,6 +22,7 @@ SETS = {
     "faulty": [],
     "backward": ["--with", "gradients"],
     "surroundings": ["--with", "aliases,calls,python,control-flow,errors"],
+    "narrow": [],  # to be aimed at with --aim
 }
 
 
@@ -45,7 +46,9 @@ def score(folder: Path, file: str) -> None:
             print(name, *titles, sep="\n    ")
     print(f"missed: {', '.join(sorted(set(faults) - shown.keys())) or 'none'}")
     print(f"found {len(shown)} of {len(faults)} planted faults ({len(shown) / len(faults):.0%})")
-    print(f"{len(findings) / len(shown):.2f} findings for each; {len(several)} need two faults")
+    print(
+        f"{len(findings) / max(1, len(shown)):.2f} findings for each; {len(several)} need two faults"
+    )
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from importlib.util import decode_source
 from inspect import isfunction, signature
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any
 
 import torch
@@ -98,13 +98,15 @@ def user_code(path: Path, doing: str) -> Iterator[None]:
         raise InputError(f"{path}{line}: {doing} failed with {summary(error)}") from error
 
 
-def run_source(source: str, path: Path, name: str = "opsift_case") -> ModuleType:
+def run_source(source: str | CodeType, path: Path, name: str = "opsift_case") -> ModuleType:
     """Run a file's text as a module that is not `__main__`."""
     module = ModuleType(name)
     module.__file__ = str(path)
     sys.modules[name] = module  # dataclasses and Dynamo look a class's module up by name
     with user_code(path, "running the file"):
-        exec(compile(source, str(path), "exec", dont_inherit=True), module.__dict__)
+        if isinstance(source, str):
+            source = compile(source, str(path), "exec", dont_inherit=True)
+        exec(source, module.__dict__)
     return module
 
 

@@ -26,6 +26,7 @@ class Lane:
     version: str | None = None  # known once the target has been prepared
     returned: list[range] = field(default_factory=list)  # indices that a batch did not get to
     verdicts: Counter[str] = field(default_factory=Counter)
+    depths: Counter[str] = field(default_factory=Counter)  # how many cases stopped at each
     promised: int = 0  # cases in running batches
     seconds: float = 0.0
     optional_seconds: float = 0.0

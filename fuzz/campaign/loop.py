@@ -14,6 +14,7 @@ from typing import Any
 
 from corpus.errors import InputError, OwnFaultError
 from fuzz import targets
+from fuzz.campaign.exploration import Exploration
 from fuzz.campaign.lane import Lane, Running
 from fuzz.campaign.plan import Plan
 from fuzz.findings.finding import Finding
@@ -80,6 +81,7 @@ class Campaign:
             )
             for at, spec in enumerate(plan.specs)
         ]
+        self.exploration = Exploration(plan, store, lambda: self.findings)
         self.running: dict[int, Running] = {}
         self.errors = 0
         self.put_off: dict[int, str] = {}  # failures that could not be reduced now, with the reason
@@ -224,8 +226,9 @@ class Campaign:
         spec = lane.spec.varied(self.seed, lane.turn)
         if not plan.feedback:  # the seed alone decides
             language = lane.languages[block % len(lane.languages)]
-        elif not lane.verdicts:
-            spec = lane.spec  # the default options need no further imports, so they answer soonest
+        elif not lane.verdicts or (plan.places and lane.turn % 2):
+            # The defaults answer soonest, and other options may switch the aimed code off.
+            spec = lane.spec
         spec = spec.reading(LANGUAGES[language])
         request = Batch(
             str(spec),
@@ -239,6 +242,8 @@ class Campaign:
             self._knowledge.advice(spec.variant, lane.version or "") if plan.feedback else None,
             plan.pack,
             lane.candidates(language) if plan.feedback and not plan.settings.large_bytes else 1,
+            self.exploration.request(lane, language),
+            str(lane.spec),
         )
         self._submit(Running(lane, spec, indices, language=language), request)
 
@@ -279,6 +284,9 @@ class Campaign:
     def _checked(self, running: Running, tally: Tally) -> None:
         lane = running.lane
         lane.verdicts.update(tally.verdicts)
+        lane.depths.update(tally.depths)
+        if tally.explored:
+            self.exploration.note(lane, tally.explored, tally.seconds)
         lane.cases[running.language] += sum(tally.verdicts.values())
         lane.batch_seconds[running.language] += tally.seconds
         lane.drawing_seconds[running.language] += tally.drawing_seconds
@@ -364,4 +372,5 @@ class Campaign:
             self.store.set_state("totals", {"seconds": seconds, "verdicts": verdicts})
             self.store.set_state("timeline", self._timeline)
             self._knowledge.save()
+            self.exploration.save()
         self.ledger.refresh()

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from fuzz.aim.places import Place
+from fuzz.aim.records import Kept
 from fuzz.findings.ignore import IgnoreRule
 from fuzz.generator import Settings
 from fuzz.targets import Spec
@@ -23,3 +25,5 @@ class Plan:
     finite_only: bool = False
     reduce_seconds: float = 600.0
     ignore: tuple[IgnoreRule, ...] = ()
+    places: tuple[Place, ...] = ()  # what it is aimed at
+    seeds: tuple[Kept, ...] = ()

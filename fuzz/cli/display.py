@@ -30,6 +30,9 @@ def verdict_lines(campaign: Campaign) -> list[Text]:
                 line.append(
                     f"  {lane.verdicts[verdict]} {verdict}", f"not bold {COLOURS.get(verdict, '')}"
                 )
+        if lane.depths:
+            depths = ", ".join(f"{count} {depth}" for depth, count in lane.depths.most_common())
+            line.append(f"  (as far as: {depths})", "not bold dim")
         lines.append(line if lane.verdicts else line.append("  starting", "dim"))
     return lines
 

@@ -19,6 +19,15 @@ from corpus.errors import InputError
 from fuzz.campaign.loop import Campaign, Observer
 from fuzz.campaign.plan import Plan
 from fuzz.cli import options as o
+from fuzz.cli.aim import (
+    Aim,
+    AimDiff,
+    FailUnlessReached,
+    Seeds,
+    aimed_places,
+    cut_seeds,
+    print_reach,
+)
 from fuzz.cli.config import read_config
 from fuzz.cli.display import LiveDisplay, PlainDisplay, summary, verdict_lines
 from fuzz.cli.file import FileTo, PerDay, reporting_observers
@@ -113,6 +122,10 @@ def run(
             help="Defaults and ignore rules. Default: ./fuzz.toml.",
         ),
     ] = None,
+    aim: Aim = None,
+    aim_diff: AimDiff = None,
+    fail_unless_reached: FailUnlessReached = False,
+    seeds: Seeds = None,
 ) -> None:
     """Run a campaign. With no limit it runs until Ctrl-C; the same --out continues it."""
     jobs = jobs or o.cores()
@@ -135,6 +148,11 @@ def run(
     }
     for spec in specs.values():
         languages_for(spec, settings)  # refused before a folder is made
+    places = aimed_places(aim or (), aim_diff, list(specs.values()))
+    if fail_unless_reached and not places:
+        raise InputError("--fail-unless-reached needs --aim or --aim-diff")
+    if (places or seeds) and (large or not feedback):
+        raise InputError("--aim and --seeds go with neither --large nor --no-feedback")
     plan = Plan(
         specs=tuple(specs.values()),
         settings=settings,
@@ -146,6 +164,8 @@ def run(
         pack=pack,
         finite_only=finite_only,
         ignore=context.obj.ignore,
+        places=places,
+        seeds=cut_seeds(seeds or (), python, limits),
     )
     for rule in (each for each in plan.ignore if re.match(r"[^/]+\.py:", each.target)):
         if not any(rule.covers_target(text) for text in specs):
@@ -182,6 +202,9 @@ def run(
         say(f"error: {count} failures are kept, but could not be reduced: {cause}", stderr=True)
     if fail_on_new and (campaign.news or campaign.unconfirmed):
         raise typer.Exit(1)
+    if fail_unless_reached and not campaign.exploration.counts["reached"]:
+        say("Nothing that was aimed at ran.", stderr=True, style="yellow")
+        raise typer.Exit(1)
     if campaign.put_off:
         raise typer.Exit(2)
 
@@ -210,6 +233,7 @@ def _stopping_on_signals(campaign: Campaign) -> Iterator[None]:
 
 def _print_json(campaign: Campaign) -> None:
     verdicts = campaign.verdicts
+    depths = sum((lane.depths for lane in campaign.lanes), Counter[str]())
     o.print_json(
         {
             "cases": verdicts.total(),
@@ -221,6 +245,8 @@ def _print_json(campaign: Campaign) -> None:
             "seconds": round(campaign.elapsed, 1),
             "errors": campaign.errors,
         }
+        | ({"depths": depths} if depths else {})
+        | ({"aim": campaign.exploration.counts} if campaign.plan.places else {})
     )
 
 
@@ -229,6 +255,8 @@ def _print_summary(campaign: Campaign) -> None:
     say(f"{summary(campaign)}  (seed {campaign.seed})", style="bold")
     for line in verdict_lines(campaign):
         console().print(line)
+    if campaign.plan.places:
+        print_reach(campaign.exploration)
     if campaign.errors:
         say(f"{campaign.errors} tasks were lost; see {folder / 'errors.log'}")
     if campaign.findings:

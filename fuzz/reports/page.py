@@ -55,7 +55,7 @@ def write_page(store: Store, path: Path, *, live: bool = False) -> None:
     for name, counts in totals["verdicts"].items():
         verdicts.setdefault(scrubber.text(short_target(name)), Counter()).update(counts)
     cases = sum(each.total() for each in verdicts.values())
-    cells = coverage(store.cells())
+    cells, aim = coverage(store.cells()), store.state("aim")
     script = (TEMPLATES / "page.js").read_text("utf-8")
     html = _template().render(
         rows=[_row(store, each, scrubber) for each in by_priority(store.findings())],
@@ -69,6 +69,8 @@ def write_page(store: Store, path: Path, *, live: bool = False) -> None:
         rate_chart=charts.throughput_chart(timeline),
         chart_size=(charts.WIDTH, charts.HEIGHT),
         coverage=replace(cells, targets=[(scrubber.text(n), v) for n, v in cells.targets]),
+        aim=aim
+        and aim | {"unreached": [(scrubber.text(p), n) for p, n in aim["unreached"].items()]},
         live=live,
         written=int(time.time()),
         written_text=time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime()),

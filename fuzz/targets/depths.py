@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +11,16 @@ if TYPE_CHECKING:
 
 DYNAMO, PASSES, LOWERING = SHALLOW = ("dynamo", "passes", "lowering")
 FULL = "native"
+_EARLY = tuple(
+    f"_inductor/{name}"
+    for name in (
+        "fx_passes/",
+        "decomposition.",
+        "pattern_matcher.",
+        "constant_folding.",
+        "freezing",
+    )
+)
 
 
 def odds(program: Program) -> dict[str, float]:
@@ -22,6 +32,16 @@ def odds(program: Program) -> dict[str, float]:
         return {PASSES: 2, LOWERING: 1, FULL: 2}
     is_python = any(call.namespace == "python" for call in program.calls) and not program.trains
     return {DYNAMO: 8 * is_python, PASSES: 8, LOWERING: 1, FULL: 2}
+
+
+def reaching(paths: Iterable[str]) -> dict[str, float]:
+    """The odds for programs aimed at these files. With none, they are made for the passes."""
+    names = [path.replace("\\", "/").rpartition("/torch/")[2] for path in paths]
+    if names and all(name.startswith("_dynamo/") for name in names):
+        return {DYNAMO: 8, PASSES: 1.5, FULL: 0.5}
+    # Later stages build code, and only running that code shows a wrong result.
+    is_late = any(n.startswith("_inductor/") and not n.startswith(_EARLY) for n in names)
+    return {FULL: 1} if is_late else {PASSES: 9.5, FULL: 0.5} if names else {PASSES: 4, FULL: 1}
 
 
 def shallow(depth: str) -> Callable[[Any, Any], Any]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
+from types import CodeType
 from typing import Any
 
 from corpus.errors import InputError
@@ -22,6 +23,7 @@ _ATTRIBUTE = "opsift"  # of the function: a dict of what it declares
 
 # By each target's name. A process only knows these once it, or a sandbox of its, has imported them.
 declared: dict[str, Declaration] = {}
+replaced_code: dict[str, CodeType] = {}  # what runs in place of a file that a campaign aims at
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,8 @@ def _function(plugin: _Plugin) -> Callable[..., Any]:
     theirs, path, name = _namespace(plugin.folder), Path(plugin.place), plugin.function
     with theirs.active():
         if plugin.is_file:
-            module = run_source(read_source(path), path, f"opsift_target_{path.stem}")
+            source = replaced_code.get(plugin.place) or read_source(path)
+            module = run_source(source, path, f"opsift_target_{path.stem}")
         else:
             with user_code(path, "importing the target"):
                 module = import_module(plugin.place)

@@ -25,7 +25,7 @@ from fuzz.steering.languages import fitted
 from fuzz.steering.novelty import Tried
 from fuzz.steering.packing import Packer
 from fuzz.steering.support import lacking_cells, opset_of
-from fuzz.targets.spec import DEPTH
+from fuzz.targets.spec import DEPTH, Spec
 from fuzz.tasks.drawing import Drawing
 from fuzz.tasks.prepare import prepare
 from fuzz.tasks.requests import Batch, Tally
@@ -43,17 +43,13 @@ _guides: dict[str, Guide] = defaultdict(Guide)
 _tried: dict[str, Tried] = defaultdict(Tried)
 
 
-def run(request: Batch, bench: Bench, channel: Channel) -> Tally:
-    return _Batch(request, bench, channel).run()
-
-
-def _surveyed(travels: bool, index: int, program: Program) -> tuple[Any, list[Site]] | None:
+def surveyed(travels: bool, index: int, program: Program) -> tuple[Any, list[Site]] | None:
     with suppress(InvalidProgramError):
         return codec.dumps(program) if travels else program, sites(program)
     return None
 
 
-class _Batch:
+class BatchRun:
     def __init__(self, request: Batch, bench: Bench, channel: Channel) -> None:
         self.request, self.bench, self.channel = request, bench, channel
         self.spec, self.known = prepare(request.spec, bench), request.known
@@ -114,7 +110,7 @@ class _Batch:
         for start in range(self.request.start, stop, step):
             indices = range(start, min(start + step, stop))
             keys = [(index, other) for index in indices for other in range(count)]
-            drawn = self.drawing.draw(keys, partial(_surveyed, not is_large), self.bench)
+            drawn = self.drawing.draw(keys, partial(surveyed, not is_large), self.bench)
             for at in range(0, len(keys), count):
                 pairs = filter(None, drawn[at : at + count])
                 yield [(each if is_large else codec.loads(each), found) for each, found in pairs]
@@ -127,6 +123,9 @@ class _Batch:
     def _packer(self, program: Program) -> Packer:
         return _packers[self.spec.variant, program.is_dynamic, program.is_onnx]
 
+    def _spec_for(self, program: Program) -> Spec:
+        return self.spec.at_depth(program, self.draw)
+
     def _check_one(self, program: Program) -> Outcome:
         return self.bench.check(program, self.at_hand)
 
@@ -134,7 +133,7 @@ class _Batch:
         if not pack:
             return
         packer = self._packer(pack[0]) if pack[0].is_flat else Packer()
-        self.at_hand = self.spec.at_depth(pack[0], self.draw)
+        self.at_hand = self._spec_for(pack[0])
         results = packer.check(pack, lambda each: (self._check_one(each), self.bench.last_seconds))
         for program, outcome, is_case in results:
             if is_case:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from corpus.program import Printed
+from fuzz.aim.records import Explored, Exploring, Kept
 from fuzz.findings.details import Conclusion, Failing, Identity, Known
 from fuzz.generator import Settings
 from fuzz.oracle.verdict import Outcome
@@ -103,6 +104,8 @@ class Batch(Request["Tally"]):
     advice: Advice | None  # None turns steering off
     pack: int  # 0 fits the size to the failure rate
     candidates: int  # how many programs to generate for each that is checked
+    exploring: Exploring | None = None
+    lane: str = ""  # the target as the user spelt it
 
 
 @dataclass(frozen=True)
@@ -117,6 +120,21 @@ class Tally:
     eager_crashes: tuple[Conclusion, ...] = ()
     drawing_seconds: float = 0.0  # the part of `seconds` that went into generating
     depths: dict[str, int] = field(default_factory=dict)  # how many programs stopped at each
+    explored: Explored | None = None
+
+
+@dataclass(frozen=True)
+class CutSeed(Request["Cut"]):
+    """Cut a user's file into programs that are small enough to mutate."""
+
+    file: File
+    limits: Limits
+
+
+@dataclass(frozen=True)
+class Cut:
+    pieces: tuple[Kept, ...]
+    problem: str  # why there are none
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ def _handlers(channel: Channel) -> dict[type, Callable[[Any, Bench, Channel], ob
     """Imported with the first request, so that a missing package is an answer like any other."""
     gc.disable()  # importing torch makes many objects and no garbage
     from fuzz.oracle.bench import Bench
-    from fuzz.tasks import batch, check, gen, investigate, ir, prepare, reduce, reduce_all, script
+    from fuzz.tasks import check, explore, gen, investigate, ir, prepare, reduce, reduce_all, script
 
     gc.freeze()
     gc.set_threshold(20_000)  # tracing makes so many objects that the default collects all the time
@@ -33,7 +33,8 @@ def _handlers(channel: Channel) -> dict[type, Callable[[Any, Bench, Channel], ob
         requests.Check: check.run,
         requests.JudgeScript: script.run,
         requests.Generate: gen.run,
-        requests.Batch: batch.run,
+        requests.Batch: explore.run,
+        requests.CutSeed: explore.cut,
         requests.Investigate: investigate.run,
         requests.Reduce: reduce.run,
         requests.ReduceAll: reduce_all.run,

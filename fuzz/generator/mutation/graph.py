@@ -1,0 +1,130 @@
+"""Changes to which ops a program has, and to how they are joined."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from corpus.program import Call, Program, Ref, edit
+from corpus.program.facts import facts
+from fuzz.generator.choices import require
+from fuzz.generator.mutation.workshop import Workshop, grafted
+from fuzz.generator.table import TABLE, operator_name
+
+
+def append(shop: Workshop, op: str = "") -> Program:
+    """One more op at the end. Now and then it is a second reader of some value."""
+    program, is_branch = shop.program, not op and shop.choices.chance(0.2)
+    source = shop.choices.pick(list(shop.kinds) if is_branch else program.outputs)
+    grown, result = shop.added(op or shop.an_op(), [source], len(program.calls))
+    kept = (ref for ref in program.outputs if is_branch or ref != source)
+    return replace(grown, outputs=(*kept, result))
+
+
+def insert(shop: Workshop) -> Program:
+    """One more op between a call and one of its operands."""
+    call = shop.a_call()
+    source, at = _an_operand(shop, call), shop.program.calls.index(call)
+    grown, result = shop.added(shop.an_op(), [source], at)
+    return _reading(grown, call, source, result)
+
+
+def swap_op(shop: Workshop) -> Program:
+    call, op = shop.a_call(), shop.an_op()
+    own = TABLE.get(operator_name(call.op))
+    if own and shop.choices.chance(0.25 if shop.hints.ops else 0.8):
+        family = facts(call.op).family
+        kin = [
+            each.name
+            for each in shop.plan.entries
+            if each.group == own.group
+            and not each.is_recipe
+            and facts(f"aten.{each.name}").family == family
+        ]
+        op = shop.choices.pick(kin)
+    return shop.replaced(call, op, 2)
+
+
+def redraw(shop: Workshop) -> Program:
+    """The same op, with other arguments or in another overload."""
+    name = operator_name((call := shop.a_call()).op)
+    hinted = [op for op in shop.hints.ops if operator_name(op) == name]
+    return shop.replaced(call, shop.choices.pick([name, *hinted]), shop.choices.integer(1, 2))
+
+
+def remove(shop: Workshop) -> Program:
+    call = shop.choices.pick(shop.program.ops)
+    results = [ref for ref in shop.kinds if ref.name == call.name]
+    return edit.substitute(shop.program, dict.fromkeys(results, _an_operand(shop, call)))
+
+
+def share(shop: Workshop) -> Program:
+    """A call reads a value that another reads too, or reads one twice."""
+    call, kinds = shop.a_call(), shop.kinds
+    old = _an_operand(shop, call)
+    later = {each.name for each in shop.program.calls[shop.program.calls.index(call) :]}
+    earlier = [ref for ref in kinds if ref != old and ref.name not in later]
+    new = shop.choices.weighted(earlier, [1 + 9 * (kinds[ref] == kinds[old]) for ref in earlier])
+    return _reading(shop.program, call, old, new)
+
+
+def join(shop: Workshop) -> Program:
+    """One more op that reads two of the program's values."""
+    program = shop.program
+    last = shop.choices.pick(program.outputs)
+    other = shop.choices.pick([ref for ref in shop.kinds if ref != last])
+    operands = shop.choices.sample([last, other], 2)
+    grown, result = shop.added(shop.an_op(), operands, len(program.calls))
+    return replace(grown, outputs=(*(o for o in program.outputs if o not in operands), result))
+
+
+def swap_operands(shop: Workshop) -> Program:
+    call, kinds = shop.a_call(), shop.kinds
+    left, right = shop.choices.sample([r for r in dict.fromkeys(call.refs()) if r in kinds], 2)
+    swapped = call.map_refs(lambda ref: {left: right, right: left}.get(ref, ref))
+    return with_call(shop.program, swapped)
+
+
+def expose(shop: Workshop) -> Program:
+    """Return a value that was not returned, or the other way round."""
+    made, outputs = {call.name for call in shop.program.calls}, shop.program.outputs
+    ref = shop.choices.pick([ref for ref in shop.kinds if ref.name in made])
+    toggled = tuple(o for o in outputs if o != ref) if ref in outputs else (*outputs, ref)
+    return replace(shop.program, outputs=toggled)
+
+
+def repeat(shop: Workshop) -> Program:
+    """A call once more: on its own result, or beside itself."""
+    program, call = shop.program, shop.a_call()
+    require(Ref(call.name) in shop.kinds)
+    twin, at = replace(call, name=next(edit.fresh_names(program, "m"))), program.calls.index(call)
+    if shop.choices.chance(0.4):
+        calls = (*program.calls[: at + 1], twin, *program.calls[at + 1 :])
+        return replace(program, calls=calls, outputs=(*program.outputs, Ref(twin.name)))
+    source = _an_operand(shop, call)
+    calls = (*program.calls[:at], twin, *program.calls[at:])
+    return _reading(replace(program, calls=calls), call, source, Ref(twin.name))
+
+
+def splice(shop: Workshop) -> Program:
+    """Another program goes on where this one ends."""
+    program, mate = shop.program, shop.mate
+    require(mate and mate.is_flat and mate.arguments and mate.bindings == 1)
+    assert mate is not None
+    source = shop.choices.pick(program.outputs)
+    given = {mate.arguments[0].name: source}
+    grown, result = grafted(program, mate, given, len(program.calls), mate.outputs[-1])
+    return replace(grown, outputs=(*(ref for ref in program.outputs if ref != source), result))
+
+
+def with_call(program: Program, new: Call) -> Program:
+    calls = tuple(new if call.name == new.name else call for call in program.calls)
+    return replace(program, calls=calls)
+
+
+def _an_operand(shop: Workshop, call: Call) -> Ref:
+    kinds = shop.kinds
+    return shop.choices.pick([ref for ref in call.refs() if ref in kinds])
+
+
+def _reading(program: Program, call: Call, old: Ref, new: Ref) -> Program:
+    return with_call(program, call.map_refs(lambda ref: new if ref == old else ref))
