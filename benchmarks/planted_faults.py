@@ -46,9 +46,8 @@ def score(folder: Path, file: str) -> None:
             print(name, *titles, sep="\n    ")
     print(f"missed: {', '.join(sorted(set(faults) - shown.keys())) or 'none'}")
     print(f"found {len(shown)} of {len(faults)} planted faults ({len(shown) / len(faults):.0%})")
-    print(
-        f"{len(findings) / max(1, len(shown)):.2f} findings for each; {len(several)} need two faults"
-    )
+    each = len(findings) / max(1, len(shown))
+    print(f"{each:.2f} findings for each; {len(several)} need two faults")
 
 
 if __name__ == "__main__":

@@ -47,7 +47,8 @@ def cancel_transposes(graph: Graph) -> None:
         if _is(outer, aten.transpose.int) and _is(middle := outer.args[0], aten.cumsum.default):
             inner: Any = middle.args[0]
             if _is(inner, aten.transpose.int) and inner.args[1:] == outer.args[1:]:
-                if len(middle.users) == 1 and _value(middle).dtype == torch.float64:
+                is_private = len(middle.users) == 1
+                if is_private and _value(middle).dtype == torch.float64:
                     middle.replace_input_with(inner, inner.args[0])
                     outer.replace_all_uses_with(middle)
 

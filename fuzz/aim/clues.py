@@ -10,7 +10,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from fuzz.aim.probes import Function, own_nodes
-from fuzz.generator.mutation.hints import Hints, dtypes_named, op_named
+from fuzz.generator.mutation.hints import ANY_OP, Hints, dtypes_named, op_named
 
 _OWNERS = frozenset("aten prims torch F functional nn operator op ops".split())  # noqa: SIM905
 _DEPTH = 2  # how many definitions deep a name is followed
@@ -80,7 +80,7 @@ def hints_in(code: Iterable[ast.AST], language: str) -> Hints:
     numbers: list[float] = []
     words: list[str] = []
     overloads: dict[ast.AST, str] = {}
-    positions: set[ast.AST] = set()
+    positions, negated = set[ast.AST](), set[ast.AST]()
     for node in (node for each in code for node in own_nodes(each)):
         if isinstance(node, ast.Attribute):
             overloads[node.value] = node.attr
@@ -89,10 +89,14 @@ def hints_in(code: Iterable[ast.AST], language: str) -> Hints:
                 ops.append(op_named(node.attr, overloads.get(node, ""), language))
         elif isinstance(node, ast.FunctionDef):
             ops.append(op_named(node.name, language=language))
+        elif isinstance(node, ast.Name) and node.id == "len":
+            words.append(node.id)
         elif isinstance(node, ast.keyword) and node.arg:
             words.append(node.arg)
         elif isinstance(node, ast.Subscript):
-            positions.add(node.slice)
+            positions.update(ast.walk(node.slice))
+        elif isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub):
+            negated.add(node.operand)
         elif isinstance(node, ast.Compare) and isinstance(node.ops[0], ast.Is | ast.IsNot):
             words += ["is"] * (not isinstance(node.comparators[0], ast.Constant))
         elif isinstance(node, ast.Constant) and node not in positions:
@@ -101,8 +105,25 @@ def hints_in(code: Iterable[ast.AST], language: str) -> Hints:
                 words.append(node.value)
                 ops.append(op_named(name, overload, language))
             elif isinstance(node.value, int | float) and abs(node.value) <= _LARGEST:
-                numbers.append(node.value)
+                numbers.append(-node.value if node in negated else node.value)
     return Hints(tuple(filter(None, ops)), (), tuple(numbers), dtypes_named(words), tuple(words))
+
+
+def first_condition(code: ast.AST) -> ast.AST:
+    """Without the later operands of `and` and `or`, which have probes of their own."""
+    while isinstance(code, ast.BoolOp | ast.UnaryOp):
+        code = code.values[0] if isinstance(code, ast.BoolOp) else code.operand
+    return code
+
+
+def pressing(own: Hints, behind: Hints) -> Hints:
+    """What a condition is about. Code also reads `args` merely to get from one op to the next."""
+    words = [word for word in behind.words if word not in ("args", "kwargs")]
+    if own.ops:
+        return Hints(pressing=(ANY_OP,))
+    if "is" in own.words and not own.dtypes:
+        return Hints(pressing=("is",))
+    return Hints(pressing=(*words, *own.words, *[ANY_OP] * (bool(behind.ops) and not own.numbers)))
 
 
 def with_chain(hints: Hints) -> Hints:

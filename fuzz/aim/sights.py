@@ -17,7 +17,7 @@ from fuzz.aim import clues, passes, watch
 from fuzz.aim.places import PASS, Place
 from fuzz.aim.probes import Function, Probe, probed
 from fuzz.aim.records import Lines
-from fuzz.generator.mutation.hints import ANY_OP, Hints
+from fuzz.generator.mutation.hints import Hints
 
 AIMED, NEAR = 4, 1  # the worth of a probe in an aimed function, and in one on the way there
 _CONDITION, _FUNCTION = 12, 1  # how much the hints of each count
@@ -144,10 +144,11 @@ class Sights:
             near += [p for p in self.probes if p.first <= line <= p.last and not p.turn][-1:]
         found = Hints()
         for probe in near:
-            code = self._source.around(probe.code, probe.function, probe.first)
-            own = clues.hints_in(probe.code, language)
-            found += own * _CONDITION + Hints(pressing=(*own.words, *[ANY_OP] * bool(own.ops)))
-            found += clues.hints_in(code, language) * (_CONDITION // 3)
+            at_hand = list(map(clues.first_condition, probe.code))
+            code = self._source.around(at_hand, probe.function, probe.first)
+            own, behind = (clues.hints_in(each, language) for each in (at_hand, code))
+            found += own * _CONDITION + behind * (_CONDITION // 3)
+            found += clues.hints_in(probe.code, language) + clues.pressing(own, behind)
         return found + self._of_function(near[-1].function, language) * _FUNCTION
 
     def _hints_of_function(self, function: Function, language: str) -> Hints:

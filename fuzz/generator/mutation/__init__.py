@@ -23,7 +23,7 @@ from reducer.survey import survey
 _EMPTY = Program((), (), ())
 _TRIES = 12
 _AGAIN = 0.25  # the odds of each further change
-_HINTED = 5  # how much likelier a change is if the code speaks of what it changes
+_HINTED = 15  # how much likelier a change is if the code speaks of what it changes
 # Eager raises all of these on arguments that it dislikes.
 _REFUSALS = (Reject, InputError, RuntimeError, LookupError, ValueError, TypeError, OverflowError)
 
@@ -45,22 +45,23 @@ def _autocast(shop: Workshop) -> Program:
 
 # Each change, its weight, and the words in a condition that call for it.
 _CHANGES: list[tuple[Callable[[Workshop], Program], int, str]] = [
-    (graph.append, 5, f"{ANY_OP} users"),
-    (graph.insert, 5, ANY_OP),
+    (graph.append, 3, f"{ANY_OP} users"),
+    (graph.insert, 6, ANY_OP),
     (graph.swap_op, 3, ANY_OP),
     (graph.join, 1, f"{ANY_OP} is"),
     (graph.redraw, 4, "kwargs args"),
     (graph.remove, 2, ""),
-    (graph.share, 2, "is users"),
+    (graph.share, 3, "is users"),
     (graph.swap_operands, 1, "args"),
     (graph.expose, 1, "users output"),
     (graph.repeat, 1, "users"),
     (graph.splice, 2, ""),
     (arguments.change_argument, 8, "args kwargs"),
+    (arguments.copy_arguments, 1, "args kwargs"),
     (arguments.write_in_place, 1, "is_mutable mutation"),
     (inputs.change_dtype, 3, "dtype is_floating_point"),
     (inputs.change_size, 4, "shape size numel sizes"),
-    (inputs.change_rank, 2, "ndim dim shape"),
+    (inputs.change_rank, 3, "ndim dim len"),
     (inputs.change_layout, 1, "stride is_contiguous channels_last"),
     (inputs.change_values, 1, ""),
     (inputs.change_role, 1, "get_attr placeholder"),

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import torch
 
-from corpus.program import Arg, Program, Ref, schema
+from corpus.program import Arg, Program, Ref, refs_in, schema
 from corpus.program.schema import Parameter
 from fuzz.generator.choices import Reject, require
 from fuzz.generator.mutation.graph import with_call
@@ -32,6 +32,20 @@ def change_argument(shop: Workshop) -> Program:
     new = _other(shop, parameter, old := named[parameter.name])
     require(repr(new) != repr(old))
     return with_call(shop.program, schema.with_args(call, {parameter.name: new}))
+
+
+def copy_arguments(shop: Workshop) -> Program:
+    """A call gets the literals that another has for the same parameters."""
+    call = shop.a_call()
+    own, others = schema.named_args(call), [c for c in shop.program.ops if c is not call]
+    other = shop.choices.weighted(others, [1 + 9 * (each.op == call.op) for each in others])
+    copied = {
+        name: arg
+        for name, arg in schema.named_args(other).items()
+        if name in own and repr(arg) != repr(own[name]) and not any(refs_in((arg, own[name])))
+    }
+    require(copied)
+    return with_call(shop.program, schema.with_args(call, copied))
 
 
 def write_in_place(shop: Workshop) -> Program:

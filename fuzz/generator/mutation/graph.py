@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from itertools import count
 
-from corpus.program import Call, Program, Ref, edit
+from corpus.program import Call, Program, Ref, edit, schema
 from corpus.program.facts import facts
 from fuzz.generator.choices import require
 from fuzz.generator.mutation.workshop import Workshop, grafted
@@ -21,11 +22,15 @@ def append(shop: Workshop, op: str = "") -> Program:
 
 
 def insert(shop: Workshop) -> Program:
-    """One more op between a call and one of its operands."""
+    """One more op between a value and one call that reads it, or all of them."""
     call = shop.a_call()
-    source, at = _an_operand(shop, call), shop.program.calls.index(call)
-    grown, result = shop.added(shop.an_op(), [source], at)
-    return _reading(grown, call, source, result)
+    source, calls = _an_operand(shop, call), shop.program.calls
+    only = _one_read(shop, call, source) if shop.choices.chance(0.5) else None
+    readers = [c for c in calls if source in c.refs()] if only is None else [call]
+    grown, result = shop.added(shop.an_op(), [source], calls.index(readers[0]))
+    for reader in readers:
+        grown = _reading(grown, reader, source, result, only)
+    return grown
 
 
 def swap_op(shop: Workshop) -> Program:
@@ -62,9 +67,13 @@ def share(shop: Workshop) -> Program:
     call, kinds = shop.a_call(), shop.kinds
     old = _an_operand(shop, call)
     later = {each.name for each in shop.program.calls[shop.program.calls.index(call) :]}
-    earlier = [ref for ref in kinds if ref != old and ref.name not in later]
+    earlier = [ref for ref in kinds if ref.name not in later]
     new = shop.choices.weighted(earlier, [1 + 9 * (kinds[ref] == kinds[old]) for ref in earlier])
-    return _reading(shop.program, call, old, new)
+    if isinstance(schema.named_args(call).get("other"), int | float) and shop.choices.chance(0.7):
+        op = call.op.removesuffix("Scalar") + "Tensor" * call.op.endswith("Scalar")
+        return with_call(shop.program, replace(schema.with_args(call, {"other": new}), op=op))
+    require(new != old)
+    return _reading(shop.program, call, old, new, _one_read(shop, call, old))
 
 
 def join(shop: Workshop) -> Program:
@@ -126,5 +135,12 @@ def _an_operand(shop: Workshop, call: Call) -> Ref:
     return shop.choices.pick([ref for ref in call.refs() if ref in kinds])
 
 
-def _reading(program: Program, call: Call, old: Ref, new: Ref) -> Program:
-    return with_call(program, call.map_refs(lambda ref: new if ref == old else ref))
+def _one_read(shop: Workshop, call: Call, ref: Ref) -> int:
+    return shop.choices.below(list(call.refs()).count(ref))
+
+
+def _reading(program: Program, call: Call, old: Ref, new: Ref, only: int | None = None) -> Program:
+    """`only` picks one of the call's reads of the old value."""
+    reads = count()
+    changed = call.map_refs(lambda ref: new if ref == old and only in (None, next(reads)) else ref)
+    return with_call(program, changed)

@@ -60,18 +60,23 @@ def make_dynamic(shop: Workshop) -> Program:
 
 
 def change_rank(shop: Workshop) -> Program:
-    """A leading dim more or less, on one input or on all that have its rank."""
+    """Leading dims more or fewer, on one input or on all that have its rank."""
     chosen, choices = shop.an_input(), shop.choices
     rank, size = chosen.value().dim(), choices.pick((1, 2, 2, 3))
-    grows = rank == 0 or (rank < _MOST_RANK and choices.chance(0.55))
+    wanted = choices.pick((rank + 1, rank - 1))
+    if shop.hints.numbers and choices.chance(0.7):
+        wanted = int(a_number(shop, whole=True))
+    require(wanted != rank and 0 <= wanted <= _MOST_RANK)
     alike = [each for each in shop.program.inputs if each.value().dim() == rank]
     chosen_ones = alike if choices.chance(0.6) else [chosen]
     require(all(each.value().numel() and not each.dynamic for each in chosen_ones))
 
     def changed(tensor: torch.Tensor) -> torch.Tensor:
-        if not grows:
-            return tensor[0].clone(memory_format=torch.contiguous_format)
-        return torch.stack([tensor.flatten().roll(n).reshape(tensor.shape) for n in range(size)])
+        while tensor.dim() > wanted:
+            tensor = tensor[0].clone(memory_format=torch.contiguous_format)
+        while tensor.dim() < wanted:
+            tensor = torch.stack([tensor.flatten().roll(n).view(tensor.shape) for n in range(size)])
+        return tensor
 
     return _with(shop.program, chosen_ones, changed)
 
