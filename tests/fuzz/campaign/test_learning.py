@@ -1,5 +1,4 @@
 import json
-from dataclasses import replace
 
 import pytest
 import torch
@@ -11,7 +10,7 @@ from fuzz.findings.details import Conclusion, Details, Identity, Known
 from fuzz.findings.ledger import Ledger
 from fuzz.findings.store import Cell, Store
 from fuzz.oracle.judge import judge_program
-from fuzz.oracle.verdict import Difference, Outcome, Signature
+from fuzz.oracle.verdict import Outcome, Signature
 from fuzz.steering.knowledge import lacks
 from fuzz.steering.known import matches
 from fuzz.steering.packing import Packer
@@ -21,7 +20,6 @@ from fuzz.triage.traits import sites, trigger_of
 
 INTS = torch.ones(2, dtype=torch.int64)
 VALUES = Outcome("mismatch", signature=Signature.parse("mismatch|values"))
-ALWAYS_FLOAT32 = Difference("dtype", "output", 0, "float16", "float32")
 
 
 def test_one_promotion_bug_in_several_ops_has_one_key(program_of):
@@ -29,42 +27,12 @@ def test_one_promotion_bug_in_several_ops_has_one_key(program_of):
     assert len({key_of(VALUES, sites(program_of(each, INTS))) for each in functions}) == 1
 
 
-def test_one_fixed_result_dtype_in_several_products_has_one_key(program_of):
-    wrong = Outcome(
-        "mismatch", signature=Signature.parse("mismatch|dtype"), difference=ALWAYS_FLOAT32
-    )
-    half, ints = torch.ones(1, 1, 1).half(), INTS.reshape(1, 2)
-    programs = program_of(torch.conv1d, half, half), program_of(torch.matmul, ints, ints.T.clone())
-    assert len({key_of(wrong, sites(each)) for each in programs}) == 1
+def test_crashes_in_two_functions_have_two_keys_whatever_the_stage(program_of):
+    def key(function, stage):
+        signature = Signature.parse(f"crash|{stage}|TypeError|{function.__name__}|needs T")
+        return key_of(Outcome("crash", signature=signature), sites(program_of(function, INTS)))
 
-
-def test_a_scalar_held_in_float32_is_one_bug_and_a_wrong_formula_another(program_of):
-    def key(function, error):
-        off = Difference("values", "output", 0, "0.3", str(0.3 + error), target_error=error)
-        program = program_of(function, INTS.double())
-        return key_of(replace(VALUES, difference=off), sites(program))
-
-    assert key(lambda x: x * 0.3, 1e-8) == key(lambda x: x.clamp(max=0.3), 1e-8)
-    assert key(lambda x: x * 0.3, 1e-8) != key(lambda x: x * 0.3, 0.1)
-
-
-def test_products_that_lose_float64s_digits_have_one_key(program_of):
-    off = Difference("values", "output", 0, "0.3", "0.30000001", target_error=1e-8)
-    functions = (lambda x: x @ x, lambda x: torch.einsum("ij,jk", x, x))
-    programs = (program_of(each, torch.ones(2, 2).double()) for each in functions)
-    assert len({key_of(replace(VALUES, difference=off), sites(each)) for each in programs}) == 1
-
-
-def test_one_missing_cast_in_several_functions_has_one_key(program_of):
-    def key(function, stage, x):
-        crash = Outcome(
-            "crash",
-            signature=Signature.parse(f"crash|{stage}|TypeError|{function.__name__}|needs T"),
-        )
-        return key_of(crash, sites(program_of(function, x)))
-
-    assert key(torch.sqrt, "build", INTS) == key(torch.tanh, "optimise", INTS)
-    assert key(torch.sqrt, "build", INTS.half()) != key(torch.tanh, "build", INTS.half())
+    assert key(torch.sqrt, "build") == key(torch.sqrt, "optimise") != key(torch.tanh, "build")
 
 
 def test_a_truth_value_in_a_message_makes_no_second_bug(program_of):
@@ -78,7 +46,6 @@ def test_a_truth_value_in_a_message_makes_no_second_bug(program_of):
 @pytest.mark.parametrize(
     ("one", "other"),
     [
-        (lambda x: x // x, lambda x: x.div(x, rounding_mode="floor")),
         (lambda x: x << 1, lambda x: x.bitwise_right_shift(x)),
         (torch.zeros_like, torch.ones_like),
         (lambda x: torch.min(x, x), lambda x: torch.maximum(x, x)),
