@@ -148,7 +148,8 @@ class Sights:
             code = self._source.around(at_hand, probe.function, probe.first)
             own, behind = (clues.hints_in(each, language) for each in (at_hand, code))
             found += own * _CONDITION + behind * (_CONDITION // 3)
-            found += clues.hints_in(probe.code, language) + clues.pressing(own, behind)
+            found += clues.hints_in(probe.code, language)
+            found += clues.pressing(own, behind if probe is near[0] else own)
         return found + self._of_function(near[-1].function, language) * _FUNCTION
 
     def _hints_of_function(self, function: Function, language: str) -> Hints:

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from corpus.program import Program
 from fuzz.generator.choices import Choices
 from fuzz.generator.settings import Settings
+from fuzz.generator.shrinking import drawn
 from fuzz.generator.stream import maker
 from fuzz.host.namespaces import OURS
 
@@ -30,7 +31,7 @@ def programs(
     max_elements: int = Settings.max_elements,
     language: str = "torch",
 ) -> st.SearchStrategy[Program]:
-    """Programs that run in eager PyTorch. They shrink toward few ops on small float32 tensors.
+    """Programs that run in eager PyTorch. Our reducer shrinks the one that fails a test.
 
     An empty `ops`, `dtypes` or `features` allows all. `max_elements` bounds each tensor.
     Hypothesis shows a failing program as a case file. With `language="onnx"` they are ONNX models.
@@ -44,12 +45,12 @@ def programs(
     }
     names |= {"min_ops": min_ops, "max_ops": max_ops, "max_elements": max_elements}
     with OURS.active():  # the user may have a `corpus` of their own
-        make = maker(Settings(**names, language=language))
+        make = maker(settings := Settings(**names, language=language))
 
     @st.composite
     def program(draw: st.DrawFn) -> Program:
         with OURS.active():
-            return _Shown(**vars(make(_Drawn(draw))))
+            return _Shown(**vars(drawn(lambda: make(_Drawn(draw)), settings)))
 
     return program()
 

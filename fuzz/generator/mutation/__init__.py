@@ -48,7 +48,7 @@ _CHANGES: list[tuple[Callable[[Workshop], Program], int, str]] = [
     (graph.append, 3, f"{ANY_OP} users"),
     (graph.insert, 6, ANY_OP),
     (graph.swap_op, 3, ANY_OP),
-    (graph.join, 1, f"{ANY_OP} is"),
+    (graph.join, 1, ANY_OP),
     (graph.redraw, 4, "kwargs args"),
     (graph.remove, 2, ""),
     (graph.share, 3, "is users"),
