@@ -69,6 +69,7 @@ class BatchRun:
         self.cells: dict[tuple[str, str], list[int]] = defaultdict(lambda: [0, 0, 0])
         self.failures: list[tuple[Program, Outcome]] = []
         self.sites: dict[Program, list[Site]] = {}
+        self.steers = True
 
     def run(self) -> Tally:
         request = self.request
@@ -77,7 +78,8 @@ class BatchRun:
         while index < request.stop and len(self.failures) < (_MOST_FAILURES if self.known else 1):
             if index > request.start and time.monotonic() - started > request.seconds:
                 break
-            candidates, steers = next(drawn), random.Random(index).random() >= UNSTEERED
+            candidates = next(drawn)
+            steers = self.steers and random.Random(index).random() >= UNSTEERED
             index += 1
             self.channel.heartbeat()
             if not candidates:

@@ -114,7 +114,7 @@ class _Exploration(BatchRun):
         return replace(tally, explored=Explored((*self.kept,), aimed, reached, (*self.untried,)))
 
     def _candidates(self) -> Iterator[list[Candidate]]:
-        index = self.request.start
+        index, self.steers = self.request.start, False  # a seed runs as it is
         while self.untried:
             seed, index = self.untried.pop(), index + 1
             self.explorer.is_new(seed)
@@ -124,6 +124,7 @@ class _Exploration(BatchRun):
                 if found is None or isinstance(found, Death)
                 else [(codec.loads(seed.program), found)]
             )
+        self.steers = True
         while True:
             indices, index = range(index, index + _AT_ONCE), index + _AT_ONCE
             jobs = {
