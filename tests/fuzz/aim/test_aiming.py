@@ -69,7 +69,7 @@ def test_a_seed_is_cut_up_and_a_stray_file_beside_it_is_left_out(cli, passes, tm
         "import torch\n\nclass Model(torch.nn.Module):\n    def forward(self, x):\n"
         "        for _ in range(6):\n            x = (x.tanh() * 2).sin()\n"
         "        return torch.nn.functional.hardshrink(x.erfc(), 0.375)\n\n"
-        "model, inputs = Model(), (torch.randn(300, 300),)\n"
+        "def get_inputs():\n    return (torch.randn(300, 300),)\n"
     )
     ran = cli(
         "run", "--target", f"{passes}:target", *SMALL, "--seeds", folder, "--cases", 25, "--json"
