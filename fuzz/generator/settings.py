@@ -65,7 +65,7 @@ class Settings:
     language: str = ""  # "torch" or "onnx"; by default, whatever the target reads
 
     def __post_init__(self) -> None:
-        for field in _NAME_LISTS:
+        for field in (*_NAME_LISTS, "offered"):
             object.__setattr__(self, field, _names(field, getattr(self, field)))
         for field, least in (
             ("min_ops", 1),

@@ -86,7 +86,7 @@ def _writes_inputs(job: Job) -> bool:
 
 def _recipe(options: Options, subject: Subject) -> Recipe:
     keywords = "".join(f", {key}={value!r}" for key, value in settings(options).items())
-    if options["frontend"] != "onnx" or _trains(subject.case):
+    if not subject.is_model and (options["frontend"] != "onnx" or _trains(subject.case)):
         arguments = ", dynamic_shapes" * (subject.case.dynamic_shapes is not None) + keywords
         door = "trainable" if _trains(subject.case) else "compile"
         line = f"compiled = compiler.{door}(model, tuple(get_inputs()){arguments})"

@@ -37,8 +37,11 @@ def test_the_bugs_that_were_found_are_still_seen(cli, target):
     lucky = {"found/tvm_negative_index_tensor", "found/tvm_negative_select"}
     assert len(found) == len([*CASES.glob(f"found/{target}_*.py")]) > 0
     assert {name for name, status in found.items() if status != "known"} <= lucky
+    # ONNX's checker rejects some exported models before their repros' own symptoms show.
+    invalid = {row["id"] for row in rows if re.match("(Inference|Validation)Error", row["detail"])}
+    assert len(invalid) < len(found) / 3
     # To fail is not enough: a broken adapter would crash on them all.
-    for row in (row for row in rows if row["id"] in found.keys() - lucky):
+    for row in (row for row in rows if row["id"] in found.keys() - lucky - invalid):
         title = (CASES / f"{row['id']}.py").read_text().partition("\n")[0]
         if re.search(r" (gives|leaves an input with) ", title.partition(" crashes in ")[0]):
             assert row["verdict"] == "mismatch", (title, row)

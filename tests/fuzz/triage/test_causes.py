@@ -66,7 +66,7 @@ def test_a_composite_op_is_known_by_its_kernels(program_of):
 
 
 def test_a_wrong_decomposition_is_named(bench, program_of):
-    from torch._inductor.decomposition import decompositions
+    from torch._inductor.decomposition import decompositions, fast_random_decomps
 
     from fuzz.triage.blame import pytorch
     from fuzz.triage.blame.inquiry import Inquiry
@@ -76,7 +76,8 @@ def test_a_wrong_decomposition_is_named(bench, program_of):
 
     program = program_of(torch.nn.functional.silu, torch.full((2,), 2.0))
     spec = targets.parse("dynamo:aot_eager_decomp_partition")
-    with patch.dict(decompositions, {torch.ops.aten.silu.default: wrong_silu}):
+    wrong = {torch.ops.aten.silu.default: wrong_silu}
+    with patch.dict(fast_random_decomps(), wrong), patch.dict(decompositions, wrong):
         outcome = bench.check(program, spec, patient=True)
         lead = pytorch.decomposition(Inquiry(bench, program, spec, outcome))
     assert lead.blame.function.endswith("wrong_silu")
