@@ -51,6 +51,8 @@ def witnessed(outcome: Outcome, program: Program, check: Check) -> Outcome:
         said = []
         for witness in _witnesses():
             said.append(check(part, witness))
+            if said[-1].verdict == "unsupported" and (wide := _in_float32(part)):
+                said[-1] = check(wide, witness)  # the envelope accounts for the rounding
             if _sides(said[-1]):
                 break
         else:
@@ -62,6 +64,13 @@ def witnessed(outcome: Outcome, program: Program, check: Check) -> Outcome:
 
 def _sides(outcome: Outcome) -> bool:
     return outcome.verdict in ("ok", "unstable")
+
+
+def _in_float32(part: Program) -> Program | None:
+    """Few kernels take the half types. None if it has none."""
+    halves = [i for i in part.inputs if i.value().dtype in (torch.float16, torch.bfloat16)]
+    inputs = (replace(i, values=(i.value().float(),)) if i in halves else i for i in part.inputs)
+    return replace(part, inputs=tuple(inputs)) if halves else None
 
 
 def _parts(program: Program, binding: int) -> Iterator[tuple[Call, Program]]:
