@@ -10,16 +10,19 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import IO
 
+from fuzz.host import gpus
 from fuzz.workers import family
 from fuzz.workers.serve import ONE_THREAD
 
 
 def start_process(
-    command: Sequence[str], log: IO[bytes] | int, *, piped: bool = False
+    command: Sequence[str], log: IO[bytes] | int, *, piped: bool = False, forks: bool = False
 ) -> subprocess.Popen[bytes]:
+    """One that `forks` after importing a compiler sees no more GPUs than this worker does."""
+    variables = os.environ if forks else gpus.users_environment()
     process = subprocess.Popen(
         command,
-        env={key: value for key, value in os.environ.items() if key not in ONE_THREAD},
+        env={key: value for key, value in variables.items() if key not in ONE_THREAD},
         stdin=subprocess.PIPE if piped else None,
         stdout=subprocess.PIPE if piped else log,
         stderr=log,

@@ -82,7 +82,8 @@ def run_repro(
     process = _interpreters.get(imports)
     if process is None or process.poll() is not None:
         command = [sys.executable, "-B", "-P", "-c", _INTERPRETER, *imports]
-        process = _interpreters[imports] = start_process(command, subprocess.DEVNULL, piped=True)
+        process = start_process(command, subprocess.DEVNULL, piped=True, forks=True)
+        _interpreters[imports] = process
     assert process.stdin is not None and process.stdout is not None
     with (folder / ".opsift-output").open("a+b") as output:
         os.write(process.stdin.fileno(), os.fsencode(folder) + b"\n")

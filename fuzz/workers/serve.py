@@ -16,6 +16,7 @@ from functools import partial
 from typing import IO, Any
 
 from corpus.errors import InputError, OwnFaultError
+from fuzz.host import gpus
 from fuzz.workers import family, wire
 from fuzz.workers.wire import Error, Progress
 
@@ -50,6 +51,7 @@ def serve(handle: Callable[[Any, Channel], object]) -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     os.environ.update(ONE_THREAD | _NO_TELEMETRY)
+    gpus.hide()
     sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]  # its only switch
     family.adopt_orphans()
     sys.dont_write_bytecode = True  # no litter beside a user's files

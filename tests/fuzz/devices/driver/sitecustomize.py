@@ -1,0 +1,84 @@
+"""A stand-in for NVIDIA's driver, for every Python that has this folder on its path.
+
+It keeps the driver's rules: the first call fixes which cards are visible, a fork of a process that
+has made one cannot use CUDA, and an error of a kernel stays until the process ends. Its tensors
+are the CPU's, so it shows how opsift handles a GPU, and nothing about a GPU's kernels.
+"""
+
+import ctypes
+import importlib.util
+import os
+import sys
+
+CARDS, BYTES = 2, 40 << 30
+state = {"pid": None, "cards": 0, "card": 0, "fault": "", "placed": False, "share": 1.0}
+
+
+def visible():
+    named = os.environ.get("CUDA_VISIBLE_DEVICES")
+    return CARDS if named is None else len([each for each in named.split(",") if each.isdigit()])
+
+
+def count():
+    if os.environ.get("PYTORCH_NVML_BASED_CUDA_CHECK") == "1":
+        return visible()
+    if state["pid"] is None:
+        state.update(pid=os.getpid(), cards=visible())
+    return state["cards"]
+
+
+def use(*_):
+    if state["pid"] is None:
+        state.update(pid=os.getpid(), cards=visible())
+    if not state["cards"]:
+        raise RuntimeError("No CUDA GPUs are available")
+    if state["pid"] != os.getpid():
+        raise RuntimeError("Cannot re-initialize CUDA in forked subprocess")
+    if state["fault"]:
+        raise RuntimeError(f"CUDA error: {state['fault']}\nCompile with `TORCH_USE_CUDA_DSA`")
+
+
+def patch(torch):
+    place = torch.set_default_device
+
+    def set_default_device(device):
+        state["placed"] = device == "cuda" and not use()
+        place("cpu" if state["placed"] else device)
+
+    torch.set_default_device = set_default_device
+    for name, function in {
+        "is_available": lambda: count() > 0,
+        "device_count": visible,
+        "synchronize": use,
+        "get_rng_state": lambda *_: use() or torch.zeros(16, dtype=torch.uint8, device="cpu"),
+        "set_rng_state": use,
+        "set_device": lambda card: use() or state.update(card=card),
+        "current_device": lambda: use() or state["card"],
+        "mem_get_info": lambda *_: use() or (BYTES, BYTES),
+        "set_per_process_memory_fraction": lambda share, *_: use() or state.update(share=share),
+        "is_current_stream_capturing": lambda: False,
+        "is_bf16_supported": lambda *_, **__: True,
+    }.items():
+        function = (lambda own: lambda *args, **named: own(*args, **named))(function)
+        setattr(torch.cuda, name, function)  # Dynamo wants each to be an object of its own
+
+
+class AfterTorch:
+    @classmethod
+    def find_spec(cls, name, path=None, target=None):
+        if name != "torch" or cls.is_finding:
+            return None
+        cls.is_finding = True
+        spec, cls.is_finding = importlib.util.find_spec(name), False
+        load = spec.loader.exec_module
+        spec.loader.exec_module = lambda module: (load(module), patch(module))
+        return spec
+
+    is_finding = False
+
+
+sys.meta_path.insert(0, AfterTorch)
+_open = ctypes.CDLL.__init__
+ctypes.CDLL.__init__ = lambda self, name, *args, **named: _open(
+    self, None if name == "libcuda.so.1" else name, *args, **named
+)
