@@ -1,11 +1,16 @@
 PYTHON ?= python3
+TIME ?= 5m
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: fuzz test setup lint bench
+.PHONY: fuzz fuzz-aarch64 test test-aarch64 test-gpu setup lint bench
 
 fuzz: .venv/fuzz-ready
 	$(BIN)/fuzz run --target tvm --target llvm --time 60s
+
+fuzz-aarch64: build/aarch64/ready
+	$(BIN)/python tools/aarch64/serve.py $(BIN)/fuzz run --target '{target}' --time $(TIME) \
+		--out fuzz-out/aarch64
 
 setup: .venv/test-ready
 
@@ -18,6 +23,9 @@ lint: setup
 test: lint
 	$(BIN)/python -m compileall -q -x cases compiler corpus fuzz reducer
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+test-aarch64: setup build/aarch64/ready
+	$(BIN)/pytest -m aarch64 tests/fuzz/devices
 
 bench: setup
 	set -e; for benchmark in benchmarks/*.py; do echo "== $$benchmark"; $(BIN)/python $$benchmark; done
@@ -33,3 +41,6 @@ $(BIN)/python:
 .venv/test-ready: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) '.[dev]'
 	touch $@ .venv/fuzz-ready
+
+build/aarch64/ready: tools/aarch64/unpack.sh constraints.txt | .venv/fuzz-ready
+	tools/aarch64/unpack.sh build/aarch64 $(BIN)/python

@@ -23,6 +23,7 @@ def compile(
     checked: bool = False,
     threads: int | None = None,
     vector_bits: int = 512,
+    triple: str = "",
 ) -> CompiledFunction:
     """Compiles `module` for inputs like `example_inputs`, and returns a function to call.
 
@@ -38,6 +39,8 @@ def compile(
             its buffers.
         threads: The most threads for one kernel. The default follows `torch.get_num_threads()`.
         vector_bits: The widest vectors to use, if the processor has them: 128, 256 or 512.
+        triple: Another system to compile for, such as `aarch64-linux-gnu`. The function can then
+            be printed, but not called.
 
     The function's `text(stage)` prints the program after any of `STAGES`.
 
@@ -45,7 +48,7 @@ def compile(
         UnsupportedError: The compiler lacks an operator or a dtype. The message names it.
         ShapeError: The inputs do not fit the program.
     """
-    options = Options(opt_level, pass_names(disable), checked, threads, vector_bits)
+    options = Options(opt_level, pass_names(disable), checked, threads, vector_bits, triple)
     examples = _as_tuple(example_inputs)
     return CompiledFunction(open_door(module, examples, dynamic_shapes), examples, options)
 

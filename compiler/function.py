@@ -24,7 +24,7 @@ _MOST_VARIANTS = 8
 @dataclass(frozen=True)
 class _Variant:
     imported: Imported
-    executable: Executable
+    executable: Executable | None  # none for another system
 
     @cached_property
     def stored(self) -> list[Value]:
@@ -47,6 +47,8 @@ class CompiledFunction:
     def __call__(self, *args: Any) -> Any:
         inputs = self._checked(args)
         variant, symbols = self._variant_for(inputs)
+        if variant.executable is None:
+            raise UnsupportedError(f"code for {self._options.triple} cannot run in this process")
         written = self._written(variant, inputs)
         results = variant.executable.run(inputs, symbols)
         if written:
@@ -61,7 +63,9 @@ class CompiledFunction:
         imported = self._door.load(inputs)
         lowered = pipeline.lower(imported.graph, self._options)
         requirements = imported.assumptions.requirements
-        executable = Executable(lowered.plan, lowered.module, requirements, self._options)
+        executable = None
+        if not self._options.triple:
+            executable = Executable(lowered.plan, lowered.module, requirements, self._options)
         self._variants = [_Variant(imported, executable), *self._variants[: _MOST_VARIANTS - 1]]
         self.compilations += 1
         return self._variants[0]

@@ -28,6 +28,7 @@ class Machine:
     features: str
     vector_bits: int
     registers: int
+    triple: str = ""  # of a system that is not this one
 
     @property
     def has_cheap_masks(self) -> bool:
@@ -68,3 +69,25 @@ def host(widest: int = 512) -> Machine:
     else:
         bits, registers = 128, 32 if features.get("neon") else 16
     return Machine(llvm.get_host_cpu_name(), features.flatten(), bits, registers)
+
+
+# By how a triple starts: the features, and the vector registers, that every such processor has.
+_BASELINES = {
+    ("aarch64", "arm64"): ("+neon", 32),
+    ("arm", "thumb"): ("+neon", 16),
+    ("riscv64",): ("+m,+a,+f,+d,+c,+v", 32),
+}
+
+
+@cache
+def foreign(triple: str) -> Machine:
+    """The plainest processor of another system that has vectors."""
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    try:
+        llvm.Target.from_triple(triple)
+    except RuntimeError:
+        raise ValueError(f"LLVM knows no triple {triple!r}; one is aarch64-linux-gnu") from None
+    known = (each for starts, each in _BASELINES.items() if triple.startswith(starts))
+    features, registers = next(known, ("", 16))
+    return Machine("", features, 128, registers, triple)

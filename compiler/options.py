@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
-from compiler.machine import Machine, host
+from compiler.machine import Machine, foreign, host
 
 GRAPH_PASSES = (
     "bind_parameters",
@@ -36,6 +36,7 @@ class Options:
     checked: bool = False
     threads: int | None = None
     vector_bits: int = 512
+    triple: str = ""
 
     def __post_init__(self) -> None:
         if unknown := sorted(self.disable - set(PASSES)):
@@ -57,4 +58,4 @@ class Options:
 
     @property
     def machine(self) -> Machine:
-        return host(self.vector_bits)
+        return foreign(self.triple) if self.triple else host(self.vector_bits)

@@ -13,7 +13,7 @@ from fuzz.targets.target import Job, Option, Options, Recipe, Subject, Suspect, 
 
 def settings(options: Options) -> dict[str, Any]:
     """The keyword arguments of `compiler.compile` that are not at their default."""
-    import compiler
+    import compiler.machine
 
     disable = tuple(filter(None, options.get("disable", "").split("+")))
     if unknown := set(disable) - set(compiler.PASSES):
@@ -25,6 +25,11 @@ def settings(options: Options) -> dict[str, Any]:
         chosen["checked"] = True
     if options["vectors"] != "512":
         chosen["vector_bits"] = int(options["vectors"])
+    if triple := options.get("triple"):
+        try:
+            chosen["triple"] = compiler.machine.foreign(triple).triple
+        except ValueError as error:
+            raise InputError(f"llvm cannot take triple={triple}: {error}") from None
     return chosen
 
 
@@ -55,6 +60,8 @@ def build(job: Job) -> tuple[Any, list[int] | None]:
 def _compile(job: Job) -> Callable[..., Any]:
     from corpus.program.eager import tensors_in
 
+    if job.options.get("triple"):
+        raise InputError("llvm cannot run code for another system: triple= is only for `fuzz ir`")
     if _trains(job.case):
         import compiler
 
@@ -155,6 +162,7 @@ TARGET = Target(
         ),
         "checked": Option("check every memory access", ("off", "on"), ("off",) * 4 + ("on",)),
         "disable": Option("passes to leave out, joined by +"),
+        "triple": Option("another system to compile for, in `fuzz ir`"),
     },
     unsupported=f"{export.UNSUPPORTED}|{onnx_export.UNSUPPORTED}",
     frames=("/compiler/", *onnx_export.FRAMES, *export.FRAMES),

@@ -71,6 +71,20 @@ class Spec:
         """Whether a PyTorch program is exported to ONNX on its way to the compiler."""
         return "onnx" in self.target.reads and self.reading("onnx").options == self.options
 
+    @property
+    def place(self) -> dict[str, str]:
+        """The options that take the code away from this machine's processor."""
+        known, chosen = self.target.options, self.shortened().chosen
+        return {key: chosen[key] for key in known if known[key].places and key in chosen}
+
+    def on_the_host(self) -> Spec:
+        return replace(self, chosen={k: v for k, v in self.chosen.items() if k not in self.place})
+
+    def placed_like(self, other: Spec) -> Spec:
+        """Where the other runs, as far as this target can."""
+        place = {key: value for key, value in other.place.items() if key in self.target.options}
+        return replace(self, chosen={**self.chosen, **place})
+
     def as_declared(self) -> Spec:
         """With what a user's code says of itself. This imports that code."""
         declared = self.target.as_declared
@@ -85,6 +99,7 @@ class Spec:
                     f"target {self} needs {' and '.join(missing)}, which is not installed. "
                     f"Install it with: {install_command(extra)}"
                 )
+        self.target.vet(self.options)
 
     def quickened(self) -> list[Spec]:
         """With options that make checks faster, the fastest first."""

@@ -32,6 +32,7 @@ class Option:
         str, ...
     ] = ()  # values that make checks much faster, for reductions to try in turn
     only_with: tuple[str, str] | None = None  # another option's value, without which it is idle
+    places: bool = False  # it says where the code runs, if not on this machine's processor
 
 
 @dataclass(frozen=True)
@@ -129,6 +130,7 @@ class Target:
     packages: tuple[str, ...] = ("torch",)  # the compiler's own comes first
     extra: str = ""  # of opsift, which installs them
     require: Callable[[], object] = lambda: None  # raises if something else is missing
+    vet: Callable[[Options], object] = lambda options: None  # raises if they cannot work here
     import_own: Callable[[], object] | None = None  # a user's code, which only a sandbox may run
     has_releases: bool = True  # whether the first package's version is the compiler's
     start_up: float = 0.0  # seconds that a first compile may take more, to build its caches

@@ -45,9 +45,9 @@ def _built(options: Options, subject: Subject, importer: str, importing: list[st
     lines += [f"mod = relax.transform.{n}()(mod)" for w in _words(options) for n in _PASSES[w]]
     if subject.printed and "torch" in importer and not (subject.bfloat16 or options.get("rpc")):
         return Recipe(imports, [*lines, *_BRIEFLY], "a list")
-    lines += [stage("build"), 'built = tvm.compile(mod, target="llvm")']
-    if server := options.get("rpc"):
-        remote = tvm_remote.recipe(server, subject)
+    lines += [stage("build"), *tvm_remote.building(options)]
+    if options.get("rpc"):
+        remote = tvm_remote.recipe(options, subject)
         return Recipe([*imports, *remote.imports], [*lines, *remote.lines])
     lines += [
         "vm = relax.VirtualMachine(built, tvm.cpu())",
@@ -90,7 +90,8 @@ def _suspects(options: Options, subject: Subject) -> list[Suspect]:
     else:
         same = f"tvm,decompose={options['decompose']}"
         found = export.suspects(decomposes=options["decompose"] == "on")
-    found.append(Suspect(same, "TVM's importer or its default build: no optimising pass is needed"))
+    plain = "TVM's importer or its default build: no optimising pass is needed"
+    found.append(Suspect(same, tvm_remote.blame(options) or plain))
     words = ["fold", "fuse"] if options["pipeline"] == "zero" else _words(options)
     for count, word in enumerate(words, 1):
         passes = ", ".join(_PASSES[word]) or "BindParams"
@@ -107,6 +108,7 @@ TARGET = Target(
     imports=(*export.IMPORTS, "tvm.relax.frontend.torch"),
     packages=("apache-tvm", "torch"),
     extra="tvm",
+    vet=tvm_remote.vet,
     project="tvm",
     start_up=180,
     gives_opinions=True,
@@ -122,7 +124,7 @@ TARGET = Target(
             only_with=("frontend", "torch"),
         ),
         "exporter": replace(onnx_export.EXPORTER, only_with=("frontend", "onnx")),
-        "rpc": Option("HOST:PORT of an RPC server to run on"),
+        **tvm_remote.OPTIONS,
         "pipeline": Option(
             "passes before the build",
             ("default", "zero"),

@@ -1,10 +1,12 @@
-"""Runs what TVM built on an RPC server, for `tvm,rpc=HOST:PORT`."""
+"""Builds for another machine and runs on its RPC server, for `tvm,triple=...,rpc=HOST:PORT`."""
 
 from __future__ import annotations
 
 import gc
+import json
 import queue
 import re
+import shutil
 import tempfile
 import threading
 import time
@@ -14,12 +16,21 @@ from pathlib import Path
 from typing import Any
 
 from corpus.errors import InputError, summary
-from fuzz.targets.target import Recipe, Subject
+from corpus.quoting import string
+from fuzz.targets.target import Option, Options, Recipe, Subject
 
+OPTIONS = {
+    "rpc": Option("HOST:PORT of an RPC server to run on", places=True),
+    "triple": Option("the server's system, such as aarch64-linux-gnu", places=True),
+    "cpu": Option("its processor, such as cortex-a76", places=True),
+    "cc": Option("the C++ compiler that links for it; by default TRIPLE-g++", places=True),
+}
 _TRIES = 3
 _PAUSE_SECONDS = 0.5
 _SEAT_SECONDS = 25.0  # under the time limit of a check, so that waiting is no finding
 _DROP = re.compile(r"[Ss]ocket|[Cc]onnection|Broken pipe|[Cc]hannel|RPCCode|code == RPC|[Ss]ession")
+# How glibc and Android refuse a library for another processor. A missing symbol is TVM's fault.
+_FOREIGN = re.compile(r"model\.so: cannot open shared object|wrong ELF class|e_machine|is for EM_")
 
 
 def address(text: str) -> tuple[str, int]:
@@ -29,12 +40,45 @@ def address(text: str) -> tuple[str, int]:
     return host, int(port)
 
 
+def _linker(options: Options) -> str | None:
+    triple = options.get("triple")
+    return options.get("cc") or (f"{triple}-g++" if triple else None)
+
+
+def vet(options: Options) -> None:
+    if options.get("rpc"):
+        address(options["rpc"])
+    elif named := [key for key in OPTIONS if options.get(key)]:
+        raise InputError(f"tvm's {named[0]}= is for another machine. Name that: add rpc=HOST:PORT")
+    if (linker := _linker(options)) and not shutil.which(linker):
+        raise InputError(
+            f"cannot find the cross compiler {linker}. Install it (Debian's for AArch64 is "
+            "g++-aarch64-linux-gnu), or name another with cc="
+        )
+
+
+def blame(options: Options) -> str:
+    """For a failure that needs the server, if there is one."""
+    if triple := options.get("triple"):
+        return f"TVM's code or its runtime on {triple}"
+    return "TVM's RPC, or its runtime on the server" * bool(options.get("rpc"))
+
+
+def building(options: Options) -> list[str]:
+    """From `mod` to `built`."""
+    machine = {f"m{key}": options[key] for key in ("triple", "cpu") if options.get(key)}
+    if not machine:
+        return ['built = tvm.compile(mod, target="llvm")']
+    target = f"target = tvm.target.Target({json.dumps({'kind': 'llvm', **machine})})"
+    return [target, "built = tvm.compile(mod, target=target)"]
+
+
 def remote_function(
-    executable: Any, server: str, session: Callable[[Any, Any], list[Any]]
+    executable: Any, server: str, session: Callable[[Any, Any], list[Any]], **linking: str
 ) -> Callable[..., list[Any]]:
     """Takes and gives NumPy arrays. Each call is one session, as a server has one seat."""
     with tempfile.TemporaryDirectory(prefix="opsift-") as folder:
-        executable.export_library(str(path := Path(folder, "model.so")))
+        executable.export_library(str(path := Path(folder, "model.so")), **linking)
         library = bytearray(path.read_bytes())
 
     def attempt(arrays: tuple[Any, ...]) -> list[Any]:
@@ -48,6 +92,11 @@ def remote_function(
             except InputError:
                 raise
             except Exception as error:
+                if _FOREIGN.search(str(error)):
+                    raise InputError(
+                        f"the RPC server at {server} has another processor than the code was built "
+                        "for. Name its system with triple=, such as aarch64-linux-gnu"
+                    ) from None
                 if not _DROP.search(str(error)):
                     raise
             finally:
@@ -104,14 +153,17 @@ _SESSION = [
 ]
 
 
-def recipe(server: str, subject: Subject) -> Recipe:
+def recipe(options: Options, subject: Subject) -> Recipe:
     """From `built` on to `run`. A worker tries a dropped connection again."""
+    server, linker = options["rpc"], _linker(options)
+    linking = f", cc={string(linker)}" if linker else ""
     lines = ["", "def session(remote, arrays):", *(f"    {line}" for line in _SESSION), ""]
     if not subject.printed:
         imports = [f"from {__name__} import remote_function"]
-        return Recipe(imports, [*lines, f"run = remote_function(built, {server!r}, session)"])
+        lines.append(f"run = remote_function(built, {server!r}, session{linking})")
+        return Recipe(imports, lines)
     lines += [
-        'built.export_library(library := tempfile.mkdtemp() + "/model.so")',
+        f'built.export_library(library := tempfile.mkdtemp() + "/model.so"{linking})',
         f"remote = rpc.connect{address(server)!r}",
         "remote.upload(library)",
         "",

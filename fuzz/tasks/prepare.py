@@ -16,6 +16,7 @@ from fuzz.workers.sandbox import Death
 from fuzz.workers.serve import Channel
 
 _imported: set[str] = set()  # the users' targets that this worker has tried
+_reached: set[str] = set()  # and the places that it has run a program in
 
 
 def run(request: Prepare, bench: Bench, channel: Channel) -> Prepared:
@@ -54,4 +55,15 @@ def prepare(text: str, bench: Bench) -> Spec:
                 import_own()
         bench.reset()
         _imported.add(name)
+    if spec.target.is_built_in and spec.place.keys() - {"rpc"}:
+        _reach(Spec(spec.target, spec.place), bench)
     return targets.parse(text)
+
+
+def _reach(spec: Spec, bench: Bench) -> None:
+    """With a wrong triple or toolchain every program would fail, and each would be a finding."""
+    if str(spec) not in _reached:
+        outcome = bench.check(trivial_program(), spec, patient=True)
+        if outcome.verdict not in ("ok", "mismatch"):
+            raise InputError(f"{spec} fails on the simplest program ({outcome}). Check its options")
+        _reached.add(str(spec))

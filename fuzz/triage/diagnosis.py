@@ -14,6 +14,7 @@ from fuzz.triage.environment import environment
 from fuzz.triage.exported import exported_program
 from fuzz.triage.investigation import Investigation
 from fuzz.triage.location import Located, locate
+from fuzz.triage.place import about_the_place
 
 _PLAIN = ("values", "output", True)
 _EXPORT_SECONDS, _MOST_EXPORT_BYTES = 30.0, 1 << 18
@@ -47,7 +48,7 @@ def conclude(
         why = it.treatment.explain(program, it.still_fail, it.width)
         details = replace(
             details,
-            what_matters=tuple(why.sentences),
+            what_matters=(*about_the_place(it.first_place, spec), *why.sentences),
             needs=tuple(sorted(why.needs)),
             onnx=None if details.project else _as_exported(it, f"{Path(data_name).stem}_onnx.onnx"),
         )

@@ -39,6 +39,7 @@ class Investigation:
         self, bench: Bench, program: Program, spec: Spec, outcome: Outcome, width: int = 1
     ) -> None:
         self.bench, self.spec, self.width = bench, spec.reading(program.dialect.name), width
+        self.first_place = spec.place
         self.treatment = TREATMENTS[program.dialect.name]()
         self.program, self.outcome = _as_run(program, outcome)
         self.ops_before = len(program.ops)
@@ -114,6 +115,7 @@ class Investigation:
     def reduce(self, seconds: float | None, report: Callable[[bool, str], None]) -> None:
         """`report` hears whether the best program has changed, and the name of the pass."""
         deadline = time.monotonic() + (math.inf if seconds is None else seconds)
+        self._try_the_host()  # checks are quicker there, and anyone can run the repro
         asked, start = self.spec, (self.program, self.outcome)
         if any(map(self.switch, asked.quickened())):
             self._search(deadline, report)
@@ -123,10 +125,15 @@ class Investigation:
         else:
             self._search(deadline, report)
         if self.spec.target.is_built_in:
+            self._try_the_host()
             self._drop_options()
 
+    def _try_the_host(self) -> None:
+        if self.spec.place and self.spec.target.is_built_in:
+            self.switch(self.spec.on_the_host())
+
     def _drop_options(self) -> None:
-        needed = self.spec.target.reads[self.program.dialect.name]
+        needed = {**self.spec.target.reads[self.program.dialect.name], **self.spec.place}
         for key, value in self.spec.shortened().chosen.items():
             if key in needed or self.switch(self.spec.without(key)):
                 continue
@@ -146,6 +153,7 @@ class Investigation:
             if (outcome := self.bench.check(head, self.spec)).verdict in verdicts:
                 cause = Investigation(self.bench, head, self.spec, outcome, self.width)
                 cause.ops_before, cause.checks = self.ops_before, self.checks
+                cause.first_place = self.first_place
                 return cause if cause.repeats() else None
         return None
 

@@ -64,7 +64,7 @@ def _culprit(it: Investigation) -> tuple[Culprit, Spec | None]:
         return export.CULPRITS[export.STAGE], None
     for suspect in target.suspects(it.spec.options, subject_of(it.program)):
         try:
-            spec = targets.parse(suspect.spec)
+            spec = targets.parse(suspect.spec).placed_like(it.spec)
             if spec.shortened() == it.spec.shortened() or it.still_fail([it.program], spec)[0]:
                 return Culprit(suspect.blame, suspect.project), spec
         except InputError:

@@ -29,6 +29,8 @@ def lead_of(inquiry: Inquiry, culprit: Culprit) -> Lead | None:
         return _raised(inquiry) or pytorch.decomposition(inquiry)
     if culprit.project or inquiry.outcome.stage == export.STAGE:
         return _raised(inquiry)
+    if "rpc" in inquiry.spec.place:  # the importer's code is the same for the host, which is right
+        return _raised(inquiry)
     if not target.is_built_in:
         return _in_a_users(inquiry)
     return _BY_TARGET.get(target.name, lambda inquiry, _: _raised(inquiry))(inquiry, culprit)
