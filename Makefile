@@ -9,7 +9,7 @@ fuzz: .venv/fuzz-ready
 	$(BIN)/fuzz run --target tvm --target llvm --time 60s
 
 fuzz-aarch64: build/aarch64/ready
-	$(BIN)/python tools/aarch64/serve.py $(BIN)/fuzz run --target '{target}' --time $(TIME) \
+	$(BIN)/python tests/aarch64/serve.py $(BIN)/fuzz run --target '{target}' --time $(TIME) \
 		--out fuzz-out/aarch64
 
 setup: .venv/test-ready
@@ -42,5 +42,5 @@ $(BIN)/python:
 	$(INSTALL) '.[dev]'
 	touch $@ .venv/fuzz-ready
 
-build/aarch64/ready: tools/aarch64/unpack.sh constraints.txt | .venv/fuzz-ready
-	tools/aarch64/unpack.sh build/aarch64 $(BIN)/python
+build/aarch64/ready: tests/aarch64/unpack.sh constraints.txt | .venv/fuzz-ready
+	tests/aarch64/unpack.sh build/aarch64 $(BIN)/python
