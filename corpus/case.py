@@ -16,6 +16,7 @@ from typing import Any
 
 import torch
 
+from corpus.device import CPU, placed, seed, source_for
 from corpus.errors import InputError, summary
 from corpus.tensors import copy_tensor
 
@@ -35,6 +36,7 @@ class Scenario:
     new_inputs: Callable[[int], Sequence[Any]]  # a copy would not share memory as these do
     trains: bool
     source: str
+    device: str = CPU
 
     @property
     def has_control_flow(self) -> bool:
@@ -50,6 +52,7 @@ class Case:
     dynamic_shapes: Any = None
     onnx: Any = None  # an ONNX model for targets to take; `module` is then its reference
     scenario: Scenario | None = None
+    device: str = CPU  # where its tensors are, and where it is to make new ones
 
     def inputs(self, binding: int = 0) -> tuple[Any, ...]:
         """A copy of one binding's arguments, strides kept."""
@@ -110,14 +113,15 @@ def run_source(source: str | CodeType, path: Path, name: str = "opsift_case") ->
     return module
 
 
-def load_case(path: Path, source: str | None = None) -> Case:
+def load_case(path: Path, source: str | None = None, device: str = CPU) -> Case:
     """Run a case file, or `source` in its place, and build its model and inputs."""
     torch.manual_seed(SEED)
-    source = read_source(path) if source is None else source
-    return case_in(run_source(source, path), path, source)
+    source = source_for(device, read_source(path) if source is None else source)
+    with placed(device):
+        return case_in(run_source(source, path), path, source, device)
 
 
-def case_in(file: ModuleType, path: Path, source: str) -> Case:
+def case_in(file: ModuleType, path: Path, source: str, device: str = CPU) -> Case:
     for name, what in (("Model", "class Model(torch.nn.Module)"), ("get_inputs", "get_inputs()")):
         if not callable(getattr(file, name, None)):
             raise InputError(f"{path} has no {name}: a case file defines `{what}`")
@@ -126,15 +130,15 @@ def case_in(file: ModuleType, path: Path, source: str) -> Case:
     trains = has_scenario and getattr(file, "training", False) is True
 
     def new_module() -> torch.nn.Module:
-        torch.default_generator.manual_seed(SEED)
-        with user_code(path, "building Model"):
+        seed(device, SEED)
+        with placed(device), user_code(path, "building Model"):
             module = file.Model(*getattr(file, "get_init_inputs", list)())
         if not isinstance(module, torch.nn.Module):
             raise InputError(f"{path}: Model must be a torch.nn.Module")
         return module.train() if trains else module.eval()
 
     def new_bindings() -> list[Any]:
-        with user_code(path, "making the inputs"):
+        with placed(device), user_code(path, "making the inputs"):
             bindings = [file.get_inputs()]
             if hasattr(file, "get_other_inputs"):
                 bindings.append(file.get_other_inputs())
@@ -146,8 +150,10 @@ def case_in(file: ModuleType, path: Path, source: str) -> Case:
     dynamic_shapes = getattr(file, "dynamic_shapes", None)
     if dynamic_shapes is None:
         del bindings[1:]  # a function compiled for fixed sizes owes nothing at others
-    case = Case(module, tuple(tuple(each) for each in bindings), dynamic_shapes)
+    case = Case(module, tuple(tuple(each) for each in bindings), dynamic_shapes, device=device)
     if not has_scenario:
         return case
-    scenario = Scenario(file.scenario, new_module, lambda at: new_bindings()[at], trains, source)
+    scenario = Scenario(
+        file.scenario, new_module, lambda at: new_bindings()[at], trains, source, device
+    )
     return replace(case, scenario=scenario)

@@ -44,17 +44,22 @@ def span(tensor: torch.Tensor) -> torch.Tensor:
     return tensor.detach().as_strided((reach + 1 if tensor.numel() else 0,), (1,))
 
 
-def copy_tensor(tensor: torch.Tensor, dtype: torch.dtype | None = None) -> torch.Tensor:
+def copy_tensor(
+    tensor: torch.Tensor, dtype: torch.dtype | None = None, device: torch.device | str | None = None
+) -> torch.Tensor:
     """A copy with the same strides, also when it is sliced or expanded, which `clone` is not."""
-    dtype = dtype or tensor.dtype
+    dtype, device = (
+        dtype or tensor.dtype,
+        device if device and not tensor.is_meta else tensor.device,
+    )
     if not is_plain(tensor):
-        return tensor.detach().to(dtype, copy=True)
+        return tensor.detach().to(device, dtype, copy=True)
     if tensor.is_contiguous():
-        copy = torch.empty_strided(tensor.shape, tensor.stride(), dtype=dtype)
+        copy = torch.empty_strided(tensor.shape, tensor.stride(), dtype=dtype, device=device)
         return copy.copy_(tensor.detach())
     # `set_` makes a tensor that is no view, so a compiler sees strides and no base behind them.
-    memory = span(tensor).to(dtype, copy=True).untyped_storage()
-    return torch.empty(0, dtype=dtype).set_(memory, 0, tensor.shape, tensor.stride())
+    memory = span(tensor).to(device, dtype, copy=True).untyped_storage()
+    return torch.empty(0, dtype=dtype, device=device).set_(memory, 0, tensor.shape, tensor.stride())
 
 
 def unexpanded(tensor: torch.Tensor) -> tuple[slice, ...]:

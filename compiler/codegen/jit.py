@@ -26,7 +26,9 @@ _LIBRARIES_PER_LINKER = 256
 def _target_machine(machine: Machine, opt_level: int) -> llvm.TargetMachine:
     target = llvm.Target.from_triple(machine.triple or llvm.get_process_triple())
     if machine.triple:
-        return target.create_target_machine(machine.cpu, machine.features, opt_level, "pic", "small")
+        return target.create_target_machine(
+            machine.cpu, machine.features, opt_level, "pic", "small"
+        )
     return target.create_target_machine(machine.cpu, machine.features, opt_level, jit=True)
 
 

@@ -11,6 +11,7 @@ import torch
 
 from corpus.aten.plain_flow import plain_control_flow
 from corpus.case import SEED, Scenario
+from corpus.device import placed, seed
 from corpus.errors import InvalidProgramError, summary
 
 Watcher = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -21,8 +22,12 @@ def staged(scenario: Scenario) -> Iterator[None]:
     """The state that a scenario starts from. What it changes of that is put back."""
     dtype = torch.get_default_dtype()
     try:
-        with torch.set_grad_enabled(scenario.trains), warnings.catch_warnings(action="ignore"):
-            torch.default_generator.manual_seed(SEED)
+        with (
+            placed(scenario.device),
+            torch.set_grad_enabled(scenario.trains),
+            warnings.catch_warnings(action="ignore"),
+        ):
+            seed(scenario.device, SEED)
             yield
     finally:
         torch.set_default_dtype(dtype)

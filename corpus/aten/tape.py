@@ -10,12 +10,14 @@ import torch
 from torch._ops import HigherOrderOperator
 from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
 
+from corpus.device import CPU, random_state
 from corpus.program import Arg, Call, Input, Program, Ref
 from corpus.program.eager import tensors_in
 from corpus.tensors import copy_tensor, dense, is_plain
 
 _READ = "aten._local_scalar_dense.default"
 _BATCH_NORM = "aten.native_batch_norm.default"
+_SOFTMAXES = ("aten._softmax.default", "aten._log_softmax.default")
 _READS_FOLLOWED = 8
 
 
@@ -25,6 +27,7 @@ class Tape(TorchDispatchMode):
     It records what a compiler would compute, and what follows from that: the calls made while
     `inside` is set, backward passes, and calls on their results. Whatever else a run makes is a
     constant. So are random numbers, unless they are drawn inside and `follows_draws` is false.
+    Wherever the calls ran, the program is one for the CPU.
     """
 
     supports_higher_order_operators = True
@@ -32,6 +35,7 @@ class Tape(TorchDispatchMode):
     def __init__(self, *, inside: bool = True, follows_draws: bool = False) -> None:
         super().__init__()
         self.inside, self._follows_draws = inside, follows_draws
+        self.saw_a_gpu = False
         self.backward: set[str] = set()  # the names of the calls of backward passes
         self._computed: set[Any] = set()  # the memories that recorded calls have written
         self._inputs: list[Input] = []
@@ -78,9 +82,9 @@ class Tape(TorchDispatchMode):
             return self._opaque(func(*args, **kwargs))
         operands, named = self._arg(args), {key: self._arg(each) for key, each in kwargs.items()}
         may_draw = torch.Tag.nondeterministic_seeded in func.tags
-        before = torch.get_rng_state() if may_draw else None
+        before = random_state() if may_draw else None
         result = func(*args, **kwargs)
-        drew = may_draw and (named.get("generator") or not before.equal(torch.get_rng_state()))  # type: ignore[union-attr]
+        drew = may_draw and (named.get("generator") or before != random_state())
         if drew and (self._follows_draws or not (self.inside or in_backward)):
             if args and result is args[0]:
                 self._add("aten.copy_.default", operands[0], self._constant(result))
@@ -97,6 +101,9 @@ class Tape(TorchDispatchMode):
             ref = self._add("aten._native_batch_norm_legit_functional.default", *operands)
             for at in (3, 4):
                 self._add("aten.copy_.default", operands[at], Ref(ref.name, at))
+        elif op in _SOFTMAXES and args[2]:  # only a GPU's kernel widens its operand itself
+            wide = self._add("aten.to.dtype", operands[0], torch.float32)
+            ref = self._add(op, wide, operands[1], False)
         else:
             ref = self._add(op, *operands, **named)
         self.backward.update([ref.name] * in_backward)
@@ -131,12 +138,16 @@ class Tape(TorchDispatchMode):
         return Ref(self._calls[-1].name)
 
     def _constant(self, tensor: torch.Tensor) -> Ref:
-        self._inputs.append(Input(f"in{len(self._inputs)}", (copy_tensor(tensor),)))
+        self.saw_a_gpu |= tensor.is_cuda
+        self._inputs.append(Input(f"in{len(self._inputs)}", (copy_tensor(tensor, device=CPU),)))
         return Ref(self._inputs[-1].name)
 
     def _arg(self, arg: Any) -> Arg:
         if isinstance(arg, tuple | list):
             return tuple(self._arg(each) for each in arg)
+        if isinstance(arg, torch.device) and arg.type == "cuda":
+            self.saw_a_gpu = True
+            return torch.device(CPU)
         if isinstance(arg, float) and not arg.is_integer():  # a whole one is often a coincidence
             recent = reversed(self._reads[-_READS_FOLLOWED:])
             return next((ref for number, ref, _ in recent if number == arg), arg)
@@ -148,7 +159,8 @@ class Tape(TorchDispatchMode):
         if not is_plain(tensor):
             return self._note(tensor, self._constant(tensor))
         if key[0] not in self._memories:
-            whole = torch.empty(0, dtype=tensor.dtype).set_(tensor.untyped_storage())
+            whole = torch.empty(0, dtype=tensor.dtype, device=tensor.device)
+            whole.set_(tensor.untyped_storage())
             self._memories[key[0]] = self._constant(whole)
         view = self._add("aten.as_strided.default", self._memories[key[0]], *key[1:4])
         return self._note(tensor, self._add("aten._conj.default", view) if key[4] else view)

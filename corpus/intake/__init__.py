@@ -5,15 +5,19 @@ All of these are code, and reading one runs it. Call `read` in a process that ca
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 
-from corpus.case import read_source
+from corpus.aten.capture import capture
+from corpus.case import Case, read_source
+from corpus.device import CPU
 from corpus.errors import InputError
 from corpus.intake.archives import read_archive
 from corpus.intake.markdown import has_fence, is_python, scripts_in
 from corpus.intake.pastes import notebook_code, unpasted, with_its_tests_run
 from corpus.intake.script import read_python
 from corpus.intake.submission import Submission
+from corpus.printer import to_case
 
 __all__ = ["Submission", "examples", "read"]
 
@@ -21,14 +25,24 @@ _ARCHIVE_SUFFIXES = (".pt2", ".pt", ".pth", ".ts", ".jit", ".torchscript", ".zip
 _KINDS = "a case file, a script, a notebook, a Markdown file, a .pt2 archive or a TorchScript trace"
 
 
-def read(path: Path, example: int = 0) -> Submission:
+def read(path: Path, example: int = 0, device: str = CPU) -> Submission:
     """A case in a file. The file runs where it lies, so hand a copy from `scratch_copy`."""
+
+    def moved(case: Case) -> Case:
+        """As a graph, because its Python may name the CPU anywhere."""
+        return case if case.device == device else to_case(capture(case), device)
+
+    found = _read(path, example, device)
+    return replace(found, case=moved(found.case), others=tuple(map(moved, found.others)))
+
+
+def _read(path: Path, example: int, device: str) -> Submission:
     if (found := examples(path)) is None:
         return read_archive(path)
     problems = []
     for source in found[example]:
         try:
-            return read_python(path, source)
+            return read_python(path, source, device)
         except InputError as error:
             problems.append(error)
     raise problems[0]

@@ -34,6 +34,13 @@ Position = tuple[int, int]  # a line from 1, and a byte in it
 Edit = tuple[Position, Position, str]
 
 
+def uses_cuda(source: str) -> bool:
+    try:
+        return to_cpu(source) != source
+    except (SyntaxError, ValueError):
+        return False
+
+
 def to_cpu(source: str) -> str:
     """The source with CUDA devices and CUDA autocast mapped to the CPU, on the same lines."""
     if not re.search(r"cuda|accelerator|(device ?= ?|device\(|\.to\()\d", source):

@@ -17,6 +17,7 @@ from unittest.mock import patch
 import torch
 
 from corpus.case import SEED, Case, load_case, run_source, user_code
+from corpus.device import CPU
 from corpus.errors import InputError
 from corpus.intake.archives import case_of_exported, case_of_torchscript
 from corpus.intake.cuda import MOVED, to_cpu
@@ -37,15 +38,16 @@ _REFERENCE_BACKENDS = ("eager", "aot_eager")
 _LOOPS = (ast.For, ast.While, ast.ListComp, ast.GeneratorExp, ast.DictComp)
 
 
-def read_python(path: Path, text: str) -> Submission:
+def read_python(path: Path, text: str, device: str = CPU) -> Submission:
+    """A case file is built on that device. Any other script's model is found on the CPU."""
     with user_code(path, "parsing the file"):
-        source = to_cpu(text)
+        source = text if device != CPU and is_case_file(ast.parse(text)) else to_cpu(text)
         tree = ast.parse(source)
-    notes = [MOVED] * (source != text)
+    notes = [MOVED] * (source != text and device == CPU)
     path, names = path.absolute(), _top_level_names(tree)
     with surroundings(path, notes):
         if names >= _CASE_NAMES:
-            sighting, cases = None, [_load_case_file(path, source)]
+            sighting, cases = None, [_load_case_file(path, source, device)]
         else:
             groups = _by_model(_run(path, source, tree, names))
             sighting, cases = groups[0][0], [lifted(each, notes) for each in groups]
@@ -63,14 +65,14 @@ def _top_level_names(tree: ast.Module) -> set[str]:
     return defined_names(tree) | {a.asname or a.name for each in imports for a in each.names}
 
 
-def _load_case_file(path: Path, source: str) -> Case:
+def _load_case_file(path: Path, source: str, device: str) -> Case:
     """A case file may try its model on a compiler with no `__main__` guard. That runs in eager."""
 
     def uncompiled(model: Any = None, **_: Any) -> Any:
         return uncompiled if model is None else model
 
     with patch.object(torch, "compile", uncompiled):
-        return load_case(path, source)
+        return load_case(path, source, device)
 
 
 def _run(path: Path, source: str, tree: ast.Module, names: set[str]) -> list[Sighting]:

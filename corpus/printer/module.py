@@ -7,6 +7,8 @@ import math
 import sys
 import weakref
 from collections import deque
+from dataclasses import replace
+from functools import partial
 from itertools import count
 from pathlib import Path
 from types import ModuleType
@@ -15,6 +17,7 @@ from typing import Any
 import torch
 
 from corpus.case import Case, case_in
+from corpus.device import CPU, placed, source_for
 from corpus.printer.forward import print_forward
 from corpus.printer.script import print_case
 from corpus.program import Program
@@ -29,12 +32,13 @@ _files: deque[str] = deque()  # the modules of the last few scenarios, which hav
 _MOST_FILES = 16
 
 
-def to_case(program: Program) -> Case:
-    """The case that `print_case` describes, holding the program's own tensors."""
+def to_case(program: Program, device: str = CPU) -> Case:
+    """The case that `print_case` describes, holding the program's own tensors, or copies."""
     if not program.is_flat:
-        return _with_its_scenario(program)
+        return _with_its_scenario(program, device)
+    program = program if device == CPU else _moved(program, device)
     forward = print_forward(program)
-    module = _define(["class Model(torch.nn.Module):", *forward.lines])()
+    module = _define(["class Model(torch.nn.Module):", *forward.lines], device)()
     weights = [each for each in program.inputs if each.role != "input"]
     written = written_inputs(program) if weights else set()
     for each in weights:
@@ -47,10 +51,17 @@ def to_case(program: Program) -> Case:
     arguments = program.arguments
     bindings = range(program.bindings if program.is_dynamic else 1)
     inputs = tuple(tuple(each.value(at) for each in arguments) for at in bindings)
-    return Case(module.eval(), inputs, dynamic_shapes(program))
+    return Case(module.eval(), inputs, dynamic_shapes(program), device=device)
 
 
-def _with_its_scenario(program: Program) -> Case:
+def _moved(program: Program, device: str) -> Program:
+    with placed(device):
+        move = partial(copy_tensor, device=torch.get_default_device())
+        inputs = [replace(each, values=tuple(map(move, each.values))) for each in program.inputs]
+    return replace(program, inputs=tuple(inputs))
+
+
+def _with_its_scenario(program: Program, device: str) -> Case:
     """The whole case file is run, with its tensors handed in and not spelled out."""
     tensors: list[torch.Tensor] = []
 
@@ -59,15 +70,18 @@ def _with_its_scenario(program: Program) -> Case:
         return f"held({len(tensors) - 1})"
 
     source, name = print_case(program, show=show).source, f"opsift_case_{next(_serial)}"
+    source = source_for(device, source)
+    with placed(device):
+        where = None if device == CPU else torch.get_default_device()
     file = sys.modules[name] = ModuleType(name)
-    vars(file)["held"] = lambda at: copy_tensor(tensors[at])
+    vars(file)["held"] = lambda at: copy_tensor(tensors[at], device=where)
     linecache.cache[name] = (len(source), None, source.splitlines(keepends=True), name)
     _files.append(name)
     while len(_files) > _MOST_FILES:
         linecache.cache.pop(_files[0], None)
         del sys.modules[_files.popleft()]
     exec(compile(source, name, "exec", dont_inherit=True), vars(file))
-    return case_in(file, Path(name), source)
+    return case_in(file, Path(name), source, device)
 
 
 def dynamic_shapes(program: Program) -> tuple[dict[int, Any] | None, ...] | None:
@@ -76,9 +90,9 @@ def dynamic_shapes(program: Program) -> tuple[dict[int, Any] | None, ...] | None
     return tuple(each or None for each in dims) if program.is_dynamic else None
 
 
-def _define(lines: list[str]) -> type[torch.nn.Module]:
+def _define(lines: list[str], device: str) -> type[torch.nn.Module]:
     filename = f"<opsift case {next(_serial)}>"
-    lines = [line + "\n" for line in lines]
+    lines = [source_for(device, line) + "\n" for line in lines]
     source = "".join(lines)
     defined: dict[str, Any] = {}
     exec(compile(source, filename, "exec", dont_inherit=True), vars(_home), defined)

@@ -34,6 +34,7 @@ class Facts:
     interpolates: bool = False  # it rounds the position that it reads
     attends: bool = False  # it rounds scores before a softmax
     labels: bool = False  # it only compares its last tensor with 1 and -1
+    atomic: bool = False  # a GPU adds its terms straight to memory, in any order
     coarse: bool = False  # its reference has float32's digits in every dtype
 
 
@@ -89,8 +90,10 @@ ROWS = {
     logaddexp2 special_expit special_ndtr special_xlog1py""": Facts(R.ABSOLUTE),
     "fmod remainder": Facts(R.ABSOLUTE, family="arithmetic", divides=True),
     """mean nanmean trace vdot addcmul addcdiv linalg_vecdot avg_pool1d avg_pool2d avg_pool3d
-    adaptive_avg_pool1d adaptive_avg_pool2d adaptive_avg_pool3d index_add scatter_add col2im
+    adaptive_avg_pool1d adaptive_avg_pool2d adaptive_avg_pool3d col2im
     _adaptive_avg_pool2d _adaptive_avg_pool3d""": Facts(R.SUMS),
+    "index_add scatter_add": Facts(R.SUMS, atomic=True),
+    "index_reduce scatter_reduce _index_put_impl _unsafe_index_put": Facts(atomic=True),
     "sum nansum cumsum": Facts(R.SUMS, family="total"),
     "matmul mm bmm mv dot inner tensordot linear bilinear": Facts(R.SUMS, family="product"),
     "sum_to_size": Facts(R.SUMS, may_view=True),
@@ -130,7 +133,7 @@ ROWS = {
     "embedding_bag _embedding_bag _embedding_bag_forward_only": Facts(undefined="nan in a bag"),
     "argsort": Facts(undefined="sorting ties"),
     "gcd": Facts(undefined="lowest integer"),
-    "index_put scatter put": Facts(undefined="repeated writes"),
+    "index_put scatter put": Facts(undefined="repeated writes", atomic=True),
     "polygamma special_polygamma": Facts(undefined="polygamma limits"),
     "cdist _cdist_forward pdist _pdist_forward": Facts(undefined="nan in a distance"),
     "lcm": Facts(undefined="overflowing multiple"),

@@ -63,6 +63,7 @@ class Settings:
     with_features: tuple[str, ...] = ()  # optional ones, on top of the rest
     offered: tuple[str, ...] = ()  # the optional ones that the target declares
     language: str = ""  # "torch" or "onnx"; by default, whatever the target reads
+    for_gpu: bool = False  # sizes then often reach past one block of a kernel
 
     def __post_init__(self) -> None:
         for field in _NAME_LISTS:

@@ -52,6 +52,8 @@ _DTYPE_WEIGHTS = {
 }
 _NEED_FLOATS = {"gradients", "python", "control-flow", "complex", "float8"}
 _USUAL_ELEMENTS = 768
+# The odds of a program with large tensors. A GPU's block holds a usual one whole.
+_LARGE, _LARGE_FOR_GPU = 0.08, 0.5
 
 
 @dataclass(frozen=True)
@@ -95,7 +97,8 @@ def draw_style(choices: Choices, settings: Settings) -> Style:
     while left and len(names) < 4:
         names.append(choices.weighted(left, [_DTYPE_WEIGHTS[name] for name in left]))
         left.remove(names[-1])
-    elements = settings.max_elements if choices.chance(0.08) else _USUAL_ELEMENTS
+    is_large = choices.chance(_LARGE_FOR_GPU if settings.for_gpu else _LARGE)
+    elements = settings.max_elements if is_large else _USUAL_ELEMENTS
     return Style(
         features=features,
         dtypes=tuple(getattr(torch, name) for name in names + left),

@@ -10,18 +10,26 @@ from torch import Tensor
 from corpus.program import Call, schema
 from corpus.program.facts import Rounding, facts
 from corpus.program.schema import rounding_of
+from fuzz.oracle.gpu_rounding import GpuRounding
 
 WIDE = torch.float64
 COMPOSITES = (Rounding.COMPOSITE, Rounding.LOGARITHMIC)
 
 
 def error_scale(
-    call: Call, result: Tensor, operands: list[Tensor], dtype: torch.dtype, sums: Tensor | None
+    call: Call,
+    result: Tensor,
+    operands: list[Tensor],
+    dtype: torch.dtype,
+    sums: Tensor | None,
+    gpu: GpuRounding | None = None,
 ) -> Tensor:
     """For each element, the number whose ulp is the unit of its error."""
     size = sums if sums is not None else _magnitude(rounding_of(call), result, operands, dtype)
     inner = sum(each(call, operands) for each in (_misplacement, _score_error, _centring_error))
-    return (size + inner * _share_in_float32(dtype)) * _gain(call, result, operands, dtype)
+    gain = _gain(call, result, operands, dtype)
+    gain = max(gain, gpu.gain(call, result, operands, dtype)) if gpu else gain
+    return (size + inner * _share_in_float32(dtype)) * gain
 
 
 def coarsest(call: Call, dtype: torch.dtype) -> torch.dtype:

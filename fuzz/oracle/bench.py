@@ -17,17 +17,19 @@ from corpus.errors import InputError, summary
 from corpus.printer import to_case
 from corpus.program import Call, Input, Program, Ref, codec
 from fuzz import targets
-from fuzz.oracle import signature
+from fuzz.host import gpus
+from fuzz.oracle import gpu, signature
 from fuzz.oracle.judge import judge, judge_program
 from fuzz.oracle.refusals import require_space
 from fuzz.oracle.verdict import EAGER, ORACLE, Outcome, Signature
 from fuzz.targets import Spec
-from fuzz.workers.sandbox import Death, Enter, Limits, Sandbox, Work
+from fuzz.workers.sandbox import Care, Death, Enter, Limits, Sandbox, Work
 
 _INHERIT_ELEMENTS = 4_000_000
 _LEAST_SECONDS, _PATIENCE, _COLD_PATIENCE = 2.0, 12, 3
 _MOST_SIZE = 8
 _SETTLING_SECONDS = 180.0
+_CUDA_BYTES = 4 << 30  # of the host's memory, for CUDA's libraries and kernels as they are loaded
 
 
 class Bench:
@@ -35,9 +37,13 @@ class Bench:
         self.limits = Limits()
         self.heartbeat = heartbeat
         self.last_seconds = 0.0
-        self._new_sandbox = partial(Sandbox, heartbeat, private_fds)
+        self._has_gpu = gpus.is_gpus_worker()
+        care = Care(self._take_the_gpu, gpu.keep_to_the_budget, gpu.fault)
+        self._new_sandbox = partial(
+            Sandbox, heartbeat, private_fds, care if self._has_gpu else None
+        )
         self._sandboxes = [self._new_sandbox()]
-        self._beside = self._new_sandbox()
+        self._beside = Sandbox(heartbeat, private_fds)
         self._loaded: dict[str, Spec] = {}
         self._warm: set[str] = set()
         self._used, self._files = False, 0
@@ -50,19 +56,29 @@ class Bench:
 
     def load(self, spec: Spec) -> None:
         """Import a target's compiler here, so that every later fork has it."""
+        if spec.on_gpu:
+            gpus.require_own_worker()
         if spec.target.name not in self._loaded:
             spec.require_installed()
-            try:
-                spec.target.load()
-            except InputError:
-                raise
-            except Exception as error:
-                raise InputError(
-                    f"cannot import {spec.target.name}: {summary(error)}. Reinstall it"
-                ) from error
+            if not self._has_gpu:
+                _import(spec)
             self._loaded[spec.target.name] = spec
             self.reset()
             self._used = False
+
+    def _take_the_gpu(self) -> None:
+        """In a new sandbox. A compiler looks for the GPU as it is imported, so that comes after."""
+        gpus.reveal()
+        for spec in self._loaded.values():
+            _import(spec)
+
+    def _wait(
+        self, sandbox: Sandbox, seconds: float, stages: Mapping[str, float] | None, caches: int = 0
+    ) -> Any:
+        if not self._has_gpu:
+            return sandbox.wait(seconds, self.limits.memory, stages, caches=caches)
+        stages, memory = {"": self.patience, **(stages or {})}, self.limits.memory + _CUDA_BYTES
+        return sandbox.wait(seconds, memory, stages, caches=_CUDA_BYTES)
 
     def reset(self) -> None:
         """Start the next check from a state that no earlier one can have spoiled."""
@@ -73,7 +89,7 @@ class Bench:
         """Any work in a new fork. Gives its result or a `Death`."""
         self._sandboxes[0].start(work, inherit=True)
         try:
-            return self._sandboxes[0].wait(seconds, self.limits.memory, stages)
+            return self._wait(self._sandboxes[0], seconds, stages)
         finally:
             self._sandboxes[0].stop()
 
@@ -84,7 +100,7 @@ class Bench:
 
     def warm_up_for_files(self, spec: Spec) -> None:
         """From the second file on, pay for the lazy imports of export and the compiler here."""
-        if self._files == 1 and spec.target.is_built_in:
+        if self._files == 1 and spec.target.is_built_in and not self._has_gpu:
             with suppress(Exception):
                 judge(to_case(trivial_program()), spec, lambda stage: None)
             gc.freeze()
@@ -113,7 +129,9 @@ class Bench:
                 sandbox.start(partial(judge_program, program, spec), inherit=True)
             else:
                 sandbox.start(partial(_judge_stored, codec.dumps(program), str(spec)))
-        kind = f"{spec.variant} {spec.options.get('depth')} {programs[0].is_onnx}"
+        pace = [spec.options.get(key) for key in ("depth", "autotune")]
+        kind = f"{spec.variant} {pace} {programs[0].is_onnx}"
+        patient |= cold and self._has_gpu  # no warm-up has paid for its first compile
         outcomes, times = [], self._times[kind]
         for sandbox, program in pairs:
             size = _size(program)
@@ -122,7 +140,7 @@ class Bench:
                 seconds = min(seconds, max(_LEAST_SECONDS, max(times) * size))
             if spec.target.start_up and (patient or not times):
                 seconds = self.limits.seconds + spec.target.start_up
-            result = sandbox.wait(seconds, self.limits.memory, caches=spec.target.cache_bytes)
+            result = self._wait(sandbox, seconds, None, spec.target.cache_bytes)
             self.last_seconds = time.monotonic() - started
             if isinstance(result, Death):
                 result = outcome_of(result, Limits(seconds, self.limits.memory))
@@ -135,12 +153,23 @@ class Bench:
     def warm_up(self) -> None:
         """Once sandboxes are being replaced, pay for the compilers' lazy imports here, once."""
         for name, spec in self._loaded.items():
-            if name not in self._warm and spec.target.start_up:
+            if name not in self._warm and spec.target.start_up and not self._has_gpu:
                 self._warm.add(name)
                 with suppress(Exception):
                     # With default options: a fork of a process that has started threads hangs.
                     judge_program(trivial_program(), Spec(spec.target, {}))
                 gc.freeze()
+
+
+def _import(spec: Spec) -> None:
+    try:
+        spec.target.load()
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(
+            f"cannot import {spec.target.name}: {summary(error)}. Reinstall it"
+        ) from error
 
 
 def trivial_program() -> Program:

@@ -46,7 +46,7 @@ def compare(
     for name in sorted(suspects, key=lambda n: _shape(expected[n]) == _shape(actual[n])):
         band = envelope().bands[name]
         want, got = (_numbers(each, band) for each in suspects[name])
-        band.add(want)  # eager itself need not give the same twice
+        envelope().admit(name, want)
         if want.shape != got.shape or not _acquitted(band, got, envelope()):
             envelope().deepen()
         elif not (band.shapeless or band.masked.all()):

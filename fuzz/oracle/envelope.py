@@ -13,6 +13,7 @@ from corpus.errors import InvalidProgramError
 from corpus.program import Program, Ref
 from corpus.tensors import same
 from fuzz.oracle.allowance import WIDE
+from fuzz.oracle.gpu_rounding import GpuRounding
 from fuzz.oracle.kinks import kink_masks
 from fuzz.oracle.masks import undefined_masks
 from fuzz.oracle.noise import wide_run
@@ -96,6 +97,7 @@ class Envelope:
     """A band for each of the program's values that has a name. It widens as samples are drawn.
 
     `backward` names the calls of backward passes. What follows from them is masked at kinks.
+    With `gpu`, the bands are for results from a GPU. The samples are drawn on the CPU all the same.
     """
 
     def __init__(
@@ -104,11 +106,12 @@ class Envelope:
         binding: int,
         named: Mapping[Name, Ref],
         backward: Collection[str] = (),
+        gpu: GpuRounding | None = None,
     ) -> None:
-        self._backward = backward
+        self._backward, self._gpu = backward, gpu
         self._program = program = replace(program, outputs=tuple(named.values()))
         self._binding = binding
-        trace, self._seen = record(program, binding)
+        trace, self._seen = record(program, binding, gpu)
         eager = observed(trace)
         masks = undefined_masks(program, binding, self._seen, eager)
         self.bands = dict(zip(named, map(Band.around, eager, masks), strict=True))
@@ -116,6 +119,13 @@ class Envelope:
         self._drawn = self._quick = 0
         for band, exact in zip(self.bands.values(), self._sample(0, None), strict=False):
             band.exact = exact if exact.shape == band.eager.shape else band.eager
+
+    def admit(self, name: Name, reference: Tensor) -> None:
+        """Eager need not give the same twice. On a GPU, its result there is the band's centre."""
+        band = self.bands[name]
+        band.add(reference)
+        if self._gpu and reference.shape == band.eager.shape:
+            band.eager = reference
 
     def widen(self) -> bool:
         """Draw one of the few samples that acquit most results, if any is left."""

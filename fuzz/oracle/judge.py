@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import torch
@@ -13,6 +13,7 @@ import torch
 from corpus.aten.capture import capture
 from corpus.aten.tape import Tape
 from corpus.case import SEED, Case
+from corpus.device import CPU, placed, seed
 from corpus.errors import InputError, InvalidProgramError, message_of, summary
 from corpus.leaves import tensor_leaves
 from corpus.printer import to_case
@@ -20,9 +21,10 @@ from corpus.printer.forward import input_names
 from corpus.program import Program, Ref
 from corpus.snapshot import Snapshot, weights
 from corpus.tensors import identical
-from fuzz.oracle import signature
+from fuzz.oracle import gpu, signature
 from fuzz.oracle.compare import compare, is_number
 from fuzz.oracle.envelope import Envelope
+from fuzz.oracle.gpu_rounding import GpuRounding
 from fuzz.oracle.isolate import float64_part, in_doubt
 from fuzz.oracle.narrowing import as_documented
 from fuzz.oracle.observations import (
@@ -33,6 +35,7 @@ from fuzz.oracle.observations import (
     Observations,
     named_like,
     numbered,
+    on_the_host,
     outputs,
 )
 from fuzz.oracle.refusals import is_the_targets, outcome_of_error
@@ -46,21 +49,37 @@ from fuzz.targets.target import Job
 def judge_program(
     program: Program, spec: Spec, enter: Callable[[str], None] = lambda stage: None
 ) -> Outcome:
-    enter(EAGER)
-    dialect, spec = program.dialect, spec.reading(program.dialect.name)
-    if spec.target.stands_in:  # it cannot be its own reference
-        program = dialect.without_stand_in(program)
-    try:
-        case = dialect.to_case(program)
-    except InvalidProgramError as error:
-        return Outcome("invalid", str(error), EAGER)
-    return judge(case, spec, enter, program)
+    return _watched(partial(_judge_program, program, spec), spec, enter)
 
 
 def judge(
     case: Case, spec: Spec, enter: Callable[[str], None], program: Program | None = None
 ) -> Outcome:
     """`enter` hears of each stage as it begins, so that a watcher knows where a process died."""
+    return _watched(lambda enter: _judge(case, spec, enter, program), spec, enter)
+
+
+def _watched(
+    check: Callable[[Callable[[str], None]], Outcome], spec: Spec, enter: Callable[[str], None]
+) -> Outcome:
+    enter(EAGER)
+    return gpu.watched(check, enter) if spec.as_declared().on_gpu else check(enter)
+
+
+def _judge_program(program: Program, spec: Spec, enter: Callable[[str], None]) -> Outcome:
+    dialect, spec = program.dialect, spec.as_declared().reading(program.dialect.name)
+    if spec.target.stands_in:  # it cannot be its own reference
+        program = dialect.without_stand_in(program)
+    try:
+        case = dialect.to_case(program) if spec.device == CPU else to_case(program, spec.device)
+    except InvalidProgramError as error:
+        return Outcome("invalid", str(error), EAGER)
+    return _judge(case, spec, enter, program)
+
+
+def _judge(
+    case: Case, spec: Spec, enter: Callable[[str], None], program: Program | None
+) -> Outcome:
     spec = spec.as_declared()
     if case.scenario:
         outcome = judge_scenario(case, case.scenario, spec, enter)
@@ -75,11 +94,13 @@ def judge(
             return witnessed(outcome, program, _as_witness)
         if outcome.is_bug or not doubts or case.onnx is not None or spec.target.narrows:
             return outcome
+        if program is None and case.device != CPU:  # only a case on the CPU can be captured
+            return outcome
         try:
             part = float64_part(program or capture(case), doubts)
         except InputError:
             return outcome
-        alone = _judge_whole(to_case(part), spec, enter, part)[0] if part else outcome
+        alone = _judge_whole(to_case(part, case.device), spec, enter, part)[0] if part else outcome
     if alone.signature != WRONG_VALUES:
         return outcome
     return replace(alone, detail=f"its float64 ops on their own, {alone.detail}", isolated=doubts)
@@ -104,7 +125,7 @@ def _judge_whole(
     try:
         outcome = trial.verdict(expected)
     except _RuledOutError:
-        trial.case = Case(case.module, case.bindings[:1])
+        trial.case = Case(case.module, case.bindings[:1], device=case.device)
         outcome = replace(trial.verdict(expected[:1]), static=True)
     return outcome, tuple(sorted(trial.doubts))
 
@@ -132,7 +153,7 @@ class _Trial:
 
     def in_eager(self, binding: int) -> Observations:
         with self.snapshot:
-            return self._observe(self.case.module, binding, self.snapshot.changed)
+            return on_the_host(self._observe(self.case.module, binding, self.snapshot.changed))
 
     def _observe(
         self,
@@ -142,8 +163,8 @@ class _Trial:
         tape: Tape | None = None,
     ) -> Observations:
         inputs = self.case.inputs(binding)
-        torch.default_generator.manual_seed(SEED)
-        with tape or nullcontext():
+        seed(self.case.device, SEED)
+        with placed(self.case.device), tape or nullcontext():
             result = function(*inputs)
         seen = outputs(result)
         names = written() if self.spec.target.writes_inputs else ()
@@ -160,7 +181,7 @@ class _Trial:
 
     def verdict(self, expected: list[Observations]) -> Outcome:
         # The oracle must not see what the target has made of the module.
-        with self.snapshot, ExitStack() as stack:
+        with self.snapshot, placed(self.case.device), ExitStack() as stack:
             self.job = Job(self.case, self.spec.options, self.enter, self.program, stack=stack)
             actual = self._on_the_target(expected)
         result = Outcome("ok", static=len(actual) < len(expected))
@@ -195,7 +216,7 @@ class _Trial:
                     break
                 written = [name.label for name in wanted if name.place == BUFFER]
                 self.enter("run")
-                seen = self._observe(compiled, binding, written.copy)
+                seen = on_the_host(self._observe(compiled, binding, written.copy))
                 actual.append(named_like(wanted, seen, arrays_only=not target.writes_inputs))
                 self.snapshot.restore_weights(written)
         except BaseException as error:
@@ -222,14 +243,17 @@ class _Trial:
         return outcome
 
     def _envelope(self, binding: int, expected: Observations) -> Envelope:
-        if (program := self.program) is not None:
+        program, is_moved = self.program, self.case.device != CPU
+        rounding = GpuRounding.as_set() if self.spec.on_gpu else None
+        # Each device has its own rules for autocast. A tape holds the casts that were made.
+        if program and not (is_moved and any(call.autocast for call in program.calls)):
             named = numbered(OUTPUT, program.outputs)
             named |= numbered(INPUT, (Ref(each.name) for each in program.arguments))
             named |= {Name(BUFFER, shown): Ref(n) for n, shown in input_names(program).items()}
-            return Envelope(program, binding, {n: named[n] for n in expected})
+            return Envelope(program, binding, {n: named[n] for n in expected}, gpu=rounding)
         written = [name.label for name in expected if name.place == BUFFER]
         try:
-            with self.snapshot:
+            with self.snapshot, gpu.portable_kernels() if is_moved else nullcontext():
                 seen = self._observe(self.case.module, binding, written.copy, tape := Tape())
                 seen = {name: seen[name] for name in expected if name in seen}
                 named = {
@@ -237,7 +261,7 @@ class _Trial:
                 }
         except Exception as error:
             raise InputError(f"its ops cannot be recorded ({summary(error)})") from error
-        return Envelope(tape.program([]), 0, named)
+        return Envelope(tape.program([]), 0, named, gpu=rounding)
 
 
 def _may_break(envelope: Callable[[], Envelope]) -> bool:

@@ -134,7 +134,9 @@ class _Sampler:
                 return tensor
             moved = tensor
             if kind not in (Rounding.MOVES, Rounding.EXACT) and tensor.numel():
-                size = error_scale(call, tensor, [*map(dense, operands)], dtype.to_real(), sums)
+                size = error_scale(
+                    call, tensor, [*map(dense, operands)], dtype.to_real(), sums, seen.gpu
+                )
                 # Each part of a complex number may be off by ulps of the whole.
                 size = size.unsqueeze(-1) if dtype.is_complex and size.dim() else size
                 moved = self._nudged(real(tensor), size, call, dtype.to_real())

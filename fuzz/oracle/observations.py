@@ -38,6 +38,11 @@ def outputs(result: Any) -> Observations:
     return {Name(OUTPUT, path): value for path, value in found}
 
 
+def on_the_host(seen: Observations) -> Observations:
+    """The oracle works on the CPU, wherever the results were made."""
+    return {n: v.cpu() if isinstance(v, torch.Tensor) and v.is_cuda else v for n, v in seen.items()}
+
+
 def as_value(leaf: Any) -> Any:
     """NumPy's arrays and numbers count as tensors."""
     if not isinstance(leaf, np.ndarray | np.generic):

@@ -10,6 +10,7 @@ import torch
 from corpus.program import Call, Program
 from corpus.program.eager import Trace, evaluate, execute, tensors_in
 from corpus.tensors import dense, is_plain, real
+from fuzz.oracle.gpu_rounding import GpuRounding
 from fuzz.oracle.undefined import Undefined, undefined_in
 
 
@@ -19,6 +20,7 @@ class Recorded:
     results: tuple[torch.dtype, ...]
     views: tuple[bool, ...]  # whether each result shares memory with an operand
     undefined: tuple[Undefined, ...]
+    gpu: GpuRounding | None = None  # if the call stands for one on a GPU
 
 
 def shares_memory(tensor: torch.Tensor, others: list[torch.Tensor]) -> bool:
@@ -29,7 +31,9 @@ def shares_memory(tensor: torch.Tensor, others: list[torch.Tensor]) -> bool:
     )
 
 
-def record(program: Program, binding: int) -> tuple[Trace, dict[str, Recorded]]:
+def record(
+    program: Program, binding: int, gpu: GpuRounding | None = None
+) -> tuple[Trace, dict[str, Recorded]]:
     seen: dict[str, Recorded] = {}
 
     def step(call: Call, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -41,6 +45,7 @@ def record(program: Program, binding: int) -> tuple[Trace, dict[str, Recorded]]:
             tuple(each.dtype for each in results),
             tuple(shares_memory(each, operands) for each in results),
             undefined_in(call, args, kwargs, results),
+            gpu,
         )
         return result
 

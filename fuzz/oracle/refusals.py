@@ -8,7 +8,7 @@ import re
 import tempfile
 
 from corpus.errors import InputError, message_of
-from fuzz.oracle import signature
+from fuzz.oracle import gpu, signature
 from fuzz.oracle.verdict import Outcome, Signature
 from fuzz.targets.onnx_export import CHECK_STAGE
 from fuzz.targets.target import Target
@@ -24,7 +24,9 @@ _NO_SPACE = (os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT))
 
 def outcome_of_error(error: BaseException, stage: str, target: Target) -> Outcome:
     chain = signature.causes(error)
-    require_space("".join(map(message_of, chain)))
+    require_space(said := "".join(map(message_of, chain)))
+    if gpu.is_no_fault(said):
+        return Outcome("unstable", gpu.OUT_OF_MEMORY, stage)
     refusal = next((each for each in chain if isinstance(each, NotImplementedError)), None)
     message = message_of(cause := refusal or chain[-1])
     text = f"{type(cause).__name__}: {signature.headline(message)}"[:500]

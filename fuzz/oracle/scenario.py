@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
@@ -17,9 +17,10 @@ from corpus.case import Case, Scenario
 from corpus.errors import InputError, InvalidProgramError, message_of
 from corpus.leaves import leaves, tensor_leaves
 from corpus.program.edit import prune
-from fuzz.oracle import signature
+from fuzz.oracle import gpu, signature
 from fuzz.oracle.compare import compare, is_number
 from fuzz.oracle.envelope import Envelope
+from fuzz.oracle.gpu_rounding import GpuRounding
 from fuzz.oracle.observations import (
     BUFFER,
     ERROR,
@@ -30,6 +31,7 @@ from fuzz.oracle.observations import (
     Name,
     Observations,
     as_value,
+    on_the_host,
 )
 from fuzz.oracle.refusals import is_the_targets, outcome_of_error
 from fuzz.oracle.verdict import EAGER, ORACLE, Outcome
@@ -101,7 +103,7 @@ class _Trial:
         if not plainly:
             self._forget_traces()
         self.results = []
-        return self._seen(in_eager(self.scenario, watch, plainly=plainly))
+        return on_the_host(self._seen(in_eager(self.scenario, watch, plainly=plainly)))
 
     def _forget_traces(self) -> None:
         """Eager's `cond` traces its bodies, and what it kept of earlier cases changes how."""
@@ -128,7 +130,7 @@ class _Trial:
         try:
             with staged(self.scenario), ExitStack() as stack:
                 compiled = target.compile(Job(case, self.spec.options, self.enter, stack=stack))
-                return self._seen(self.scenario.play(case.module, call))
+                return on_the_host(self._seen(self.scenario.play(case.module, call)))
         except BaseException as error:
             if not is_the_targets(error):
                 raise
@@ -153,9 +155,12 @@ class _Trial:
         def watch(module: Callable[..., Any]) -> Callable[..., Any]:
             return tape.within()(lambda *args, **kwargs: module(*args, **kwargs))
 
-        seen = self._seen(in_eager(self.scenario, watch, mode=tape))
+        rounding = GpuRounding.as_set() if self.spec.on_gpu else None
+        with gpu.portable_kernels() if rounding else nullcontext():
+            seen = self._seen(in_eager(self.scenario, watch, mode=tape))
         named = {n: tape.keep(v) for n, v in seen.items() if torch.is_tensor(v) or is_number(v)}
-        return Envelope(prune(tape.program(list(named.values()))), 0, named, tape.backward)
+        program = prune(tape.program(list(named.values())))
+        return Envelope(program, 0, named, tape.backward, rounding)
 
 
 def _carries(result: Any) -> bool:

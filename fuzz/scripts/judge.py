@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any
@@ -15,9 +16,12 @@ from corpus.errors import InputError, summary
 from corpus.program import codec
 from corpus.program.edit import merge, prune
 from corpus.tensors import identical
+from fuzz.host import gpus
+from fuzz.oracle import gpu
 from fuzz.oracle.bench import Bench, outcome_of
 from fuzz.oracle.compare import compare, is_close
 from fuzz.oracle.envelope import Envelope
+from fuzz.oracle.gpu_rounding import GpuRounding
 from fuzz.oracle.observations import OUTPUT, Name, Observations
 from fuzz.oracle.verdict import Outcome, Signature
 from fuzz.scripts.asking import Ask, Judged
@@ -280,13 +284,17 @@ def _compare(
             return _of_models({name.call: twin.events[name.call].model for name in names})
         tape = Tape(inside=False, follows_draws=follows_draws)
         orders = Orders(True, tape=tape, taped=names, last=max(name.call for name in names))
-        recorder = run_script(script, orders, enter)
+        with gpu.portable_kernels() if gpus.is_gpus_worker() else nullcontext():
+            recorder = run_script(script, orders, enter)
+        torch.set_default_device(None)  # whatever the script has left it at
         # A test runner takes the stop after the last call for a failure of the test.
         if (failure := recorder.record.failure) and not recorder.refs.keys() >= set(names):
             raise InputError(f"its ops cannot be recorded ({failure.detail})")
         program = prune(tape.program(list(recorder.refs.values())))
         # A sender who checks a gradient at a kink means that very value.
-        return Envelope(program, 0, recorder.refs, () if real.failure else tape.backward)
+        backward = () if real.failure else tape.backward
+        rounding = GpuRounding.as_set() if tape.saw_a_gpu else None
+        return Envelope(program, 0, recorder.refs, backward, rounding)
 
     try:
         return compare(expected, actual, envelope)

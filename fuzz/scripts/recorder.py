@@ -15,6 +15,7 @@ import torch
 from torch.utils._python_dispatch import _disable_current_modes
 
 from corpus.aten.tape import Tape
+from corpus.device import CPU, random_state, set_random_state
 from corpus.errors import InputError
 from corpus.intake.watch import HandedOver
 from corpus.leaves import tensor_leaves
@@ -54,7 +55,7 @@ class Event:
     # What a script may ask about, but no compiler promises: strides, shared memory.
     habits: dict[str, str] = field(default_factory=dict)
     error: Outcome | None = None
-    random_state: torch.Tensor | None = None  # after it
+    random_state: bytes = b""  # after it
     drew: bool = False
     model: bytes = b""  # in the twin, the stored program of an ONNX model with its inputs
 
@@ -150,10 +151,13 @@ class Recorder(io.StringIO):
         at, result = len(self.record.events) - 1, None
         with _unseen():
             before = {name: _mark(value) for name, value in self._state(roots, at).items()}
-            random_state = torch.get_rng_state()
+            drawn = random_state()
         try:
             with self._busy():
-                return (result := run())
+                result = run()
+            if torch.cuda.is_initialized():
+                torch.cuda.synchronize()  # or a later call would get the blame for its kernels
+            return result
         except (InputError, HandedOver):
             raise
         except BaseException as error:
@@ -165,8 +169,8 @@ class Recorder(io.StringIO):
                 state = self._state(roots, at) if event.error is None else {}
                 event.habits = _habits(result, roots())
                 self._keep(event, {n._replace(call=at): v for n, v in given.items()}, state, before)
-                event.random_state = torch.get_rng_state()
-                event.drew = not random_state.equal(event.random_state)
+                event.random_state = random_state()
+                event.drew = drawn != event.random_state
                 self._follow(at, event)
             if at == self.orders.last:
                 raise HandedOver
@@ -194,7 +198,7 @@ class Recorder(io.StringIO):
             if torch.is_tensor(value):
                 is_kept = name in event.changed or value.numel() <= _SMALL
                 self._bytes += value.nbytes * is_kept
-                event.seen[name] = value.clone() if is_kept else UNCHANGED
+                event.seen[name] = value.to(CPU, copy=True) if is_kept else UNCHANGED
             else:
                 event.seen[name] = value
 
@@ -204,8 +208,8 @@ class Recorder(io.StringIO):
             if torch.is_tensor(value := self._live.get(name)) or is_number(value):
                 self.refs[name] = orders.tape.keep(value)  # type: ignore[union-attr,arg-type]
         if at < len(orders.other) and (other := orders.other[at]).what == event.what:
-            if other.random_state is not None:
-                torch.set_rng_state(other.random_state)
+            if other.random_state:
+                set_random_state(other.random_state)
             for name in event.changed if orders.takes_values else ():
                 own, theirs = self._live.get(name), other.seen.get(name)
                 if torch.is_tensor(own) and torch.is_tensor(theirs) and own.shape == theirs.shape:
@@ -226,8 +230,8 @@ def _mark(value: Any) -> Any:
     if not torch.is_tensor(value):
         return value
     if value.numel() <= _SMALL:
-        return value.clone()
-    flat = value.reshape(-1).contiguous().view(torch.uint8)
+        return value.to(CPU, copy=True)
+    flat = value.cpu().reshape(-1).contiguous().view(torch.uint8)
     return tuple(value.shape), value.dtype, zlib.crc32(flat.numpy().data)
 
 

@@ -97,6 +97,8 @@ def _failure(error: BaseException, recorder: Recorder, output: str) -> Outcome:
     events = recorder.record.events
     crash = outcome_of_failure(error, events[-1].target if events else "")
     frames = traceback.extract_tb(error.__traceback__)
+    if crash.verdict == "unstable":  # it has filled the GPU
+        return crash
     if any(_COMPILERS.search(f.filename) and "testing" not in f.filename for f in frames):
         return crash
     text = summary(error)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from fuzz.targets import dynamo, export
+from fuzz.targets import cuda, dynamo, export
 from fuzz.targets.target import Options, Recipe, Subject, Suspect, Target, stage
 
 _NO_BUFFER_WRITES = (
@@ -13,13 +13,15 @@ _NO_BUFFER_WRITES = (
 
 def _recipe(options: Options, subject: Subject) -> Recipe:
     has_buffers = bool([*subject.case.module.buffers()])
+    settings = {key: value for _, key, value in cuda.settings(options, subject)}
+    more = f", inductor_configs={settings}".replace("'", '"') * bool(settings)
     lines = [
         *export.lines(subject),
         *_NO_BUFFER_WRITES * (has_buffers and not subject.printed),
         stage("build"),
         "with tempfile.TemporaryDirectory() as folder:",
         '    path = folder + "/model.pt2"',
-        "    torch._inductor.aoti_compile_and_package(exported, package_path=path)",
+        f"    torch._inductor.aoti_compile_and_package(exported, package_path=path{more})",
         "    compiled = torch._inductor.aoti_load_package(path)",
     ]
     return Recipe(["import tempfile", "import torch._inductor"], lines)
@@ -30,6 +32,8 @@ def _suspects(options: Options, subject: Subject) -> list[Suspect]:
         *export.suspects(decomposes=True),
         Suspect("inductor", "Inductor's passes, lowering or code generation"),
         Suspect("aotinductor", "AOTInductor's C++ wrapper or runtime: torch.compile is right"),
+        *[Suspect("aotinductor,autotune=on", "AOTInductor's autotuning")]
+        * (options["autotune"] == "on"),
     ]
 
 
@@ -43,6 +47,8 @@ TARGET = Target(
     extra="aotinductor",
     project="pytorch",
     start_up=300,
+    options={**cuda.OPTION, **cuda.AUTOTUNE},
+    vet=cuda.vet,
     unsupported=dynamo.INDUCTOR.unsupported,
     frames=dynamo.INDUCTOR.frames,
     culprits=export.CULPRITS,

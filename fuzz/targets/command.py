@@ -13,7 +13,7 @@ from pathlib import Path
 from corpus.errors import InputError
 from corpus.program.dtypes import DTYPES
 from corpus.quoting import string
-from fuzz.targets import onnx_export
+from fuzz.targets import cuda, onnx_export
 from fuzz.targets.declaration import read_declaration
 from fuzz.targets.target import Option, Options, Recipe, Subject, Target, stage
 
@@ -30,6 +30,7 @@ _OPTIONS = {
     "exclude_features": Option("features that it does not take, joined by +"),
     "narrows": Option("it computes 64-bit types in 32 bits", _SWITCH, ()),
     "saturates": Option("its integers of under 32 bits saturate", _SWITCH, ()),
+    **cuda.OPTION,
 }
 _RUN = """
 def run(*arrays):
@@ -106,7 +107,7 @@ def _recipe(words: list[str], options: Options, subject: Subject) -> Recipe:
 def target(line: str, chosen: Options) -> Target:
     words = _words(line)
     said: dict[str, object] = {"dtypes": [name for name in DTYPES if name != "bfloat16"]}
-    for key in chosen.keys() - {"exporter"}:
+    for key in chosen.keys() - {"exporter", cuda.DEVICE}:
         value = chosen[key]
         is_switch = _OPTIONS[key].values == _SWITCH
         said[key] = (
@@ -121,7 +122,7 @@ def target(line: str, chosen: Options) -> Target:
         import_own=lambda: None,
         has_releases=False,
     )
-    whole = replace(onnx_export.behind_exporter(plain), options=_OPTIONS)
+    whole = replace(onnx_export.behind_exporter(plain), options=_OPTIONS, vet=cuda.require_gpu)
     return read_declaration({**said, "stages": ["run"]}, "the command").applied_to(whole)
 
 

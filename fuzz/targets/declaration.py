@@ -9,7 +9,7 @@ from typing import Any
 
 from corpus.errors import InputError
 from corpus.program.dtypes import DTYPES
-from fuzz.targets import onnx_export
+from fuzz.targets import cuda, onnx_export
 from fuzz.targets.target import Target
 
 # The oracle and the sandbox give these names a meaning of their own.
@@ -30,10 +30,14 @@ class Declaration:
     narrows: bool = False
     saturates: bool = False
     writes_inputs: bool = True
+    device: str = "cpu"
 
     def applied_to(self, target: Target) -> Target:
         before = [each for each in target.stages if each in onnx_export.CULPRITS]
         own = [each for each in self.stages or ("build",) if each != "run"]
+        if self.device == cuda.CUDA:
+            options, implied = {**target.options, **cuda.OPTION}, {cuda.DEVICE: cuda.CUDA}
+            target = replace(target, options=options, implied=implied, vet=cuda.require_gpu)
         return replace(
             target,
             own_version=self.version,
@@ -78,6 +82,8 @@ def _value(key: str, value: Any, default: object, who: str) -> Any:
         return " ".join(str(value).split())
     if key == "warm_up":
         is_right, wanted, value = callable(value), "a function without arguments", True
+    elif key == "device":
+        is_right, wanted = value in ("cpu", cuda.CUDA), '"cpu" or "cuda"'
     elif isinstance(default, bool):
         is_right, wanted = isinstance(value, bool), "True or False"
     else:

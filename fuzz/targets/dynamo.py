@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import os
 import shutil
 import time
@@ -15,7 +16,7 @@ from typing import Any
 
 from corpus.errors import InputError
 from fuzz.host.cache import cache_folder
-from fuzz.targets import depths, export, patches, switches
+from fuzz.targets import cuda, depths, export, patches, switches
 from fuzz.targets.depths import FULL, shallow
 from fuzz.targets.target import Job, Option, Options, Recipe, Subject, Suspect, Target
 
@@ -97,6 +98,7 @@ def _compile(name: str, job: Job) -> Callable[..., Any]:
         torch.set_num_threads(threads)
     depth = job.options.get("depth", FULL)
     joins = name == "inductor" and patches.allowed and "cpp_wrapper" not in str(job.options)
+    joins = joins and job.case.device != cuda.CUDA
     # A backward pass is built when it is first run.
     job.stack.enter_context(patches.kernels_built_together() if joins else nullcontext())
 
@@ -120,13 +122,16 @@ def _compile(name: str, job: Job) -> Callable[..., Any]:
             raise NotImplementedError("Dynamo captured no graph and fell back to eager")
         return result
 
-    return run
+    names: dict[str, Any] = {"copy": copy, "model": job.case.module, "compiled": run}
+    exec("".join(cuda.replaying(job.options, Subject(job.case))), names)
+    return names["compiled"]
 
 
 def _settings(options: Options, case: Any) -> list[switches.Setting]:
     # Frozen weights are constants by design, so a scenario's changes to them would not show.
     options = {**options, "freezing": "off"} if case.scenario else options
-    return switches.settings(options, case.scenario.source if case.scenario else "")
+    found = switches.settings(options, case.scenario.source if case.scenario else "")
+    return found + cuda.settings(options, Subject(case))
 
 
 def _recipe(name: str, options: Options, subject: Subject) -> Recipe:
@@ -135,8 +140,10 @@ def _recipe(name: str, options: Options, subject: Subject) -> Recipe:
     imports = [f"import {module}" for module, _, _ in settings]
     setup = [f"{module}.{key} = {value}" for module, key, value in settings]
     setup += [f"torch.set_num_threads({n})" for n in [options.get("threads", "1")] if n != "1"]
+    replaying = cuda.replaying(options, subject)
+    imports = [*["import copy"] * bool(replaying), *imports]
     if subject.case.dynamic_shapes is None:
-        return Recipe(imports, [*setup, f"compiled = torch.compile(model{arguments})"])
+        return Recipe(imports, [*setup, f"compiled = torch.compile(model{arguments})", *replaying])
     return Recipe(
         imports,
         [
@@ -148,6 +155,7 @@ def _recipe(name: str, options: Options, subject: Subject) -> Recipe:
             "        for dim in dims or ():",
             "            torch._dynamo.maybe_mark_dynamic(tensor, dim)",
             "    return optimised(*inputs)",
+            *replaying,
         ],
     )
 
@@ -170,6 +178,14 @@ def _suspects(name: str, options: Options, subject: Subject) -> list[Suspect]:
         Suspect(f"dynamo:aot_eager_decomp_partition{same}", "Inductor's decompositions"),
         Suspect(plain, "Inductor's passes, lowering or code generation"),
         Suspect(f"{plain},freezing=on", "Inductor's freezing"),
+        *(
+            Suspect(f"{plain},freezing={options['freezing']},{more}", f"Inductor's {what}")
+            for more, what in (
+                ("autotune=on", "autotuning, or a kernel that it picks"),
+                (f"autotune={options['autotune']},cudagraphs=on", "CUDA graphs"),
+            )
+            if options[cuda.DEVICE] == cuda.CUDA
+        ),
     ]
 
 
@@ -189,14 +205,15 @@ def backend(name: str) -> Target:
         project="pytorch" * (name in ("eager", "inductor") or name.startswith("aot_")),
         guards="never",
         features=_FEATURES,
-        options={"switches": _EARLY},
+        options={"switches": _EARLY, **cuda.OPTION},
+        vet=cuda.vet,
     )
 
 
 INDUCTOR = replace(
     backend("inductor"),
     name="inductor",
-    help="torch.compile's default backend, through C++",
+    help="torch.compile's default backend, through C++ or Triton",
     extra="inductor",
     gives_opinions=True,
     imports=("torch._inductor.compile_fx",),
@@ -205,6 +222,9 @@ INDUCTOR = replace(
         "switches": switches.option((switches.DYNAMO, switches.AOT, switches.INDUCTOR)),
         "threads": Option("how many its kernels use", ("1", "2", "3"), ("1", "1", "1", "2", "3")),
         "depth": Option("where to stop", (FULL, *depths.SHALLOW), (), quick=depths.SHALLOW),
+        **cuda.OPTION,
+        **cuda.AUTOTUNE,
+        **cuda.GRAPHS,
     },
     depths=depths.odds,
 )

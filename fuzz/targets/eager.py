@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from fuzz.targets import cuda
 from fuzz.targets.target import Recipe, Target, stage
 
 TARGET = Target(
@@ -13,6 +14,8 @@ TARGET = Target(
     ),
     project="pytorch",
     is_reference=True,
+    options=cuda.OPTION,
+    vet=cuda.vet,
     features=("gradients", "complex", "float8", "seeded draws"),
     guards="never",
 )

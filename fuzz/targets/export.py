@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from fuzz.targets import patches
+from fuzz.targets import cuda, patches
 from fuzz.targets.target import (
     Culprit,
     Job,
@@ -37,10 +37,13 @@ def violates_constraint(error_text: str) -> bool:
 
 def admits(job: Job, binding: int) -> bool:
     """Whether a graph exported at the first sizes is meant to serve this binding's too."""
+    from corpus.device import placed
+
     try:
-        if "exported" not in job.names:
-            Recipe([], lines(Subject(job.case))[1:]).follow(job)
-        job.names["exported"].module()(*job.case.inputs(binding))
+        with placed(job.case.device):
+            if "exported" not in job.names:
+                Recipe([], lines(Subject(job.case))[1:]).follow(job)
+            job.names["exported"].module()(*job.case.inputs(binding))
     except Exception:
         return False
     return True
@@ -71,7 +74,8 @@ TARGET = Target(
     stages=(STAGE, "run"),
     recipe=_recipe,
     imports=IMPORTS,
-    options={"decompose": Option("run the default decompositions", ("off", "on"))},
+    options={"decompose": Option("run the default decompositions", ("off", "on")), **cuda.OPTION},
+    vet=cuda.vet,
     unsupported=UNSUPPORTED,
     frames=FRAMES,
     culprits=CULPRITS,

@@ -105,7 +105,7 @@ def _require_file(plugin: _Plugin) -> None:
 
 
 def _their_options(plugin: _Plugin, options: Options) -> dict[str, str]:
-    return {k: v for k, v in options.items() if not (plugin.reads_onnx and k == "exporter")}
+    return {k: v for k, v in options.items() if k not in _target(plugin).options}
 
 
 def _staged(function: Callable[..., Any], stages: tuple[str, ...], job: Job) -> Callable[..., Any]:

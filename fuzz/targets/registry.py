@@ -49,7 +49,8 @@ def parse(text: str) -> Spec:
     file = re.match(r"(?!\w+,\s*\w+=).*?\.py:\w+\s*(?=,|$)", text, re.IGNORECASE | re.DOTALL)
     name = (file[0] if file else text.partition(",")[0]).strip()
     rest = [part.strip() for part in text.strip()[len(name) :].split(",")]
-    target, chosen = _find(name), {}
+    target = _find(name)
+    chosen = dict(target.implied)
     for part in filter(None, rest):
         key, equals, value = (each.strip() for each in part.partition("="))
         if not equals:

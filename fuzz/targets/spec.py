@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from corpus.errors import InputError
+from fuzz.targets.cuda import CUDA, DEVICE
 from fuzz.targets.target import Option, Options, Target, installed_version
 
 if TYPE_CHECKING:
@@ -38,6 +39,8 @@ class Spec:
         """With a value for each open option. Each goes through its values in a shuffled order."""
         drawn = {}
         for key, option in self.target.options.items():
+            if option.only_with == (DEVICE, CUDA) and not self.on_gpu:
+                continue
             if values := option.values if option.varied is None else option.varied:
                 deal, at = divmod(turn, len(values))
                 drawn[key] = random.Random(f"{seed} {key} {deal}").sample(values, len(values))[at]
@@ -77,8 +80,28 @@ class Spec:
         known, chosen = self.target.options, self.shortened().chosen
         return {key: chosen[key] for key in known if known[key].places and key in chosen}
 
+    @property
+    def on_gpu(self) -> bool:
+        return DEVICE in self.target.options and self.chosen.get(DEVICE) == CUDA
+
+    @property
+    def device(self) -> str:
+        """Of the tensors that it gets, and of eager. A reader of ONNX gets arrays."""
+        return CUDA if self.on_gpu and "onnx" not in self.target.reads else "cpu"
+
+    def on_the_gpu(self) -> Spec:
+        """If it can."""
+        return replace(self, chosen={**self.chosen, DEVICE: CUDA}) if self.can_move else self
+
+    @property
+    def can_move(self) -> bool:
+        """Whether it has a device, which the user has left open."""
+        return DEVICE in self.target.options and DEVICE not in self.chosen
+
     def on_the_host(self) -> Spec:
-        return replace(self, chosen={k: v for k, v in self.chosen.items() if k not in self.place})
+        known, place = self.target.options, self.place
+        gone = {*place, *(key for key in known if known[key].only_with in [*place.items()])}
+        return replace(self, chosen={k: v for k, v in self.chosen.items() if k not in gone})
 
     def placed_like(self, other: Spec) -> Spec:
         """Where the other runs, as far as this target can."""
@@ -87,8 +110,8 @@ class Spec:
 
     def as_declared(self) -> Spec:
         """With what a user's code says of itself. This imports that code."""
-        declared = self.target.as_declared
-        return replace(self, target=declared()) if declared else self
+        target = self.target.as_declared() if self.target.as_declared else self.target
+        return Spec(target, {**target.implied, **self.chosen})
 
     def require_installed(self) -> None:
         self.target.require()

@@ -139,6 +139,7 @@ class Target:
     project: str = ""  # whose tracker its bugs belong in
     is_reference: bool = False  # it is eager itself, so a death in eager is its own
     options: Mapping[str, Option] = field(default_factory=dict)
+    implied: Options = field(default_factory=dict)  # chosen, unless the user has chosen otherwise
     # Matches an error that means "not implemented", beside NotImplementedError itself.
     unsupported: str = "(?!)"
     # Parts of the paths of the frames that tell one crash from another.

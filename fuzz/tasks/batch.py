@@ -54,7 +54,7 @@ class BatchRun:
         self.request, self.bench, self.channel = request, bench, channel
         self.spec, self.known = prepare(request.spec, bench), request.known
         self.guide = _guides[self.spec.variant] if request.advice else None
-        settings = fitted(request.settings, self.spec.target)
+        settings = replace(fitted(request.settings, self.spec.target), for_gpu=self.spec.on_gpu)
         self.drawing = Drawing(settings, request.seed, self.guide)
         self.tried, advice = _tried[self.spec.variant], request.advice or Advice()
         avoided = [each for each in self.known if each.id in advice.avoid]

@@ -11,11 +11,14 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+import torch
+
 from corpus import intake
 from corpus.aten.capture import capture
 from corpus.case import Case
+from corpus.device import CPU, CUDA
 from corpus.errors import InputError, InvalidProgramError
-from corpus.intake.cuda import MOVED, to_cpu
+from corpus.intake.cuda import MOVED, to_cpu, uses_cuda
 from corpus.intake.pastes import parsed
 from corpus.intake.scratch import LIMITS, scratch_copy
 from corpus.intake.script import is_case_file
@@ -23,6 +26,7 @@ from corpus.onnx.recognise import model_file, require_onnx
 from corpus.program import Program, codec
 from corpus.regression import DECLARED_TARGET
 from fuzz import targets
+from fuzz.host import gpus
 from fuzz.host.namespaces import Theirs
 from fuzz.oracle.bench import Bench, outcome_of
 from fuzz.oracle.judge import judge
@@ -77,15 +81,18 @@ def check_file(
     spec = prepare(given, bench) if given else targets.parse("export")
     with the_file(file) as path:
         if model_file(path):
-            return _check_example(path, 0, file, given, bench, captures, judges)
+            return _check_example(path, 0, file, given, bench, captures, judges, CPU)
         bench.warm_up_for_files(spec)
         results: list[Reading] = []
         problems: list[InputError] = []
         for at, scripts in enumerate(intake.examples(path) or [[]]):
             with scratch_copy(path, "".join(scripts)) if scripts else nullcontext(path) as copy:
                 try:
-                    lifted = partial(_check_example, copy, at, file, given, bench, captures, judges)
-                    checked = _check_scripts(scripts * judges, copy, given, bench, lifted)
+                    device = _device_for("".join(scripts), given, bench) if judges else CPU
+                    lifted = partial(
+                        _check_example, copy, at, file, given, bench, captures, judges, device
+                    )
+                    checked = _check_scripts(scripts * judges, copy, given, bench, lifted, device)
                 except InputError as error:
                     problems.append(InputError(_as_named(str(error), copy, path)))
                     continue
@@ -98,17 +105,42 @@ def check_file(
     return max(results, key=lambda each: each.outcome.verdict != "ok")
 
 
+def _device_for(text: str, given: str | None, bench: Bench) -> str:
+    """The target's, if that has one. Otherwise a CUDA script runs as it is, where it can."""
+    declared = DECLARED_TARGET.search(text)
+    name = given or (declared and declared[1])
+    if name and not (spec := targets.parse(name)).can_move:
+        return prepare(name, bench).device if "device" in spec.chosen else CPU
+    if not (uses_cuda(text) and gpus.cards()):
+        return CPU
+    gpus.require_own_worker()
+    return CUDA
+
+
+def _on(device: str, spec: Spec) -> Spec:
+    return spec.on_the_gpu() if device == CUDA else spec
+
+
 def _check_scripts(
-    texts: list[str], copy: Path, given: str | None, bench: Bench, lifted: Callable[[], Reading]
+    texts: list[str],
+    copy: Path,
+    given: str | None,
+    bench: Bench,
+    lifted: Callable[[], Reading],
+    device: str,
 ) -> Reading:
     """A script is judged whole if it can be. `lifted` judges the forward calls of its models."""
     original, wholes = copy.read_bytes() if texts else b"", list[Reading]()
     for text in texts:
         if (tree := parsed(text)) is None or (is_case_file(tree) and DECLARED_TARGET.search(text)):
             break
+        if device == CUDA and not uses_cuda(text):
+            note = "the script is for the CPU, so only its model was checked on the GPU"
+            return replace(alone := lifted(), notes=[*alone.notes, note])
         declared = DECLARED_TARGET.search(text)
         spec = targets.parse(name) if (name := given or (declared and declared[1])) else None
-        script = Script(without_minifying(moved := to_cpu(text)), str(copy))
+        moved = text if device == CUDA else to_cpu(text)
+        script = Script(without_minifying(moved), str(copy))
         if not script.has_twin or is_case_file(tree):
             if (first := lifted()).outcome.verdict != "ok":
                 return first
@@ -123,7 +155,8 @@ def _check_scripts(
         notes = [*[MOVED] * (moved != text), *judged.notes]
         own = spec if spec and judged.target in ("", spec.target.name) else None
         own = own or (targets.parse(judged.target) if judged.target else _spec_of(lifted, spec))
-        wholes.append(Reading(judged.outcome, own, notes, sent=Sent(script.text, judged, ask)))
+        whole = Sent(script.text, judged, ask)
+        wholes.append(Reading(judged.outcome, _on(device, own), notes, sent=whole))
         if judged.outcome.verdict != "invalid":
             if judged.outcome.verdict == "ok" and not judged.calls:
                 return lifted()
@@ -160,6 +193,7 @@ def _check_example(
     bench: Bench,
     captures: bool,
     judges: bool,
+    device: str,
 ) -> Reading:
     with tempfile.TemporaryDirectory(prefix="opsift-") as scratch:
         # The target may kill the sandbox, so what was learnt before is left in files.
@@ -169,13 +203,15 @@ def _check_example(
         def work(enter: Enter) -> Outcome:
             enter(_READ)
             try:
-                submission, spec, program = _read(path, example, file, given, theirs)
+                submission, spec, program = _read(path, example, file, given, theirs, device)
                 learnt.write_text(json.dumps([str(spec), submission.notes]))
                 if judges and spec.target.import_own:
                     spec.target.import_own()
                 os.chdir(path.parent)  # `forward` may write files too
                 enter(_CAPTURE)
-                if captures:
+                if captures and device != CPU:
+                    captured.write_bytes(_captured_on_the_cpu(path, example, theirs))
+                elif captures:
                     captured.write_bytes(
                         codec.dumps(program) if program else _captured(submission.case)
                     )
@@ -192,7 +228,7 @@ def _check_example(
                     break
                 outcomes.append(judge(case, spec, enter))
                 if captures and outcomes[-1].is_bug:
-                    captured.write_bytes(_captured(case))
+                    captured.write_bytes(_captured(case) if device == CPU else b"")
             return max(outcomes, key=lambda each: (each.is_bug, each.verdict != "ok"))
 
         is_slow = not given or targets.parse(given).target.start_up
@@ -216,14 +252,29 @@ def _captured(case: Case) -> bytes:
         return b""
 
 
+def _captured_on_the_cpu(path: Path, example: int, theirs: Theirs) -> bytes:
+    """A program is the same for every device. One that only a GPU can run has none."""
+    try:
+        with theirs.active():
+            case = intake.read(path, example).case
+        return _captured(case)
+    except InputError:
+        return b""
+    finally:
+        torch.set_default_device(None)
+
+
 def _read(
-    path: Path, example: int, file: File, given: str | None, theirs: Theirs
+    path: Path, example: int, file: File, given: str | None, theirs: Theirs, device: str
 ) -> tuple[intake.Submission, Spec, Program | None]:
     """An ONNX model is a program as soon as it is read. Anything else has to be captured."""
     if (model := model_file(path)) is None:
         with theirs.active():
-            submission = intake.read(path, example)
-        return submission, targets.parse(given or submission.target or "llvm"), None
+            submission = intake.read(path, example, device)
+            spec = _on(device, targets.parse(given or submission.target or "llvm"))
+            if spec.device != device:  # it shows a compiler that has no GPU
+                submission = intake.read(path, example)
+        return submission, spec, None
     spec = targets.parse(given or model.target or "llvm").reading("onnx")
     require_onnx()
     from corpus.onnx.intake import read_onnx

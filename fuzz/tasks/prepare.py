@@ -8,8 +8,9 @@ import torch
 
 from corpus.errors import InputError
 from fuzz import targets
+from fuzz.host import gpus
 from fuzz.oracle.bench import Bench, trivial_program
-from fuzz.targets import Spec, plugin
+from fuzz.targets import Spec, cuda, plugin
 from fuzz.targets.declaration import Declaration
 from fuzz.tasks.requests import Prepare, Prepared
 from fuzz.workers.sandbox import Death
@@ -44,6 +45,8 @@ def _is_an_op(name: str) -> bool:
 
 def prepare(text: str, bench: Bench) -> Spec:
     spec = targets.parse(text)
+    if spec.chosen.get(cuda.DEVICE) == cuda.CUDA and gpus.cards():
+        gpus.require_own_worker()  # a user's code may need the GPU even to be imported
     bench.load(spec)
     if (import_own := spec.target.import_own) and (name := spec.target.name) not in _imported:
         said = bench.run(lambda enter: import_own(), bench.patience)
@@ -51,13 +54,15 @@ def prepare(text: str, bench: Bench) -> Spec:
             raise InputError(f"importing the target {name} ended in {said.cause}")
         if isinstance(said, Declaration):
             plugin.declared[name] = said
-            if said.warm_up:  # a sandbox has survived it, and each later fork is to start warm
+            # A sandbox has survived it, and each later fork is to start warm.
+            if said.warm_up and said.device != cuda.CUDA and not gpus.is_gpus_worker():
                 import_own()
         bench.reset()
         _imported.add(name)
+    bench.load(spec := targets.parse(text))  # it may have asked for a GPU
     if spec.target.is_built_in and spec.place.keys() - {"rpc"}:
         _reach(Spec(spec.target, spec.place), bench)
-    return targets.parse(text)
+    return spec
 
 
 def _reach(spec: Spec, bench: Bench) -> None:

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from corpus import intake
 from corpus.errors import InputError
+from corpus.intake.cuda import to_cpu
 from corpus.intake.pastes import parsed
 from corpus.intake.scratch import scratch_copy
 from corpus.onnx.recognise import model_file
@@ -97,7 +98,7 @@ def _as_a_graph(
         return None
     if spec.target.name == "dynamo:own" or "aoti_" in script.text:
         return None
-    if not (stored := program_at(script, judged.event, bench)):
+    if not (stored := program_at(replace(script, text=to_cpu(script.text)), judged.event, bench)):
         return None
     program = codec.loads(stored)
     # A custom op is defined by the script, and so only its source can hold it.

@@ -10,7 +10,9 @@ from typing import Any
 
 from corpus import intake
 from corpus.case import Case
+from corpus.device import script_for
 from corpus.errors import InputError
+from corpus.intake.cuda import to_cpu
 from corpus.intake.script import is_case_file
 from corpus.printer.values import DATA_MARKER
 from corpus.program import Printed
@@ -28,6 +30,7 @@ from fuzz.tasks.reduce_source import Shrinker, headed, title_of
 from fuzz.tasks.requests import Reduce, Reduced
 from fuzz.triage.confirm import fails_afresh
 from fuzz.triage.environment import environment
+from fuzz.triage.place import about_the_place
 from fuzz.triage.repro import case_check, main_block
 from fuzz.workers.sandbox import Death, Enter
 from fuzz.workers.serve import Channel
@@ -53,33 +56,40 @@ def reduce_case(
     bench.load(spec)
     bench.warm_up()
 
-    def in_a_sandbox(text: str, work: Any) -> Any:
+    def in_a_sandbox(text: str, work: Any, device: str = "") -> Any:
         def run(enter: Enter) -> Any:
             enter("eager")
             copy.write_text(text, encoding="utf-8")
             try:
                 with Theirs(copy.parent).active():
-                    return work(intake.read(copy).case, enter)
+                    return work(intake.read(copy, 0, device or spec.device).case, enter)
             except InputError as error:
                 return Outcome("invalid", str(error))
 
         result = bench.run(run, bench.limits.seconds + spec.target.start_up)
         return outcome_of(result, bench.limits) if isinstance(result, Death) else result
 
-    def fails(text: str, on: Spec = spec) -> bool:
-        outcome = in_a_sandbox(text, lambda case, enter: judge(case, on, enter))
+    def fails(text: str, other: Spec | None = None) -> bool:
+        on = other or spec
+        outcome = in_a_sandbox(text, lambda case, enter: judge(case, on, enter), on.device)
         is_alike = outcome.is_bug and outcome.signature == first.signature
-        outcomes.update({text: outcome} if is_alike and on is spec else {})
+        outcomes.update({text: outcome} if is_alike and not other else {})
         return bool(is_alike)
 
     def finish(text: str) -> Printed:
         main = in_a_sandbox(text, partial(_main, spec, outcomes[text], "get_init_inputs" in text))
         head = "" if re.search(r"(?m)^import torch$", text) else "import torch\n"
         body = headed(head + text, title_of(outcomes[text]))
-        return _with_data(f"{body}\n\n{main}", copy.parent, request.data_name)
+        return _with_data(
+            script_for(spec.device, f"{body}\n\n{main}"), copy.parent, request.data_name
+        )
 
-    start = _without_main(text, tree)
+    start, met = _without_main(text, tree), spec.place
     outcomes = {start: first}
+    if met and spec.target.is_built_in and fails(start, spec.on_the_host()):
+        start, spec = to_cpu(start), spec.on_the_host()
+        outcomes[start] = first
+        fails(start)  # for the host's own numbers
     shrinker = Shrinker(start, fails, first.verdict, channel, request.seconds, finish)
     shrinker.shrink()
     best, last, repro = shrinker.best, outcomes[shrinker.best], finish(shrinker.best)
@@ -87,13 +97,16 @@ def reduce_case(
     blamed = (
         each.blame
         for each in suspects
-        if shrinker.finished and fails(best, targets.parse(each.spec))
+        if shrinker.finished and fails(best, targets.parse(each.spec).placed_like(spec))
     )
     confirmed, output = fails_afresh(repro, request.data_name, spec, last, bench.heartbeat)
     details = Details(
         last,
         where=next(blamed, f"the {last.stage} stage"),
-        what_matters=tuple(f"needs {each}" for each in settings_of(best)),
+        what_matters=(
+            *about_the_place(met, spec),
+            *(f"needs {each}" for each in settings_of(best)),
+        ),
         repro_output=output,
         environment=environment(spec, False),
     )

@@ -13,6 +13,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from corpus.intake.cuda import to_cpu
 from corpus.program import Printed
 from corpus.quoting import docstring
 from fuzz.findings.details import Conclusion, Details, Identity
@@ -27,6 +28,7 @@ from fuzz.tasks import script as scripts
 from fuzz.tasks.requests import Note, Reduced, Shrinking
 from fuzz.triage.confirm import run_afresh
 from fuzz.triage.environment import environment
+from fuzz.triage.place import about_the_place
 from fuzz.workers.serve import Channel
 from reducer.driver import search
 from reducer.source import COARSE, PASSES, PYTHON, Source
@@ -161,7 +163,10 @@ def reduce_script(
         judged[text] = found = ask_about(text, what=start.what, must_fail=bool(start.ending))
         return is_alike(found) and found.ending == start.ending
 
-    text, start = script.text, first
+    text, start, met = script.text, first, spec.place
+    if spec.on_gpu and is_alike(moved := ask_about(to_cpu(text))):
+        text, start, first, spec = to_cpu(text), moved, moved, spec.on_the_host()
+        judged[text] = moved
     if not first.ending:
         channel.send(Note("the script exits with 0, so it gets a check that fails"))
         printed = lambda text, twin: ask_about(text, printed_only=True, twin_only=twin).printed  # noqa: E731
@@ -182,7 +187,7 @@ def reduce_script(
         where = diagnosis.first_wrong_stage(
             reduced, last, lambda backend: is_alike(ask_about(best, backend=backend))
         )
-        matters = tuple(diagnosis.what_matters(script.text, best, last))
+        matters = (*about_the_place(met, spec), *diagnosis.what_matters(script.text, best, last))
         details = replace(details, where=where, what_matters=matters)
     imports = None if reduced.environment else spec.target.imports
     status, output = run_afresh(repro, Path(script.path).parent, imports, bench.heartbeat)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from fuzz.targets import patches
 from fuzz.tasks import requests
+from fuzz.tasks.on_a_gpu import here_or_there
 from fuzz.workers.serve import Channel, serve
 
 if TYPE_CHECKING:
@@ -45,7 +46,7 @@ def _handlers(channel: Channel) -> dict[type, Callable[[Any, Bench, Channel], ob
 def _handle(request: Any, channel: Channel) -> object:
     handler = _handlers(channel)[type(request)]
     _benches[0].limits = request.limits
-    return handler(request, _benches[0], channel)
+    return here_or_there(lambda: handler(request, _benches[0], channel), request, channel)
 
 
 def main() -> None:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 import platform
+import subprocess
+import sys
 from functools import cache
 from pathlib import Path
 
@@ -11,8 +13,11 @@ import torch
 from torch.utils.collect_env import get_pretty_env_info
 
 from fuzz.findings.details import Environment
+from fuzz.host import gpus
 from fuzz.targets import Spec
 from fuzz.targets.target import installed_version
+
+_COLLECTING = "from torch.utils import collect_env; print(collect_env.get_pretty_env_info())"
 
 
 def environment(spec: Spec, for_pytorch: bool) -> Environment:
@@ -29,8 +34,13 @@ def environment(spec: Spec, for_pytorch: bool) -> Environment:
 
 @cache
 def _collect_env() -> str:
-    lines = get_pretty_env_info().splitlines()
-    return "\n".join(line for line in lines if not line.startswith("Vulnerability"))
+    if gpus.is_gpus_worker():  # it would use CUDA
+        command = [sys.executable, "-P", "-c", _COLLECTING]
+        variables = gpus.users_environment()
+        text = subprocess.run(command, env=variables, capture_output=True, text=True).stdout
+    else:
+        text = get_pretty_env_info()
+    return "\n".join(line for line in text.splitlines() if not line.startswith("Vulnerability"))
 
 
 def _processor() -> str:

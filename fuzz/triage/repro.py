@@ -5,6 +5,7 @@ from __future__ import annotations
 import torch
 
 from corpus.case import Case
+from corpus.device import CUDA, script_for
 from corpus.printer import print_case
 from corpus.program import Printed, Program
 from corpus.program.edit import observe
@@ -53,7 +54,7 @@ def write_repro(
     else:
         check = _check(program, recipe, found, plain)
     main = main_block(subject.case, spec, outcome, recipe, check)
-    return Printed(f"{printed.source.rstrip()}\n\n\n{main}", printed.data)
+    return Printed(script_for(spec.device, f"{printed.source.rstrip()}\n\n\n{main}"), printed.data)
 
 
 def main_block(
@@ -75,6 +76,7 @@ def main_block(
         *recipe.body,
         *([""] if recipe.body[-1].startswith(" ") or check[0].startswith("def ") else []),
         *(line.replace("NEW_MODEL", start[-1].partition(" = ")[2]) for line in check),
+        *["torch.cuda.synchronize()"] * (spec.device == CUDA and not outcome.difference),
         *watchdog.after,
     ]
     main = "\n".join(f"    {line}".rstrip() for line in lines)

@@ -17,6 +17,7 @@ from pathlib import Path
 
 import psutil
 
+from fuzz.host import gpus
 from fuzz.workers import family
 from fuzz.workers.commands import start_process
 
@@ -78,11 +79,12 @@ def run_repro(
 
     With `imports` None, not even torch is imported before it.
     """
-    imports = () if imports is None else ("torch", *imports)
+    is_alone = gpus.is_gpus_worker()  # an import may use CUDA, and a later fork then cannot
+    imports = () if imports is None or is_alone else ("torch", *imports)
     process = _interpreters.get(imports)
     if process is None or process.poll() is not None:
         command = [sys.executable, "-B", "-P", "-c", _INTERPRETER, *imports]
-        process = start_process(command, subprocess.DEVNULL, piped=True, forks=True)
+        process = start_process(command, subprocess.DEVNULL, piped=True, forks=not is_alone)
         _interpreters[imports] = process
     assert process.stdin is not None and process.stdout is not None
     with (folder / ".opsift-output").open("a+b") as output:
@@ -96,7 +98,7 @@ def run_repro(
                     break
                 said += more
         numbers = [int(each) for each in said.split()]
-        if len(numbers) < 2:
+        if len(numbers) < 2 or is_alone:
             family.kill(psutil.Process(process.pid))
             process.wait()
         family.end_orphans()  # whatever it has left running

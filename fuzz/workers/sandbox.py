@@ -51,11 +51,25 @@ class Death:
     log: str
 
 
+@dataclass(frozen=True)
+class Care:
+    """What a sandbox does around its work."""
+
+    at_the_start: Callable[[], None] = lambda: None
+    before_each: Callable[[], None] = lambda: None
+    is_spoiled: Callable[[], object] = lambda: False  # and must be replaced
+
+
 class Sandbox:
     """Runs one piece of work at a time. Its arguments and result are pickled between the forks."""
 
-    def __init__(self, heartbeat: Callable[[], None], private_fds: tuple[int, ...] = ()) -> None:
-        self._heartbeat, self._private_fds = heartbeat, private_fds
+    def __init__(
+        self,
+        heartbeat: Callable[[], None],
+        private_fds: tuple[int, ...] = (),
+        care: Care | None = None,
+    ) -> None:
+        self._heartbeat, self._private_fds, self._care = heartbeat, private_fds, care or Care()
         self._stage = mmap.mmap(-1, _STAGE_BYTES)
         self._log = family.new_log()
         self._child: tuple[psutil.Process, Connection] | None = None
@@ -114,11 +128,11 @@ class Sandbox:
             if time.monotonic() - self._started > (stages or {}).get(stage, seconds) * crowding:
                 return self._death("timeout")
         try:
-            kind, value, has_children = pickle.loads(connection.recv_bytes())
+            kind, value, is_spent = pickle.loads(connection.recv_bytes())
         except (EOFError, OSError):
             return self._death()
         self._jobs += 1
-        if has_children:  # what a check has started ends with it
+        if is_spent:
             self.stop()
         elif self._jobs == _SETTLED_AFTER:
             self._settled_memory = family.resident(process)
@@ -175,17 +189,21 @@ class Sandbox:
                 os.dup2(self._log.fileno(), fd)
             faulthandler.enable(2, all_threads=False)
             faulthandler.register(signal.SIGUSR1, 2, all_threads=False)
+            steps = [self._care.at_the_start, self._care.before_each]
             while True:
-                connection.send_bytes(
-                    pickle.dumps((*_attempt(work, self._enter), family.has_children()))
-                )
-                work = pickle.loads(connection.recv_bytes())
+                result = _attempt(steps, work, self._enter)
+                # What a check has started ends with it.
+                is_spent = family.has_children() or bool(self._care.is_spoiled())
+                connection.send_bytes(pickle.dumps((*result, is_spent)))
+                work, steps = pickle.loads(connection.recv_bytes()), [self._care.before_each]
         finally:
             os._exit(0)
 
 
-def _attempt(work: Work, enter: Enter) -> tuple[str, Any]:
+def _attempt(steps: list[Callable[[], None]], work: Work, enter: Enter) -> tuple[str, Any]:
     try:
+        for step in steps:
+            step()
         return "value", work(enter)
     except InputError as error:
         return "input", str(error)
