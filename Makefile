@@ -1,9 +1,10 @@
 PYTHON ?= python3
 TIME ?= 5m
 BIN := .venv/bin
+GPU_PYTHON ?= $(if $(wildcard $(BIN)/python),$(BIN)/python,$(PYTHON))
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: fuzz fuzz-aarch64 test test-aarch64 test-gpu setup lint bench
+.PHONY: fuzz fuzz-aarch64 test test-aarch64 test-gpu test-gpu-simulated setup lint bench
 
 fuzz: .venv/fuzz-ready
 	$(BIN)/fuzz run --target tvm --target llvm --time 60s
@@ -27,6 +28,13 @@ test: lint
 test-aarch64: setup build/aarch64/ready
 	$(BIN)/pytest -m aarch64 tests/fuzz/devices
 
+# It installs nothing, so that it runs with the torch that a machine with a GPU already has.
+test-gpu:
+	$(GPU_PYTHON) -m pytest -m gpu tests/fuzz/devices
+
+test-gpu-simulated: setup build/simulated-cuda.so
+	SIMULATED_CUDA=$(CURDIR)/build/simulated-cuda.so $(BIN)/pytest -m gpu tests/fuzz/devices
+
 bench: setup
 	set -e; for benchmark in benchmarks/*.py; do echo "== $$benchmark"; $(BIN)/python $$benchmark; done
 	$(BIN)/python benchmarks/packing.py --plain --default 0 onnxruntime
@@ -41,6 +49,12 @@ $(BIN)/python:
 .venv/test-ready: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) '.[dev]'
 	touch $@ .venv/fuzz-ready
+
+build/simulated-cuda.so: tests/fuzz/devices/driver/simulated.cpp .venv/test-ready
+	mkdir -p build
+	torch=$$($(BIN)/python -c 'import torch; print(*torch.__path__)'); \
+	$(CXX) -std=c++20 -shared -fPIC -I$$torch/include $< -o $@ \
+		-L$$torch/lib -Wl,-rpath,$$torch/lib -ltorch_cpu -lc10
 
 build/aarch64/ready: tests/aarch64/unpack.sh constraints.txt | .venv/fuzz-ready
 	tests/aarch64/unpack.sh build/aarch64 $(BIN)/python

@@ -135,6 +135,8 @@ def _check_scripts(
         if (tree := parsed(text)) is None or (is_case_file(tree) and DECLARED_TARGET.search(text)):
             break
         if device == CUDA and not uses_cuda(text):
+            if is_case_file(tree):
+                break
             note = "the script is for the CPU, so only its model was checked on the GPU"
             return replace(alone := lifted(), notes=[*alone.notes, note])
         declared = DECLARED_TARGET.search(text)

@@ -7,6 +7,7 @@ import pytest
 
 from fuzz.host import gpus
 from fuzz.workers import fresh
+from fuzz.workers.sandbox import Care, Sandbox
 
 
 @pytest.fixture(autouse=True)
@@ -32,3 +33,34 @@ def test_a_users_command_sees_what_the_user_saw(given):
     gpus.hide()
     gpus.hide()  # a worker's own worker
     assert gpus.users_environment() == before
+
+
+def test_workers_take_the_cards_in_turn_and_sandboxes_share_one(monkeypatch, tmp_path):
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path)
+    monkeypatch.setattr(gpus, "cards", lambda: ("2", "5"))
+    sandboxes = [Sandbox(lambda: None) for _ in range(3)]
+
+    def take_a_card(enter):
+        os.environ.update(gpus.own_workers_environment())
+        gpus.reveal()
+        return os.environ["CUDA_VISIBLE_DEVICES"], gpus.share()
+
+    def taken(sandbox):
+        sandbox.start(take_a_card, inherit=True)
+        return sandbox.wait(60, 1 << 30)
+
+    try:
+        assert [*map(taken, sandboxes)] == [("2,5", 0.8), ("5,2", 0.8), ("2,5", 0.4)]
+        sandboxes[0].stop()
+        assert taken(sandboxes[2]) == ("2,5", 0.8)
+    finally:
+        for each in sandboxes:
+            each.stop()
+
+
+@pytest.mark.parametrize("fault", ["", "device-side assert triggered"])
+def test_a_sandbox_is_replaced_once_it_is_spoiled(fault):
+    sandbox = Sandbox(lambda: None, care=Care(is_spoiled=lambda: fault))
+    sandbox.start(lambda enter: 7, inherit=True)
+    assert (sandbox.wait(60, 1 << 30), sandbox.is_alive) == (7, not fault)
+    sandbox.stop()

@@ -2,16 +2,18 @@
 
 It keeps the driver's rules: the first call fixes which cards are visible, a fork of a process that
 has made one cannot use CUDA, and an error of a kernel stays until the process ends. Its tensors
-are the CPU's, so it shows how opsift handles a GPU, and nothing about a GPU's kernels.
+are the CPU's, unless SIMULATED_CUDA names a build of `simulated.cpp`. Either way it shows how
+opsift handles a GPU, and nothing about a GPU's kernels.
 """
 
 import ctypes
 import importlib.util
 import os
 import sys
+from types import SimpleNamespace
 
-CARDS, BYTES = 2, 40 << 30
-state = {"pid": None, "cards": 0, "card": 0, "fault": "", "placed": False, "share": 1.0}
+CARDS, LIBRARY = 2, os.environ.get("SIMULATED_CUDA")
+state = {"pid": None, "cards": 0, "used": False, "fault": "", "placed": False, "share": 1.0}
 
 
 def visible():
@@ -27,13 +29,18 @@ def count():
     return state["cards"]
 
 
-def use(*_):
+def start(*_):
     if state["pid"] is None:
         state.update(pid=os.getpid(), cards=visible())
     if not state["cards"]:
         raise RuntimeError("No CUDA GPUs are available")
     if state["pid"] != os.getpid():
         raise RuntimeError("Cannot re-initialize CUDA in forked subprocess")
+    state["used"] = True
+
+
+def use(*_):
+    start()
     if state["fault"]:
         raise RuntimeError(f"CUDA error: {state['fault']}\nCompile with `TORCH_USE_CUDA_DSA`")
 
@@ -42,20 +49,23 @@ def patch(torch):
     place = torch.set_default_device
 
     def set_default_device(device):
-        state["placed"] = device == "cuda" and not use()
-        place("cpu" if state["placed"] else device)
+        state["placed"] = device == "cuda" and not start()
+        place("cpu" if state["placed"] and not LIBRARY else device)
 
     torch.set_default_device = set_default_device
     for name, function in {
         "is_available": lambda: count() > 0,
         "device_count": visible,
         "synchronize": use,
-        "get_rng_state": lambda *_: use() or torch.zeros(16, dtype=torch.uint8, device="cpu"),
-        "set_rng_state": use,
-        "set_device": lambda card: use() or state.update(card=card),
-        "current_device": lambda: use() or state["card"],
-        "mem_get_info": lambda *_: use() or (BYTES, BYTES),
-        "set_per_process_memory_fraction": lambda share, *_: use() or state.update(share=share),
+        "_lazy_init": start,
+        "is_initialized": lambda: state["used"] and state["pid"] == os.getpid(),
+        "get_rng_state": lambda *_: start() or torch.zeros(16, dtype=torch.uint8, device="cpu"),
+        "set_rng_state": start,
+        "manual_seed": lambda seed: None,
+        "manual_seed_all": lambda seed: None,
+        "current_device": lambda: start() or 0,
+        "get_device_properties": lambda *_: SimpleNamespace(name="stand-in", major=9, minor=0),
+        "set_per_process_memory_fraction": lambda share, *_: start() or state.update(share=share),
         "is_current_stream_capturing": lambda: False,
         "is_bf16_supported": lambda *_, **__: True,
     }.items():
@@ -70,6 +80,8 @@ class AfterTorch:
             return None
         cls.is_finding = True
         spec, cls.is_finding = importlib.util.find_spec(name), False
+        if LIBRARY:
+            ctypes.CDLL(LIBRARY)
         load = spec.loader.exec_module
         spec.loader.exec_module = lambda module: (load(module), patch(module))
         return spec
