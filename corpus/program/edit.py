@@ -104,6 +104,8 @@ def cut(program: Program, names: Collection[str], *, keep_operands: bool = False
         if isinstance(first, torch.Tensor):
             inputs.append(input_from(next(fresh), [reads[ref] for reads, _ in runs]))
             changes[ref] = Ref(inputs[-1].name)
+        elif program.is_onnx:
+            raise InvalidProgramError("a value that is no tensor cannot become an input")
         else:
             changes[ref] = first
     outputs = [ref for ref in program.outputs if ref.name not in names]

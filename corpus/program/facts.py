@@ -34,6 +34,8 @@ class Facts:
     interpolates: bool = False  # it rounds the position that it reads
     attends: bool = False  # it rounds scores before a softmax
     labels: bool = False  # it only compares its last tensor with 1 and -1
+    scales: bool = False  # it quantises or dequantises, by its second operand
+    counts: bool = False  # its operand's values decide the size of its result
     atomic: bool = False  # a GPU adds its terms straight to memory, in any order
     coarse: bool = False  # its reference has float32's digits in every dtype
 
@@ -147,15 +149,18 @@ ROWS = {
     __rshift__""": Facts(undefined="wide shift", same_as="bitwise_left_shift"),
     # ONNX's operators start with a capital, so no name is taken twice.
     """Identity Cast CastLike Constant ConstantOfShape Reshape Flatten Squeeze Unsqueeze Transpose
-    Expand Tile Slice Split Concat Gather GatherElements GatherND Where Pad Trilu Compress
+    Expand Tile Slice Split Concat Gather GatherElements GatherND Where Pad Trilu
     DepthToSpace SpaceToDepth ReverseSequence OneHot EyeLike CenterCropPad
     Dropout""": Facts(R.MOVES),
     """Abs Neg Sign Floor Ceil Round Relu ThresholdedRelu Clip Max Min ReduceMax ReduceMin TopK
-    MaxPool GlobalMaxPool Hardmax Unique""": Facts(R.EXACT),
+    MaxPool GlobalMaxPool Hardmax""": Facts(R.EXACT),
+    "Unique NonZero": Facts(R.EXACT, counts=True),
+    "Compress": Facts(R.MOVES, counts=True),
     "Add Sub Mul": Facts(R.BASIC),
     "Div Reciprocal Sqrt Pow Exp Log Tan Asin Acos Atan Cosh LeakyRelu PRelu": Facts(R.RELATIVE),
     """Sin Cos Tanh Sinh Asinh Acosh Atanh Sigmoid Elu Selu Celu Softplus Softsign Mish HardSigmoid
     HardSwish Shrink Mod Range Swish Expm1 Log1p""": Facts(R.ABSOLUTE),
+    "QuantizeLinear DequantizeLinear": Facts(scales=True),
     "Resize Upsample": Facts(R.ABSOLUTE, interpolates=True),
     """Sum Mean ReduceSum ReduceMean ReduceL1 CumSum MatMul Gemm Einsum Conv ConvTranspose
     AveragePool GlobalAveragePool Col2Im""": Facts(R.SUMS),

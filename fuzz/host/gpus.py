@@ -40,6 +40,10 @@ def hide() -> None:
     os.environ[_VISIBLE] = ""
 
 
+def are_hidden() -> bool:
+    return _HIDDEN in os.environ
+
+
 def reveal() -> None:
     """In a sandbox of a GPU's worker."""
     os.environ[_VISIBLE] = os.environ.pop(_HIDDEN)

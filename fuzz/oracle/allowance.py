@@ -26,7 +26,7 @@ def error_scale(
 ) -> Tensor:
     """For each element, the number whose ulp is the unit of its error."""
     size = sums if sums is not None else _magnitude(rounding_of(call), result, operands, dtype)
-    inner = sum(each(call, operands) for each in (_misplacement, _score_error, _centring_error))
+    inner = sum(each(call, operands) for each in _INNER_ERRORS)
     gain = _gain(call, result, operands, dtype)
     gain = max(gain, gpu.gain(call, result, operands, dtype)) if gpu else gain
     return (size + inner * _share_in_float32(dtype)) * gain
@@ -86,6 +86,14 @@ def _centring_error(call: Call, operands: list[Tensor]) -> float:
     variance, mean = torch.var_mean(rows, -1, correction=0)
     gain = largest(operands[1]) if named["weight"] is not None else 1
     return largest(mean / (variance + named["eps"]).sqrt()) * gain
+
+
+def _offset_error(call: Call, operands: list[Tensor]) -> float:
+    """Dequantising may be one product and one sum, each as large as the whole 8-bit range."""
+    return 256 * largest(operands[1]) if facts(call.op).scales and operands[1].numel() else 0
+
+
+_INNER_ERRORS = (_misplacement, _score_error, _centring_error, _offset_error)
 
 
 def largest(tensor: Tensor) -> float:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from enum import Enum
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -160,7 +161,7 @@ def _values(band: Band, actual: Tensor) -> Difference:
     outside, allowed = band.outside(actual), band.allowed
     error = (actual.to(WIDE) - band.eager.to(WIDE)).abs().nan_to_num(math.inf, math.inf)
     excess = torch.where(outside, (error / allowed).nan_to_num(math.inf, math.inf), -1)
-    worst = tuple(int(each) for each in torch.unravel_index(excess.argmax(), excess.shape))
+    worst = tuple(int(each) for each in np.unravel_index(int(excess.argmax()), excess.shape))
     whole = not band.masked.any() and bool(error[outside].max() > 2 * allowed.max())
     found = Difference(
         "values",

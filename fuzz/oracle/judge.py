@@ -19,6 +19,7 @@ from corpus.leaves import tensor_leaves
 from corpus.printer import to_case
 from corpus.printer.forward import input_names
 from corpus.program import Program, Ref
+from corpus.program.facts import facts
 from corpus.snapshot import Snapshot, weights
 from corpus.tensors import identical
 from fuzz.oracle import gpu, signature
@@ -231,7 +232,7 @@ class _Trial:
     def _judged(self, binding: int, expected: Observations, got: Observations | Outcome) -> Outcome:
         envelope = cache(lambda: as_documented(self._envelope(binding, expected), self.spec.target))
         if isinstance(got, Outcome):
-            if got.is_bug and got.stage == "run" and _may_break(envelope):
+            if got.is_bug and self._computes_in(got.stage) and _may_break(envelope):
                 return Outcome("unstable", "whether the program runs depends on rounding")
             return got
         try:
@@ -241,6 +242,12 @@ class _Trial:
         if not outcome.is_bug:
             self.doubts.update(in_doubt(expected, got))
         return outcome
+
+    def _computes_in(self, stage: str) -> bool:
+        """Whether values can decide a failure there. A reader of ONNX folds what is constant."""
+        if stage == "run" or self.case.onnx is None or self.program is None:
+            return stage == "run"
+        return any(facts(call.op).counts for call in self.program.calls)
 
     def _envelope(self, binding: int, expected: Observations) -> Envelope:
         program, is_moved = self.program, self.case.device != CPU

@@ -82,7 +82,8 @@ TARGET = Target(
     },
     unsupported=(
         rf"{export.UNSUPPORTED}|{onnx_export.UNSUPPORTED}|NOT_IMPLEMENTED"
-        r"|Could not find an implementation|[Uu]nsupported (data |input |tensor )?type"
+        r"|Could not find an implementation|Failed to find kernel for"
+        r"|[Uu]nsupported (data |input |tensor )?type"
         r"|[Oo]nly supports?|not supported|[Nn]ot implemented|does not support"
         r"|only \*guarantees\* support|Unsupported model IR|ai\.onnx\S+ is not a registered"
     ),

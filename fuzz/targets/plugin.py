@@ -13,6 +13,7 @@ from typing import Any
 
 from corpus.errors import InputError
 from corpus.quoting import string
+from fuzz.host import gpus
 from fuzz.host.namespaces import OURS, Theirs
 from fuzz.targets import arrays, export, onnx_export
 from fuzz.targets.declaration import Declaration, read_declaration
@@ -72,7 +73,7 @@ def _function(plugin: _Plugin) -> Callable[..., Any]:
         raise InputError(f"{plugin.place} has no function {name}: define {name}({takes})")
     said = getattr(function, _ATTRIBUTE, {})
     declared[str(plugin)] = read_declaration(said, f"{plugin.place}: {name}.{_ATTRIBUTE}")
-    if "warm_up" in said:
+    if "warm_up" in said and not (said.get("device") == "cuda" and gpus.are_hidden()):
         with theirs.active(), user_code(path, "the warm-up"):
             said["warm_up"]()
     return _within(theirs.active, function)

@@ -28,6 +28,7 @@ Enter = Callable[[str], None]
 Work = Callable[[Enter], Any]
 
 _POLL_SECONDS = 0.05
+_POLLS_PER_CENSUS = 8  # to find its descendants is to read about every process of the machine
 _STAGE_BYTES = 64
 _LOG_BYTES = 4000
 _LEAK_BYTES = 128 << 20  # growth after which a sandbox is replaced
@@ -113,7 +114,7 @@ class Sandbox:
         """
         assert self._child is not None
         process, connection = self._child
-        stage = self._current()
+        stage, polls = self._current(), 0
         while not connection.poll(_POLL_SECONDS):
             self._heartbeat()
             if self._current() != stage:
@@ -121,7 +122,9 @@ class Sandbox:
             if process.status() == psutil.STATUS_ZOMBIE and not connection.poll():
                 return self._death()  # a process that it started still holds the pipe
             family.cap(self._log)
-            if family.memory(process) > self._start_memory + memory:
+            polls += 1
+            measure = family.resident if polls % _POLLS_PER_CENSUS else family.memory
+            if measure(process) > self._start_memory + memory:
                 return self._death("memory")
             # On a machine with more work than cores, everything takes that much longer.
             crowding = max(1, os.getloadavg()[0] / (os.cpu_count() or 1))

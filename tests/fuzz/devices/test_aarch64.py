@@ -54,7 +54,7 @@ def test_a_repro_holds_the_whole_recipe():
 def test_the_built_in_compiler_prints_assembly_for_it():
     x = torch.ones(64)
     built = compiler.compile(torch.nn.ReLU(), (x,), triple=TRIPLE)
-    assert ".4s" in built.text("asm")
+    assert ".4s" in built.text("assembly")
     with pytest.raises(compiler.UnsupportedError, match="cannot run in this process"):
         built(x)
 

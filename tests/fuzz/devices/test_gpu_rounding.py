@@ -1,5 +1,7 @@
 """A GPU's arithmetic, imitated on the CPU: the envelope takes it from a GPU, and only from one."""
 
+from functools import partial
+
 import pytest
 import torch
 
@@ -40,11 +42,13 @@ def test_a_convolution_may_use_tf32_but_not_be_wrong():
     assert verdict("conv1d", args, cut * 1.02, GpuRounding()) == "mismatch"
 
 
-def test_a_product_may_only_use_tf32_when_that_is_turned_on(monkeypatch):
+def test_a_product_may_only_use_tf32_when_that_is_turned_on(request):
     args = positive(3, 8), positive(8, 2)
     cut = torch.mm(*map(tf32, args))
     assert verdict("mm", args, cut, GpuRounding.as_set()) == "mismatch"
-    monkeypatch.setattr(torch.backends.cuda.matmul, "fp32_precision", "tf32")
+    matmul = torch.backends.cuda.matmul
+    request.addfinalizer(partial(setattr, matmul, "fp32_precision", matmul.fp32_precision))
+    matmul.fp32_precision = "tf32"
     assert verdict("mm", args, cut, GpuRounding.as_set()) == "ok"
 
 

@@ -67,7 +67,7 @@ def test_a_cpu_target_is_not_disturbed(cli):
 
 
 def test_eager_against_itself_is_quiet(cli):
-    ran = cli("run", "--target", "eager,device=cuda", "--count", 150, "--seed", 1, "--jobs", 2,
+    ran = cli("run", "--target", "eager,device=cuda", "--cases", 150, "--seed", 1, "--jobs", 2,
               "--no-compare", "--json")  # fmt: skip
     assert ran.json["findings"] == [] and ran.json["verdicts"]["ok"] > 100
 

@@ -84,6 +84,10 @@ def topk(g: Draw, name: str) -> Value:
 @op("Unique", feature="data-dependent")
 def unique(g: Draw, name: str) -> Value:
     x = g.operand(name, SOME_RANK, filled=True)
+    for held in (each for each in x.held if each.is_floating_point()):
+        # Values that only rounding keeps apart may be one value to a compiler.
+        values = held.double().unique()
+        require(not (values.diff() < 16 * torch.finfo(held.dtype).eps * values[1:].abs()).any())
     axis = g.maybe(lambda: g.axis(x.rank), 0.3)
     return g.nodes(name, g.pick((1, 4, 2, 3)), x, axis=axis)[0]
 
