@@ -28,7 +28,8 @@ def emulated(preload: Path | None = None) -> Iterator[str]:
             "TVM_USE_RUNTIME_LIB": 1,  # the compiler takes most of a minute to load
             **dict.fromkeys(("TVM_NUM_THREADS", "OPENBLAS_NUM_THREADS"), 1),
         }
-        command = ["qemu-aarch64", "-L", FOLDER / "root"]
+        # The default processor signs its pointers, which is very slow to emulate.
+        command = ["qemu-aarch64", "-cpu", "cortex-a76", "-L", FOLDER / "root"]
         command += ["-E", f"LD_PRELOAD={preload}"] * bool(preload)
         command += [FOLDER / "root/usr/bin/python3", Path(__file__).with_name("server.py")]
         environment = {"PATH": os.environ["PATH"]} | {k: str(v) for k, v in variables.items()}

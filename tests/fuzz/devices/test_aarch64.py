@@ -63,7 +63,8 @@ def test_the_built_in_compiler_prints_assembly_for_it():
 def test_large_embeddings_run_on_the_server(cli, emulated):
     case = ROOT / "corpus" / "cases" / "founding" / "large_embeddings.py"
     with emulated() as target:
-        assert cli("check", case, "--target", target, "--json").json["verdict"] == "ok"
+        ran = cli("check", case, "--target", target, "--timeout", 500, "--json")
+    assert ran.json["verdict"] == "ok"
 
 
 @pytest.mark.aarch64
