@@ -95,6 +95,8 @@ def _plainly_missing() -> str:
 @cache
 def cards() -> tuple[str, ...]:
     """Those that torch can use, named as in CUDA_VISIBLE_DEVICES. Another process asks."""
+    if is_gpus_worker():
+        return tuple(users_environment()[_VISIBLE].split(","))
     if _plainly_missing():
         return ()
     variables, command = users_environment(), [sys.executable, "-P", "-c", _COUNTING]

@@ -29,7 +29,8 @@ def replaying(function):
         state = copy.deepcopy(model.state_dict())
         for _ in range(2):
             function(*copy.deepcopy(inputs))
-            model.load_state_dict(state)
+            for name, tensor in model.state_dict().items():
+                tensor.untyped_storage().copy_(state[name].untyped_storage())
         return function(*inputs)
 
     return third_call

@@ -136,6 +136,7 @@ TARGET = Target(
         rf"{export.UNSUPPORTED}|{onnx_export.UNSUPPORTED}|OpNotImplemented|[Uu]nsupported"
         r"|[Nn]ot (yet |currently )?(supported|implemented)|(does not|doesn't|[Dd]o not) support"
         r"|[Oo]nly (\w+ )?supports?|[Oo]nly .{0,60} supported|expects \dD or \dD inputs"
+        r"|RPCError.*Cannot find function tvm\.contrib\."  # the server was built without it
     ),
     frames=("relax/frontend", "legalize_ops", "tvm/topi", *onnx_export.FRAMES, *export.FRAMES),
     culprits={**onnx_export.CULPRITS, "import": Culprit("TVM's importer")},

@@ -6,6 +6,7 @@ no other with it, as it would in `tvm.exec.rpc_server`.
 
 from __future__ import annotations
 
+import logging
 import os
 import select
 import socket
@@ -46,6 +47,7 @@ class Session(socketserver.BaseRequestHandler):
 
 
 if __name__ == "__main__":
+    server.logger.setLevel(logging.WARNING)
     with socketserver.ForkingTCPServer(("127.0.0.1", 0), Session) as listener:
         print(listener.server_address[1], flush=True)
         listener.serve_forever()

@@ -9,8 +9,10 @@ import pytest
 HERE = Path(__file__).parent
 # Backends of torch.compile, each wrong about `neg`.
 BACKENDS = """\
-import sys
+import operator, sys
 import torch
+
+WRONG = {"neg": "abs", torch.neg: torch.abs, operator.neg: operator.abs}
 
 def on_the_gpu(inputs):
     stand_in = getattr(sys.modules.get("sitecustomize"), "state", {})
@@ -18,7 +20,7 @@ def on_the_gpu(inputs):
 
 def everywhere(graph, inputs):
     for node in graph.graph.nodes:
-        node.target = {"neg": "abs", torch.neg: torch.abs}.get(node.target, node.target)
+        node.target = WRONG.get(node.target, node.target)
     graph.recompile()
     return graph.forward
 

@@ -1,0 +1,43 @@
+"""What a correct compiler of ONNX may do to a quantiser, and what it may not."""
+
+import numpy as np
+import pytest
+
+from corpus.errors import InvalidProgramError
+from corpus.onnx.intake import read_onnx
+from corpus.program.edit import cut
+from fuzz import targets
+from fuzz.oracle.judge import judge_program
+
+QUANTISE = """g (float[1] z) => (uint8[1] y) <float[1] x = {{{}}}, float s = {{{}}}>
+{{ y = QuantizeLinear(x, s) }}"""
+DEQUANTISE = """g (float[1] z) => (float[1] y) <int8[1] x = {{{}}}, float s = {{{}}}>
+{{ y = DequantizeLinear(x, s) }}"""
+ANSWERING = """\
+import numpy as np
+def target(model, value, dtype): return lambda inputs: [np.array([float(value)], dtype)]
+"""
+
+
+@pytest.mark.parametrize(
+    ("graph", "answer", "is_bug"),
+    [
+        (QUANTISE.format(4.69, 0.02), np.uint8(234), False),  # times the reciprocal of the scale
+        (QUANTISE.format(4.7, 0.02), np.uint8(234), True),
+        (QUANTISE.format(1.25, 0.5), np.uint8(3), True),  # an exact tie goes to the even number
+        (DEQUANTISE.format(1, 0.0213), np.float32(0.021299759), False),
+        (DEQUANTISE.format(1, 0.0213), np.float32(0.0212), True),
+    ],
+)
+def test_a_quantiser_may_round_but_not_err(graph, answer, is_bug, onnx_file, tmp_path):
+    (path := tmp_path / "answering.py").write_text(ANSWERING)
+    spec = targets.parse(f"onnx:{path}:target,value={answer},dtype={answer.dtype}")
+    assert judge_program(read_onnx(onnx_file(graph)).program, spec).is_bug == is_bug
+
+
+def test_a_sequence_is_never_cut_out(onnx_file):
+    graph = """g (float[2] x) => (float[2] y)
+    { s = SequenceConstruct(x) y = ConcatFromSequence<axis=0>(s) }"""
+    program = read_onnx(onnx_file(graph)).program
+    with pytest.raises(InvalidProgramError, match="no tensor"):
+        cut(program, {program.calls[0].name})
