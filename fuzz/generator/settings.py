@@ -66,7 +66,7 @@ class Settings:
     for_gpu: bool = False  # sizes then often reach past one block of a kernel
 
     def __post_init__(self) -> None:
-        for field in _NAME_LISTS:
+        for field in (*_NAME_LISTS, "offered"):
             object.__setattr__(self, field, _names(field, getattr(self, field)))
         for field, least in (
             ("min_ops", 1),
