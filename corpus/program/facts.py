@@ -34,6 +34,9 @@ class Facts:
     interpolates: bool = False  # it rounds the position that it reads
     attends: bool = False  # it rounds scores before a softmax
     labels: bool = False  # it only compares its last tensor with 1 and -1
+    scales: bool = False  # it quantises or dequantises, by its second operand
+    counts: bool = False  # its operand's values decide the size of its result
+    atomic: bool = False  # a GPU adds its terms straight to memory, in any order
     coarse: bool = False  # its reference has float32's digits in every dtype
 
 
@@ -89,8 +92,10 @@ ROWS = {
     logaddexp2 special_expit special_ndtr special_xlog1py""": Facts(R.ABSOLUTE),
     "fmod remainder": Facts(R.ABSOLUTE, family="arithmetic", divides=True),
     """mean nanmean trace vdot addcmul addcdiv linalg_vecdot avg_pool1d avg_pool2d avg_pool3d
-    adaptive_avg_pool1d adaptive_avg_pool2d adaptive_avg_pool3d index_add scatter_add col2im
+    adaptive_avg_pool1d adaptive_avg_pool2d adaptive_avg_pool3d col2im
     _adaptive_avg_pool2d _adaptive_avg_pool3d""": Facts(R.SUMS),
+    "index_add scatter_add": Facts(R.SUMS, atomic=True),
+    "index_reduce scatter_reduce _index_put_impl _unsafe_index_put": Facts(atomic=True),
     "sum nansum cumsum": Facts(R.SUMS, family="total"),
     "matmul mm bmm mv dot inner tensordot linear bilinear": Facts(R.SUMS, family="product"),
     "sum_to_size": Facts(R.SUMS, may_view=True),
@@ -130,7 +135,7 @@ ROWS = {
     "embedding_bag _embedding_bag _embedding_bag_forward_only": Facts(undefined="nan in a bag"),
     "argsort": Facts(undefined="sorting ties"),
     "gcd": Facts(undefined="lowest integer"),
-    "index_put scatter put": Facts(undefined="repeated writes"),
+    "index_put scatter put": Facts(undefined="repeated writes", atomic=True),
     "polygamma special_polygamma": Facts(undefined="polygamma limits"),
     "cdist _cdist_forward pdist _pdist_forward": Facts(undefined="nan in a distance"),
     "lcm": Facts(undefined="overflowing multiple"),
@@ -144,15 +149,18 @@ ROWS = {
     __rshift__""": Facts(undefined="wide shift", same_as="bitwise_left_shift"),
     # ONNX's operators start with a capital, so no name is taken twice.
     """Identity Cast CastLike Constant ConstantOfShape Reshape Flatten Squeeze Unsqueeze Transpose
-    Expand Tile Slice Split Concat Gather GatherElements GatherND Where Pad Trilu Compress
+    Expand Tile Slice Split Concat Gather GatherElements GatherND Where Pad Trilu
     DepthToSpace SpaceToDepth ReverseSequence OneHot EyeLike CenterCropPad
     Dropout""": Facts(R.MOVES),
     """Abs Neg Sign Floor Ceil Round Relu ThresholdedRelu Clip Max Min ReduceMax ReduceMin TopK
-    MaxPool GlobalMaxPool Hardmax Unique""": Facts(R.EXACT),
+    MaxPool GlobalMaxPool Hardmax""": Facts(R.EXACT),
+    "Unique NonZero": Facts(R.EXACT, counts=True),
+    "Compress": Facts(R.MOVES, counts=True),
     "Add Sub Mul": Facts(R.BASIC),
     "Div Reciprocal Sqrt Pow Exp Log Tan Asin Acos Atan Cosh LeakyRelu PRelu": Facts(R.RELATIVE),
     """Sin Cos Tanh Sinh Asinh Acosh Atanh Sigmoid Elu Selu Celu Softplus Softsign Mish HardSigmoid
     HardSwish Shrink Mod Range Swish Expm1 Log1p""": Facts(R.ABSOLUTE),
+    "QuantizeLinear DequantizeLinear": Facts(scales=True),
     "Resize Upsample": Facts(R.ABSOLUTE, interpolates=True),
     """Sum Mean ReduceSum ReduceMean ReduceL1 CumSum MatMul Gemm Einsum Conv ConvTranspose
     AveragePool GlobalAveragePool Col2Im""": Facts(R.SUMS),
