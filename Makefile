@@ -4,7 +4,7 @@ BIN := .venv/bin
 GPU_PYTHON ?= $(if $(wildcard $(BIN)/python),$(BIN)/python,$(PYTHON))
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: fuzz fuzz-aarch64 test test-aarch64 test-gpu test-gpu-simulated setup lint bench
+.PHONY: fuzz fuzz-aarch64 test test-slow test-aarch64 test-gpu test-gpu-simulated setup lint bench
 
 fuzz: .venv/fuzz-ready
 	$(BIN)/fuzz run --target tvm --target llvm --time 60s
@@ -24,6 +24,9 @@ lint: setup
 test: lint
 	$(BIN)/python -m compileall -q -x cases compiler corpus fuzz reducer
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+test-slow: setup
+	$(BIN)/pytest --numprocesses 2 -m slow
 
 test-aarch64: setup build/aarch64/ready
 	$(BIN)/pytest -m aarch64 tests/fuzz/devices

@@ -62,6 +62,7 @@ def test_a_change_that_never_runs_fails_the_check(cli, passes, tmp_path):
     assert (ran.status, ran.json["aim"]) == (1, {"reached": 0, "lines": 1})
 
 
+@pytest.mark.slow
 def test_a_seed_is_cut_up_and_a_stray_file_beside_it_is_left_out(cli, passes, tmp_path):
     (folder := tmp_path / "models").mkdir()
     (folder / "notes.py").write_text("x = 1\n")
@@ -78,6 +79,7 @@ def test_a_seed_is_cut_up_and_a_stray_file_beside_it_is_left_out(cli, passes, tm
     assert "notes.py" in ran.err
 
 
+@pytest.mark.slow
 def test_onnx_runtimes_passes_can_be_aimed_at(cli):
     aims = ("--aim", "pass:GemmActivationFusion", "--aim", "pass:NoSuchFusion")
     run = "run --target onnxruntime --language onnx --cases 200 --seed 1 --jobs 1 --no-compare"

@@ -5,6 +5,8 @@ import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
+import pytest
+
 
 def test_a_bug_is_shown_once_then_fixed_then_regressed(campaign, cli, plugins, tmp_path):
     mine = tmp_path / "my compiler.py"
@@ -35,6 +37,7 @@ def test_a_bug_is_shown_once_then_fixed_then_regressed(campaign, cli, plugins, t
     assert cli("list", "--all", "--json").json["findings"][0]["status"] == "ignored"
 
 
+@pytest.mark.slow
 def test_a_known_bug_does_not_hide_another_and_ignore_rules_apply(campaign, cli, tmp_path):
     (tmp_path / "fuzz.toml").write_text("\ufeff[run]\nfeedback = false\n[[ignore]]\nop = 'sin'\n")
     assert [each["title"].split()[0] for each in campaign("two_bugs").json["findings"]] == ["tanh"]
@@ -50,6 +53,7 @@ def test_a_segfault_is_a_finding_and_the_campaign_goes_on(campaign):
     assert result["verdicts"]["ok"] > 20
 
 
+@pytest.mark.slow
 def test_a_target_that_eats_memory_or_hangs_is_stopped(cli, plugins, tmp_path):
     from corpus.regression import CASES
 
@@ -84,6 +88,7 @@ def test_a_failure_that_only_shows_in_a_pack_is_a_finding(campaign):
     assert "out of registers" in result["findings"][0]["title"]
 
 
+@pytest.mark.slow
 def test_without_feedback_the_programs_do_not_depend_on_jobs(campaign, tmp_path):
     (tmp_path / "logged.py").write_text(
         "import os\n"
@@ -116,6 +121,7 @@ def test_without_feedback_the_programs_do_not_depend_on_jobs(campaign, tmp_path)
     assert len(set(first) & set(continued)) < 10
 
 
+@pytest.mark.slow
 def test_gen_writes_the_same_files_for_the_same_seed(cli, tmp_path):
     for out in ("a", "b"):
         cli("gen", "--count", 20, "--seed", 5, "--out", out)
@@ -136,6 +142,7 @@ def test_another_interpreter_needs_no_opsift(campaign, tmp_path):
     assert result.json["verdicts"]["ok"] == 5
 
 
+@pytest.mark.slow
 def test_large_inputs_find_a_size_limit_and_reduce_to_it(cli, plugins):
     flags = ["--large", "--memory", "512M", "--cases", 4, "--seed", 1, "--jobs", 1, "--json"]
     (finding,) = cli("run", "--target", f"{plugins}:small_transport,megabytes=20", *flags).json[

@@ -23,12 +23,14 @@ def test_arrays_are_compared_as_tensors(campaign, misjudged):
     ("name", "words"),
     [("wrong_tanh_in_a_tuple", "tanh gives"), ("panics", "Panic: index out of bounds")],
 )
+@pytest.mark.slow
 def test_a_failure_in_an_unusual_form_is_confirmed(campaign, misjudged, name, words):
     (finding,) = campaign(f"{misjudged}/targets.py:{name}", cases=10).json["findings"]
     assert finding["confirmed"] and words in finding["title"]
 
 
 @pytest.mark.parametrize("name", ["exits_with_zero", "leaves_quietly"])
+@pytest.mark.slow
 def test_a_compiler_that_exits_with_0_gets_a_repro_that_does_not(
     campaign, cli, misjudged, plugins, name
 ):
@@ -42,12 +44,14 @@ def test_a_compiler_that_exits_with_0_gets_a_repro_that_does_not(
 
 
 @pytest.mark.parametrize("name", ["only_in_a_campaign", "only_once"])
+@pytest.mark.slow
 def test_a_failure_that_cannot_be_confirmed_is_told_of_and_fails_the_run(campaign, name):
     ran = campaign(name, "--fail-on-new", cases=10)
     assert (ran.status, ran.json["findings"]) == (1, [])
     assert "1 failures could not be confirmed" in ran.err
 
 
+@pytest.mark.slow
 def test_replay_calls_a_bug_fixed_only_when_its_program_passes(campaign, cli, plugins):
     def replayed(name):
         (cli.folder / "mine.py").write_text(f"{plugins.read_text()}\ntarget = {name}\n")
@@ -99,6 +103,7 @@ RULES = {
 }
 
 
+@pytest.mark.slow
 def test_an_ignore_rule_matches_or_is_refused_by_name(campaign, cli, misjudged):
     def run(*rules):
         rules = "".join(f"{rule}\n" for rule in rules)
@@ -129,6 +134,7 @@ def deadly_eager(tmp_path):
     return tmp_path / "deadly"
 
 
+@pytest.mark.slow
 def test_a_crash_of_eager_costs_one_program_and_is_pytorchs(cli, plugins, deadly_eager):
     flags = "--ops cosh,neg,relu,add --dtypes float32 --max-ops 2 --seed 1 --json".split()  # noqa: SIM905
     ran = cli("gen", "--count", 8, "--out", "cases", *flags, PYTHONPATH=deadly_eager)

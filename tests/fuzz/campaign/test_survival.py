@@ -96,6 +96,7 @@ def test_after_kill_9_no_worker_is_left_and_the_reduction_resumes(command, cli, 
     assert after["id"] == before["id"] and after["confirmed"]
 
 
+@pytest.mark.slow
 def test_a_cluster_that_loses_a_worker_finishes_its_cases(command, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]

@@ -55,6 +55,7 @@ def test_each_habit_of_a_compiler_gets_its_verdict(verdicts, target, name, verdi
     assert verdicts(target, name) == [verdict]
 
 
+@pytest.mark.slow
 def test_every_kind_of_result_is_compared(verdicts):
     names = [f"returns_{kind}.py" for kind in ("sparse", "dataclass", "number")]
     names += ["fails_then_works.md", "sparse_input.py", "derived_number.py"]
@@ -62,6 +63,7 @@ def test_every_kind_of_result_is_compared(verdicts):
     assert verdicts("correct", *names, "meta.py", "writes_buffer.py") == ["ok"] * 8
 
 
+@pytest.mark.slow
 def test_rounding_is_allowed_for_in_every_kind_of_result(cli, tmp_path, misjudged):
     wide = "(x @ x.T).tanh().mul(x @ x.T)"
     results = [f"{wide}.sum().item() / 7", f"{wide}.to_sparse()", f"torch.fft.fft({wide}).exp()"]
@@ -82,6 +84,7 @@ def test_a_lost_write_to_a_buffer_is_reduced_to_a_repro_that_fails(cli, misjudge
     assert result["confirmed"] and "leaves a buffer with" in result["title"]
 
 
+@pytest.mark.slow
 def test_a_complex128_input_reaches_a_repro(cli, misjudged):
     case = misjudged / "complex128_beside_a_bug.py"
     result = cli("reduce", case, "--target", "inductor", "--json").json
@@ -96,6 +99,7 @@ def test_onnxs_evaluator_is_not_believed_where_it_is_wrong(cli, misjudged):
     assert [line["verdict"] for line in ran.lines] == ["ok", "ok"]
 
 
+@pytest.mark.slow
 def test_an_ordinary_python_error_is_no_refusal_on_a_built_in_target(cli, tmp_path, misjudged):
     (tmp_path / "sitecustomize.py").write_text(
         "import onnxruntime\nonnxruntime.InferenceSession = lambda *a, **k: None < 1\n"

@@ -25,6 +25,7 @@ def case(tmp_path):
     assert path.read_text() == CASE
 
 
+@pytest.mark.slow
 def test_the_same_bug_is_kept_and_another_is_saved(cli, case, plugins):
     result = cli("reduce", case, "--target", f"{plugins}:raises_or_wrong", "--json").json
     assert (result["verdict"], result["ops_before"], result["ops_after"]) == ("crash", 21, 1)
@@ -34,6 +35,7 @@ def test_the_same_bug_is_kept_and_another_is_saved(cli, case, plugins):
     assert cli("list", "--json").json["findings"][0]["confirmed"]
 
 
+@pytest.mark.slow
 def test_a_flaky_failure_is_reduced_and_its_rate_reported(cli, case, plugins):
     result = cli("reduce", case, "--target", f"{plugins}:flaky", "--jobs", 1, "--json").json
     failed, tried = result["reproduced"]

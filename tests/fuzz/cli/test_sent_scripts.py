@@ -2,6 +2,8 @@ import subprocess
 import sys
 import textwrap
 
+import pytest
+
 from corpus.regression import CASES
 
 SENT = CASES / "sent"
@@ -43,11 +45,13 @@ def test_scripts_whose_bug_lies_outside_the_graph_are_bugs(cli):
     assert set(verdicts(cli("check", *files, "--json"))) <= {"mismatch", "crash"}
 
 
+@pytest.mark.slow
 def test_random_numbers_and_a_right_onnx_model_are_no_bugs(cli):
     files = ("inductor_dropout.py", "onnxruntime_reshape_chain_allowzero.py")
     assert verdicts(cli("check", *(SENT / "passing" / n for n in files), "--json")) == ["ok"] * 2
 
 
+@pytest.mark.slow
 def test_a_script_is_taken_in_the_form_that_it_came(cli):
     for name, text in FORMS.items():
         (cli.folder / name).write_text(text)
@@ -68,6 +72,7 @@ def test_a_script_that_fails_without_its_compiler_is_invalid(cli):
     assert verdicts(cli("check", "a.py", "--json")) == ["invalid"]
 
 
+@pytest.mark.slow
 def test_the_source_is_reduced_and_gets_a_check_that_fails(cli):
     noise = "".join(f"unused_{n} = torch.ones({n}).sum()\n" for n in range(20))
     shown = "x = torch.ones(2)\nprint(torch.compile(f, backend=flips, dynamic=False)(x), f(x))\n"

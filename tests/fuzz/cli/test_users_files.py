@@ -50,6 +50,7 @@ def test_a_script_reads_what_lies_beside_it_and_changes_nothing(cli, tmp_path, m
 
 
 @pytest.mark.parametrize("flags", [["-o", "case_repro.py"], []])
+@pytest.mark.slow
 def test_a_repros_files_step_aside_for_the_users(cli, tmp_path, misjudged, flags):
     (tmp_path / "case.py").write_text(DATA)
     theirs = ["case_repro.data", *["case_repro.py"] * (not flags)]
@@ -69,6 +70,7 @@ def test_a_folder_with_a_file_of_one_of_our_names_is_refused(cli, tmp_path, name
     assert ran.status == 2 and name in ran.err and (tmp_path / name).read_text() == "theirs"
 
 
+@pytest.mark.slow
 def test_a_failure_that_finds_no_room_is_kept_and_told_of(campaign, cli, tmp_path):
     (tmp_path / "full").mkdir()
     (tmp_path / "full" / "sitecustomize.py").write_text(

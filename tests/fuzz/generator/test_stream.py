@@ -62,6 +62,7 @@ def test_an_empty_einsum_is_one_that_eager_would_also_run_with_elements():
     assert empty
 
 
+@pytest.mark.slow
 def test_every_declared_operator_can_be_drawn():
     assert len(operators()) >= 500
     for name in operators():

@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import pytest
 import torch
 
 import fuzz
@@ -35,6 +36,7 @@ def test_other_rounding_upstream_of_float64_is_no_bug(program_of):
     assert len(compiles) == 2
 
 
+@pytest.mark.slow
 def test_the_repro_holds_the_part_that_fails_even_if_time_runs_out(cli, tmp_path):
     (tmp_path / "case.py").write_text(CASE)
     result = cli("reduce", "case.py", "--target", LOSES_DIGITS, "--time", "0.001s", "--json").json

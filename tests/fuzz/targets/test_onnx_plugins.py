@@ -131,6 +131,7 @@ def test_a_bad_target_is_refused(text, message):
         targets.parse(text).require_installed()
 
 
+@pytest.mark.slow
 def test_a_campaign_on_a_command_gives_a_reduced_finding_with_a_repro(cli, command, tmp_path):
     flags = "--ops Floor,Neg --dtypes float32 --features options --min-ops 2 --max-ops 2 --cases 2"
     how = "--seed 1 --jobs 1 --json --no-compare"

@@ -30,6 +30,7 @@ def test_bugs_are_bugs_and_noise_is_not(cli, target):
 
 
 @pytest.mark.parametrize("target", ["tvm", "onnxruntime"])
+@pytest.mark.slow
 def test_the_bugs_that_were_found_are_still_seen(cli, target):
     rows = cli("replay", "--corpus", "--target", target, "--json").json["findings"]
     found = {row["id"]: row["status"] for row in rows if row["id"].startswith("found/")}
@@ -55,6 +56,7 @@ def test_the_founding_cases_are_ok_on_llvm(cli):
     assert (ran.status, [line["verdict"] for line in ran.lines]) == (0, ["ok"] * 3)
 
 
+@pytest.mark.slow
 def test_dlrm_reduces_to_a_short_repro_that_needs_nothing_of_ours(cli, tmp_path):
     case = CASES / "founding" / "dlrm_pair_interaction.py"
     result = cli("reduce", case, "--target", "tvm", "-o", "repro.py", "--json").json

@@ -58,6 +58,7 @@ class Relay:
 
 
 @pytest.mark.parametrize(("drops", "verdict"), [(0, "ok"), (1, "ok"), (100, "crash")])
+@pytest.mark.slow
 def test_a_drop_is_retried_and_one_that_repeats_is_a_finding(server, cli, tmp_path, drops, verdict):
     (tmp_path / "case.py").write_text(
         "import torch\n"

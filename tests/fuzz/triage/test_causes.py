@@ -100,6 +100,7 @@ def test_a_native_error_names_its_function():
     assert str(blame) == "tvm::Gen::Add in src/llvm/codegen.cc:16"
 
 
+@pytest.mark.slow
 def test_whichever_of_two_like_faults_is_fixed_the_other_stays_open(cli, tmp_path):
     how = "--ops neg,abs --dtypes float32 --features special --max-ops 1 --cases 12 --seed 1"
     ran = cli(
