@@ -22,7 +22,8 @@ SETS = {
     "faulty": [],
     "backward": ["--with", "gradients"],
     "surroundings": ["--with", "aliases,calls,python,control-flow,errors"],
-    "narrow": [],  # to be aimed at with --aim
+    "narrow": [],  # these two are to be aimed at, with --aim
+    "guarded": ["--exclude-features", "strided,autocast"],  # its tracing is not true to these
 }
 
 
