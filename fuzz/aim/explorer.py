@@ -73,11 +73,11 @@ class Explorer:
             if seeds and (not self._trees or draw.random() < 0.6):
                 return Job(draw.choice(seeds), mate=mate)
             return Job(hints=Hints(trees=self._trees)) if self._trees else None
-        if share < _BLIND or not kept:
+        if share < _BLIND:
             return None
         goals = self._open_goals()
         weights = {mark: worth / (_PATIENCE + self._tries[mark]) for mark, worth in goals.items()}
-        if share < _BLIND + _RARE or not weights:
+        if (kept and share < _BLIND + _RARE) or not weights:
             marks = self.collection.best
             weights = {m: self.sights.worth(watch.probe_of(m)) / (1 + self._hits[m]) for m in marks}
         for mark in weights:

@@ -67,3 +67,4 @@ class Explored:
     aimed: Lines
     reached: Lines
     untried: tuple[Kept, ...]  # those that it did not get to
+    is_aside: bool  # it is aimed, and none of its failures ran the aimed code

@@ -39,6 +39,7 @@ _TICK_SECONDS, _SAVE_SECONDS = 0.25, 2.0
 BATCH_SECONDS = 2.0
 _SMALLEST_BATCH = 32  # enough to fill a pack
 _OPTIONAL_SHARE = 0.2  # of a target's time, for learning more triggers of known crashes
+_ASIDE_SECONDS = 30  # of that share must be unspent, for a failure that is beside the aim
 _MOST_MISHAPS = 25  # in a row, after which something is wrong with the set-up
 _TIMELINE_POINTS = 400
 _ERROR_LOG_BYTES = 1 << 20
@@ -89,6 +90,7 @@ class Campaign:
         self._tickets, self._started = count(), time.monotonic()
         self._mishaps = 0
         self._attempts: Counter[int] = Counter()
+        self._asides: set[int] = set()  # failures that have nothing to do with the aim
         self._languages = {each.id: "" for each in self.ledger.waiting}  # of waiting failures
 
     @property
@@ -178,6 +180,8 @@ class Campaign:
         taken = {each.failure.id for each in self.running.values() if each.failure}
         learning = more_to_come and self.plan.feedback
         learning &= lane.optional_seconds <= _OPTIONAL_SHARE * lane.seconds
+        spare = _OPTIONAL_SHARE * lane.seconds - lane.optional_seconds
+        taken |= self._asides if more_to_come and spare < _ASIDE_SECONDS else set()
         due = [
             each
             for each in self.ledger.waiting
@@ -263,7 +267,7 @@ class Campaign:
         lane.promised -= len(running.indices)
         if running.language:
             lane.split.spend(running.language, seconds, lane.languages)
-        if running.failure and running.failure.optional:
+        if running.failure and (running.failure.optional or running.failure.id in self._asides):
             lane.optional_seconds += seconds
         if isinstance(news, Exception):
             self._mishap(running, news)
@@ -298,9 +302,12 @@ class Campaign:
                 finding, _ = self.ledger.conclude(crash.identity.spec, crash.identity, crash)
             self._announce(finding)
         if tally.hits or tally.failures:
+            before = {each.id for each in self.ledger.waiting}
             with self.store.transaction():
                 self.ledger.count_hits(tally.hits)
                 self.ledger.add_all(running.spec, tally.failures)
+            if tally.explored and tally.explored.is_aside:
+                self._asides |= {each.id for each in self.ledger.waiting} - before
 
     def _concluded(self, running: Running, failure: Failure, answer: Investigated) -> None:
         spec = running.spec

@@ -105,13 +105,15 @@ class _Exploration(BatchRun):
         self.untried, self.kept = list(self.asked.untried), list[Kept]()
         self.marks: dict[Program, frozenset[int]] = {}
         self.reached: set[int] = set()
+        self.is_aside = bool(self.sights)
 
     def run(self) -> Tally:
         tally, sights = super().run(), self.sights
         aimed, reached = (
             (sights.lines(sights.aimed), sights.lines(self.reached)) if sights else ({}, {})
         )
-        return replace(tally, explored=Explored((*self.kept,), aimed, reached, (*self.untried,)))
+        explored = Explored((*self.kept,), aimed, reached, (*self.untried,), self.is_aside)
+        return replace(tally, explored=explored)
 
     def _candidates(self) -> Iterator[list[Candidate]]:
         index, self.steers = self.request.start, False  # a seed runs as it is
@@ -172,7 +174,8 @@ class _Exploration(BatchRun):
         marks = self.marks.pop(program, frozenset())
         self.marks.clear()
         if self.sights and outcome.verdict != "invalid":
-            self.reached.update(map(watch.probe_of, marks))
+            self.reached.update(probes := set(map(watch.probe_of, marks)))
+            self.is_aside &= not outcome.is_bug or probes.isdisjoint(self.sights.aimed)
             worthy = array("q", (m for m in marks if self.sights.worth(watch.probe_of(m))))
             ran = seeds.kept(program, worthy.tobytes(), outcome.verdict != "ok")
             self.kept += [ran] * self.explorer.note(ran)
