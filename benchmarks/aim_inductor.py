@@ -17,7 +17,6 @@ from fuzz.findings.store import Store
 
 # The file and the function, a piece of its text, and what takes the place of that.
 FAULTS = {
-    "repeat": ("post_grad", "repeat_noop", "all(r == 1 for r in repeats)", "repeats[-1] == 1"),
     "permute": (
         *("joint_graph", "pointless_permute_pair"),
         *("perm1[perm2[i]] != i", "perm1[i] != perm2[i]"),
@@ -73,7 +72,7 @@ def trial(name: str, flags: list[str]) -> str:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--faults", nargs="+", choices=FAULTS, default=list(FAULTS)[1:])
+    parser.add_argument("--faults", nargs="+", choices=FAULTS, default=list(FAULTS))
     parser.add_argument("--time", default="10m")
     parser.add_argument("--seed", default="2100")
     given, more = parser.parse_known_args()
