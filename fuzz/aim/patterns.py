@@ -28,36 +28,36 @@ def registered() -> list[Tree]:
         users = (getattr(entry, name, None) for name in ("handler", "extra_check"))
         names = tuple(getattr(each, "__name__", "") for each in users)
         with suppress(LookupError):
-            tree = _tree(entry.pattern, names, [_MOST_OPS])
+            tree = _tree(entry.pattern, names, {})
             trees.update({repr(tree): tree} if tree else {})
     return list(trees.values())
 
 
-def _tree(pattern: Any, functions: tuple[str, ...], room: list[int]) -> Tree | None:
+def _tree(pattern: Any, functions: tuple[str, ...], made: dict[int, Tree]) -> Tree | None:
     """None for an operand that may be anything. Raises for a pattern that cannot be generated."""
     if isinstance(pattern, list | tuple):
-        return _tree(pattern[0], functions, room) if pattern else None
+        return _tree(pattern[0], functions, made) if pattern else None
     for inner in ("outputs", "pattern", "inner_pattern"):
         if hasattr(pattern, inner):
-            return _tree(getattr(pattern, inner), functions, room)
+            return _tree(getattr(pattern, inner), functions, made)
     if not (targets := getattr(pattern, "fns", None)):
         return None
     if targets[0] is operator.getitem:
-        return _tree(getattr(pattern, "args", ()), functions, room)
+        return _tree(getattr(pattern, "args", ()), functions, made)
     names = (getattr(each, "__name__", each).partition(".") for each in targets)
     ops = tuple(filter(None, (op_named(name, overload) for name, _, overload in names)))
-    room[0] -= 1
-    if not ops or room[0] < 0:
+    if not ops or len(made) >= _MOST_OPS:
         raise LookupError
     args = getattr(pattern, "args", ())
-    operands = (_tree(each, (), room) for each in args)
+    operands = (_tree(each, (), made) for each in args)
     literals = [*enumerate(args), *getattr(pattern, "kwargs", {}).items()]
-    return Tree(
+    tree = Tree(
         ops,
         tuple(filter(None, operands)),
         tuple((at, _plain(value)) for at, value in literals if _is_literal(value)),
         functions,
     )
+    return made.setdefault(id(pattern), tree)
 
 
 def _is_literal(value: Any) -> bool:

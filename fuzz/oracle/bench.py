@@ -19,6 +19,7 @@ from corpus.program import Call, Input, Program, Ref, codec
 from fuzz import targets
 from fuzz.host import gpus
 from fuzz.oracle import gpu, signature
+from fuzz.oracle.envelope import haste
 from fuzz.oracle.judge import judge, judge_program
 from fuzz.oracle.refusals import require_space
 from fuzz.oracle.verdict import EAGER, ORACLE, Outcome, Signature
@@ -110,7 +111,7 @@ class Bench:
         return self.check_all([program], spec, patient=patient)[0]
 
     def check_all(
-        self, programs: Sequence[Program], spec: Spec, *, patient: bool = False
+        self, programs: Sequence[Program], spec: Spec, *, patient: bool = False, hasty: bool = False
     ) -> list[Outcome]:
         """Check programs side by side.
 
@@ -126,11 +127,11 @@ class Bench:
         self._used = True
         for sandbox, program in pairs:
             if program.elements > _INHERIT_ELEMENTS or not sandbox.is_alive:
-                sandbox.start(partial(judge_program, program, spec), inherit=True)
+                sandbox.start(partial(_judge, program, spec, hasty), inherit=True)
             else:
-                sandbox.start(partial(_judge_stored, codec.dumps(program), str(spec)))
+                sandbox.start(partial(_judge_stored, codec.dumps(program), str(spec), hasty))
         pace = [spec.options.get(key) for key in ("depth", "autotune")]
-        kind = f"{spec.variant} {pace} {programs[0].is_onnx}"
+        kind = f"{spec.variant} {pace} {programs[0].is_onnx} {hasty}"
         patient |= cold and self._has_gpu  # no warm-up has paid for its first compile
         outcomes, times = [], self._times[kind]
         for sandbox, program in pairs:
@@ -182,8 +183,13 @@ def _size(program: Program) -> float:
     return max(1, len(program.calls) / 12, program.elements / 1e6) * (1 if program.is_flat else 3)
 
 
-def _judge_stored(data: bytes, spec: str, enter: Enter) -> Outcome:
-    return judge_program(codec.loads(data), targets.parse(spec), enter)
+def _judge(program: Program, spec: Spec, hasty: bool, enter: Enter) -> Outcome:
+    haste.set(hasty)
+    return judge_program(program, spec, enter)
+
+
+def _judge_stored(data: bytes, spec: str, hasty: bool, enter: Enter) -> Outcome:
+    return _judge(codec.loads(data), targets.parse(spec), hasty, enter)
 
 
 def outcome_of(death: Death, limits: Limits) -> Outcome:

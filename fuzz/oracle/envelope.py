@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Mapping
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 
 import torch
@@ -25,6 +26,9 @@ _SLACK = 1.0  # a result must be further outside the samples than this many time
 _QUICK_SAMPLES, _QUICK_SCALE = 4, 1.5
 # The last two do little but round elsewhere: larger errors step over an exact equality.
 _FULL_SAMPLES, _FULL_SCALES = 72, (4.0, 2.0, 4 / 3, 1.0, 0.01, 0.0)
+_HASTY_SAMPLES = 6
+# Rare jumps may then pass for bugs, so whatever fails in haste must be checked again without.
+haste: ContextVar[bool] = ContextVar("haste", default=False)
 _ELEMENT_BUDGET = 100_000_000  # fewer samples are drawn of a program that holds much data
 
 
@@ -146,7 +150,8 @@ class Envelope:
                     band.undefined | mask if mask.shape == band.eager.shape else band.undefined
                 )
             self._backward = ()
-        count = max(4, min(times * _FULL_SAMPLES, _ELEMENT_BUDGET // max(self._held, 1)))
+        samples = _HASTY_SAMPLES if haste.get() else _FULL_SAMPLES
+        count = max(4, min(times * samples, _ELEMENT_BUDGET // max(self._held, 1)))
         for seed in range(self._drawn, count):
             self._sample(_QUICK_SAMPLES + seed, _FULL_SCALES[seed % len(_FULL_SCALES)])
         self._drawn = max(self._drawn, count)

@@ -49,6 +49,7 @@ class Investigation:
         # Other bugs met on the way, by their signature.
         self.others: dict[Signature, tuple[Program, Outcome]] = {}
         self.passing: deque[Program] = deque(maxlen=_MOST_PASSING)  # the latest candidates that did
+        self._hasty = False
         self._outcomes: list[tuple[Program, Outcome]] = []
 
     def is_same(self, outcome: Outcome) -> bool:
@@ -91,7 +92,8 @@ class Investigation:
             open_ = [at for at, verdict in enumerate(verdicts) if not verdict]
             if not open_:
                 break
-            outcomes = self.bench.check_all([candidates[at] for at in open_], spec or self.spec)
+            programs = [candidates[at] for at in open_]
+            outcomes = self.bench.check_all(programs, spec or self.spec, hasty=self._hasty)
             self.checks += len(open_)
             for at, outcome in zip(open_, outcomes, strict=True):
                 verdicts[at] = self.is_same(outcome)
@@ -108,6 +110,8 @@ class Investigation:
         return program.elements < _CHEAP_ELEMENTS
 
     def _note_other(self, program: Program, outcome: Outcome) -> None:
+        if self._hasty and _is_about_values(outcome):
+            return
         seen = self.others.get(outcome.signature)
         if len(program.ops) <= len(seen[0].ops) if seen else len(self.others) < _MOST_OTHERS:
             self.others[outcome.signature] = program, outcome
@@ -117,8 +121,10 @@ class Investigation:
         deadline = time.monotonic() + (math.inf if seconds is None else seconds)
         self._try_the_host()  # checks are quicker there, and anyone can run the repro
         asked, start = self.spec, (self.program, self.outcome)
-        if any(map(self.switch, asked.quickened())):
+        if any(map(self.switch, asked.quickened())) or _is_about_values(self.outcome):
+            self._hasty = _is_about_values(self.outcome)
             self._search(deadline, report)
+            self._hasty = False
             if not self.switch(asked):
                 self.spec, (self.program, self.outcome) = asked, start
                 self._search(deadline, report)
@@ -230,6 +236,10 @@ class Investigation:
             Failing(outcome, title_of(outcome, sites(program)), codec.dumps(program))
             for program, outcome in self.others.values()
         )
+
+
+def _is_about_values(outcome: Outcome) -> bool:
+    return outcome.difference is not None and outcome.difference.kind == "values"
 
 
 def _as_run(program: Program, outcome: Outcome) -> tuple[Program, Outcome]:

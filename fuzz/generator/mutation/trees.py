@@ -16,12 +16,15 @@ _FAITHFUL = 0.9  # the odds for each literal; a near miss finds a pass that matc
 
 
 def grown(shop: Workshop, tree: Tree) -> Program:
-    result = _added(shop, tree)
+    result = _added(shop, tree, {})
     return edit.prune(replace(shop.program, outputs=(result,)))
 
 
-def _added(shop: Workshop, tree: Tree) -> Ref:
-    operands = [_added(shop, each) for each in tree.operands]
+def _added(shop: Workshop, tree: Tree, made: dict[int, Ref]) -> Ref:
+    """A pattern that is read twice is one value."""
+    if id(tree) in made:
+        return made[id(tree)]
+    operands = [_added(shop, each, made) for each in tree.operands]
     op = shop.choices.pick(tree.ops)
     shop.program, result = shop.added(op, operands, len(shop.program.calls))
     for at, value in tree.literals:
@@ -33,4 +36,4 @@ def _added(shop: Workshop, tree: Tree) -> Ref:
                     changed := with_call(shop.program, schema.with_args(call, {name: value}))
                 )
                 shop.program = changed
-    return result
+    return made.setdefault(id(tree), result)
