@@ -95,6 +95,7 @@ class Workshop:
                     builder.state.ops - 1,
                     "." in op and not calls[-1].op.endswith(op),
                     sum(each.ref not in read for each in values),
+                    bool(values) and next(calls[-1].refs(), None) != values[0].ref,
                 )
                 fragment = Program(tuple(builder.state.inputs), tuple(calls), (result.ref,))
                 found.append((flaws, fragment))
