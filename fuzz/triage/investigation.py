@@ -49,7 +49,7 @@ class Investigation:
         # Other bugs met on the way, by their signature.
         self.others: dict[Signature, tuple[Program, Outcome]] = {}
         self.passing: deque[Program] = deque(maxlen=_MOST_PASSING)  # the latest candidates that did
-        self._hasty = False
+        self._hasty = True  # a program is only kept once `switch` has checked it without haste
         self._outcomes: list[tuple[Program, Outcome]] = []
 
     def is_same(self, outcome: Outcome) -> bool:
@@ -82,7 +82,8 @@ class Investigation:
 
     def _try_again(self, times: int) -> None:
         for _ in range(times):
-            self.failed += self.is_same(self.bench.check(self.program, self.spec, patient=True))
+            (outcome,) = self.bench.check_all([self.program], self.spec, patient=True, hasty=True)
+            self.failed += self.is_same(outcome)
             self.tried += 1
             self.checks += 1
 
@@ -93,7 +94,9 @@ class Investigation:
             if not open_:
                 break
             programs = [candidates[at] for at in open_]
-            outcomes = self.bench.check_all(programs, spec or self.spec, hasty=self._hasty)
+            outcomes = self.bench.check_all(
+                programs, spec or self.spec, hasty=self._hasty and not spec
+            )
             self.checks += len(open_)
             for at, outcome in zip(open_, outcomes, strict=True):
                 verdicts[at] = self.is_same(outcome)
@@ -110,11 +113,11 @@ class Investigation:
         return program.elements < _CHEAP_ELEMENTS
 
     def _note_other(self, program: Program, outcome: Outcome) -> None:
-        if self._hasty and _is_about_values(outcome):
-            return
         seen = self.others.get(outcome.signature)
         if len(program.ops) <= len(seen[0].ops) if seen else len(self.others) < _MOST_OTHERS:
-            self.others[outcome.signature] = program, outcome
+            is_sure = not (self._hasty and _is_about_values(outcome))
+            if is_sure or self.bench.check(program, self.spec).signature == outcome.signature:
+                self.others[outcome.signature] = program, outcome
 
     def reduce(self, seconds: float | None, report: Callable[[bool, str], None]) -> None:
         """`report` hears whether the best program has changed, and the name of the pass."""
@@ -122,10 +125,9 @@ class Investigation:
         self._try_the_host()  # checks are quicker there, and anyone can run the repro
         asked, start = self.spec, (self.program, self.outcome)
         if any(map(self.switch, asked.quickened())) or _is_about_values(self.outcome):
-            self._hasty = _is_about_values(self.outcome)
             self._search(deadline, report)
-            self._hasty = False
             if not self.switch(asked):
+                self._hasty = False
                 self.spec, (self.program, self.outcome) = asked, start
                 self._search(deadline, report)
         else:
