@@ -144,7 +144,7 @@ class Envelope:
         while self.widen():
             pass
         if self._backward:
-            kinks = kink_masks(self._program, self._seen, self._backward)
+            kinks = kink_masks(self._program, self._seen, self._backward, haste.get())
             for band, mask in zip(self.bands.values(), kinks, strict=True):
                 band.undefined = (
                     band.undefined | mask if mask.shape == band.eager.shape else band.undefined

@@ -24,7 +24,7 @@ _HAIR, _JUMP = 2.0**-40, 2.0**-24
 
 
 def kink_masks(
-    program: Program, seen: dict[str, Recorded], backward: Collection[str]
+    program: Program, seen: dict[str, Recorded], backward: Collection[str], hasty: bool = False
 ) -> list[Tensor]:
     """For each output, the elements that follow from a backward pass and jump or are not finite."""
     generator = torch.Generator().manual_seed(0)
@@ -41,7 +41,7 @@ def kink_masks(
     except InvalidProgramError:
         return [torch.tensor(False)] * len(program.outputs)
     masks = [~each.isfinite() for each in exact]
-    for _ in range(_RUNS):
+    for _ in range(_RUNS // 4 if hasty else _RUNS):
         try:
             moved = wide_run(program, 0, seen, 0, None, move)
         except InvalidProgramError:
