@@ -36,6 +36,7 @@ class Facts:
     labels: bool = False  # it only compares its last tensor with 1 and -1
     scales: bool = False  # it quantises or dequantises, by its second operand
     counts: bool = False  # its operand's values decide the size of its result
+    slides: bool = False  # it may keep a running sum of squares over the channels
     atomic: bool = False  # a GPU adds its terms straight to memory, in any order
     coarse: bool = False  # its reference has float32's digits in every dtype
 
@@ -161,6 +162,7 @@ ROWS = {
     """Sin Cos Tanh Sinh Asinh Acosh Atanh Sigmoid Elu Selu Celu Softplus Softsign Mish HardSigmoid
     HardSwish Shrink Mod Range Swish Expm1 Log1p""": Facts(R.ABSOLUTE),
     "QuantizeLinear DequantizeLinear": Facts(scales=True),
+    "LRN": Facts(slides=True),
     "Resize Upsample": Facts(R.ABSOLUTE, interpolates=True),
     """Sum Mean ReduceSum ReduceMean ReduceL1 CumSum MatMul Gemm Einsum Conv ConvTranspose
     AveragePool GlobalAveragePool Col2Im""": Facts(R.SUMS),

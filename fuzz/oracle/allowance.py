@@ -27,6 +27,8 @@ def error_scale(
     """For each element, the number whose ulp is the unit of its error."""
     size = sums if sums is not None else _magnitude(rounding_of(call), result, operands, dtype)
     inner = sum(each(call, operands) for each in _INNER_ERRORS)
+    if facts(call.op).slides:
+        size = size + _sliding_error(call, result, operands[0]) * _share_in_float32(dtype)
     gain = _gain(call, result, operands, dtype)
     gain = max(gain, gpu.gain(call, result, operands, dtype)) if gpu else gain
     return (size + inner * _share_in_float32(dtype)) * gain
@@ -91,6 +93,14 @@ def _centring_error(call: Call, operands: list[Tensor]) -> float:
 def _offset_error(call: Call, operands: list[Tensor]) -> float:
     """Dequantising may be one product and one sum, each as large as the whole 8-bit range."""
     return 256 * largest(operands[1]) if facts(call.op).scales and operands[1].numel() else 0
+
+
+def _sliding_error(call: Call, result: Tensor, x: Tensor) -> Tensor:
+    """A running sum keeps the rounding of the largest square that has passed through it."""
+    alpha, beta = call.kwargs.get("alpha", 1e-4), call.kwargs.get("beta", 0.75)
+    greatest = x.square().amax(1, keepdim=True) * alpha / call.kwargs["size"]
+    total = (x / result).abs() ** (1 / (beta or 1))
+    return (result * beta * greatest / total).abs().nan_to_num(0, 0, 0)
 
 
 _INNER_ERRORS = (_misplacement, _score_error, _centring_error, _offset_error)

@@ -11,7 +11,7 @@ from typing import Any
 
 from corpus.errors import InputError, OwnFaultError
 from fuzz.workers import family, wire
-from fuzz.workers.launch import greet, launch
+from fuzz.workers.launch import greet, launch, own_python
 from fuzz.workers.wire import Error, Progress, Request, Result
 
 _SILENCE_SECONDS = 300.0  # a working worker speaks every few seconds
@@ -25,7 +25,7 @@ class Worker:
     """Started on first use, and again after it is lost. Use it from one long-lived thread."""
 
     def __init__(self, python: str | None = None, environment: Mapping[str, str] = {}) -> None:
-        self._python, self._environment = python, environment
+        self._python, self._environment = python or own_python(), environment
         self._process: subprocess.Popen[bytes] | None = None
         self._log = family.new_log()
         self._heard: float | None = None

@@ -64,6 +64,11 @@ finally:
 """
 
 
+def own_python() -> str | None:
+    """For a worker's own worker. One that was sent opsift's source must send it on."""
+    return sys.executable if (ROOT / _SHIPPED[0]).is_dir() else None
+
+
 def launch(
     python: str | None, log: IO[bytes], environment: Mapping[str, str]
 ) -> subprocess.Popen[bytes]:

@@ -63,6 +63,7 @@ def test_a_sum_may_be_kept_in_half(op):
     else:
         args = torch.zeros(1).half(), 0, torch.zeros(4000, dtype=torch.int64), terms
     assert verdict(op, args, total, gpu, exact.expand_as(total)) == "ok"
+    assert verdict(op, args, total, None, exact.expand_as(total)) == "mismatch"
 
 
 def test_the_reference_is_eager_on_the_gpu():
