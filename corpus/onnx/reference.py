@@ -79,6 +79,10 @@ def _refuse_undefined(op: str, arrays: list[Any]) -> None:
         traps = (top == np.iinfo(top.dtype).min) & (bottom == -1)
         if not bottom.all() or traps.any():
             raise ZeroDivisionError("an integer division by zero, or one that overflows")
+    if operator in ("BatchNormalization", "InstanceNormalization") and arrays[0].ndim > 1:
+        is_per_channel = all(each.shape == arrays[0].shape[1:2] for each in arrays[1:])
+        if not is_per_channel and nodes.opsets_of(op)[""] >= 9:  # the evaluator would broadcast
+            raise ValueError("a norm needs one scale and one bias for each channel")
     if operator in _GROWS and _GROWS[operator](*arrays) > MOST_ELEMENTS:
         raise MemoryError(f"its result would have over {MOST_ELEMENTS} elements, the limit")
 

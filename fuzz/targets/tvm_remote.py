@@ -149,15 +149,21 @@ _SESSION = [
     'vm.set_input("main", *[tvm.runtime.tensor(a, remote.cpu()) for a in arrays])',
     'vm.invoke_stateful("main")',
     'out = vm.get_outputs("main")',
-    "return [t.numpy() for t in (out if isinstance(out, tuple) else [out])]",
+    "outs = out if isinstance(out, tuple) else [out]",
+    "return [t.numpy() for t in outs]",
 ]
+_ONLY_TENSORS = (
+    'if not all(hasattr(t, "numpy") for t in outs):',
+    '    raise NotImplementedError("an output that is a shape, which RPC cannot bring back")',
+)
 
 
 def recipe(options: Options, subject: Subject) -> Recipe:
     """From `built` on to `run`. A worker tries a dropped connection again."""
     server, linker = options["rpc"], _linker(options)
     linking = f", cc={string(linker)}" if linker else ""
-    lines = ["", "def session(remote, arrays):", *(f"    {line}" for line in _SESSION), ""]
+    session = [*_SESSION[:-1], *_ONLY_TENSORS * (not subject.printed), _SESSION[-1]]
+    lines = ["", "def session(remote, arrays):", *(f"    {line}" for line in session), ""]
     if not subject.printed:
         imports = [f"from {__name__} import remote_function"]
         lines.append(f"run = remote_function(built, {server!r}, session{linking})")
