@@ -37,6 +37,9 @@ class Survey:
 
 
 _SURVEYS: WeakKeyDictionary[Program, Survey] = WeakKeyDictionary()
+# A backward pass calls CUDA's driver, which a process must not do if its forks are to use a GPU.
+# With this off, it is for the predicate to turn down a scenario that eager rejects.
+plays_scenarios = True
 
 
 def survey(program: Program) -> Survey:
@@ -92,7 +95,11 @@ def _run(program: Program) -> Survey:
         observe(program, binding, step)
     if any(ref not in dtypes for ref in program.outputs):
         raise InvalidProgramError("an output is no tensor")
-    if not program.is_flat and (scenario := program.dialect.to_case(program).scenario):
+    if (
+        plays_scenarios
+        and not program.is_flat
+        and (scenario := program.dialect.to_case(program).scenario)
+    ):
         in_eager(scenario)
     return Survey(
         {ref: Kind(dtype, tuple(seen[ref])) for ref, dtype in dtypes.items()},

@@ -22,8 +22,9 @@ from fuzz.oracle import gpu, signature
 from fuzz.oracle.judge import judge, judge_program
 from fuzz.oracle.refusals import require_space
 from fuzz.oracle.verdict import EAGER, ORACLE, Outcome, Signature
-from fuzz.targets import Spec
+from fuzz.targets import Spec, patches
 from fuzz.workers.sandbox import Care, Death, Enter, Limits, Sandbox, Work
+from reducer import survey
 
 _INHERIT_ELEMENTS = 4_000_000
 _LEAST_SECONDS, _PATIENCE, _COLD_PATIENCE = 2.0, 12, 3
@@ -38,6 +39,9 @@ class Bench:
         self.heartbeat = heartbeat
         self.last_seconds = 0.0
         self._has_gpu = gpus.is_gpus_worker()
+        if self._has_gpu:  # the reducer runs in this process, which must leave the driver alone
+            survey.plays_scenarios = False
+            patches.keep_tracing_off_the_driver()
         care = Care(self._take_the_gpu, gpu.keep_to_the_budget, gpu.fault)
         self._new_sandbox = partial(
             Sandbox, heartbeat, private_fds, care if self._has_gpu else None

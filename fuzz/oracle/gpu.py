@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 import torch
 
@@ -29,8 +29,12 @@ def is_no_fault(message: str) -> bool:
 
 
 def keep_to_the_budget() -> None:
-    with suppress(RuntimeError):  # a card that is too full to start on says so again in the check
+    """Raises if this process cannot use the GPU, which no check must take for a verdict."""
+    try:
         torch.cuda.set_per_process_memory_fraction(gpus.share())
+    except RuntimeError as error:
+        if not is_no_fault(message_of(error)):  # a full card says so again in the check
+            raise
 
 
 def fault() -> str:

@@ -77,6 +77,11 @@ def _wrap(module: str, path: str, wrapper: Callable[[Any], Any] = cache) -> bool
     return True
 
 
+def keep_tracing_off_the_driver() -> bool:
+    """For a GPU's worker. A fake mode counts the GPUs, to stand in for CUDA if there are none."""
+    return _wrap("torch._C", "_ensureCUDADeviceGuardSet", lambda _: lambda: None)
+
+
 def _replayed(override: Callable[[dict[Any, Any]], Any]) -> Callable[[dict[Any, Any]], Any]:
     """Decomposing registers a dozen kernels for each of 700 ops. Copy them from the first time."""
     import torch

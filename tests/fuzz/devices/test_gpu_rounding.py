@@ -54,14 +54,14 @@ def test_a_product_may_only_use_tf32_when_that_is_turned_on(request):
 
 @pytest.mark.parametrize("op", ["index_add", "mm"])
 def test_a_sum_may_be_kept_in_half(op):
-    terms, total = torch.full((4000,), 0.1).half(), torch.zeros(1).half()
-    for term in terms:
-        total = total + term  # it stalls at 256, far short of 400
+    terms, total = torch.tensor([1.0] * 1000 + [2048.0]).half(), torch.zeros(1).half()
+    for term in terms.flip(0):
+        total = total + term  # it stalls at 2048, far short of 3048
     exact, gpu = terms.float().sum().half(), GpuRounding(half_accumulators=op == "mm")
     if op == "mm":
-        args, total = (terms[None], torch.ones(4000, 1).half()), total[None]
+        args, total = (terms[None], torch.ones(1001, 1).half()), total[None]
     else:
-        args = torch.zeros(1).half(), 0, torch.zeros(4000, dtype=torch.int64), terms
+        args = torch.zeros(1).half(), 0, torch.zeros(1001, dtype=torch.int64), terms
     assert verdict(op, args, total, gpu, exact.expand_as(total)) == "ok"
     assert verdict(op, args, total, None, exact.expand_as(total)) == "mismatch"
 

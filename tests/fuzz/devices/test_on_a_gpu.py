@@ -107,6 +107,14 @@ def test_the_diagnosis_says_whether_the_gpu_is_needed(cli, run_alone, sent, back
     assert check(cli, "r.py", "")[0] == "mismatch"
 
 
+def test_the_gpu_outlasts_the_reduction_of_a_backward_pass(cli):
+    ran = cli("run", "--target", "dynamo:wrong_on_a_gpu,device=cuda,switches=none", "--ops", "neg",
+              "--features", "gradients", "--max-ops", 2, "--cases", 2, "--seed", 1, "--jobs", 1,
+              "--no-compare", "--json")  # fmt: skip
+    assert ran.json["verdicts"]["invalid"] == 0 and "error" not in ran.err
+    assert {each["confirmed"] for each in ran.json["findings"]} == {True}
+
+
 def test_a_cuda_script_runs_as_it_is(cli):
     (cli.folder / "script.py").write_text(SCRIPT.format(backend=repr(COMPILER.rpartition(":")[2])))
     assert check(cli, "script.py", "") == ("ok", f"{COMPILER},device=cuda", [])

@@ -4,8 +4,10 @@ import os
 from unittest.mock import patch
 
 import pytest
+import torch
 
 from fuzz.host import gpus
+from fuzz.targets import patches
 from fuzz.workers import fresh
 from fuzz.workers.sandbox import Care, Sandbox
 
@@ -56,6 +58,16 @@ def test_workers_take_the_cards_in_turn_and_sandboxes_share_one(monkeypatch, tmp
     finally:
         for each in sandboxes:
             each.stop()
+
+
+def test_tracing_can_be_kept_off_the_driver():
+    with patch.object(torch._C, "_ensureCUDADeviceGuardSet") as counting:
+        with torch._subclasses.FakeTensorMode():
+            pass
+        assert patches.keep_tracing_off_the_driver()
+        with torch._subclasses.FakeTensorMode():
+            pass
+    assert counting.call_count == 1
 
 
 @pytest.mark.parametrize("fault", ["", "device-side assert triggered"])

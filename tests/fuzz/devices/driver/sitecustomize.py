@@ -22,17 +22,17 @@ def visible():
 
 
 def count():
-    if os.environ.get("PYTORCH_NVML_BASED_CUDA_CHECK") == "1":
-        return visible()
+    return visible() if os.environ.get("PYTORCH_NVML_BASED_CUDA_CHECK") == "1" else ask_the_driver()
+
+
+def ask_the_driver():
     if state["pid"] is None:
         state.update(pid=os.getpid(), cards=visible())
     return state["cards"]
 
 
 def start(*_):
-    if state["pid"] is None:
-        state.update(pid=os.getpid(), cards=visible())
-    if not state["cards"]:
+    if not ask_the_driver():
         raise RuntimeError("No CUDA GPUs are available")
     if state["pid"] != os.getpid():
         raise RuntimeError("Cannot re-initialize CUDA in forked subprocess")
@@ -52,6 +52,11 @@ def patch(torch):
         state["placed"] = device == "cuda" and not start()
         place("cpu" if state["placed"] and not LIBRARY else device)
 
+    def run_backward(*args, **named):
+        ask_the_driver()  # autograd starts a thread for each card
+        return engine(*args, **named)
+
+    engine, torch.autograd._engine_run_backward = torch.autograd._engine_run_backward, run_backward
     torch.set_default_device = set_default_device
     for name, function in {
         "is_available": lambda: count() > 0,
