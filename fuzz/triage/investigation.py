@@ -49,6 +49,7 @@ class Investigation:
         # Other bugs met on the way, by their signature.
         self.others: dict[Signature, tuple[Program, Outcome]] = {}
         self.passing: deque[Program] = deque(maxlen=_MOST_PASSING)  # the latest candidates that did
+        self._hasty = True  # a program is only kept once `switch` has checked it without haste
         self._outcomes: list[tuple[Program, Outcome]] = []
 
     def is_same(self, outcome: Outcome) -> bool:
@@ -81,7 +82,8 @@ class Investigation:
 
     def _try_again(self, times: int) -> None:
         for _ in range(times):
-            self.failed += self.is_same(self.bench.check(self.program, self.spec, patient=True))
+            (outcome,) = self.bench.check_all([self.program], self.spec, patient=True, hasty=True)
+            self.failed += self.is_same(outcome)
             self.tried += 1
             self.checks += 1
 
@@ -91,7 +93,10 @@ class Investigation:
             open_ = [at for at, verdict in enumerate(verdicts) if not verdict]
             if not open_:
                 break
-            outcomes = self.bench.check_all([candidates[at] for at in open_], spec or self.spec)
+            programs = [candidates[at] for at in open_]
+            outcomes = self.bench.check_all(
+                programs, spec or self.spec, hasty=self._hasty and not spec
+            )
             self.checks += len(open_)
             for at, outcome in zip(open_, outcomes, strict=True):
                 verdicts[at] = self.is_same(outcome)
@@ -110,16 +115,19 @@ class Investigation:
     def _note_other(self, program: Program, outcome: Outcome) -> None:
         seen = self.others.get(outcome.signature)
         if len(program.ops) <= len(seen[0].ops) if seen else len(self.others) < _MOST_OTHERS:
-            self.others[outcome.signature] = program, outcome
+            is_sure = not (self._hasty and _is_about_values(outcome))
+            if is_sure or self.bench.check(program, self.spec).signature == outcome.signature:
+                self.others[outcome.signature] = program, outcome
 
     def reduce(self, seconds: float | None, report: Callable[[bool, str], None]) -> None:
         """`report` hears whether the best program has changed, and the name of the pass."""
         deadline = time.monotonic() + (math.inf if seconds is None else seconds)
         self._try_the_host()  # checks are quicker there, and anyone can run the repro
         asked, start = self.spec, (self.program, self.outcome)
-        if any(map(self.switch, asked.quickened())):
+        if any(map(self.switch, asked.quickened())) or _is_about_values(self.outcome):
             self._search(deadline, report)
             if not self.switch(asked):
+                self._hasty = False
                 self.spec, (self.program, self.outcome) = asked, start
                 self._search(deadline, report)
         else:
@@ -230,6 +238,10 @@ class Investigation:
             Failing(outcome, title_of(outcome, sites(program)), codec.dumps(program))
             for program, outcome in self.others.values()
         )
+
+
+def _is_about_values(outcome: Outcome) -> bool:
+    return outcome.difference is not None and outcome.difference.kind == "values"
 
 
 def _as_run(program: Program, outcome: Outcome) -> tuple[Program, Outcome]:
