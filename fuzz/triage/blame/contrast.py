@@ -14,7 +14,7 @@ from types import CodeType
 
 import torch
 
-from corpus.program import Call, Input, Program, Ref
+from corpus.program import PYTHON, Call, Input, Program, Ref
 from fuzz.oracle.judge import EAGER, ORACLE, judge_program
 from fuzz.oracle.verdict import Outcome
 from fuzz.targets import export
@@ -54,6 +54,8 @@ class _Candidate:
 
 
 def by_contrast(inquiry: Inquiry, is_own: IsOwn) -> Lead | None:
+    if any(call.namespace == PYTHON for call in inquiry.program.calls):
+        return None  # such a call holds ops of its own, whose handlers would all look particular
     return inquiry.in_a_fork(lambda enter: lead_of(record(inquiry, is_own, enter)))
 
 
