@@ -6,6 +6,8 @@ import sysconfig
 import venv
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parents[1]
 COMPILER = """
 def build(module, example_inputs, dynamic_shapes):
@@ -28,6 +30,7 @@ assert again.OFFSET == 1
 """
 
 
+@pytest.mark.slow
 def test_a_wheel_finds_a_fault_in_a_users_own_package_named_compiler(tmp_path):
     source, environment, work = (tmp_path / name for name in ("source", "environment", "work"))
     for name in ("compiler", "corpus", "fuzz", "reducer"):

@@ -10,6 +10,7 @@ import torch
 BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
 
 
+@pytest.mark.slow
 def test_opinfo_samples_pass_or_are_unsupported():
     suite = runpy.run_path(str(BENCHMARKS / "compiler_opinfo.py"))
     outcomes = defaultdict(list)

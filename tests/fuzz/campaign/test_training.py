@@ -2,9 +2,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 TARGET = Path(__file__).parents[3] / "benchmarks/yardstick/backward.py:target"
 
 
+@pytest.mark.slow
 def test_a_wrong_gradient_gets_a_repro_that_is_read_back_whole(cli):
     flags = "--ops leaky_relu,sin --dtypes float32 --features options --with gradients --max-ops 3"
     target = f"{TARGET},only=negative_slope_at_its_default"
