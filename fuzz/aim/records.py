@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 from array import array
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from fuzz.aim.places import Place
 
@@ -21,7 +22,7 @@ class Kept:
     packed_marks: bytes = b""
     fails: bool = False
 
-    @property
+    @cached_property
     def name(self) -> str:
         return hashlib.sha256(self.program).hexdigest()[:16]
 

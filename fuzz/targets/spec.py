@@ -134,11 +134,13 @@ class Spec:
         specs = (replace(self, chosen={**self.chosen, **each}) for each in quick)
         return [each for each in specs if each.options != self.options]
 
-    def at_depth(self, program: Program, draw: random.Random) -> Spec:
+    def at_depth(
+        self, program: Program, draw: random.Random, odds: Mapping[str, float] | None = None
+    ) -> Spec:
         """How far a campaign takes this program, unless the user has said."""
         if self.target.depths is None or DEPTH in self.chosen:
             return self
-        odds = self.target.depths(program)
+        odds = odds or self.target.depths(program)
         (depth,) = draw.choices(list(odds), list(odds.values()))
         return replace(self, chosen={**self.chosen, DEPTH: depth})
 

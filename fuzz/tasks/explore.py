@@ -24,7 +24,6 @@ from fuzz.oracle.bench import Bench
 from fuzz.oracle.verdict import Outcome
 from fuzz.steering.choice import Candidate
 from fuzz.targets import Spec, depths
-from fuzz.targets.spec import DEPTH
 from fuzz.tasks.batch import BatchRun, surveyed
 from fuzz.tasks.check import check_file
 from fuzz.tasks.requests import Batch, Cut, CutSeed, Tally
@@ -75,16 +74,15 @@ def _trees(bench: Bench) -> list[Tree]:
 
 def _mutants(
     jobs: list[tuple[int, Job]], settings: Settings, seed: int, enter: Enter
-) -> list[tuple[Kept, list[Site]] | None]:
-    found: list[tuple[Kept, list[Site]] | None] = []
+) -> list[tuple[Kept, list[Site]]]:
+    found = []
     for index, job in jobs:
         parent, mate = (
             codec.loads(each.program) if each else None for each in (job.parent, job.mate)
         )
         program = mutate(parent, SeededChoices(seed, index, "mutant"), settings, job.hints, mate)
-        found.append(None)
         with suppress(InvalidProgramError):
-            found[-1] = (seeds.kept(program), sites(program)) if program else None
+            found += [(seeds.kept(program), sites(program))] if program else []
     return found
 
 
@@ -149,7 +147,7 @@ class _Exploration(BatchRun):
         self.drawing.seconds += time.monotonic() - started
         return [
             (codec.loads(mutant.program), found)
-            for mutant, found in filter(None, () if isinstance(made, Death) else made)
+            for mutant, found in (() if isinstance(made, Death) else made)
             if self.explorer.is_new(mutant)
         ]
 
@@ -158,11 +156,8 @@ class _Exploration(BatchRun):
         return 1 if self.sights or self.spec.target.depths else super()._pack_size(program)
 
     def _spec_for(self, program: Program) -> Spec:
-        if self.spec.target.depths is None or DEPTH in self.spec.chosen:
-            return self.spec
         odds = depths.reaching(self.sights.code if self.sights else ())
-        (depth,) = self.draw.choices(list(odds), list(odds.values()))
-        return replace(self.spec, chosen={**self.spec.chosen, DEPTH: depth})
+        return self.spec.at_depth(program, self.draw, odds)
 
     def _check_one(self, program: Program) -> Outcome:
         watch.clear()

@@ -124,13 +124,12 @@ class Investigation:
         deadline = time.monotonic() + (math.inf if seconds is None else seconds)
         self._try_the_host()  # checks are quicker there, and anyone can run the repro
         asked, start = self.spec, (self.program, self.outcome)
-        if any(map(self.switch, asked.quickened())) or _is_about_values(self.outcome):
-            self._search(deadline, report)
-            if not self.switch(asked):
-                self._hasty = False
-                self.spec, (self.program, self.outcome) = asked, start
-                self._search(deadline, report)
-        else:
+        is_quickened = any(map(self.switch, asked.quickened()))
+        self._search(deadline, report)
+        # Haste only changes how results are compared, so an exception needs no second look.
+        if (is_quickened or self.outcome.difference) and not self.switch(asked):
+            self._hasty = False
+            self.spec, (self.program, self.outcome) = asked, start
             self._search(deadline, report)
         if self.spec.target.is_built_in:
             self._try_the_host()
