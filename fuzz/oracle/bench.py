@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import math
 import re
 import time
 from collections import defaultdict, deque
@@ -30,6 +31,7 @@ from reducer import survey
 _INHERIT_ELEMENTS = 4_000_000
 _LEAST_SECONDS, _PATIENCE, _COLD_PATIENCE = 2.0, 12, 3
 _MOST_SIZE = 8
+_JUDGING_SHARE, _MOST_JUDGED_SIZE = 0.25, 32
 _SETTLING_SECONDS = 180.0
 _CUDA_BYTES = 4 << 30  # of the host's memory, for CUDA's libraries and kernels as they are loaded
 
@@ -114,8 +116,24 @@ class Bench:
     def check(self, program: Program, spec: Spec, *, patient: bool = False) -> Outcome:
         return self.check_all([program], spec, patient=patient)[0]
 
+    def check_new(self, program: Program, spec: Spec) -> Outcome:
+        """For a generated program, which is `unstable` if its results take long to judge.
+
+        Judging a difference runs it dozens of times in float64, where some kernels are very slow.
+        A cheaper program will show the same bug.
+        """
+        size = min(max(1, len(program.calls) / 24, program.elements / 1e5), _MOST_JUDGED_SIZE)
+        seconds = self.limits.seconds * _JUDGING_SHARE * size
+        return self.check_all([program], spec, judging=seconds)[0]
+
     def check_all(
-        self, programs: Sequence[Program], spec: Spec, *, patient: bool = False, hasty: bool = False
+        self,
+        programs: Sequence[Program],
+        spec: Spec,
+        *,
+        patient: bool = False,
+        hasty: bool = False,
+        judging: float = math.inf,
     ) -> list[Outcome]:
         """Check programs side by side.
 
@@ -145,10 +163,12 @@ class Bench:
                 seconds = min(seconds, max(_LEAST_SECONDS, max(times) * size))
             if spec.target.start_up and (patient or not times):
                 seconds = self.limits.seconds + spec.target.start_up
-            result = self._wait(sandbox, seconds, None, spec.target.cache_bytes)
+            stages = {ORACLE: min(seconds, judging)}
+            result = self._wait(sandbox, seconds, stages, spec.target.cache_bytes)
             self.last_seconds = time.monotonic() - started
             if isinstance(result, Death):
-                result = outcome_of(result, Limits(seconds, self.limits.memory))
+                waited = stages.get(result.stage, seconds)
+                result = outcome_of(result, Limits(waited, self.limits.memory))
             else:
                 # A new fork's first check is slow for reasons that say little about the next.
                 times.append(self.last_seconds / size * (_COLD_PATIENCE if cold else _PATIENCE))

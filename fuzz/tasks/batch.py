@@ -129,7 +129,7 @@ class BatchRun:
         return self.spec.at_depth(program, self.draw)
 
     def _check_one(self, program: Program) -> Outcome:
-        return self.bench.check(program, self.at_hand)
+        return self.bench.check_new(program, self.at_hand)
 
     def _check(self, pack: list[Program]) -> None:
         if not pack:
