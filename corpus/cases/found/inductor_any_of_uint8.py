@@ -1,4 +1,11 @@
-"""inductor 2.13.0+cpu: any (uint8) gives dtype bool, expected uint8"""
+"""inductor 2.13.0+cpu: any (uint8) gives dtype bool, expected uint8
+
+Project: torch.compile
+Kind: bug
+Blame: lowering.reduce_any
+Cause: `any` of uint8 gives bool, where eager keeps uint8
+Known: https://github.com/pytorch/pytorch/issues/198081
+"""
 
 import torch
 

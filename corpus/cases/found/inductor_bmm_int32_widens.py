@@ -1,4 +1,10 @@
-"""inductor 2.13.0+cpu: bmm (int32) gives dtype int64, expected int32"""
+"""inductor 2.13.0+cpu: bmm (int32) gives dtype int64, expected int32
+
+Project: torch.compile
+Kind: bug
+Blame: decomposition.bmm
+Cause: A `bmm` with one column is decomposed into a sum, which widens int32
+"""
 
 import torch
 

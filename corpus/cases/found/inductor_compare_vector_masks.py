@@ -1,4 +1,10 @@
-"""inductor 2.13.0+cpu: eq + lt (int8, scalar) crashes in build: CppCompileError: no match for ‘operator<’ (operand types are ‘at::vec::CPU_CAPABILITY::VecMask<signed char, 1>’ and ..."""
+"""inductor 2.13.0+cpu: eq + lt (int8, scalar) crashes in build: CppCompileError: no match for ‘operator<’ (operand types are ‘at::vec::CPU_CAPABILITY::VecMask<signed char, 1>’ and ...
+
+Project: torch.compile
+Kind: bug
+Blame: CppVecOverrides.lt
+Cause: A vector mask has no `<`
+"""
 
 import torch
 

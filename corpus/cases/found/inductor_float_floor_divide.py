@@ -1,4 +1,11 @@
-"""inductor 2.13.0+cpu: floor_divide (float scalar) gives 10.0, expected 9.0"""
+"""inductor 2.13.0+cpu: floor_divide (float scalar) gives 10.0, expected 9.0
+
+Project: torch.compile
+Kind: bug
+Blame: lowering.div_mode
+Cause: Float `//` takes the floor of a rounded quotient
+Known: https://github.com/pytorch/pytorch/issues/197895
+"""
 
 import torch
 

@@ -1,4 +1,10 @@
-"""inductor 2.13.0+cpu: conv2d (float64, weights) crashes in build: RuntimeError: itensor_view_from_dense expects float/bfloat16/half/int8/fp8 tensor inputDouble"""
+"""inductor 2.13.0+cpu: conv2d (float64, weights) crashes in build: RuntimeError: itensor_view_from_dense expects float/bfloat16/half/int8/fp8 tensor inputDouble
+
+Project: torch.compile
+Kind: bug
+Blame: mkldnn_fusion._is_packable_convolution
+Cause: Freezing packs a float64 weight for oneDNN, which has no such type
+"""
 
 import torch
 import torch.nn.functional as F

@@ -1,4 +1,10 @@
-"""inductor 2.13.0+cpu: matmul (int64, weights) crashes in build: RuntimeError: reorder_linear_weight: weight's dtype should be float"""
+"""inductor 2.13.0+cpu: matmul (int64, weights) crashes in build: RuntimeError: reorder_linear_weight: weight's dtype should be float
+
+Project: torch.compile
+Kind: bug
+Blame: mkldnn_fusion._is_packable_linear
+Cause: Freezing packs an integer weight for a float-only kernel
+"""
 
 import torch
 

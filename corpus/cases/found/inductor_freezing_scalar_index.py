@@ -1,4 +1,10 @@
-"""inductor 2.13.0+cpu: index (0-dim, weights) crashes in build: LoweringException: AssertionError: requires at least 1 non-None index"""
+"""inductor 2.13.0+cpu: index (0-dim, weights) crashes in build: LoweringException: AssertionError: requires at least 1 non-None index
+
+Project: torch.compile
+Kind: bug
+Blame: lowering.check_and_broadcast_indices
+Cause: A frozen 0-dim index becomes a constant, which `index` does not take for an index
+"""
 
 import torch
 

@@ -1,4 +1,10 @@
-"""inductor 2.13.0+cpu: select_scatter (0-dim, weights) crashes in build: LoweringException: AttributeError: 'Constant' object has no attribute 'data'"""
+"""inductor 2.13.0+cpu: select_scatter (0-dim, weights) crashes in build: LoweringException: AttributeError: 'Constant' object has no attribute 'data'
+
+Project: torch.compile
+Kind: bug
+Blame: lowering.select_scatter
+Cause: A frozen 0-dim source becomes a constant, which `select_scatter` takes for a tensor
+"""
 
 import torch
 

@@ -1,4 +1,10 @@
-"""inductor 2.13.0+cpu: index_add gives 8.0, expected 7.0"""
+"""inductor 2.13.0+cpu: index_add gives 8.0, expected 7.0
+
+Project: torch.compile
+Kind: bug
+Blame: reinplace_inplaceable_ops
+Cause: `index_add` is made in place although its source is its destination
+"""
 
 import torch
 

@@ -1,4 +1,10 @@
-"""inductor 2.13.0+cpu: full + expand + index_add (dtype, scalar, strided) gives 3.0, expected 2.0"""
+"""inductor 2.13.0+cpu: full + expand + index_add (dtype, scalar, strided) gives 3.0, expected 2.0
+
+Project: torch.compile
+Kind: bug
+Blame: constant_fold_uniform_value
+Cause: `index_add` is made in place on an expanded constant, whose rows share memory
+"""
 
 import torch
 

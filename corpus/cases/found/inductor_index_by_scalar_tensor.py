@@ -1,4 +1,10 @@
-"""inductor 2.13.0+cpu: index (0-dim, several indices) crashes in import: TorchRuntimeError: RuntimeError when making fake tensor call"""
+"""inductor 2.13.0+cpu: index (0-dim, several indices) crashes in import: TorchRuntimeError: RuntimeError when making fake tensor call
+
+Project: torch.compile
+Kind: bug
+Blame: meta_index_Tensor
+Cause: `index` with a 0-dim index beside another gets the wrong shape
+"""
 
 import torch
 

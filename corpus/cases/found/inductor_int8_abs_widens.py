@@ -1,4 +1,10 @@
-"""inductor 2.13.0+cpu: abs + where + amin (int8) crashes in build: CppCompileError: no matching function for call to ‘min_propagate_nan(int8_t&, int&)’"""
+"""inductor 2.13.0+cpu: abs + where + amin (int8) crashes in build: CppCompileError: no matching function for call to ‘min_propagate_nan(int8_t&, int&)’
+
+Project: torch.compile
+Kind: bug
+Blame: CppOverrides.abs
+Cause: `abs` of int8 becomes a C++ `int`, which a reduction does not take
+"""
 
 import torch
 

@@ -1,4 +1,10 @@
-"""inductor 2.13.0+cpu: arange + logical_or (int64, mixed dtypes, scalar) crashes in build: CppCompileError: ‘struct at::vec::CPU_CAPABILITY::Vectorized<bool>’ has no member named ‘..."""
+"""inductor 2.13.0+cpu: arange + logical_or (int64, mixed dtypes, scalar) crashes in build: CppCompileError: ‘struct at::vec::CPU_CAPABILITY::Vectorized<bool>’ has no member named ‘...
+
+Project: torch.compile
+Kind: bug
+Blame: CppVecOverrides.index_expr
+Cause: An index expression cast to bool becomes a vector that is no mask
+"""
 
 import torch
 

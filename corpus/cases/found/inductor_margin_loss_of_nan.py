@@ -1,4 +1,10 @@
-"""inductor 2.13.0+cpu: multi_margin_loss (float32, mixed dtypes, NaN or infinite input) gives nan, expected 0.0"""
+"""inductor 2.13.0+cpu: multi_margin_loss (float32, mixed dtypes, NaN or infinite input) gives nan, expected 0.0
+
+Project: torch.compile
+Kind: doubtful
+Blame: multi_margin_loss
+Cause: The decomposition of `multi_margin_loss` passes on a NaN that eager drops
+"""
 
 import torch
 

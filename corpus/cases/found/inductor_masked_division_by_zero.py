@@ -1,4 +1,10 @@
-"""inductor 2.13.0+cpu: div + slice + zero (int64, in place, rounding_mode=floor, step) crashes in run: RuntimeError: inductor_cpu_throw_if_integer_div_error, /work/main/.venv/lib/p..."""
+"""inductor 2.13.0+cpu: div + slice + zero (int64, in place, rounding_mode=floor, step) crashes in run: RuntimeError: inductor_cpu_throw_if_integer_div_error
+
+Project: torch.compile
+Kind: bug
+Blame: CppVecOverrides.floordiv
+Cause: An integer division raises for lanes that a later write masks out
+"""
 
 import torch
 

@@ -1,4 +1,10 @@
-"""inductor 2.13.0+cpu: ge + slice + add (bool, in place) crashes in build: CppCompileError: operands to ‘?:’ have different types ‘at::vec::CPU_CAPABILITY::VecMask<int, 1>’ and ‘at..."""
+"""inductor 2.13.0+cpu: ge + slice + add (bool, in place) crashes in build: CppCompileError: operands to ‘?:’ have different types ‘at::vec::CPU_CAPABILITY::VecMask<int, 1>’ and ‘at...
+
+Project: torch.compile
+Kind: bug
+Blame: CppVecOverrides.masked
+Cause: Two vector masks of different element types meet in one select
+"""
 
 import torch
 

@@ -1,4 +1,11 @@
-"""inductor 2.13.0+cpu: slice + clone + copy (in place) gives 7.0, expected 8.0"""
+"""inductor 2.13.0+cpu: slice + clone + copy (in place) gives 7.0, expected 8.0
+
+Project: torch.compile
+Kind: bug
+Blame: remove_noop_ops
+Cause: The clone that protects an in-place shift is dropped
+Known: https://github.com/pytorch/pytorch/issues/197829
+"""
 
 import torch
 

@@ -1,4 +1,10 @@
-"""inductor 2.13.0+cpu: sub + amin (int64, strided) gives 0, expected -9223372036854775808"""
+"""inductor 2.13.0+cpu: sub + amin (int64, strided) gives 0, expected -9223372036854775808
+
+Project: torch.compile
+Kind: doubtful
+Blame: CppOverrides
+Cause: Integer negation overflows in C++, where that is undefined; eager wraps
+"""
 
 import torch
 

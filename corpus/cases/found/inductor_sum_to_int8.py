@@ -1,4 +1,10 @@
-"""inductor 2.13.0+cpu: sum (dtype) gives 32, expected 8"""
+"""inductor 2.13.0+cpu: sum (dtype) gives 32, expected 8
+
+Project: torch.compile
+Kind: bug
+Blame: CppVecKernel.reduction
+Cause: A vectorised sum into int8 counts lanes that hold no data
+"""
 
 import torch
 

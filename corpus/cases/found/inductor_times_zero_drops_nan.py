@@ -1,4 +1,10 @@
-"""inductor 2.13.0+cpu: mul (NaN or infinite input, scalar) gives 0.0, expected nan"""
+"""inductor 2.13.0+cpu: mul (NaN or infinite input, scalar) gives 0.0, expected nan
+
+Project: torch.compile
+Kind: doubtful
+Blame: UniformValueConstantFolder
+Cause: `x * 0` is folded to 0, also for NaN
+"""
 
 import torch
 

@@ -1,4 +1,11 @@
-"""inductor 2.13.0+cpu: index_put + roll + add (in place) gives 3.0, expected 2.0"""
+"""inductor 2.13.0+cpu: index_put + roll + add (in place) gives 3.0, expected 2.0
+
+Project: torch.compile
+Kind: bug
+Blame: Scheduler
+Cause: After `index_put_`, an update of the input reads elements that it has just written
+Known: https://github.com/pytorch/pytorch/issues/198270
+"""
 
 import torch
 

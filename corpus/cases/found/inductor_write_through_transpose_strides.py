@@ -1,4 +1,10 @@
-"""inductor 2.13.0+cpu: transpose + scatter + flatten (in place, scalar, strided) crashes in build: ValueError: Cannot view a tensor with shape torch.Size([2, 2]) and strides (1, 2)..."""
+"""inductor 2.13.0+cpu: transpose + scatter + flatten (in place, scalar, strided) crashes in build: ValueError: Cannot view a tensor with shape torch.Size([2, 2]) and strides (1, 2)...
+
+Project: torch.compile
+Kind: bug
+Blame: AOTAutograd's functionalisation
+Cause: After a write through a transpose, the base has other strides
+"""
 
 import torch
 

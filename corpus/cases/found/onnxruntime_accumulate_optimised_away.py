@@ -1,4 +1,11 @@
-"""onnxruntime 1.32.0: index_put (int64, accumulate, weights) gives 1, expected 2"""
+"""onnxruntime 1.32.0: index_put (int64, accumulate, weights) gives 1, expected 2
+
+Project: onnxscript
+Kind: bug
+Blame: ScatterAllStatic
+Cause: A `ScatterND` over everything loses its reduction
+Known: https://github.com/microsoft/onnxscript/pull/3049
+"""
 
 import torch
 

@@ -1,4 +1,11 @@
-"""onnxruntime 1.32.0: amax fails in PyTorch's ONNX exporter: ValueError: Required parameter 'dim' is not provided. Signature: pkg.onnxscript.torch_lib::aten_amax(self: TRealOrUInt..."""
+"""onnxruntime 1.32.0: amax fails in PyTorch's ONNX exporter: ValueError: Required parameter 'dim' is not provided. Signature: pkg.onnxscript.torch_lib::aten_amax(self: TRealOrUInt...
+
+Project: onnxscript
+Kind: bug
+Blame: aten_amax
+Cause: `amax` and `amin` need a `dim`
+Known: https://github.com/microsoft/onnxscript/pull/3035
+"""
 
 import torch
 

@@ -1,4 +1,10 @@
-"""onnxruntime 1.32.0: amin (0-dim) crashes in build: Fail: Node (n0) Op (ReduceMin) [ShapeInferenceError] axis must be in [-rank, rank-1]. Input rank was 0"""
+"""onnxruntime 1.32.0: amin (0-dim) crashes in build: Fail: Node (n0) Op (ReduceMin) [ShapeInferenceError] axis must be in [-rank, rank-1]. Input rank was 0
+
+Project: onnxscript
+Kind: bug
+Blame: aten_amin
+Cause: Dim 0 of a 0-dim tensor is passed on as an axis
+"""
 
 import torch
 

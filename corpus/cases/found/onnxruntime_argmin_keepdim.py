@@ -1,4 +1,10 @@
-"""onnxruntime 1.32.0: argmin (keepdim) gives shape (1,), expected (1, 1)"""
+"""onnxruntime 1.32.0: argmin (keepdim) gives shape (1,), expected (1, 1)
+
+Project: onnxscript
+Kind: bug
+Blame: _aten_argmin
+Cause: `argmin` and `argmax` over all dims ignore `keepdim`
+"""
 
 import torch
 

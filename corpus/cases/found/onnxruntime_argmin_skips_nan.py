@@ -1,4 +1,10 @@
-"""onnxruntime 1.32.0: argmin (NaN or infinite input) gives 0, expected 1"""
+"""onnxruntime 1.32.0: argmin (NaN or infinite input) gives 0, expected 1
+
+Project: onnxruntime
+Kind: doubtful
+Blame: ArgMin
+Cause: `ArgMin` and `ArgMax` skip NaN, on which the standard is silent
+"""
 
 import torch
 

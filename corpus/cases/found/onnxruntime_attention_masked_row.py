@@ -1,4 +1,10 @@
-"""onnxruntime 1.32.0: scaled_dot_product_attention (float32, attn_mask, mixed dtypes) gives 1.0, expected 0.0"""
+"""onnxruntime 1.32.0: scaled_dot_product_attention (float32, attn_mask, mixed dtypes) gives 1.0, expected 0.0
+
+Project: onnxscript
+Kind: bug
+Blame: _aten_scaled_dot_product_attention_bool_mask_onnx
+Cause: The mask is the lowest float, so the guard against a fully masked row never acts
+"""
 
 import torch
 import torch.nn.functional as F

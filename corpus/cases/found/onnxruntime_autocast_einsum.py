@@ -1,4 +1,10 @@
-"""onnxruntime 1.32.0: einsum (autocast, equation) gives dtype float32, expected float16"""
+"""onnxruntime 1.32.0: einsum (autocast, equation) gives dtype float32, expected float16
+
+Project: torch.onnx
+Kind: doubtful
+Blame: aten_einsum
+Cause: `einsum` under autocast stays float32, as no stage inserts its casts
+"""
 
 import torch
 

@@ -1,4 +1,10 @@
-"""onnxruntime 1.32.0: avg_pool2d (divisor_override) gives 1.0, expected 3.0"""
+"""onnxruntime 1.32.0: avg_pool2d (divisor_override) gives 1.0, expected 3.0
+
+Project: onnxscript
+Kind: limitation
+Blame: aten_avg_pool2d
+Cause: `divisor_override` is ignored
+"""
 
 import torch
 import torch.nn.functional as F

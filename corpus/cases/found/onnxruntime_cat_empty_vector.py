@@ -1,4 +1,11 @@
-"""onnxruntime 1.32.0: cat (empty tensor) crashes in build: Fail: Node (node_cat) Op (Concat) [ShapeInferenceError] All inputs to Concat must have same rank. Input 1 has rank 1 != 2"""
+"""onnxruntime 1.32.0: cat (empty tensor) crashes in build: Fail: Node (node_cat) Op (Concat) [ShapeInferenceError] All inputs to Concat must have same rank. Input 1 has rank 1 != 2
+
+Project: onnxscript
+Kind: bug
+Blame: aten_cat
+Cause: Empty vectors are filtered out, but the unfiltered list is joined
+Known: https://github.com/microsoft/onnxscript/issues/2660
+"""
 
 import torch
 

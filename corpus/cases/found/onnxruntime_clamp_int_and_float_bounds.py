@@ -1,4 +1,10 @@
-"""onnxruntime 1.32.0: clamp (max, min) fails in PyTorch's ONNX exporter: RuntimeError: Cannot find a compatible OpOverload for aten.clamp with the provided arguments. Tried overlo..."""
+"""onnxruntime 1.32.0: clamp (max, min) fails in PyTorch's ONNX exporter: RuntimeError: Cannot find a compatible OpOverload for aten.clamp with the provided arguments. Tried overlo...
+
+Project: torch.onnx
+Kind: bug
+Blame: find_compatible_op_overload
+Cause: Type promotion finds no overload for an int and a float bound
+"""
 
 import torch
 

@@ -1,4 +1,10 @@
-"""onnxruntime 1.32.0: clamp_min (0-dim, NaN or infinite input) gives 1.0, expected nan"""
+"""onnxruntime 1.32.0: clamp_min (0-dim, NaN or infinite input) gives 1.0, expected nan
+
+Project: onnxruntime
+Kind: doubtful
+Blame: Clip
+Cause: `Clip` ignores a bound that is NaN, on which the standard is silent
+"""
 
 import torch
 

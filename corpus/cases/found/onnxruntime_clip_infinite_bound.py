@@ -1,4 +1,10 @@
-"""onnxruntime 1.32.0: clamp_min (0-dim, NaN or infinite input) gives 3.4028235e+38, expected inf"""
+"""onnxruntime 1.32.0: clamp_min (0-dim, NaN or infinite input) gives 3.4028235e+38, expected inf
+
+Project: onnxruntime
+Kind: limitation
+Blame: Clip
+Cause: The missing bound of `Clip` is the largest finite float, as the standard says
+"""
 
 import torch
 

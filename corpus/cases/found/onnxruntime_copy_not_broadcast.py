@@ -1,4 +1,10 @@
-"""onnxruntime 1.32.0: copy (in place) gives shape (1,), expected (1, 1)"""
+"""onnxruntime 1.32.0: copy (in place) gives shape (1,), expected (1, 1)
+
+Project: onnxscript
+Kind: bug
+Blame: aten_copy
+Cause: `copy_` does not broadcast its source
+"""
 
 import torch
 

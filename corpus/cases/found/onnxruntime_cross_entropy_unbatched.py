@@ -1,4 +1,10 @@
-"""onnxruntime 1.32.0: cross_entropy_loss (float32, 0-dim, mixed dtypes) crashes in build: Fail: Node () Op (Reshape) [ShapeInferenceError] Invalid position of 0."""
+"""onnxruntime 1.32.0: cross_entropy_loss (float32, 0-dim, mixed dtypes) crashes in build: Fail: Node () Op (Reshape) [ShapeInferenceError] Invalid position of 0.
+
+Project: onnxscript
+Kind: bug
+Blame: aten_cross_entropy_loss
+Cause: `cross_entropy` of one sample becomes an invalid reshape
+"""
 
 import torch
 import torch.nn.functional as F

@@ -1,4 +1,10 @@
-"""onnxruntime 1.32.0: diag (NaN or infinite input) gives nan, expected -inf"""
+"""onnxruntime 1.32.0: diag (NaN or infinite input) gives nan, expected -inf
+
+Project: onnxscript
+Kind: bug
+Blame: aten_diagonal
+Cause: A diagonal is a product with a mask, so an infinity beside it gives NaN
+"""
 
 import torch
 

@@ -1,4 +1,10 @@
-"""onnxruntime 1.32.0: log_softmax (dtype) gives -0.6931471824645996, expected -0.6931471805599453"""
+"""onnxruntime 1.32.0: log_softmax (dtype) gives -0.6931471824645996, expected -0.6931471805599453
+
+Project: onnxscript
+Kind: bug
+Blame: aten_special_log_softmax
+Cause: A `dtype` argument is applied to the result, not the input
+"""
 
 import torch
 

@@ -1,4 +1,10 @@
-"""onnxruntime 1.32.0: elu (input_scale) gives 0.5, expected 1.0"""
+"""onnxruntime 1.32.0: elu (input_scale) gives 0.5, expected 1.0
+
+Project: onnxscript
+Kind: bug
+Blame: aten_elu
+Cause: `elu` applies `input_scale` to positive inputs too
+"""
 
 import torch
 

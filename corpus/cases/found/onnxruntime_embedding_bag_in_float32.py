@@ -1,4 +1,10 @@
-"""onnxruntime 1.32.0: embedding_bag (float64) gives -0.007000000216066837, expected -0.007"""
+"""onnxruntime 1.32.0: embedding_bag (float64) gives -0.007000000216066837, expected -0.007
+
+Project: onnxscript
+Kind: limitation
+Blame: _aten_embedding_bag_onnx
+Cause: `embedding_bag` of float64 passes through float32, to avoid a fault of the runtime
+"""
 
 import torch
 

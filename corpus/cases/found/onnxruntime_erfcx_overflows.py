@@ -1,4 +1,10 @@
-"""onnxruntime 1.32.0: special_erfcx gives nan, expected 0.0036165258"""
+"""onnxruntime 1.32.0: special_erfcx gives nan, expected 0.0036165258
+
+Project: onnxscript
+Kind: bug
+Blame: aten_special_erfcx
+Cause: `erfcx` is a product of infinity and zero for large inputs
+"""
 
 import torch
 

@@ -1,4 +1,10 @@
-"""onnxruntime 1.32.0: div (rounding_mode=floor) gives 135.0, expected 134.0"""
+"""onnxruntime 1.32.0: div (rounding_mode=floor) gives 135.0, expected 134.0
+
+Project: onnxscript
+Kind: doubtful
+Blame: aten_div_mode
+Cause: Float floor division takes the floor of a rounded quotient
+"""
 
 import torch
 

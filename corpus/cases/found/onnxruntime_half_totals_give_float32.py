@@ -1,4 +1,10 @@
-"""onnxruntime 1.32.0: sum (float16) gives dtype float32, expected float16"""
+"""onnxruntime 1.32.0: sum (float16) gives dtype float32, expected float16
+
+Project: torch.onnx
+Kind: bug
+Blame: ReductionTypePromotionRule
+Cause: Sums and products of float16 are not cast back
+"""
 
 import torch
 

@@ -1,4 +1,10 @@
-"""onnxruntime 1.32.0: index (several indices) crashes in build: Fail: Type Error: Type parameter (T) of Optype (Max) bound to different types (tensor(int32) and tensor(int64) in n..."""
+"""onnxruntime 1.32.0: index (several indices) crashes in build: Fail: Type Error: Type parameter (T) of Optype (Max) bound to different types (tensor(int32) and tensor(int64) in n...
+
+Project: onnxscript
+Kind: bug
+Blame: _aten_index_onnx
+Cause: Indices of int32 are not cast to the int64 that ONNX asks for
+"""
 
 import torch
 

@@ -1,4 +1,10 @@
-"""onnxruntime 1.32.0: cross_entropy_loss (float32, label_smoothing, mixed dtypes) gives 0.31326166, expected 0.8132616"""
+"""onnxruntime 1.32.0: cross_entropy_loss (float32, label_smoothing, mixed dtypes) gives 0.31326166, expected 0.8132616
+
+Project: onnxscript
+Kind: limitation
+Blame: aten_cross_entropy_loss
+Cause: The `label_smoothing` of `cross_entropy` is ignored
+"""
 
 import torch
 import torch.nn.functional as F

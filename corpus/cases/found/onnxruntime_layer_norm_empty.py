@@ -1,4 +1,10 @@
-"""onnxruntime 1.32.0: layer_norm (empty tensor) crashes in run: InvalidArgument: LayerNormalization node. Size of X.shape[axis:] must be at least 1, got 0"""
+"""onnxruntime 1.32.0: layer_norm (empty tensor) crashes in run: InvalidArgument: LayerNormalization node. Size of X.shape[axis:] must be at least 1, got 0
+
+Project: onnxruntime
+Kind: limitation
+Blame: LayerNormalization
+Cause: `LayerNormalization` refuses to normalise no elements
+"""
 
 import torch
 import torch.nn.functional as F

@@ -1,4 +1,10 @@
-"""onnxruntime 1.32.0: log10 (float64) gives 0.3010299914836512, expected 0.3010299956639812"""
+"""onnxruntime 1.32.0: log10 (float64) gives 0.3010299914836512, expected 0.3010299956639812
+
+Project: onnxscript
+Kind: bug
+Blame: aten_log10
+Cause: `log10` divides by a float32 constant
+"""
 
 import torch
 

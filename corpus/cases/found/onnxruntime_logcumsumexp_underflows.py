@@ -1,4 +1,10 @@
-"""onnxruntime 1.32.0: logcumsumexp gives -inf, expected 0.0"""
+"""onnxruntime 1.32.0: logcumsumexp gives -inf, expected 0.0
+
+Project: onnxscript
+Kind: bug
+Blame: aten_logcumsumexp
+Cause: `logcumsumexp` subtracts the whole row's maximum, so early terms vanish
+"""
 
 import torch
 

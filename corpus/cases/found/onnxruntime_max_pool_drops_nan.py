@@ -1,4 +1,10 @@
-"""onnxruntime 1.32.0: max_pool2d (NaN or infinite input) gives -3.4028235e+38, expected nan"""
+"""onnxruntime 1.32.0: max_pool2d (NaN or infinite input) gives -3.4028235e+38, expected nan
+
+Project: onnxruntime
+Kind: doubtful
+Blame: MaxPool
+Cause: `MaxPool` of NaN gives the lowest float
+"""
 
 import torch
 import torch.nn.functional as F

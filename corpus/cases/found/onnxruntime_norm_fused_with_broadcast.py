@@ -1,4 +1,11 @@
-"""onnxruntime 1.32.0: a program crashes in run: InvalidArgument: SimplifiedLayerNormalization node. Scale and (optional) bias must match X.shape[axis:] or be NumPy-broadcastable t..."""
+"""onnxruntime 1.32.0: a program crashes in run: InvalidArgument: SimplifiedLayerNormalization node. Scale and (optional) bias must match X.shape[axis:] or be NumPy-broadcastable t...
+
+Project: onnxruntime
+Kind: bug
+Blame: SimplifiedLayerNormFusion
+Cause: A norm is fused with a product that enlarges its result
+Known: https://github.com/microsoft/onnxruntime/issues/31980
+"""
 
 import torch
 

@@ -1,4 +1,10 @@
-"""onnxruntime 1.32.0: linalg_vector_norm (keepdim) gives shape (), expected (1,)"""
+"""onnxruntime 1.32.0: linalg_vector_norm (keepdim) gives shape (), expected (1,)
+
+Project: onnxscript
+Kind: bug
+Blame: aten_linalg_vector_norm
+Cause: `vector_norm` over all dims ignores `keepdim`
+"""
 
 import torch
 

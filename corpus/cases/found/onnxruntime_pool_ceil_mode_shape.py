@@ -1,4 +1,10 @@
-"""onnxruntime 1.32.0: max_pool2d + add + linear (ceil_mode, padding) crashes in build: Fail: Node (node_add) Op (Add) [ShapeInferenceError] Incompatible dimensions"""
+"""onnxruntime 1.32.0: max_pool2d + add + linear (ceil_mode, padding) crashes in build: Fail: Node (node_add) Op (Add) [ShapeInferenceError] Incompatible dimensions
+
+Project: onnx
+Kind: doubtful
+Blame: convPoolShapeInference
+Cause: Shape inference and the kernel disagree on a `ceil_mode` pool's size
+"""
 
 import torch
 import torch.nn.functional as F

@@ -1,4 +1,10 @@
-"""onnxruntime 1.32.0: pow (float32, mixed dtypes) gives dtype float32, expected float64"""
+"""onnxruntime 1.32.0: pow (float32, mixed dtypes) gives dtype float32, expected float64
+
+Project: onnxscript
+Kind: limitation
+Blame: aten_pow
+Cause: `pow` keeps the dtype of its base
+"""
 
 import torch
 

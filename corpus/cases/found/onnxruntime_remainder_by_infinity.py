@@ -1,4 +1,10 @@
-"""onnxruntime 1.32.0: remainder (NaN or infinite input) gives nan, expected 1.0"""
+"""onnxruntime 1.32.0: remainder (NaN or infinite input) gives nan, expected 1.0
+
+Project: onnxscript
+Kind: doubtful
+Blame: _aten_remainder
+Cause: `%` multiplies an infinite divisor by zero
+"""
 
 import torch
 

@@ -1,4 +1,10 @@
-"""onnxruntime 1.32.0: repeat_interleave (empty tensor) crashes in build: Fail: Node (node_repeat_interleave) Op (Reshape) [ShapeInferenceError] Invalid Target shape product of 0. ..."""
+"""onnxruntime 1.32.0: repeat_interleave (empty tensor) crashes in build: Fail: Node (node_repeat_interleave) Op (Reshape) [ShapeInferenceError] Invalid Target shape product of 0. ...
+
+Project: onnxscript
+Kind: bug
+Blame: aten_repeat_interleave_self_int
+Cause: `repeat_interleave` reshapes an empty tensor with a size of -1
+"""
 
 import torch
 

@@ -1,4 +1,10 @@
-"""onnxruntime 1.32.0: mul (float64, float scalar) gives 0.30000001192092896, expected 0.3"""
+"""onnxruntime 1.32.0: mul (float64, float scalar) gives 0.30000001192092896, expected 0.3
+
+Project: torch.onnx
+Kind: bug
+Blame: _building._process_python_constants
+Cause: A Python scalar beside float64 is stored as float32
+"""
 
 import torch
 

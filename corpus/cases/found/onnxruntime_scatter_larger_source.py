@@ -1,4 +1,10 @@
-"""onnxruntime 1.32.0: scatter crashes in run: InvalidArgument: ScatterElements node. Indices vs updates dimensions differs at position=0 1 vs 2"""
+"""onnxruntime 1.32.0: scatter crashes in run: InvalidArgument: ScatterElements node. Indices vs updates dimensions differs at position=0 1 vs 2
+
+Project: onnxscript
+Kind: bug
+Blame: aten_scatter_src
+Cause: A source that is larger than the index is not cropped
+"""
 
 import torch
 

@@ -1,4 +1,10 @@
-"""onnxruntime 1.32.0: scatter_reduce (int64, reduce=mean) gives 1, expected 0"""
+"""onnxruntime 1.32.0: scatter_reduce (int64, reduce=mean) gives 1, expected 0
+
+Project: onnxscript
+Kind: limitation
+Blame: aten_scatter_reduce
+Cause: `scatter_reduce` with `mean` does not average
+"""
 
 import torch
 

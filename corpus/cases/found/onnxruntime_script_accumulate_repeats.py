@@ -1,4 +1,10 @@
-"""onnxruntime 1.32.0: index_put (accumulate, several indices) gives 2.0, expected 3.0"""
+"""onnxruntime 1.32.0: index_put (accumulate, several indices) gives 2.0, expected 3.0
+
+Project: torch.onnx
+Kind: deprecated
+Blame: the TorchScript exporter
+Cause: Repeated indices do not accumulate
+"""
 
 import torch
 

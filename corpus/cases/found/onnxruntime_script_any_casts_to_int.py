@@ -1,4 +1,10 @@
-"""onnxruntime 1.32.0: any (NaN or infinite input) gives False, expected True"""
+"""onnxruntime 1.32.0: any (NaN or infinite input) gives False, expected True
+
+Project: torch.onnx
+Kind: deprecated
+Blame: the TorchScript exporter
+Cause: `any` casts floats to integers first
+"""
 
 import torch
 

@@ -1,4 +1,10 @@
-"""onnxruntime 1.32.0: any fails in PyTorch's ONNX exporter: AttributeError: 'NoneType' object has no attribute 'view'"""
+"""onnxruntime 1.32.0: any fails in PyTorch's ONNX exporter: AttributeError: 'NoneType' object has no attribute 'view'
+
+Project: torch.onnx
+Kind: deprecated
+Blame: the TorchScript exporter
+Cause: `any.dims` needs dims
+"""
 
 import torch
 

@@ -1,4 +1,10 @@
-"""onnxruntime 1.32.0: sub (bfloat16, mixed dtypes, weights) fails in PyTorch's ONNX exporter: RuntimeError: ScalarType ComplexDouble is an unexpected tensor scalar type"""
+"""onnxruntime 1.32.0: sub (bfloat16, mixed dtypes, weights) fails in PyTorch's ONNX exporter: RuntimeError: ScalarType ComplexDouble is an unexpected tensor scalar type
+
+Project: torch.onnx
+Kind: deprecated
+Blame: the TorchScript exporter
+Cause: Bfloat16 with an integer weight promotes to complex
+"""
 
 import torch
 

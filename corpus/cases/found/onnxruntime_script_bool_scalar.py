@@ -1,4 +1,10 @@
-"""onnxruntime 1.32.0: fill (scalar) fails in PyTorch's ONNX exporter: RuntimeError: 0 INTERNAL ASSERT FAILED. We don't have an op for aten::full_like but it isn't a special case. ..."""
+"""onnxruntime 1.32.0: fill (scalar) fails in PyTorch's ONNX exporter: RuntimeError: 0 INTERNAL ASSERT FAILED. We don't have an op for aten::full_like but it isn't a special case. ...
+
+Project: torch.onnx
+Kind: deprecated
+Blame: the TorchScript exporter
+Cause: The tracer finds no overload for a bool scalar
+"""
 
 import torch
 

@@ -1,4 +1,10 @@
-"""onnxruntime 1.32.0: cat (empty tensor) fails in PyTorch's ONNX exporter: AssertionError: All tensors must have the same rank"""
+"""onnxruntime 1.32.0: cat (empty tensor) fails in PyTorch's ONNX exporter: AssertionError: All tensors must have the same rank
+
+Project: torch.onnx
+Kind: deprecated
+Blame: the TorchScript exporter
+Cause: An empty vector, which `cat` skips, fails an assertion
+"""
 
 import torch
 

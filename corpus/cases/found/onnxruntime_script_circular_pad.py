@@ -1,4 +1,10 @@
-"""onnxruntime 1.32.0: pad (mode=circular) crashes in build: Fail: Node (/Slice) Op (Slice) [ShapeInferenceError] Unexpected axis value: 2. Expected range [-2, 2)"""
+"""onnxruntime 1.32.0: pad (mode=circular) crashes in build: Fail: Node (/Slice) Op (Slice) [ShapeInferenceError] Unexpected axis value: 2. Expected range [-2, 2)
+
+Project: torch.onnx
+Kind: deprecated
+Blame: the TorchScript exporter
+Cause: Circular padding assumes a batch dim
+"""
 
 import torch
 import torch.nn.functional as F

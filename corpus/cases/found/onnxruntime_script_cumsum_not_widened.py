@@ -1,4 +1,11 @@
-"""onnxruntime 1.32.0: cumsum (int32) gives dtype int32, expected int64"""
+"""onnxruntime 1.32.0: cumsum (int32) gives dtype int32, expected int64
+
+Project: torch.onnx
+Kind: deprecated
+Blame: the TorchScript exporter
+Cause: `cumsum` of int32 is not widened
+Known: https://github.com/pytorch/pytorch/issues/77842
+"""
 
 import torch
 

@@ -1,4 +1,10 @@
-"""onnxruntime 1.32.0: sum (0-dim) crashes in build: Fail: Node (/ReduceSum) Op (ReduceSum) [ShapeInferenceError] axis must be in [-rank, rank-1]. Input rank was 0"""
+"""onnxruntime 1.32.0: sum (0-dim) crashes in build: Fail: Node (/ReduceSum) Op (ReduceSum) [ShapeInferenceError] axis must be in [-rank, rank-1]. Input rank was 0
+
+Project: torch.onnx
+Kind: deprecated
+Blame: the TorchScript exporter
+Cause: Dim 0 of a 0-dim tensor is passed on as an axis
+"""
 
 import torch
 

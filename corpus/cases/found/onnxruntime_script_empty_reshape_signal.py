@@ -1,4 +1,10 @@
-"""onnxruntime 1.32.0: reshape (empty tensor) fails in PyTorch's ONNX exporter: the process died (SIGFPE)"""
+"""onnxruntime 1.32.0: reshape (empty tensor) fails in PyTorch's ONNX exporter: the process died (SIGFPE)
+
+Project: torch.onnx
+Kind: deprecated
+Blame: the TorchScript exporter
+Cause: Shape inference divides by zero
+"""
 
 import torch
 

@@ -1,4 +1,11 @@
-"""onnxruntime 1.32.0: floor_divide gives 0.0, expected -1.0"""
+"""onnxruntime 1.32.0: floor_divide gives 0.0, expected -1.0
+
+Project: torch.onnx
+Kind: deprecated
+Blame: the TorchScript exporter
+Cause: `//` truncates
+Known: https://github.com/pytorch/pytorch/issues/78442
+"""
 
 import torch
 

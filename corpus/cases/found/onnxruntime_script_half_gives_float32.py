@@ -1,4 +1,10 @@
-"""onnxruntime 1.32.0: log10 (float16) gives dtype float32, expected float16"""
+"""onnxruntime 1.32.0: log10 (float16) gives dtype float32, expected float16
+
+Project: torch.onnx
+Kind: deprecated
+Blame: the TorchScript exporter
+Cause: Float32 constants turn float16 results into float32
+"""
 
 import torch
 

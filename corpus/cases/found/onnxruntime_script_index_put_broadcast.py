@@ -1,4 +1,10 @@
-"""onnxruntime 1.32.0: index_put crashes in run: Fail: Reshape node. input_shape_size == requested_shape_size was false. The input tensor cannot be reshaped to the requested shape...."""
+"""onnxruntime 1.32.0: index_put crashes in run: Fail: Reshape node. input_shape_size == requested_shape_size was false. The input tensor cannot be reshaped to the requested shape....
+
+Project: torch.onnx
+Kind: deprecated
+Blame: the TorchScript exporter
+Cause: The values of `index_put` are reshaped, not broadcast
+"""
 
 import torch
 

@@ -1,4 +1,10 @@
-"""onnxruntime 1.32.0: narrow gives shape (0,), expected (1,)"""
+"""onnxruntime 1.32.0: narrow gives shape (0,), expected (1,)
+
+Project: torch.onnx
+Kind: deprecated
+Blame: the TorchScript exporter
+Cause: `narrow` with a negative start ends at 0
+"""
 
 import torch
 

@@ -1,4 +1,10 @@
-"""onnxruntime 1.32.0: index (negative index, several indices) crashes in run: InvalidArgument: Gather node. indices element out of data bounds, idx=-2 must be within the inclusive..."""
+"""onnxruntime 1.32.0: index (negative index, several indices) crashes in run: InvalidArgument: Gather node. indices element out of data bounds, idx=-2 must be within the inclusive...
+
+Project: torch.onnx
+Kind: deprecated
+Blame: the TorchScript exporter
+Cause: Several indices are flattened without wrapping negative ones
+"""
 
 import torch
 

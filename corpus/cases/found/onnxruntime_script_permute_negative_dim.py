@@ -1,4 +1,10 @@
-"""onnxruntime 1.32.0: permute crashes in build: Fail: Node (/Transpose) Op (Transpose) [TypeInferenceError] Invalid attribute perm {-1, 0}, input shape = {1, 1}"""
+"""onnxruntime 1.32.0: permute crashes in build: Fail: Node (/Transpose) Op (Transpose) [TypeInferenceError] Invalid attribute perm {-1, 0}, input shape = {1, 1}
+
+Project: torch.onnx
+Kind: deprecated
+Blame: the TorchScript exporter
+Cause: Negative dims of `permute` are passed on
+"""
 
 import torch
 

@@ -1,4 +1,10 @@
-"""onnxruntime 1.32.0: max_pool2d_with_indices crashes in build: Fail: Node (/MaxPool) Op (MaxPool) [ShapeInferenceError] Attribute dilations has incorrect size"""
+"""onnxruntime 1.32.0: max_pool2d_with_indices crashes in build: Fail: Node (/MaxPool) Op (MaxPool) [ShapeInferenceError] Attribute dilations has incorrect size
+
+Project: torch.onnx
+Kind: deprecated
+Blame: the TorchScript exporter
+Cause: A pool's default dilation has the wrong length
+"""
 
 import torch
 

@@ -1,4 +1,10 @@
-"""onnxruntime 1.32.0: reshape (empty tensor) crashes in run: Fail: Reshape node. input_shape_size == requested_shape_size was false. The input tensor cannot be reshaped to the req..."""
+"""onnxruntime 1.32.0: reshape (empty tensor) crashes in run: Fail: Reshape node. input_shape_size == requested_shape_size was false. The input tensor cannot be reshaped to the req...
+
+Project: torch.onnx
+Kind: deprecated
+Blame: the TorchScript exporter
+Cause: A size of 0 in `reshape` means "copy" in ONNX
+"""
 
 import torch
 

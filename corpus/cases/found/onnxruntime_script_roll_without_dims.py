@@ -1,4 +1,10 @@
-"""onnxruntime 1.32.0: roll fails in PyTorch's ONNX exporter: AssertionError: len(shifts)=1 != len(dims)=0"""
+"""onnxruntime 1.32.0: roll fails in PyTorch's ONNX exporter: AssertionError: len(shifts)=1 != len(dims)=0
+
+Project: torch.onnx
+Kind: deprecated
+Blame: the TorchScript exporter
+Cause: `roll` needs dims
+"""
 
 import torch
 

@@ -1,4 +1,10 @@
-"""onnxruntime 1.32.0: softplus (threshold) gives 2.126928, expected 2.0"""
+"""onnxruntime 1.32.0: softplus (threshold) gives 2.126928, expected 2.0
+
+Project: torch.onnx
+Kind: deprecated
+Blame: the TorchScript exporter
+Cause: `threshold` is ignored
+"""
 
 import torch
 import torch.nn.functional as F

@@ -1,4 +1,10 @@
-"""onnxruntime 1.32.0: split + sub (in place, scalar) gives 1.0, expected 0.0"""
+"""onnxruntime 1.32.0: split + sub (in place, scalar) gives 1.0, expected 0.0
+
+Project: torch.onnx
+Kind: deprecated
+Blame: the TorchScript exporter
+Cause: A write through a piece of `split` is lost
+"""
 
 import torch
 

@@ -1,4 +1,10 @@
-"""onnxruntime 1.32.0: __lshift__ (uint8, scalar) gives dtype int8, expected uint8"""
+"""onnxruntime 1.32.0: __lshift__ (uint8, scalar) gives dtype int8, expected uint8
+
+Project: onnxscript
+Kind: bug
+Blame: aten_bitwise_left_shift
+Cause: A shift of uint8 is cast back to int8
+"""
 
 import torch
 

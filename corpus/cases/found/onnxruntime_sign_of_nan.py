@@ -1,4 +1,10 @@
-"""onnxruntime 1.32.0: sign (NaN or infinite input) gives nan, expected 0.0"""
+"""onnxruntime 1.32.0: sign (NaN or infinite input) gives nan, expected 0.0
+
+Project: onnxscript
+Kind: doubtful
+Blame: aten_sign
+Cause: `sign` of NaN is NaN, where PyTorch gives 0
+"""
 
 import torch
 

@@ -1,4 +1,10 @@
-"""onnxruntime 1.32.0: column_stack (int64, mixed dtypes) crashes in build: Fail: Type Error: Type parameter (T) of Optype (SequenceConstruct) bound to different types (tensor(int6..."""
+"""onnxruntime 1.32.0: column_stack (int64, mixed dtypes) crashes in build: Fail: Type Error: Type parameter (T) of Optype (SequenceConstruct) bound to different types (tensor(int6...
+
+Project: onnxscript
+Kind: bug
+Blame: aten_hstack
+Cause: The operands of `column_stack` are not promoted
+"""
 
 import torch
 

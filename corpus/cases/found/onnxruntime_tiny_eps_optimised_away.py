@@ -1,4 +1,10 @@
-"""onnxruntime 1.32.0: rms_norm (float64) gives nan, expected 0.0"""
+"""onnxruntime 1.32.0: rms_norm (float64) gives nan, expected 0.0
+
+Project: onnxscript
+Kind: bug
+Blame: rewriter add_0
+Cause: Adding a tiny `eps` is removed as adding zero
+"""
 
 import torch
 import torch.nn.functional as F

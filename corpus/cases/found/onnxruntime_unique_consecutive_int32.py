@@ -1,4 +1,10 @@
-"""onnxruntime 1.32.0: unique_consecutive (int32, return_counts, return_inverse) crashes in build: Fail: Type Error: Type parameter (Tind) of Optype (Slice) bound to different type..."""
+"""onnxruntime 1.32.0: unique_consecutive (int32, return_counts, return_inverse) crashes in build: Fail: Type Error: Type parameter (Tind) of Optype (Slice) bound to different type...
+
+Project: onnxscript
+Kind: bug
+Blame: aten_unique_consecutive
+Cause: `unique_consecutive` builds its indices in the input's dtype
+"""
 
 import torch
 

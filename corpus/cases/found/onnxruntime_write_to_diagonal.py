@@ -1,4 +1,10 @@
-"""onnxruntime 1.32.0: diagonal + copy (in place) fails in PyTorch's ONNX exporter: AssertionError: aot_autograd expected to have an entirely functional graph, but found %copy_to :..."""
+"""onnxruntime 1.32.0: diagonal + copy (in place) fails in PyTorch's ONNX exporter: AssertionError: aot_autograd expected to have an entirely functional graph, but found %copy_to :...
+
+Project: torch.export
+Kind: bug
+Blame: _refs.diagonal_scatter
+Cause: `diagonal_scatter` decomposes into an in-place copy
+"""
 
 import torch
 

@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: add (alpha) gives 2.0, expected 3.0"""
+"""tvm 0.27.0.post1: add (alpha) gives 2.0, expected 3.0
+
+Project: tvm
+Kind: bug
+Blame: BaseFXGraphImporter._binary_op
+Cause: The `alpha` of `add` is ignored
+"""
 
 import torch
 

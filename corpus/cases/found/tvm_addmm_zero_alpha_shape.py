@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: addmm (alpha) gives shape (1,), expected (1, 1)"""
+"""tvm 0.27.0.post1: addmm (alpha) gives shape (1,), expected (1, 1)
+
+Project: tvm
+Kind: bug
+Blame: BaseFXGraphImporter._addmm
+Cause: With `alpha=0`, the bias of `addmm` is not broadcast
+"""
 
 import torch
 

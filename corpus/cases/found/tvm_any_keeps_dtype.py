@@ -1,4 +1,11 @@
-"""tvm 0.27.0.post1: any gives dtype float32, expected bool"""
+"""tvm 0.27.0.post1: any gives dtype float32, expected bool
+
+Project: tvm
+Kind: bug
+Blame: BaseFXGraphImporter._any
+Cause: `any` is a maximum, with no cast to bool
+Known: https://github.com/apache/tvm/pull/20376
+"""
 
 import torch
 

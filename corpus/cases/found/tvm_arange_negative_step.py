@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: arange + remainder (int64, mixed dtypes, scalar, step) crashes in import: ValueError: In ir.Op(relax.floor_mod), the first input shape at dim 0 is T.int64(2)..."""
+"""tvm 0.27.0.post1: arange + remainder (int64, mixed dtypes, scalar, step) crashes in import: ValueError: In ir.Op(relax.floor_mod), the first input shape at dim 0 is T.int64(2)...
+
+Project: tvm
+Kind: bug
+Blame: relax.arange
+Cause: `arange` with a negative step gets the wrong length
+"""
 
 import torch
 

@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: argmax (uint8) gives -1, expected 0"""
+"""tvm 0.27.0.post1: argmax (uint8) gives -1, expected 0
+
+Project: tvm
+Kind: bug
+Blame: topi.argmax
+Cause: `argmax` gives -1 when every element is the dtype's lowest
+"""
 
 import torch
 

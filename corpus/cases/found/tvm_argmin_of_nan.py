@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: argmin (NaN or infinite input) gives 1, expected 0"""
+"""tvm 0.27.0.post1: argmin (NaN or infinite input) gives 1, expected 0
+
+Project: tvm
+Kind: limitation
+Blame: topi.argmin
+Cause: `argmin` and `argmax` do not point to the first NaN
+"""
 
 import torch
 

@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: avg_pool2d (divisor_override) gives 1.0, expected 8.0"""
+"""tvm 0.27.0.post1: avg_pool2d (divisor_override) gives 1.0, expected 8.0
+
+Project: tvm
+Kind: limitation
+Blame: BaseFXGraphImporter._avg_pool2d
+Cause: `divisor_override` is ignored
+"""
 
 import torch
 import torch.nn.functional as F

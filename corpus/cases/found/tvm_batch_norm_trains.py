@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: batch_norm gives 0.0, expected 0.70710677"""
+"""tvm 0.27.0.post1: batch_norm gives 0.0, expected 0.70710677
+
+Project: tvm
+Kind: doubtful
+Blame: ExportedProgramImporter._batch_norm
+Cause: Without decompositions, batch norm in inference uses the batch's statistics
+"""
 
 import torch
 import torch.nn.functional as F

@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: argmax (bfloat16) crashes in build: InternalError: Check failed: (ffi::StructuralEqual()(value->ty, var->ty)) is false:"""
+"""tvm 0.27.0.post1: argmax (bfloat16) crashes in build: InternalError: Check failed: (ffi::StructuralEqual()(value->ty, var->ty)) is false:
+
+Project: tvm
+Kind: bug
+Blame: BF16ComputeLegalize
+Cause: Legalising bfloat16 leaves the accumulator of `argmax` with two types
+"""
 
 import torch
 

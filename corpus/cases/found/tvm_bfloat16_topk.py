@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: topk (bfloat16) gives 0, expected 1"""
+"""tvm 0.27.0.post1: topk (bfloat16) gives 0, expected 1
+
+Project: tvm
+Kind: bug
+Blame: tvm.contrib.sort.topk
+Cause: `topk` orders bfloat16 wrongly
+"""
 
 import torch
 

@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: upsample_bilinear2d gives 2.5, expected 1.5"""
+"""tvm 0.27.0.post1: upsample_bilinear2d gives 2.5, expected 1.5
+
+Project: tvm
+Kind: bug
+Blame: ExportedProgramImporter._upsample_impl
+Cause: Bilinear interpolation takes its scale from the sizes, not from `scale_factor`
+"""
 
 import torch
 import torch.nn.functional as F

@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: index crashes in import: TypeError: Take op requires the input indices to have integer dtype. However, the given indices dtype is T.bool"""
+"""tvm 0.27.0.post1: index crashes in import: TypeError: Take op requires the input indices to have integer dtype. However, the given indices dtype is T.bool
+
+Project: tvm
+Kind: limitation
+Blame: BaseFXGraphImporter._index_tensor
+Cause: A bool mask is passed to `take` as indices
+"""
 
 import torch
 

@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: mul (bool) crashes in build: InternalError: Check failed: (t.MatchesCode(DLDataTypeCode::kDLFloat)) is false:"""
+"""tvm 0.27.0.post1: mul (bool) crashes in build: InternalError: Check failed: (t.MatchesCode(DLDataTypeCode::kDLFloat)) is false:
+
+Project: tvm
+Kind: bug
+Blame: CodeGenLLVM
+Cause: Arithmetic and comparisons of bools take the code generator's branch for floats
+"""
 
 import torch
 

@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: cat (empty tensor) crashes in import: ValueError: Concat expects all input tensors to have same ndim. However, the input contains tensors with ndim 2 and 1"""
+"""tvm 0.27.0.post1: cat (empty tensor) crashes in import: ValueError: Concat expects all input tensors to have same ndim. However, the input contains tensors with ndim 2 and 1
+
+Project: tvm
+Kind: bug
+Blame: BaseFXGraphImporter._cat
+Cause: An empty vector, which `cat` skips, is not left out
+"""
 
 import torch
 

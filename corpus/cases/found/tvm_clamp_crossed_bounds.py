@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: clamp (float scalar, max, min) gives 1.0, expected 0.5"""
+"""tvm 0.27.0.post1: clamp (float scalar, max, min) gives 1.0, expected 0.5
+
+Project: tvm
+Kind: bug
+Blame: BaseFXGraphImporter._clamp
+Cause: With `min` above `max`, `clamp` gives `min`
+"""
 
 import torch
 

@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: clamp (min) crashes in import: ValueError: broadcast_to expects the input tensor shape is broadcastable to the target shape. The target shape at dim 0 is T.i..."""
+"""tvm 0.27.0.post1: clamp (min) crashes in import: ValueError: broadcast_to expects the input tensor shape is broadcastable to the target shape. The target shape at dim 0 is T.i...
+
+Project: tvm
+Kind: bug
+Blame: BaseFXGraphImporter._clamp
+Cause: The input of `clamp` is not broadcast to a larger bound
+"""
 
 import torch
 

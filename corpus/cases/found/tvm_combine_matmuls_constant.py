@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: ones + flatten + bmm (end_dim) crashes in optimise: TypeError: Cannot treat type `ir.GenericConst` as type `ir.Var`"""
+"""tvm 0.27.0.post1: ones + flatten + bmm (end_dim) crashes in optimise: TypeError: Cannot treat type `ir.GenericConst` as type `ir.Var`
+
+Project: tvm
+Kind: bug
+Blame: CombineParallelMatmul
+Cause: CombineParallelMatmul takes a constant operand for a variable
+"""
 
 import torch
 

@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: conv_transpose2d crashes in import: ValueError: In ir.Op(relax.nn.conv2d_transpose), layout NCHW requires the input to be 4-dim tensor. However, the given in..."""
+"""tvm 0.27.0.post1: conv_transpose2d crashes in import: ValueError: In ir.Op(relax.nn.conv2d_transpose), layout NCHW requires the input to be 4-dim tensor. However, the given in...
+
+Project: tvm
+Kind: limitation
+Blame: BaseFXGraphImporter._conv_transpose2d_impl
+Cause: An input without a batch dim is not given one
+"""
 
 import torch
 import torch.nn.functional as F

@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: cross_entropy_loss (float32, mixed dtypes) gives 0.0, expected 0.6931472"""
+"""tvm 0.27.0.post1: cross_entropy_loss (float32, mixed dtypes) gives 0.0, expected 0.6931472
+
+Project: tvm
+Kind: bug
+Blame: BaseFXGraphImporter._cross_entropy_loss
+Cause: `cross_entropy` takes the softmax over the last axis, not the classes
+"""
 
 import torch
 import torch.nn.functional as F

@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: cross_entropy_loss (float32, mixed dtypes, reduction) gives shape (), expected (1,)"""
+"""tvm 0.27.0.post1: cross_entropy_loss (float32, mixed dtypes, reduction) gives shape (), expected (1,)
+
+Project: tvm
+Kind: bug
+Blame: ExportedProgramImporter._cross_entropy_default
+Cause: Without decompositions, `cross_entropy` ignores `reduction`
+"""
 
 import torch
 import torch.nn.functional as F

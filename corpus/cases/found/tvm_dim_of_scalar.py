@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: max (0-dim) crashes in import: IndexError: Index 0 out of bounds 0"""
+"""tvm 0.27.0.post1: max (0-dim) crashes in import: IndexError: Index 0 out of bounds 0
+
+Project: tvm
+Kind: bug
+Blame: ExportedProgramImporter._max_dim
+Cause: Dim 0 of a 0-dim tensor is not accepted
+"""
 
 import torch
 

@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: slice + sum (dynamic size, huge argument) crashes in run: InternalError: std::bad_alloc"""
+"""tvm 0.27.0.post1: slice + sum (dynamic size, huge argument) crashes in run: InternalError: std::bad_alloc
+
+Project: tvm
+Kind: bug
+Blame: relax.strided_slice
+Cause: A far negative start is not clamped on a dynamic dim
+"""
 
 import torch
 

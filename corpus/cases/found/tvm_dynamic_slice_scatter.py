@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: slice + copy (dynamic size, in place) crashes in optimise: ValueError: Expect value to be constant int"""
+"""tvm 0.27.0.post1: slice + copy (dynamic size, in place) crashes in optimise: ValueError: Expect value to be constant int
+
+Project: tvm
+Kind: limitation
+Blame: topi.slice_scatter
+Cause: `slice_scatter` is lowered for constant sizes only
+"""
 
 import torch
 

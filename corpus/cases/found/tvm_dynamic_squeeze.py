@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: squeeze (dynamic size) crashes in build: InternalError: CodeGenVM cannot emit this Relax operator directly. Run the appropriate lowering pass, or route the o..."""
+"""tvm 0.27.0.post1: squeeze (dynamic size) crashes in build: InternalError: CodeGenVM cannot emit this Relax operator directly. Run the appropriate lowering pass, or route the o...
+
+Project: tvm
+Kind: limitation
+Blame: relax.squeeze
+Cause: `squeeze` of a dynamic dim is never lowered
+"""
 
 import torch
 

@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: slice (empty tensor) crashes in optimise: InternalError: Check failed: (strides[i] < 0 ? (end_i <= begin_i) : (begin_i <= end_i)) is false: : Input [Begin=1,..."""
+"""tvm 0.27.0.post1: slice (empty tensor) crashes in optimise: InternalError: Check failed: (strides[i] < 0 ? (end_i <= begin_i) : (begin_i <= end_i)) is false: : Input [Begin=1,...
+
+Project: tvm
+Kind: bug
+Blame: topi.strided_slice
+Cause: A slice that ends before it starts fails a check instead of being empty
+"""
 
 import torch
 

@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: cross_entropy_loss (float32, mixed dtypes) fails in torch.export: RuntimeError: size mismatch (got input: torch.Size([2]), target: torch.Size([1]))"""
+"""tvm 0.27.0.post1: cross_entropy_loss (float32, mixed dtypes) fails in torch.export: RuntimeError: size mismatch (got input: torch.Size([2]), target: torch.Size([1]))
+
+Project: torch.export
+Kind: bug
+Blame: nll_loss_forward
+Cause: The decomposition of `nll_loss` refuses a target that eager takes
+"""
 
 import torch
 import torch.nn.functional as F

@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: eye crashes in import: KeyError: 'dtype'"""
+"""tvm 0.27.0.post1: eye crashes in import: KeyError: 'dtype'
+
+Project: tvm
+Kind: bug
+Blame: BaseFXGraphImporter._eye
+Cause: `eye` fails without a `dtype` keyword
+"""
 
 import torch
 

@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: tanh (int64) crashes in import: TypeError: ir.Op(relax.tanh) requires the input tensor to have float dtype. However, the given input dtype is T.int64"""
+"""tvm 0.27.0.post1: tanh (int64) crashes in import: TypeError: ir.Op(relax.tanh) requires the input tensor to have float dtype. However, the given input dtype is T.int64
+
+Project: tvm
+Kind: bug
+Blame: BaseFXGraphImporter._unary_op
+Cause: Float functions do not cast integer or bool inputs
+"""
 
 import torch
 

@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: remainder gives 0.0, expected -0.09999999"""
+"""tvm 0.27.0.post1: remainder gives 0.0, expected -0.09999999
+
+Project: tvm
+Kind: doubtful
+Blame: topi.floor_mod
+Cause: Float `%` is computed from a rounded quotient
+"""
 
 import torch
 

@@ -1,4 +1,11 @@
-"""tvm 0.27.0.post1: mul (int64, float scalar) gives dtype int64, expected float32"""
+"""tvm 0.27.0.post1: mul (int64, float scalar) gives dtype int64, expected float32
+
+Project: tvm
+Kind: bug
+Blame: BaseFXGraphImporter._binary_op
+Cause: A float scalar takes the dtype of the integer tensor beside it
+Known: https://github.com/apache/tvm/pull/20372
+"""
 
 import torch
 

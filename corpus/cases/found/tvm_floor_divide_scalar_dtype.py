@@ -1,4 +1,11 @@
-"""tvm 0.27.0.post1: floor_divide (float16, scalar) crashes in import: TypeError: Binary operators must have the same datatype for both operands. However, R.floor_divide(x, R.con..."""
+"""tvm 0.27.0.post1: floor_divide (float16, scalar) crashes in import: TypeError: Binary operators must have the same datatype for both operands. However, R.floor_divide(x, R.con...
+
+Project: tvm
+Kind: bug
+Blame: BaseFXGraphImporter._div
+Cause: The scalar of a division becomes an int32 constant, whatever the tensor is
+Known: https://github.com/apache/tvm/pull/20373
+"""
 
 import torch
 

@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: gather (empty tensor) crashes in optimise: InternalError: Check failed: indices_dim_i >= 1 (0 vs. 1) :"""
+"""tvm 0.27.0.post1: gather (empty tensor) crashes in optimise: InternalError: Check failed: indices_dim_i >= 1 (0 vs. 1) :
+
+Project: tvm
+Kind: limitation
+Blame: topi.gather
+Cause: `gather` refuses an empty index
+"""
 
 import torch
 

@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: group_norm crashes in import: InternalError: Check failed: (n.defined()) is false: Found null pointer node while traversing AST. The previous pass may have g..."""
+"""tvm 0.27.0.post1: group_norm crashes in import: InternalError: Check failed: (n.defined()) is false: Found null pointer node while traversing AST. The previous pass may have g...
+
+Project: tvm
+Kind: bug
+Blame: ExportedProgramImporter._native_group_norm
+Cause: `group_norm` passes on a weight that is `None`
+"""
 
 import torch
 

@@ -1,4 +1,11 @@
-"""tvm 0.27.0.post1: atan (float16) crashes in build: InternalError: unknown intrinsic ir.Op(tirx.atan)"""
+"""tvm 0.27.0.post1: atan (float16) crashes in build: InternalError: unknown intrinsic ir.Op(tirx.atan)
+
+Project: tvm
+Kind: limitation
+Blame: CodeGenLLVM
+Cause: `atan` has no lowering for float16
+Known: https://github.com/apache/tvm/issues/17487
+"""
 
 import torch
 

@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: batch_norm (float16) gives dtype float32, expected float16"""
+"""tvm 0.27.0.post1: batch_norm (float16) gives dtype float32, expected float16
+
+Project: tvm
+Kind: doubtful
+Blame: ExportedProgramImporter._batch_norm
+Cause: Batch norm of float16 gives float32, which its decomposition may intend
+"""
 
 import torch
 import torch.nn.functional as F

@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: index_add gives 1.0, expected 2.0"""
+"""tvm 0.27.0.post1: index_add gives 1.0, expected 2.0
+
+Project: tvm
+Kind: bug
+Blame: BaseFXGraphImporter._index_put
+Cause: The index grids for the leading slices of `index_put` are misaligned
+"""
 
 import torch
 

@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: index_put crashes in import: TypeError: IndexPut requires each index tensor to have integer dtype. However, index tensor 0 has dtype=T.bool"""
+"""tvm 0.27.0.post1: index_put crashes in import: TypeError: IndexPut requires each index tensor to have integer dtype. However, index tensor 0 has dtype=T.bool
+
+Project: tvm
+Kind: limitation
+Blame: BaseFXGraphImporter._index_put
+Cause: A bool mask is passed to `index_put` as indices
+"""
 
 import torch
 

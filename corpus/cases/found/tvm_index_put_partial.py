@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: index_put crashes in import: ValueError: IndexPut requires the number of index tensors (1) to match the data tensor dimensions (2)"""
+"""tvm 0.27.0.post1: index_put crashes in import: ValueError: IndexPut requires the number of index tensors (1) to match the data tensor dimensions (2)
+
+Project: tvm
+Kind: bug
+Blame: BaseFXGraphImporter._index_put
+Cause: `index_put` needs an index for every dim
+"""
 
 import torch
 

@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: index_select (0-dim) gives shape (), expected (1,)"""
+"""tvm 0.27.0.post1: index_select (0-dim) gives shape (), expected (1,)
+
+Project: tvm
+Kind: bug
+Blame: BaseFXGraphImporter._index_select
+Cause: `index_select` drops the dim when the index is 0-dim
+"""
 
 import torch
 

@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: clamp_min (int64, scalar) crashes in build: RuntimeError: Cannot convert infinity to BigInt"""
+"""tvm 0.27.0.post1: clamp_min (int64, scalar) crashes in build: RuntimeError: Cannot convert infinity to BigInt
+
+Project: tvm
+Kind: bug
+Blame: BaseFXGraphImporter._clamp_min
+Cause: The missing bound of `clamp` is infinity, also for integers
+"""
 
 import torch
 

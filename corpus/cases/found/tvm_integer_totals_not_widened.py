@@ -1,4 +1,11 @@
-"""tvm 0.27.0.post1: cumsum (int32) gives dtype int32, expected int64"""
+"""tvm 0.27.0.post1: cumsum (int32) gives dtype int32, expected int64
+
+Project: tvm
+Kind: bug
+Blame: BaseFXGraphImporter._cumsum
+Cause: `cumsum` and `prod` of narrow integers are not widened to int64
+Known: https://github.com/apache/tvm/pull/20374
+"""
 
 import torch
 

@@ -1,4 +1,11 @@
-"""tvm 0.27.0.post1: div (int64, scalar) gives dtype int64, expected float32"""
+"""tvm 0.27.0.post1: div (int64, scalar) gives dtype int64, expected float32
+
+Project: tvm
+Kind: bug
+Blame: BaseFXGraphImporter._binary_op
+Cause: True division of integers stays an integer division
+Known: https://github.com/apache/tvm/pull/20373
+"""
 
 import torch
 

@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: layer_norm crashes in import: KeyError: None"""
+"""tvm 0.27.0.post1: layer_norm crashes in import: KeyError: None
+
+Project: tvm
+Kind: bug
+Blame: BaseFXGraphImporter._layer_norm
+Cause: `layer_norm` looks up a weight that is `None`
+"""
 
 import torch
 import torch.nn.functional as F

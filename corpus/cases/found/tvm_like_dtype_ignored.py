@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: ones_like (dtype) gives dtype float32, expected float64"""
+"""tvm 0.27.0.post1: ones_like (dtype) gives dtype float32, expected float64
+
+Project: tvm
+Kind: bug
+Blame: BaseFXGraphImporter._zeros_like
+Cause: Without decompositions, `ones_like` and `zeros_like` ignore their `dtype`
+"""
 
 import torch
 

@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: linspace (float16, dtype, scalar) gives dtype float32, expected float16"""
+"""tvm 0.27.0.post1: linspace (float16, dtype, scalar) gives dtype float32, expected float16
+
+Project: tvm
+Kind: bug
+Blame: BaseFXGraphImporter._linspace
+Cause: `linspace` does not read a `dtype` keyword
+"""
 
 import torch
 

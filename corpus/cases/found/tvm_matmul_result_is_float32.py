@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: matmul (float16) gives dtype float32, expected float16"""
+"""tvm 0.27.0.post1: matmul (float16) gives dtype float32, expected float16
+
+Project: tvm
+Kind: bug
+Blame: ExportedProgramImporter.create_convert_map
+Cause: Products and convolutions are imported with a fixed float32 result
+"""
 
 import torch
 

@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: max_pool2d_with_indices gives dtype float32, expected int64"""
+"""tvm 0.27.0.post1: max_pool2d_with_indices gives dtype float32, expected int64
+
+Project: tvm
+Kind: bug
+Blame: BaseFXGraphImporter._max_pool2d_with_indices
+Cause: The indices of a max pool are not computed: a float tensor stands in
+"""
 
 import torch
 

@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: ne (NaN or infinite input) gives False, expected True"""
+"""tvm 0.27.0.post1: ne (NaN or infinite input) gives False, expected True
+
+Project: tvm
+Kind: limitation
+Blame: arith.Analyzer
+Cause: `x != x` is false for NaN
+"""
 
 import torch
 

@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: narrow (dynamic size) crashes in import: TypeError: Cannot convert sym_size_int_1 with type <class 'torch.fx.node.Node'> to `relax.Expr`"""
+"""tvm 0.27.0.post1: narrow (dynamic size) crashes in import: TypeError: Cannot convert sym_size_int_1 with type <class 'torch.fx.node.Node'> to `relax.Expr`
+
+Project: tvm
+Kind: bug
+Blame: ExportedProgramImporter._narrow
+Cause: `narrow` passes a dynamic length on as a node of the FX graph
+"""
 
 import torch
 

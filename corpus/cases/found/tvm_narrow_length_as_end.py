@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: narrow gives shape (0,), expected (1,)"""
+"""tvm 0.27.0.post1: narrow gives shape (0,), expected (1,)
+
+Project: tvm
+Kind: bug
+Blame: ExportedProgramImporter._narrow
+Cause: `narrow` uses its length as the end
+"""
 
 import torch
 

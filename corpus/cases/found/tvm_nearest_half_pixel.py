@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: upsample_nearest2d gives 1.0, expected 0.0"""
+"""tvm 0.27.0.post1: upsample_nearest2d gives 1.0, expected 0.0
+
+Project: tvm
+Kind: bug
+Blame: ExportedProgramImporter._upsample_impl
+Cause: Nearest interpolation reads at pixel centres, where PyTorch rounds down
+"""
 
 import torch
 import torch.nn.functional as F

@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: index (negative index) gives 0.0, expected 1.0"""
+"""tvm 0.27.0.post1: index (negative index) gives 0.0, expected 1.0
+
+Project: tvm
+Kind: bug
+Blame: BaseFXGraphImporter._index_tensor
+Cause: Negative indices, of a tensor or of `select`, go to a `take` that does not wrap them
+"""
 
 import torch
 

@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: neg (uint8) crashes in optimise: InternalError: Check failed: (value >= 0) is false: cannot make uint from negative value -1"""
+"""tvm 0.27.0.post1: neg (uint8) crashes in optimise: InternalError: Check failed: (value >= 0) is false: cannot make uint from negative value -1
+
+Project: tvm
+Kind: bug
+Blame: tvm::neg
+Cause: Negation multiplies by -1, which an unsigned type cannot hold
+"""
 
 import torch
 

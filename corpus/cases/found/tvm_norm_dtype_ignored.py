@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: linalg_vector_norm (float16, dtype, ord) gives dtype float16, expected float32"""
+"""tvm 0.27.0.post1: linalg_vector_norm (float16, dtype, ord) gives dtype float16, expected float32
+
+Project: tvm
+Kind: bug
+Blame: BaseFXGraphImporter._norm
+Cause: The `dtype` of `vector_norm` is ignored
+"""
 
 import torch
 

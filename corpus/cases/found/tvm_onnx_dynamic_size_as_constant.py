@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: upsample_nearest2d (dynamic size) crashes in import: AttributeError: 'Var' object has no attribute 'value'"""
+"""tvm 0.27.0.post1: upsample_nearest2d (dynamic size) crashes in import: AttributeError: 'Var' object has no attribute 'value'
+
+Project: tvm
+Kind: bug
+Blame: Resize
+Cause: The ONNX importer reads a symbolic size as if it were a constant
+"""
 
 import torch
 import torch.nn.functional as F

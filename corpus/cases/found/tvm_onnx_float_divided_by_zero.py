@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: div (float scalar, rounding_mode=floor) crashes in optimise: InternalError: Check failed: fb->value != 0 (0 vs. 0) : Divide by zero"""
+"""tvm 0.27.0.post1: div (float scalar, rounding_mode=floor) crashes in optimise: InternalError: Check failed: fb->value != 0 (0 vs. 0) : Divide by zero
+
+Project: tvm
+Kind: bug
+Blame: arith::TryConstFold
+Cause: Folding refuses a float division by a constant zero
+"""
 
 import torch
 

@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: repeat_interleave crashes in build: InternalError: Check failed: (slot->value_computed) is false: PrimExpr T.int64(4) * (x_0 * x_1) in function I.GlobalVar("..."""
+"""tvm 0.27.0.post1: repeat_interleave crashes in build: InternalError: Check failed: (slot->value_computed) is false: PrimExpr T.int64(4) * (x_0 * x_1) in function I.GlobalVar("...
+
+Project: tvm
+Kind: bug
+Blame: VMShapeLower
+Cause: After fusion, a size that a kernel needs is never computed
+"""
 
 import torch
 

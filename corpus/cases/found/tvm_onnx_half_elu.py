@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: elu (float16) crashes in import: TypeError: Binary operators must have the same datatype for both operands. However, R.subtract(R.const(1.0, "float32"), lv) ..."""
+"""tvm 0.27.0.post1: elu (float16) crashes in import: TypeError: Binary operators must have the same datatype for both operands. However, R.subtract(R.const(1.0, "float32"), lv) ...
+
+Project: tvm
+Kind: bug
+Blame: Elu
+Cause: The ONNX importer builds `Elu` from float32 constants
+"""
 
 import torch
 import torch.nn.functional as F

@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: max_pool2d_with_indices crashes in import: AssertionError: Missing outputs during conversion. Expected 2 but Got 1 in MaxPool."""
+"""tvm 0.27.0.post1: max_pool2d_with_indices crashes in import: AssertionError: Missing outputs during conversion. Expected 2 but Got 1 in MaxPool.
+
+Project: tvm
+Kind: limitation
+Blame: MaxPool
+Cause: The ONNX importer gives no second output for `MaxPool`
+"""
 
 import torch
 

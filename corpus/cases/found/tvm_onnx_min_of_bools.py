@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: amin (bool) crashes in build: InternalError: Cannot decide max_value for typeT.bool"""
+"""tvm 0.27.0.post1: amin (bool) crashes in build: InternalError: Cannot decide max_value for typeT.bool
+
+Project: tvm
+Kind: bug
+Blame: tvm::max_value
+Cause: `ReduceMin` has no starting value for bools
+"""
 
 import torch
 

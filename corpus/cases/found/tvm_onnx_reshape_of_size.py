@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: diagonal (dynamic size) crashes in import: InternalError: Check failed: (data_ty != nullptr) is false: Reshape expects the input data to be a Tensor. However..."""
+"""tvm 0.27.0.post1: diagonal (dynamic size) crashes in import: InternalError: Check failed: (data_ty != nullptr) is false: Reshape expects the input data to be a Tensor. However...
+
+Project: tvm
+Kind: bug
+Blame: Reshape
+Cause: The ONNX importer hands a size to `Reshape` as a number, not a tensor
+"""
 
 import torch
 

@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: repeat_interleave gives shape (1,), expected (2,)"""
+"""tvm 0.27.0.post1: repeat_interleave gives shape (1,), expected (2,)
+
+Project: tvm
+Kind: doubtful
+Blame: ONNXGraphImporter
+Cause: With weights as inputs, a constant shape is no longer known, and a repeat gets the wrong one
+"""
 
 import torch
 

@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: narrow + maximum (dynamic size) crashes in import: ValueError: Cannot broadcast symbolic dimension T.min(T.int64(2), s77) - T.min(T.int64(1), s77) with non-1..."""
+"""tvm 0.27.0.post1: narrow + maximum (dynamic size) crashes in import: ValueError: Cannot broadcast symbolic dimension T.min(T.int64(2), s77) - T.min(T.int64(1), s77) with non-1...
+
+Project: tvm
+Kind: limitation
+Blame: compute_broadcast_shape
+Cause: The ONNX importer cannot broadcast a sliced dynamic dim
+"""
 
 import torch
 

@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: where (float32, mixed dtypes) crashes in import: TypeError: Binary operators must have the same datatype for both operands. However, R.where(mask, x, y) uses..."""
+"""tvm 0.27.0.post1: where (float32, mixed dtypes) crashes in import: TypeError: Binary operators must have the same datatype for both operands. However, R.where(mask, x, y) uses...
+
+Project: tvm
+Kind: bug
+Blame: BaseFXGraphImporter._where
+Cause: `where`, like `fmod`, `cat` and `clamp`, does not promote operands of different dtypes
+"""
 
 import torch
 

@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: max_pool2d (ceil_mode) crashes in import: InternalError: Check failed: strides.size() == 2 (0 vs. 2) : The input strides length is expected to be 2. However,..."""
+"""tvm 0.27.0.post1: max_pool2d (ceil_mode) crashes in import: InternalError: Check failed: strides.size() == 2 (0 vs. 2) : The input strides length is expected to be 2. However,...
+
+Project: tvm
+Kind: bug
+Blame: BaseFXGraphImporter._max_pool2d_impl
+Cause: The empty list that stands for a pool's default stride is passed on
+"""
 
 import torch
 import torch.nn.functional as F

@@ -1,4 +1,11 @@
-"""tvm 0.27.0.post1: relu (NaN or infinite input) gives 0.0, expected nan"""
+"""tvm 0.27.0.post1: relu (NaN or infinite input) gives 0.0, expected nan
+
+Project: tvm
+Kind: limitation
+Blame: topi.nn.relu
+Cause: Maxima and minima drop NaN
+Known: https://github.com/apache/tvm/issues/19579
+"""
 
 import torch
 import torch.nn.functional as F

@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: remainder (int8, scalar) crashes in build: ValueError: Check failed: (...) is false: Literal value 128 exceeds range of int8"""
+"""tvm 0.27.0.post1: remainder (int8, scalar) crashes in build: ValueError: Check failed: (...) is false: Literal value 128 exceeds range of int8
+
+Project: tvm
+Kind: bug
+Blame: LowerIntrin
+Cause: Lowering negates a divisor of -128, which int8 cannot hold
+"""
 
 import torch
 

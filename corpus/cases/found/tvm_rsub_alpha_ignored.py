@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: rsub (alpha, scalar) gives 0.0, expected -1.0"""
+"""tvm 0.27.0.post1: rsub (alpha, scalar) gives 0.0, expected -1.0
+
+Project: tvm
+Kind: bug
+Blame: BaseFXGraphImporter._rsub
+Cause: The `alpha` of `rsub` is ignored
+"""
 
 import torch
 

@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: full (float scalar) crashes in optimise: TypeError: argument of type 'PrimType' is not iterable"""
+"""tvm 0.27.0.post1: full (float scalar) crashes in optimise: TypeError: argument of type 'PrimType' is not iterable
+
+Project: tvm
+Kind: bug
+Blame: legalize_ops.create._full
+Cause: Lowering a 0-dim `full` of infinity treats a type as a string
+"""
 
 import torch
 

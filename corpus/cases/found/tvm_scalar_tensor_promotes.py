@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: minimum (float16, 0-dim, mixed dtypes) gives dtype float32, expected float16"""
+"""tvm 0.27.0.post1: minimum (float16, 0-dim, mixed dtypes) gives dtype float32, expected float16
+
+Project: tvm
+Kind: bug
+Blame: BaseFXGraphImporter._promote_common_dtype
+Cause: A 0-dim operand promotes as if it had dims
+"""
 
 import torch
 

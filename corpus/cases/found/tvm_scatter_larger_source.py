@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: scatter crashes in import: ValueError: ScatterElements op requires the indices tensor to have the same shape with updates tensor. However, the given shapes a..."""
+"""tvm 0.27.0.post1: scatter crashes in import: ValueError: ScatterElements op requires the indices tensor to have the same shape with updates tensor. However, the given shapes a...
+
+Project: tvm
+Kind: bug
+Blame: BaseFXGraphImporter._scatter
+Cause: A source that is larger than the index is not cropped
+"""
 
 import torch
 

@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: add (dynamic size) crashes in import: TypeError: Binary operators must have the same datatype for both operands. However, R.add(y, s77) uses datatype T.float..."""
+"""tvm 0.27.0.post1: add (dynamic size) crashes in import: TypeError: Binary operators must have the same datatype for both operands. However, R.add(y, s77) uses datatype T.float...
+
+Project: tvm
+Kind: bug
+Blame: BaseFXGraphImporter._binary_op
+Cause: A dynamic size used as a value is not cast to the tensor's dtype
+"""
 
 import torch
 

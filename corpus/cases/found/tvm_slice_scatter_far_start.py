@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: slice + copy (in place) crashes in import: ValueError: SliceScatter op requires the src tensor's dimension at scatter axis (0) to match the number of element..."""
+"""tvm 0.27.0.post1: slice + copy (in place) crashes in import: ValueError: SliceScatter op requires the src tensor's dimension at scatter axis (0) to match the number of element...
+
+Project: tvm
+Kind: bug
+Blame: BaseFXGraphImporter._slice_scatter
+Cause: A start before the beginning is not clamped in `slice_scatter`
+"""
 
 import torch
 

@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: softmax (float16, dtype) gives dtype float16, expected float32"""
+"""tvm 0.27.0.post1: softmax (float16, dtype) gives dtype float16, expected float32
+
+Project: tvm
+Kind: bug
+Blame: BaseFXGraphImporter._softmax
+Cause: Without decompositions, the `dtype` of `softmax` is ignored
+"""
 
 import torch
 

@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: split_with_sizes (empty tensor) crashes in optimise: InternalError: Check failed: idx_node->value > back_node->value (1 vs. 1) : split_indices must be sorted"""
+"""tvm 0.27.0.post1: split_with_sizes (empty tensor) crashes in optimise: InternalError: Check failed: idx_node->value > back_node->value (1 vs. 1) : split_indices must be sorted
+
+Project: tvm
+Kind: bug
+Blame: topi.split
+Cause: Two empty pieces of a split fail a check for ascending positions
+"""
 
 import torch
 

@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: index (None index, several indices) gives shape (1, 1, 1), expected (1, 1)"""
+"""tvm 0.27.0.post1: index (None index, several indices) gives shape (1, 1, 1), expected (1, 1)
+
+Project: tvm
+Kind: bug
+Blame: BaseFXGraphImporter._index_tensor
+Cause: `x[:, i, j]` takes the indices' outer product
+"""
 
 import torch
 

@@ -1,4 +1,10 @@
-"""tvm 0.27.0.post1: view + relu (in place) gives -1.0, expected 0.0"""
+"""tvm 0.27.0.post1: view + relu (in place) gives -1.0, expected 0.0
+
+Project: tvm
+Kind: limitation
+Blame: ExportedProgramImporter.from_exported_program
+Cause: Without decompositions, a write through a view does not reach its base
+"""
 
 import torch
 import torch.nn.functional as F

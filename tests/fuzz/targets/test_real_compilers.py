@@ -34,8 +34,8 @@ def test_bugs_are_bugs_and_noise_is_not(cli, target):
 def test_the_bugs_that_were_found_are_still_seen(cli, target):
     rows = cli("replay", "--corpus", "--target", target, "--json").json["findings"]
     found = {row["id"]: row["status"] for row in rows if row["id"].startswith("found/")}
-    # These read stray memory, which may hold the right answer.
-    lucky = {"found/tvm_negative_index_tensor", "found/tvm_negative_select"}
+    # It reads stray memory, which may hold the right answer.
+    lucky = {"found/tvm_negative_index_tensor"}
     assert len(found) == len([*CASES.glob(f"found/{target}_*.py")]) > 0
     assert {name for name, status in found.items() if status != "known"} <= lucky
     # ONNX's checker rejects some exported models before their repros' own symptoms show.
