@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 import torch
+from torch.nn import functional as F
 
 import compiler
 
@@ -40,6 +41,42 @@ def test_a_shape_that_arrives_as_an_input_is_followed_when_it_changes():
     proto = model("g (float[6] x, int64[2] shape) => (float[a, b] y) { y = Reshape(x, shape) }")
     compiled = compiler.compile(proto, [torch.zeros(6), torch.tensor([2, 3])])
     assert compiled(torch.zeros(6), torch.tensor([6, 1]))[0].shape == (6, 1)
+
+
+@pytest.mark.parametrize("size", [(1, 1, 1, 1), (1, 1, 2, 3), (2, 1, 3, 2), (1, 1, 2, 1, 3)])
+def test_an_affine_grid_takes_any_batch(size):
+    theta = torch.randn(size[0], len(size) - 2, len(size) - 1)
+    proto = model(
+        f"""g (float{list(theta.shape)} theta) => (float[] grid)
+        <int64[{len(size)}] size = {{{str(size)[1:-1]}}}> {{ grid = AffineGrid(theta, size) }}""",
+        opset=20,
+    )
+    (grid,) = compiler.compile(proto, [theta], checked=True)(theta)
+    torch.testing.assert_close(grid, F.affine_grid(theta, size, align_corners=False))
+
+
+def test_batch_norm_takes_a_vector_as_one_channel():
+    proto = model("""g (float[5] x) => (float[5] y)
+        <float[1] gain = {3}, float[1] bias = {1}, float[1] mean = {2}, float[1] variance = {4}>
+        { y = BatchNormalization<epsilon = 0.0>(x, gain, bias, mean, variance) }""")
+    x = torch.randn(5)
+    torch.testing.assert_close(compiler.compile(proto, [x])(x), ((x - 2) / 2 * 3 + 1,))
+
+
+@pytest.mark.parametrize(
+    ("call", "default"),
+    [
+        ("BatchNormalization{}(x, one, zero, zero, zero)", "<epsilon = 0.00001>"),
+        ("LeakyRelu{}(x)", "<alpha = 0.01>"),
+        ("HardSigmoid{}(x)", "<alpha = 0.2>"),
+    ],
+)
+def test_a_default_float_attribute_is_a_float32_like_a_given_one(call, default):
+    proto = model(f"""g (double[3, 1] x) => (double[3, 1] left_out, double[3, 1] given)
+        <double[1] one = {{1}}, double[1] zero = {{0}}>
+        {{ left_out = {call.format("")}  given = {call.format(default)} }}""")
+    x = -torch.rand(3, 1, dtype=torch.float64)
+    assert torch.equal(*compiler.compile(proto, [x])(x))
 
 
 def test_a_missing_operator_is_named():

@@ -14,7 +14,7 @@ from compiler.ir.value import Value, axes, indices
 from compiler.lowering import convolution, linalg, normalization, pooling, reductions
 from compiler.lowering.arithmetic import add, mul, power
 from compiler.lowering.indexing import take_slices
-from compiler.lowering.sampling import grid_sample
+from compiler.lowering.sampling import affine_grid, grid_sample
 from compiler.lowering.windows import Window, slide
 
 
@@ -136,6 +136,9 @@ def _local_response_norm(node: Node, x: Value) -> Value:
 def _batch_norm(
     node: Node, x: Value, weight: Value, bias: Value, mean: Value, variance: Value
 ) -> tuple[Value, ...]:
+    if x.rank == 1:  # a batch of single numbers, in one channel
+        result, *running = _batch_norm(node, layout.unsqueeze(x, 1), weight, bias, mean, variance)
+        return flatten(result), *running
     eps, kept = node.get("epsilon", 1e-5), node.get("momentum", 0.9)
     if not node.get("training_mode"):
         return (normalization.batch_norm(x, weight, bias, mean, variance, False, 0, eps)[0],)
@@ -170,6 +173,13 @@ def _grid_sample(node: Node, x: Value, grid: Value) -> Value:
     padding = ["zeros", "border", "reflection"].index(node.get("padding_mode", "zeros"))
     wide = x.to(grid.dtype.compute)
     return grid_sample(wide, grid, mode, padding, node.get("align_corners", 0)).to(x.dtype)
+
+
+@imports("AffineGrid")
+def _affine_grid(node: Node, theta: Value, size: Value) -> Value:
+    """The standard's own definition squeezes a batch of one away, and then fails."""
+    grid = affine_grid(theta.widened(), node.listed(size), node.get("align_corners", 0))
+    return grid.to(theta.dtype)
 
 
 @imports("Col2Im")

@@ -54,6 +54,9 @@ class Node:
     run_graph: Callable[[onnx.GraphProto, Sequence[Any]], list[Any]]
 
     def get(self, name: str, default: Any = None) -> Any:
+        """A float attribute is a float32, also where it is left to its default."""
+        if isinstance(default, float):
+            default = float(numpy.float32(default))
         return self.attributes.get(name, default)
 
     def axis(self, x: Value, default: int) -> int:
