@@ -47,6 +47,17 @@ class Function:
         self.lines.append(label + ":")
 
     @contextmanager
+    def when(self, condition: str) -> Iterator[None]:
+        """What the body computes is not visible after it."""
+        self.count += 1
+        body, after = f"then{self.count}", f"after{self.count}"
+        self.do(f"br i1 {condition}, label %{body}, label %{after}")
+        self.start_block(body)
+        yield
+        self.do(f"br label %{after}")
+        self.start_block(after)
+
+    @contextmanager
     def loop(
         self,
         start: str,

@@ -5,6 +5,8 @@ epilogue) over it. Tasks are ordered so that all rows pass over one panel of the
 that panel is in cache.
 """
 
+from dataclasses import replace
+
 from compiler.codegen.addressing import Scope
 from compiler.codegen.arithmetic import REGISTER, Arithmetic
 from compiler.codegen.nest import Nest
@@ -105,12 +107,25 @@ class TiledProduct:
             )
             self._check_ends(left, rows, depth, scope)
             self._check_ends(right, [start, last], depth, scope)
-        declarations = self.function.declarations
-        if routine.name not in declarations:
-            declarations[routine.name] = routine.text(declarations)
         typed = [(kind, arguments[name]) for name, kind in PARAMETERS.items()]
-        typed += [("ptr", memory.pointer(left.buffer, offset)) for offset in rows]
-        self.function.call("void", routine.name, *typed)
+        pointers = [("ptr", memory.pointer(left.buffer, offset)) for offset in rows]
+
+        def call(routine: TileRoutine) -> None:
+            declarations = self.function.declarations
+            if routine.name not in declarations:
+                declarations[routine.name] = routine.text(declarations)
+            self.function.call("void", routine.name, *typed, *pointers[: routine.tile.rows])
+
+        # In a product that is large enough to repay a second routine, the last tile is cut short.
+        left_over = self.rows % tile.rows if isinstance(self.rows, int) else 0
+        if not left_over or not self.nest.kernel.parallel:
+            call(routine)
+            return
+        last_tile = memory.scalar(self.row_tiles - 1, scope)
+        with self.function.when(self._math("ne", row_tile, last_tile)):
+            call(routine)
+        with self.function.when(self._math("eq", row_tile, last_tile)):
+            call(replace(routine, tile=replace(tile, rows=left_over)))
 
     def _check_ends(self, matrix: Matrix, starts: list[str], depth: str, scope: Scope) -> None:
         """The routine steps evenly, so what lies between its first and last reads is in range."""

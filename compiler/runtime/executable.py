@@ -3,7 +3,7 @@
 import ctypes
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import torch
@@ -29,15 +29,24 @@ _NOWHERE = ctypes.create_string_buffer(64)
 # A multiple of every lane count, for threads that share a vectorised loop.
 _VECTOR_GRAIN = 64
 
-Workspace = dict[int, torch.Tensor]
 
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Call:
     launch: Launch
     address: int
     function: Any
     grain: int
+
+
+@dataclass
+class Workspace:
+    """The memory of temporaries, and what holds for as long as calls have the same sizes."""
+
+    memory: dict[int, torch.Tensor] = field(default_factory=dict)
+    symbols: dict[Atom, int] = field(default_factory=dict)
+    addresses: dict[Value, int] = field(default_factory=dict)
+    # For each call: its points, tasks and work, and the sizes that it is passed.
+    extents: dict[_Call, tuple[int, ...]] = field(default_factory=dict)
 
 
 class _Frame:
@@ -48,7 +57,7 @@ class _Frame:
     ) -> None:
         self.slots, self.symbols, self.workspace = schedule.slots, symbols, workspace
         self.checked = checked
-        self.addresses: dict[Value, int] = {}
+        self.addresses = dict(workspace.addresses)
         self.results: dict[Value, torch.Tensor] = {}
         self.guarded: dict[Value, Guarded] = {}
         self.drawn: list[torch.Tensor] = []
@@ -70,10 +79,18 @@ class _Frame:
         if slot is None:
             self.results[value] = allocate(shape, value.dtype)
             return self.give(value, self.results[value])
-        needed = math.prod(shape) * value.dtype.bytes
-        if slot not in self.workspace or self.workspace[slot].numel() < needed:
-            self.workspace[slot] = allocate([needed], U8)
-        return self.give(value, self.workspace[slot])
+        needed, workspace = math.prod(shape) * value.dtype.bytes, self.workspace
+        if slot not in workspace.memory or workspace.memory[slot].numel() < needed:
+            workspace.memory[slot] = allocate([needed], U8)
+            workspace.addresses.clear()
+        workspace.addresses[value] = address = self.give(value, workspace.memory[slot])
+        return address
+
+    def extents(self, call: _Call) -> tuple[int, ...]:
+        launch = call.launch
+        wanted = launch.points, launch.tasks, launch.work, *launch.sizes
+        self.workspace.extents[call] = found = tuple(evaluate(n, self.symbols) for n in wanted)
+        return found
 
     def result(self, value: Value) -> torch.Tensor:
         if value in self.results:
@@ -118,7 +135,7 @@ class Executable:
 
     def _run_setup(self) -> dict[Value, torch.Tensor]:
         setup = self._plan.setup
-        frame = _Frame(setup, {}, {}, self._options.checked)
+        frame = _Frame(setup, {}, Workspace(), self._options.checked)
         for step in setup.steps:
             for value in step.buffers if isinstance(step, Launch) else ():
                 if value.op in STORED:
@@ -131,7 +148,10 @@ class Executable:
         try:
             workspace = self._idle_workspaces.pop()
         except IndexError:
-            workspace = {}
+            workspace = Workspace()
+        # A run that met a data-dependent size has left more symbols than any run starts with.
+        if workspace.symbols != symbols:
+            workspace = Workspace(workspace.memory)
         frame = _Frame(self._plan.main, symbols, workspace, self._options.checked)
         for value in self._stored:
             source = value.attr.source
@@ -141,11 +161,12 @@ class Executable:
         try:
             self._run_steps(self._steps, frame)
         finally:
+            workspace.symbols = dict(symbols)
             self._idle_workspaces.append(workspace)
         return [frame.result(value) for value in self._plan.main.results]
 
     def _run_steps(self, steps: Sequence[_Call | Value], frame: _Frame) -> None:
-        addresses, symbols = frame.addresses, frame.symbols
+        addresses, extents = frame.addresses, frame.workspace.extents
         most_threads = self._options.threads or torch.get_num_threads()
         for step in steps:
             if isinstance(step, Value):
@@ -153,12 +174,12 @@ class Executable:
                 continue
             launch = step.launch
             words = [addresses.get(value) or frame.allocate(value) for value in launch.buffers]
-            if evaluate(launch.points, symbols) == 0:
+            points, tasks, work, *passed = extents.get(step) or frame.extents(step)
+            if points == 0:
                 continue
-            words += [evaluate(size, symbols) for size in launch.sizes]
+            words += passed
             args = (ctypes.c_int64 * (len(words) + 1))(*words)
-            tasks = evaluate(launch.tasks, symbols)
-            threads = min(most_threads, evaluate(launch.work, symbols) // WORK_PER_THREAD)
+            threads = min(most_threads, work // WORK_PER_THREAD)
             if threads > 1 and tasks > step.grain:
                 run_in_parallel(step.address, ctypes.addressof(args), tasks, step.grain, threads)
             else:

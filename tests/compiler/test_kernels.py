@@ -44,6 +44,23 @@ def test_matmul_is_right_at_every_ragged_edge(dtype, vector_bits, agrees):
     agrees(torch.bmm, calls[-1], **options)
 
 
+@WIDTHS
+@pytest.mark.parametrize("rows", [67, 128])
+def test_a_large_matmul_is_right_where_its_last_tile_is_short(rows, vector_bits, agrees):
+    x, weight = (torch.randint(-4, 5, shape).float() for shape in [(2, rows, 300), (2, 300, 64)])
+    agrees(torch.bmm, (x, weight), vector_bits=vector_bits, checked=True, tolerance=0)
+
+
+@pytest.mark.parametrize("picks", [lambda x: x, lambda x: x[x[:, 0] > 0]])
+def test_a_call_is_right_after_calls_of_the_same_and_of_other_sizes(picks, agrees):
+    def function(x):
+        narrow = picks(x).cumsum(0)
+        return narrow.repeat(1, 9).cumsum(0).cumsum(1).cumsum(0)
+
+    calls = [(torch.randint(-4, 5, (n, 3)),) for n in (5, 5, 5, 90, 90, 90, 5, 5, 200, 200)]
+    agrees(function, *calls, dynamic_shapes=({0: Dim.DYNAMIC},))
+
+
 @pytest.mark.parametrize(
     ("function", "shape"),
     [
