@@ -12,5 +12,6 @@ ONNX = Dialect(
     reference=reference.reference_name,
     has_weights=False,
     execute_wide=wide.execute_wide,
+    rounded_defaults=wide.rounded_defaults,
     without_stand_in=reference.without_stand_in,
 )

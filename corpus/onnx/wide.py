@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 
+from corpus.onnx.operands import default_of, schema_of
 from corpus.program import Call
 from corpus.program.eager import execute
 
@@ -31,6 +32,16 @@ def execute_wide(
         except Exception as error:
             raise RuntimeError(str(error)) from error
     return _map(result, lambda each: each.double() if each.is_floating_point() else each)
+
+
+def rounded_defaults(call: Call) -> dict[str, float]:
+    attributes = schema.attributes if (schema := schema_of(call.op)) else {}
+    left = {key: default_of(each) for key, each in attributes.items() if key not in call.kwargs}
+    return {
+        key: value
+        for key, value in left.items()
+        if isinstance(value, float) and float(f"{value:.7g}") != value
+    }
 
 
 def _map(value: Any, change: Any) -> Any:

@@ -194,6 +194,8 @@ class Dialect:
     has_weights: bool = True  # false where the settings of an op are held as weights too
     # Runs a call in float64, given its operands' own dtypes, if a plain run would not.
     execute_wide: Callable[..., Any] | None = None
+    # Arguments that a call leaves to a default such as 1e-5, which it would hold in float32.
+    rounded_defaults: Callable[[Call], dict[str, float]] = lambda call: {}
     # For a target that is also the reference of some calls: the program, with another for those.
     without_stand_in: Callable[[Program], Program] = lambda program: program
 

@@ -109,6 +109,10 @@ class _Sampler:
         widely = dialect(call.namespace).execute_wide
         run: Step = partial(widely, seen.operands) if widely else execute
         wide_args, wide_kwargs = self._arguments(call, (args, kwargs), kind, rounds)
+        if self.varies and WIDE in seen.results:
+            # A compiler may take such a default as the standard spells it, with all its digits.
+            for key, value in dialect(call.namespace).rounded_defaults(call).items():
+                wide_kwargs[key] = value * (1 + self.choices.choice((-1, 1)) * eps(torch.float32))
         kept_nans: Iterator[Tensor] = iter(())
         if kind in COMPOSITES and self.varies and any(dense(t).isinf().any() for t in operands):
             kept_nans = _nan_without_infinities(run, wide_call, (wide_args, wide_kwargs))

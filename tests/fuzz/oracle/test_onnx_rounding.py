@@ -35,6 +35,19 @@ def test_a_quantiser_may_round_but_not_err(graph, answer, is_bug, onnx_file, tmp
     assert judge_program(read_onnx(onnx_file(graph)).program, spec).is_bug == is_bug
 
 
+@pytest.mark.parametrize(
+    ("epsilon", "answer", "is_bug"),
+    [("", 1e-5**-0.5, False), ("", 1.0001e-5**-0.5, True), ("<epsilon=1e-5>", 1e-5**-0.5, True)],
+)
+def test_a_default_may_keep_all_its_digits(epsilon, answer, is_bug, onnx_file, tmp_path):
+    graph = f"""g (float[1] z) => (double[1] y)
+    <double[1,1] x = {{1}}, double[1] one = {{1}}, double[1] zero = {{0}}, int64[1] flat = {{1}}>
+    {{ n = BatchNormalization{epsilon}(x, one, zero, zero, zero) y = Reshape(n, flat) }}"""
+    (path := tmp_path / "answering.py").write_text(ANSWERING)
+    spec = targets.parse(f"onnx:{path}:target,value={answer},dtype=float64")
+    assert judge_program(read_onnx(onnx_file(graph)).program, spec).is_bug == is_bug
+
+
 def test_a_sequence_is_never_cut_out(onnx_file):
     graph = """g (float[2] x) => (float[2] y)
     { s = SequenceConstruct(x) y = ConcatFromSequence<axis=0>(s) }"""
