@@ -39,15 +39,16 @@ _INTRODUCTION = """\
 
 <!-- Written by `python docs/list_findings.py` from the corpus. Edit the repros, not this page. -->
 
-The bugs that opsift's campaigns have found, one row for each cause, under the project that must fix it.
-The list is **model-labelled**: a language model read each repro and judged it. Where the compiler's
-source is Python, it read that too. For C++, the blame is the op or the pass that the evidence points at.
-No maintainer has confirmed these rows, and opsift filed none.
+The bugs that opsift's campaigns have found, one row for each cause, under the project that must fix
+it. The list is **model-labelled**: a language model read each repro and judged it. The blame is the
+function that opsift named or that the compiler's Python source shows. Where neither tells, it is
+the op or the pass that the repro points at. No maintainer has confirmed these rows, and opsift
+filed none.
 
-Each repro is in `corpus/cases/found/`, with the compiler's version in its first line and its labels below.
-Run one with `python`, or all with `fuzz replay --corpus`. An omission that repeats in many ops of one
-importer, and ends in the same error, counts once. A link after a cause is a public report or fix of
-the same bug. A row without one may still be known upstream.
+Each repro is in `corpus/cases/found/`, with the compiler's version in its first line and its labels
+below. Run one with `python`, or all with `fuzz replay --corpus`. An omission that repeats in many
+ops of one importer, and ends in the same error, counts once. A link after a cause is a public
+report or fix of the same bug. A row without one may still be known upstream.
 """
 
 

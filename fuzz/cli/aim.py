@@ -22,7 +22,10 @@ from fuzz.workers.sandbox import Limits
 
 Aim = Annotated[
     list[str] | None,
-    Option(metavar="FILE[:FIRST-LAST]", help="Steer toward this code of the compiler. Repeatable."),
+    Option(
+        metavar="FILE[:FIRST-LAST]",
+        help="Steer toward this code of the compiler, or toward pass:NAME. Repeatable.",
+    ),
 ]
 AimDiff = Annotated[
     str | None, Option(metavar="REF", help="Steer toward what has changed since this git ref.")

@@ -17,6 +17,7 @@ from fuzz.findings.store import REPRO, Store, numbered
 from fuzz.host.records import to_data
 from fuzz.reports.terminal import (
     console,
+    counted,
     plain,
     print_findings,
     project_name,
@@ -66,7 +67,7 @@ def list_findings(
         print_findings(findings)
     hidden = len(every) - len(findings)
     say(
-        f"{len(findings)} findings"
+        counted(len(findings), "finding")
         + (f"; {hidden} more with --all and no filter" if hidden else "")
     )
 

@@ -29,7 +29,7 @@ def check(
 
     A file is a case file, a repro, a script that calls a compiler, a Markdown issue with such a
     script, a .pt2 archive or a TorchScript trace. These files are code, and they get run.
-    A file may also be an .onnx model, for tvm, onnxruntime or llvm.
+    A file may also be an .onnx model, for a target that reads ONNX.
     """
     spec = str(o.usable_spec(target, python)) if target else None
     limits, given = o.file_limits(timeout, memory), o.model_inputs(files, inputs, dims)

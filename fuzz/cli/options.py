@@ -24,7 +24,10 @@ from fuzz.tasks.requests import File
 from fuzz.workers.sandbox import Limits
 
 DEFAULT_OUT = Path("fuzz-out")
-_TARGET_HELP = f"{', '.join(targets.BUILT_IN)}, dynamo:NAME or file.py:name, then ,option=value."
+_TARGET_HELP = (
+    f"{', '.join(targets.BUILT_IN)}, dynamo:NAME, file.py:name, onnx:file.py:name or "
+    "command:COMMAND, then ,option=value."
+)
 
 Out = Annotated[Path, Option(metavar="DIR", help="The campaign's folder.")]
 Json = Annotated[bool, Option("--json", help="Print JSON, and nothing else, on standard output.")]

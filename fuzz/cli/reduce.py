@@ -27,7 +27,7 @@ from fuzz.findings.store import DATA_NAME, DATABASE, MODEL_NAME, PROGRAM, Store
 from fuzz.host.files import is_free, write_atomically
 from fuzz.host.records import to_data
 from fuzz.reports.report import Reporter, is_reportable
-from fuzz.reports.terminal import console, plain, say
+from fuzz.reports.terminal import console, counted, plain, say
 from fuzz.tasks.requests import Note, Reduce, Reduced, Shrinking
 from fuzz.workers.client import Worker, WorkerLostError
 
@@ -256,7 +256,8 @@ def _print_result(
             }
         )
     say(f"{it.verdict}: {it.title}", style="bold")
-    sizes = f"{details.ops_before} ops -> {details.ops_after}, {details.elements} input elements"
+    sizes = f"{counted(details.ops_before, 'op')} -> {details.ops_after}, "
+    sizes += counted(details.elements, "input element")
     sizes = "{} lines -> {}".format(*lines) if lines else sizes
     say(f"{sizes}, in {details.checks} checks")
     print_diagnosis(details)

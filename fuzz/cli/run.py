@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import shlex
 import signal
 from collections import Counter
 from collections.abc import Iterator
@@ -37,7 +38,7 @@ from fuzz.findings.store import Store
 from fuzz.host.files import locked
 from fuzz.oracle.verdict import VERDICTS
 from fuzz.reports.page import PAGE
-from fuzz.reports.terminal import console, print_findings, say
+from fuzz.reports.terminal import console, counted, print_findings, say
 from fuzz.steering.languages import languages_for
 from fuzz.workers.client import Worker
 from fuzz.workers.cluster import ClusterPool
@@ -193,8 +194,8 @@ def run(
     (_print_json if as_json else _print_summary)(campaign)
     if campaign.unconfirmed:
         say(
-            f"{len(campaign.unconfirmed)} failures could not be confirmed: they did not come "
-            "again, or their repro does not fail on its own. See them with: fuzz list --all",
+            f"{counted(len(campaign.unconfirmed), 'failure')} could not be confirmed: no second "
+            "failure, or a repro that does not fail on its own. See: fuzz list --all",
             stderr=as_json,
             style="yellow",
         )
@@ -262,11 +263,13 @@ def _print_summary(campaign: Campaign) -> None:
     if campaign.findings:
         say("")
         print_findings(campaign.findings)
-        where = "" if folder == o.DEFAULT_OUT else f" --out {folder}"
+        where = "" if folder == o.DEFAULT_OUT else f" --out {shlex.quote(str(folder))}"
         say(
             f"\nRepros and reports are in {folder / 'findings'}. See one with: fuzz show "
             f"{campaign.findings[0].id}{where}"
         )
     say(f"The campaign's page: {folder / PAGE}")
     if waiting := sum(not each.optional for each in campaign.ledger.waiting):
-        say(f"{waiting} failures wait to be reduced. Run again with the same --out to go on.")
+        say(
+            f"{counted(waiting, 'failure')} left to reduce. Run again with the same --out to go on."
+        )

@@ -34,6 +34,10 @@ def say(text: object, *, stderr: bool = False, style: str = "") -> None:
     console(stderr=stderr).print(Text(plain(text), style), soft_wrap=True)
 
 
+def counted(count: int | None, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
 def state_of(finding: Finding) -> str:
     if not finding.reduced:
         return "unreduced"

@@ -48,7 +48,7 @@ def test_a_compiler_that_exits_with_0_gets_a_repro_that_does_not(
 def test_a_failure_that_cannot_be_confirmed_is_told_of_and_fails_the_run(campaign, name):
     ran = campaign(name, "--fail-on-new", cases=10)
     assert (ran.status, ran.json["findings"]) == (1, [])
-    assert "1 failures could not be confirmed" in ran.err
+    assert "1 failure could not be confirmed" in ran.err
 
 
 @pytest.mark.slow
