@@ -19,7 +19,8 @@ from corpus.errors import InputError, InvalidProgramError, summary
 from corpus.onnx.arrays import from_array
 from corpus.onnx.operands import index_bounds
 from corpus.onnx.read import Declared, Unfed
-from corpus.onnx.reference import MOST_ELEMENTS, with_reference
+from corpus.onnx.reference import with_reference
+from corpus.onnx.validity import MOST_ELEMENTS
 from corpus.program import Program
 from corpus.program.edit import observe
 from corpus.tensors import dtype_name

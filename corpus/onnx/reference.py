@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import os
 from collections.abc import Callable
 from dataclasses import replace
@@ -20,6 +19,7 @@ from onnx.version_converter import convert_version
 from corpus.errors import InputError, InvalidProgramError, summary
 from corpus.onnx import nodes
 from corpus.onnx.arrays import CODES, Opaque, from_array, to_array
+from corpus.onnx.validity import refuse_invalid
 from corpus.program import Call, Program, Ref
 from corpus.program.eager import evaluate, execute, tensors_in
 
@@ -29,15 +29,6 @@ _SLOW = frozenset(
     Col2Im""".split()  # noqa: SIM905
 )
 _SLOW_ELEMENTS = 1 << 14
-MOST_ELEMENTS = 1 << 28
-
-# The size of a result that an operand's values decide. A reducer's edit can make it anything.
-_GROWS: dict[str, Callable[..., float]] = {
-    "ConstantOfShape": lambda shape: math.prod(shape.tolist()),
-    "Expand": lambda x, shape: math.prod(np.broadcast_shapes(x.shape, tuple(shape.tolist()))),
-    "Tile": lambda x, repeats, *_: x.size * math.prod(repeats.reshape(-1).tolist()),
-    "Range": lambda start, limit, step: (limit.item() - start.item()) / step.item(),
-}
 
 # The evaluator gives these their later meaning in every opset, so older ones are converted first.
 _CHANGED_IN = {"Softmax": 13, "LogSoftmax": 13, "Hardmax": 13, "BatchNormalization": 14}
@@ -51,7 +42,7 @@ def run_call(op: str, /, *args: Any, **kwargs: Any) -> Any:
     if not all(each is None or isinstance(each, Opaque | torch.Tensor) for each in operands):
         raise TypeError("an operand is a literal, which ONNX has no place for")
     arrays = [to_array(each) for each in operands]
-    _refuse_undefined(op, arrays)
+    refuse_invalid(op, arrays, kwargs)
     types = tuple((CODES[x.dtype], x.dim()) if torch.is_tensor(x) else None for x in operands)
     given = tuple(each is not None for each in args)
     run, dtypes = _runner(op, tuple(kwargs.items()), given, types)
@@ -70,21 +61,6 @@ def run_call(op: str, /, *args: Any, **kwargs: Any) -> Any:
 def is_misread(op: str, operator: str = "") -> bool:
     """Whether the evaluator is wrong about this op, or about one in its subgraphs."""
     return nodes.opsets_of(op)[""] < _CHANGED_IN.get(operator or op.split(".")[1], 0)
-
-
-def _refuse_undefined(op: str, arrays: list[Any]) -> None:
-    operator = "" if nodes.domain_of(op) else op.split(".")[1]
-    if operator in ("Div", "Mod") and arrays[1].dtype.kind in "iu":
-        top, bottom = arrays
-        traps = (top == np.iinfo(top.dtype).min) & (bottom == -1)
-        if not bottom.all() or traps.any():
-            raise ZeroDivisionError("an integer division by zero, or one that overflows")
-    if operator in ("BatchNormalization", "InstanceNormalization") and arrays[0].ndim > 1:
-        is_per_channel = all(each.shape == arrays[0].shape[1:2] for each in arrays[1:])
-        if not is_per_channel and nodes.opsets_of(op)[""] >= 9:  # the evaluator would broadcast
-            raise ValueError("a norm needs one scale and one bias for each channel")
-    if operator in _GROWS and _GROWS[operator](*arrays) > MOST_ELEMENTS:
-        raise MemoryError(f"its result would have over {MOST_ELEMENTS} elements, the limit")
 
 
 @lru_cache(maxsize=4096)

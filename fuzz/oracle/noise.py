@@ -31,7 +31,8 @@ def wide_run(
     move: Callable[[Tensor], Tensor] = lambda tensor: tensor,
 ) -> list[Tensor]:
     """What a caller sees after one run. Errors are up to `scale` ulps; None is plain float64."""
-    sampler = _Sampler(seen, seed, scale)
+    weights = {each.name for each in program.inputs if each.role != "input"}
+    sampler = _Sampler(seen, seed, scale, weights)
     with _default_dtype(WIDE):
         return observed(evaluate(program, binding, sampler.step, lambda t: move(_widened(t))))
 
@@ -87,8 +88,11 @@ def _nan_without_infinities(run: Step, call: Call, arguments: Any) -> Iterator[T
 class _Sampler:
     """One imagined compiler: for each call it decides how to round, and how far to be off."""
 
-    def __init__(self, seen: dict[str, Recorded], seed: int, scale: float | None) -> None:
-        self.seen = seen
+    def __init__(
+        self, seen: dict[str, Recorded], seed: int, scale: float | None, weights: set[str]
+    ) -> None:
+        self.seen, self.weights = seen, weights
+        self.offsets: dict[str, Tensor] = {}  # the constants that a chain of sums has added so far
         self.varies, self.scale = scale is not None, scale or 0.0
         self.choices = random.Random(seed)
         self.generator = torch.Generator().manual_seed(seed)
@@ -123,7 +127,7 @@ class _Sampler:
             result = run(wide_call, wide_args, wide_kwargs)
         except (RuntimeError, TypeError):
             return _natively(call, args, kwargs, seen)
-        writes = bool(schema.written(call))
+        writes, folded = bool(schema.written(call)), self._folded(call, args)
         if writes and result is not args[0] and isinstance(result, Tensor):
             result = args[0].copy_(result)
         kinds = iter(zip(seen.results, seen.views, strict=True))
@@ -141,6 +145,8 @@ class _Sampler:
                 size = error_scale(
                     call, tensor, [*map(dense, operands)], dtype.to_real(), sums, seen.gpu
                 )
+                if folded is not None and not dtype.is_complex:
+                    size = size + torch.where(is_exact(folded, dtype), 0, folded.abs())
                 # Each part of a complex number may be off by ulps of the whole.
                 size = size.unsqueeze(-1) if dtype.is_complex and size.dim() else size
                 moved = self._nudged(real(tensor), size, call, dtype.to_real())
@@ -154,6 +160,22 @@ class _Sampler:
             return tensor if moved is tensor else tensor.copy_(moved)
 
         return _map(result, finish)
+
+    def _folded(self, call: Call, args: tuple[Any, ...]) -> Tensor | None:
+        """The `a + b` that a compiler may round first in `(x + a) + b`, if both are constants."""
+        if call.operator.lower() not in ("add", "sub") or len(args) != 2 or call.kwargs:
+            return None
+        names = [getattr(each, "name", None) for each in call.args]
+        varying = [name for name in names if name and name not in self.weights]
+        if len(varying) != 1 or any(torch.as_tensor(each).is_complex() for each in args):
+            return None
+        earlier = self.offsets.get(varying[0], torch.zeros(()))
+        left, right = (
+            earlier if name in varying else torch.as_tensor(each).double()
+            for name, each in zip(names, args, strict=True)
+        )
+        self.offsets[call.name] = left + right if call.operator.lower() == "add" else left - right
+        return self.offsets[call.name] if varying[0] in self.offsets else None
 
     def _arguments(self, call: Call, arguments: Any, kind: Rounding, rounds: bool) -> Any:
         seen = self.seen[call.name]

@@ -25,6 +25,13 @@ _EVALUATED = (
     "    assert converted.evaluate(results, [ov.Tensor(a.copy()) for a in arrays])",
     "    return [each.data.copy() for each in results]",
 )
+# It may drop an input that no output needs, and rename one that is an output too.
+_FED = (
+    "names = [name for name in exported.graph_signature.user_inputs if isinstance(name, str)]",
+    "kept = {name for each in converted.inputs for name in each.names}",
+    "whole = len(names) == len(converted.inputs)",
+    "fed = [at for at, name in enumerate(names) if whole or name in kept]",
+)
 # The lines of a message that only say where it was raised, or what is to follow.
 _WRAPPING = re.compile(
     r"Exception from \S+:\d+:$|FrontEnd API failed with \w+:?$|Model wasn't fully converted"
@@ -69,8 +76,8 @@ def _reader(options: Options, subject: Subject, model: str) -> Recipe:
 def _recipe(options: Options, subject: Subject) -> Recipe:
     if options["frontend"] == "onnx":
         return onnx_export.read_by(partial(_reader, options, subject), options, subject)
-    rest = _running(options, subject, ["converted = ov.convert_model(exported)"])
-    imports, last = arrays.bridge(subject.bfloat16, False) if subject.printed else ([], [])
+    rest = _running(options, subject, ["converted = ov.convert_model(exported)", *_FED])
+    imports, last = arrays.bridge(subject.bfloat16, True) if subject.printed else ([], [])
     lines = [*export.lines(subject), *rest.lines, *last]
     return Recipe([*rest.imports, *imports], lines, "a list")
 

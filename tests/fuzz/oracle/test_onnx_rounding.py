@@ -1,9 +1,12 @@
 """What a correct compiler of ONNX may do to a quantiser, and what it may not."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
+import torch
 
-from corpus.errors import InvalidProgramError
+from corpus.errors import InputError, InvalidProgramError
 from corpus.onnx.intake import read_onnx
 from corpus.program.edit import cut
 from fuzz import targets
@@ -46,6 +49,39 @@ def test_a_default_may_keep_all_its_digits(epsilon, answer, is_bug, onnx_file, t
     (path := tmp_path / "answering.py").write_text(ANSWERING)
     spec = targets.parse(f"onnx:{path}:target,value={answer},dtype=float64")
     assert judge_program(read_onnx(onnx_file(graph)).program, spec).is_bug == is_bug
+
+
+@pytest.mark.parametrize(
+    ("first", "answer", "is_bug"),
+    [("a", -0.9000015, False), ("a", -0.901, True), ("x", -0.9000015, True)],
+)
+def test_two_constants_may_be_added_up_first(first, answer, is_bug, onnx_file, tmp_path):
+    graph = f"""g (float[1] x) => (float[1] y) <float[1] a = {{100}}, float[1] b = {{0.9}}>
+    {{ t = Sub(x, {first}) y = Sub(t, b) }}"""
+    (path := tmp_path / "answering.py").write_text(ANSWERING)
+    program = read_onnx(onnx_file(graph)).program
+    fed = (torch.full((1,), 100.0),)
+    inputs = (
+        replace(each, values=fed) if each.role == "input" else each for each in program.inputs
+    )
+    spec = targets.parse(f"onnx:{path}:target,value={answer},dtype=float32")
+    assert judge_program(replace(program, inputs=tuple(inputs)), spec).is_bug == is_bug
+
+
+@pytest.mark.parametrize(
+    "graph",
+    [
+        """g (float[1,1,1] x, float[1,1,1] w, float[1,2,2] r) => (float[1,1,1,2] y)
+        { y = RNN<hidden_size=2>(x, w, r) }""",
+        """g (float[1,1,1] x, float[1,2,1] w, float[1,2,2] r, float[1,2] b) => (float[1,1,1,2] y)
+        { y = RNN<hidden_size=2>(x, w, r, b) }""",
+        """g (float[1] x, float[2] u) => (float[1] y) <int64[1] i = {0}>
+        { y = ScatterElements(x, i, u) }""",
+    ],
+)
+def test_a_shape_that_only_the_evaluator_takes_is_refused(graph, onnx_file):
+    with pytest.raises(InputError, match="must have"):
+        read_onnx(onnx_file(graph))
 
 
 def test_a_sequence_is_never_cut_out(onnx_file):

@@ -56,6 +56,12 @@ def test_what_openvino_documents_is_no_finding(program_of):
     assert not any(fuzz.check(each, "openvino").is_bug for each in (third, wraps))
 
 
+def test_openvino_is_not_fed_an_input_that_it_has_dropped(program_of):
+    inputs = torch.ones(1), torch.ones(1, dtype=torch.bool), torch.full((1,), 3.0)
+    program = program_of(lambda x, mask, y: (x.masked_fill_(mask, 1), y)[1], *inputs)
+    assert fuzz.check(program, "openvino") == "ok"
+
+
 def test_an_openvino_repro_blocks_the_telemetry(onnx_file, tmp_path):
     program = read_onnx(onnx_file("g (float[2] x) => (float[2] y) { y = Neg(x) }")).program
     spec = targets.parse("openvino").reading("onnx")

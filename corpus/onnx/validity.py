@@ -1,0 +1,74 @@
+"""What the standard forbids or leaves undefined, and neither its checker nor its evaluator refuses.
+
+The evaluator broadcasts where a compiler rightly raises, so a reducer's edit could invent a bug.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from corpus.onnx import nodes
+
+MOST_ELEMENTS = 1 << 28
+
+# The size of a result that an operand's values decide. A reducer's edit can make it anything.
+_GROWS: dict[str, Callable[..., float]] = {
+    "ConstantOfShape": lambda shape: math.prod(shape.tolist()),
+    "Expand": lambda x, shape: math.prod(np.broadcast_shapes(x.shape, tuple(shape.tolist()))),
+    "Tile": lambda x, repeats, *_: x.size * math.prod(repeats.reshape(-1).tolist()),
+    "Range": lambda start, limit, step: (limit.item() - start.item()) / step.item(),
+}
+_GATES = {"RNN": 1, "GRU": 3, "LSTM": 4}
+
+Shapes = dict[int, tuple[int, ...]]  # by the position of an operand
+
+
+def refuse_invalid(op: str, arrays: list[Any], attributes: Mapping[str, Any]) -> None:
+    operator = "" if nodes.domain_of(op) else op.split(".")[1]
+    if operator in ("Div", "Mod") and arrays[1].dtype.kind in "iu":
+        top, bottom = arrays
+        traps = (top == np.iinfo(top.dtype).min) & (bottom == -1)
+        if not bottom.all() or traps.any():
+            raise ZeroDivisionError("an integer division by zero, or one that overflows")
+    for at, shape in _shapes(operator, nodes.opsets_of(op)[""], arrays, attributes).items():
+        if at < len(arrays) and arrays[at] is not None and arrays[at].shape != shape:
+            raise ValueError(f"operand {at} has shape {arrays[at].shape}, and must have {shape}")
+    if operator in _GROWS and _GROWS[operator](*arrays) > MOST_ELEMENTS:
+        raise MemoryError(f"its result would have over {MOST_ELEMENTS} elements, the limit")
+
+
+def _shapes(operator: str, opset: int, arrays: list[Any], attributes: Mapping[str, Any]) -> Shapes:
+    """Those that follow from the other operands."""
+    if operator in ("BatchNormalization", "InstanceNormalization") and opset >= 9:
+        return dict.fromkeys(range(1, 5), arrays[0].shape[1:2] or (1,))
+    if operator in ("Scatter", "ScatterElements"):
+        return {2: arrays[1].shape}
+    if operator == "ScatterND":
+        data, indices = arrays[:2]
+        return {2: (*indices.shape[:-1], *data.shape[indices.shape[-1] :])}
+    if operator == "Conv":
+        return {2: arrays[1].shape[:1]}
+    if operator == "ConvTranspose":
+        return {2: (arrays[1].shape[1] * attributes.get("group", 1),)}
+    return _recurrent(_GATES[operator], arrays, attributes) if operator in _GATES else {}
+
+
+def _recurrent(gates: int, arrays: list[Any], attributes: Mapping[str, Any]) -> Shapes:
+    (first, second, width), hidden = arrays[0].shape, arrays[2].shape[-1]
+    hidden = attributes.get("hidden_size", hidden)
+    ways = 1 + (attributes.get("direction") == "bidirectional")
+    is_batch_first = attributes.get("layout") == 1
+    state = (first, ways, hidden) if is_batch_first else (ways, second, hidden)
+    return {
+        1: (ways, gates * hidden, width),
+        2: (ways, gates * hidden, hidden),
+        3: (ways, 2 * gates * hidden),
+        4: (first if is_batch_first else second,),
+        5: state,
+        6: state,
+        7: (ways, 3 * hidden),
+    }
