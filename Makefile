@@ -39,8 +39,7 @@ test-gpu-simulated: setup build/simulated-cuda.so
 	SIMULATED_CUDA=$(CURDIR)/build/simulated-cuda.so $(BIN)/pytest -m gpu tests/fuzz/devices
 
 bench: setup
-	set -e; for benchmark in benchmarks/*.py; do echo "== $$benchmark"; $(BIN)/python $$benchmark; done
-	$(BIN)/python benchmarks/packing.py --plain --default 0 onnxruntime
+	$(BIN)/python benchmarks/run.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -74,7 +74,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--faults", nargs="+", choices=FAULTS, default=list(FAULTS))
     parser.add_argument("--time", default="10m")
-    parser.add_argument("--seed", default="2100")
+    parser.add_argument("--seed", default="2462")
     given, more = parser.parse_known_args()
     for each in given.faults:
         result = trial(each, ["--no-compare", "--time", given.time, "--seed", given.seed, *more])

@@ -5,11 +5,11 @@ from __future__ import annotations
 import argparse
 import io
 import queue
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
+
+from measures import campaign
 
 from fuzz import targets
 from fuzz.campaign.loop import BATCH_SECONDS, Campaign
@@ -26,24 +26,12 @@ from fuzz.workers.pool import Event
 WORKERS, FINDINGS, CELLS = 500, 100, 200
 
 
-def cases_per_second(jobs: int, seconds: int) -> float:
+def cases_per_second(jobs: int, seconds: int, seed: int) -> float:
     """On `llvm`, over the later two thirds of a campaign, so that start-up does not count."""
     with tempfile.TemporaryDirectory() as folder:
-        flags = [
-            "--time",
-            f"{seconds}s",
-            "--jobs",
-            str(jobs),
-            "--seed",
-            "1",
-            "--no-compare",
-            "--json",
-        ]
-        subprocess.run(
-            [sys.executable, "-m", "fuzz", "run", "--out", folder, *flags],
-            check=True,
-            capture_output=True,
-        )
+        flags = ["--time", f"{seconds}s", "--jobs", jobs, "--seed", seed, "--no-compare"]
+        ran = campaign(Path(folder), "--target", "llvm", "--min-ops", 10, "--max-ops", 10, *flags)
+        print(f"--jobs {jobs}: {len(ran.findings)} findings in {ran.cases} cases", flush=True)
         points = [
             each
             for each in Store(Path(folder)).state("timeline")
@@ -57,7 +45,7 @@ class InstantPool:
 
     def __init__(self) -> None:
         self.events: queue.SimpleQueue[Event] = queue.SimpleQueue()
-        self.tasks = 0
+        self.batches = 0
         counts = tuple((f"op{at}", "float32", 1, 0, 0) for at in range(CELLS))
         tally = Tally(
             1 << 60, BATCH_SECONDS, {"ok": 31, "mismatch": 1}, {"0/0": 1}, {"1/0": 2}, counts
@@ -70,7 +58,7 @@ class InstantPool:
 
     def submit(self, ticket: int, task: object) -> None:
         wire.send(io.BytesIO(), task)
-        self.tasks += 1
+        self.batches += isinstance(task, Batch)
         self._answer.seek(0)
         answer = wire.receive(self._answer) if isinstance(task, Batch) else Prepared("1")
         self.events.put(Event(ticket, answer))
@@ -79,7 +67,7 @@ class InstantPool:
         pass
 
 
-def workers_fed() -> float:
+def workers_fed(cases: int) -> float:
     with tempfile.TemporaryDirectory() as folder:
         store, pool = Store(Path(folder), create=True), InstantPool()
         trigger = (("add", ("integer", "scalar")),)
@@ -91,18 +79,19 @@ def workers_fed() -> float:
                 )
             )
         started = time.process_time()
-        Campaign(Plan((targets.parse("tvm"),), Settings(), cases=150_000), store, pool).run()
-        return pool.tasks / (time.process_time() - started) * BATCH_SECONDS
+        Campaign(Plan((targets.parse("tvm"),), Settings(), cases=cases), store, pool).run()
+        return pool.batches / (time.process_time() - started) * BATCH_SECONDS
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=int, default=90)
-    seconds = parser.parse_args().seconds
-    print(
-        f"one main process can feed {workers_fed():.0f} workers that each take "
-        f"{BATCH_SECONDS} s a batch"
-    )
-    if seconds:
-        one, two = (cases_per_second(jobs, seconds) for jobs in (1, 2))
-        print(f"one job: {one:.1f} cases/s; two jobs: {two:.1f} cases/s; {two / one:.2f}x")
+    parser.add_argument("--seconds", type=int, default=30, help="of each real campaign")
+    parser.add_argument("--cases", type=int, default=150_000, help="for the stand-in workers")
+    parser.add_argument("--seed", type=int, default=2405)
+    given = parser.parse_args()
+    fed = workers_fed(given.cases)
+    print(f"one main process can feed {fed:.0f} workers that each take {BATCH_SECONDS} s a batch")
+    if given.seconds:
+        one, two = (cases_per_second(jobs, given.seconds, given.seed) for jobs in (1, 2))
+        print(f"ten-op programs a second: {one:.1f} with one job, {two:.1f} with two")
+        print(f"two jobs against one: {two / one:.2f}x")

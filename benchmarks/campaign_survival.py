@@ -1,4 +1,4 @@
-"""Kills a campaign at random moments and checks its store, then watches a long one's memory."""
+"""Kills a campaign at random moments and checks its store. `--minutes` also watches memory."""
 
 from __future__ import annotations
 
@@ -19,21 +19,22 @@ FAULTY = f"{Path(__file__).parent}/yardstick/faulty.py:target"
 RUN = [sys.executable, "-m", "fuzz", "run", "--no-compare"]
 
 
-def kills(count: int) -> None:
+def kills(count: int, seed: int) -> None:
+    draw, flags = random.Random(seed), ["--jobs", "1", "--seed", str(seed)]
     shown: set[str] = set()
     lost = orphans = 0
     with tempfile.TemporaryDirectory() as folder:
         for _ in range(count):
             campaign = psutil.Popen(
-                [*RUN, "--target", FAULTY, "--jobs", "1", "--out", folder],
+                [*RUN, "--target", FAULTY, *flags, "--out", folder],
                 stdout=subprocess.PIPE,
                 text=True,
             )
             assert campaign.stdout is not None
             # Half of the kills follow a finding closely, which is when the store is busiest.
-            lines = campaign.stdout if random.random() < 0.5 else ()
+            lines = campaign.stdout if draw.random() < 0.5 else ()
             text = next((line for line in lines if line.startswith("found")), "")
-            time.sleep(random.uniform(0, 1) if text else random.uniform(1, 10))
+            time.sleep(draw.uniform(0, 1) if text else draw.uniform(1, 10))
             family = campaign.children(recursive=True)
             campaign.kill()
             shown |= set(re.findall(r"^found (\w+)", text + campaign.stdout.read(), re.MULTILINE))
@@ -73,9 +74,12 @@ def _size(process: psutil.Process) -> int:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--kills", type=int, default=20)
-    parser.add_argument("--minutes", type=int, default=60, help="0, or at least 12")
+    parser.add_argument("--kills", type=int, default=8)
+    parser.add_argument("--seed", type=int, default=2406)
+    parser.add_argument("--minutes", type=int, default=0, help="to watch memory for: 12 or more")
     arguments = parser.parse_args()
-    kills(arguments.kills)
+    if 0 < arguments.minutes < 12:
+        parser.error("--minutes must be at least 12: memory is compared with that at ten minutes")
+    kills(arguments.kills, arguments.seed)
     if arguments.minutes:
         memory(arguments.minutes)

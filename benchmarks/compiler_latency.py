@@ -1,11 +1,11 @@
 """Measures the CPU time that the built-in compiler takes for generated ten-op programs."""
 
 import argparse
-import contextlib
 import time
 import warnings
 
 import psutil
+from measures import spread
 
 import compiler
 from corpus.aten.graph import graph_module
@@ -17,22 +17,28 @@ from fuzz.generator.stream import Stream
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--programs", type=int, default=200)
+    parser.add_argument("--programs", type=int, default=100)
+    parser.add_argument("--seed", type=int, default=2407)
     parser.add_argument("--levels", type=int, nargs="+", default=[0, 1, 2, 3])
     options = parser.parse_args()
     stream = Stream(Settings(min_ops=10, max_ops=10))
     for level in options.levels:
         # Each level gets programs of its own, so that none profits from another's caches.
-        programs = [stream.program(level, index) for index in range(options.programs)]
+        first = level * options.programs
+        programs = [stream.program(options.seed, first + at) for at in range(options.programs)]
         jobs = [(graph_module(p), to_case(p).inputs(), dynamic_shapes(p)) for p in programs]
-        memory, start = psutil.Process().memory_info().rss, time.process_time()
+        memory, times = psutil.Process().memory_info().rss, []
         for job in jobs:
-            with contextlib.suppress(compiler.UnsupportedError):
+            start = time.process_time()
+            try:
                 compiler.compile(*job, opt_level=level)
-        each = (time.process_time() - start) / len(jobs)
-        kept = (psutil.Process().memory_info().rss - memory) / len(jobs)
+            except compiler.UnsupportedError:
+                continue
+            times.append((time.process_time() - start) * 1e3)
+        kept = (psutil.Process().memory_info().rss - memory) / len(jobs) / 1024
         print(
-            f"O{level}: {each * 1e3:5.1f} ms a program, and {kept / 1024:4.0f} KiB not given back"
+            f"O{level}: {spread(times, 1)} ms (min / median / max) for {len(times)} programs, "
+            f"and {kept:.0f} KiB each not given back"
         )
 
 

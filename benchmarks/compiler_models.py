@@ -1,6 +1,7 @@
 """Times the built-in compiler beside eager PyTorch, Inductor and ONNX Runtime.
 
-The contenders take turns, so a busy machine slows them alike. Each figure is the fastest turn.
+The contenders take turns, so a busy machine slows them alike. A turn's time is its fastest call,
+and is divided by eager's in the same round.
 Compile times are wall-clock from the module, so they include tracing; Inductor's cache is empty.
 """
 
@@ -8,6 +9,7 @@ import argparse
 import io
 import os
 import runpy
+import statistics
 import tempfile
 import time
 import warnings
@@ -16,6 +18,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from measures import spread
 
 import compiler
 
@@ -87,21 +90,20 @@ def first_output(result: Any) -> torch.Tensor:
     return torch.as_tensor(result[0] if isinstance(result, tuple | list) else result)
 
 
-def fastest(runners: dict[str, Runner], inputs: Inputs, seconds: float) -> dict[str, float]:
-    best = dict.fromkeys(runners, float("inf"))
-    deadline, rounds = time.perf_counter() + seconds, 0
-    while rounds < 3 or time.perf_counter() < deadline:
-        rounds += 1
+def turns(runners: dict[str, Runner], inputs: Inputs, seconds: float) -> dict[str, list[float]]:
+    times: dict[str, list[float]] = {name: [] for name in runners}
+    deadline = time.perf_counter() + seconds
+    while len(times["eager"]) < 3 or time.perf_counter() < deadline:
         for name, run in runners.items():
-            turn_ends = time.perf_counter() + 0.05
+            turn_ends, calls = time.perf_counter() + 0.05, []
             while (start := time.perf_counter()) < turn_ends:
                 run(*inputs)
-                best[name] = min(best[name], time.perf_counter() - start)
-    return best
+                calls.append(time.perf_counter() - start)
+            times[name].append(min(calls))
+    return times
 
 
 def measure(name: str, threads: int, contenders: list[str], seconds: float) -> None:
-    torch.manual_seed(0)
     torch.set_num_threads(threads)
     model, inputs = MODELS[name]()
     expected = first_output(model.eval()(*inputs))
@@ -112,13 +114,13 @@ def measure(name: str, threads: int, contenders: list[str], seconds: float) -> N
         result = runners[contender](*inputs)
         compile_times[contender] = time.perf_counter() - start
         torch.testing.assert_close(first_output(result), expected, rtol=1e-3, atol=1e-4)
-    times = fastest(runners, inputs, seconds)
+    times = turns(runners, inputs, seconds)
     for contender, taken in times.items():
-        compiling = "" if contender == "eager" else f"{compile_times[contender]:9.1f}"
-        ratio = taken / times["eager"]
+        compiling = "" if contender == "eager" else f"{compile_times[contender]:10.1f}"
+        ratios = spread((a / b for a, b in zip(taken, times["eager"], strict=True)), 2)
+        median = statistics.median(taken) * 1e3
         print(
-            f"{name:6}{threads:8} {contender:12}{taken * 1e3:9.2f}{ratio:10.2f}{compiling}",
-            flush=True,
+            f"{name:6}{threads:8} {contender:12}{median:10.2f}{ratios:>22}{compiling}", flush=True
         )
 
 
@@ -127,10 +129,12 @@ def main() -> None:
     parser.add_argument("--models", nargs="+", choices=MODELS, default=list(MODELS))
     parser.add_argument("--threads", nargs="+", type=int, default=[1, 2])
     parser.add_argument("--against", nargs="*", choices=CONTENDERS, default=list(CONTENDERS))
-    parser.add_argument("--seconds", type=float, default=8, help="spent timing each model")
+    parser.add_argument("--seconds", type=float, default=3, help="spent timing each model")
+    parser.add_argument("--seed", type=int, default=2408)
     options = parser.parse_args()
     contenders = list(dict.fromkeys(["eager", "opsift", *options.against]))
-    print(f"{'model':6}{'threads':>8} {'':12}{'ms':>9}{'of eager':>10}{'compile s':>10}")
+    print(f"{'model':6}{'threads':>8} {'':12}{'median ms':>10}{'of eager':>22}{'compile s':>10}")
+    print(f"{'min / median / max':>59}")
     with torch.no_grad(), warnings.catch_warnings(action="ignore"):
         # Otherwise the first contender would pay for importing the tracer that they all use.
         torch.export.export(Chain(), (torch.ones(2),) * 3)
@@ -138,6 +142,7 @@ def main() -> None:
             for threads in options.threads:
                 with tempfile.TemporaryDirectory() as cache:
                     os.environ["TORCHINDUCTOR_CACHE_DIR"] = cache
+                    torch.manual_seed(options.seed)
                     measure(name, threads, contenders, options.seconds)
 
 

@@ -63,6 +63,7 @@ def main() -> int:
     parser.add_argument("pattern", nargs="?", default="", help="run the tests whose name matches")
     parser.add_argument("--verbose", action="store_true", help="also count what is unsupported")
     options = parser.parse_args()
+    torch.set_num_threads(1)
     counts: Counter[str] = Counter()
     lacking: Counter[str] = Counter()
     for number, test in enumerate(t for t in node_tests() if re.search(options.pattern, t.name)):

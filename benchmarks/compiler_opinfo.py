@@ -148,9 +148,9 @@ def run_gradients(op: Any, sample: Any, opt_level: int) -> tuple[str, str]:
 
 
 def run_entry(
-    op: Any, dtype: torch.dtype, limit: int | None = None, backward: bool = False
+    op: Any, dtype: torch.dtype, limit: int | None = None, backward: bool = False, seed: int = 0
 ) -> Iterator[tuple[str, str, Any]]:
-    torch.manual_seed(0)
+    torch.manual_seed(seed)
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
         samples = list(op.sample_inputs("cpu", dtype, requires_grad=backward))
         step = -(-len(samples) // limit) if limit and samples else 1
@@ -162,10 +162,14 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help="entries to run (default: all)")
     parser.add_argument("--dtype", default="float32")
-    parser.add_argument("--limit", type=int, help="the most samples to take from one entry")
+    parser.add_argument(
+        "--limit", type=int, default=6, help="the most samples from one entry; 0 takes all"
+    )
     parser.add_argument("--verbose", action="store_true", help="also list what is unsupported")
     parser.add_argument("--gradients", action="store_true", help="best with --dtype float64")
+    parser.add_argument("--seed", type=int, default=2410)
     options = parser.parse_args()
+    torch.set_num_threads(1)
     dtype = getattr(torch, options.dtype)
     entries: Counter[str] = Counter()
     samples: Counter[str] = Counter()
@@ -175,7 +179,8 @@ def main() -> int:
         if options.gradients and not op.supports_autograd:
             continue
         counts: Counter[str] = Counter()
-        for outcome, reason, sample in run_entry(op, dtype, options.limit, options.gradients):
+        results = run_entry(op, dtype, options.limit, options.gradients, options.seed)
+        for outcome, reason, sample in results:
             counts[outcome] += 1
             if counts[outcome] == 1 and outcome == "wrong":
                 print(

@@ -2,7 +2,7 @@
 
 A step is the forward pass, the backward pass and SGD's update, which is eager's for all three. Each
 contender trains its own copy of the model on one thread. They take turns, so a busy machine slows
-them alike, and each figure is the median CPU time of a step.
+them alike, and each step's CPU time is divided by eager's in the same round.
 """
 
 import argparse
@@ -111,41 +111,42 @@ def trainer(model: nn.Module, contender: str) -> Callable[..., float]:
     return step
 
 
-def measure(name: str, contenders: list[str], rounds: int) -> None:
-    torch.manual_seed(0)
+def measure(name: str, contenders: list[str], rounds: int, seed: int) -> None:
+    torch.manual_seed(seed)
     model, batch = MODELS[name]()
     steps = {contender: trainer(model, contender) for contender in contenders}
     times: dict[str, list[float]] = {contender: [] for contender in contenders}
     for number in range(rounds + 2):
         losses = {}
         for contender, step in steps.items():
-            torch.manual_seed(number)
+            torch.manual_seed(seed + number)
             start = time.process_time()
             losses[contender] = step(*batch)
             times[contender].append(time.process_time() - start)
         # Inductor draws other dropout masks, so its losses are not comparable.
         torch.testing.assert_close(torch.tensor(losses["opsift"]), torch.tensor(losses["eager"]))
-    medians = {contender: statistics.median(taken[2:]) for contender, taken in times.items()}
-    for contender, taken in medians.items():
-        ratio = taken / medians["eager"]
-        print(f"{name:6}{contender:10}{taken * 1e3:9.2f}{ratio:10.2f}", flush=True)
+    for contender, taken in times.items():
+        ratios = [a / b for a, b in zip(taken[2:], times["eager"][2:], strict=True)]
+        spread = " / ".join(f"{pick(ratios):.2f}" for pick in (min, statistics.median, max))
+        median = statistics.median(taken[2:]) * 1e3
+        print(f"{name:6}{contender:10}{median:14.2f}  {spread}", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--models", nargs="+", choices=MODELS, default=list(MODELS))
     parser.add_argument("--against", nargs="*", choices=CONTENDERS, default=list(CONTENDERS))
-    parser.add_argument("--rounds", type=int, default=30, help="timed steps, after two to warm up")
+    parser.add_argument("--rounds", type=int, default=15, help="timed steps, after two to warm up")
+    parser.add_argument("--seed", type=int, default=2409)
     options = parser.parse_args()
     torch.set_num_threads(1)
-    print(f"{'model':6}{'':10}{'CPU ms':>9}{'of eager':>10}")
+    print(f"{'model':6}{'':10}{'median CPU ms':>14}  of eager: min / median / max")
     with warnings.catch_warnings(action="ignore"), tempfile.TemporaryDirectory() as cache:
         os.environ["TORCHINDUCTOR_CACHE_DIR"] = cache
         os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
+        contenders = list(dict.fromkeys(["eager", "opsift", *options.against]))
         for name in options.models:
-            measure(
-                name, list(dict.fromkeys(["eager", "opsift", *options.against])), options.rounds
-            )
+            measure(name, contenders, options.rounds, options.seed)
 
 
 if __name__ == "__main__":

@@ -5,10 +5,10 @@ from __future__ import annotations
 import argparse
 import sys
 import time
-from itertools import product
 from pathlib import Path
 
 import torch
+from measures import spread
 
 from corpus.program import Program
 from fuzz import targets
@@ -41,20 +41,24 @@ def first_hits(faults: list[str], seed: int, count: int, candidates: int) -> dic
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--count", type=int, default=1000)
+    parser.add_argument("--count", type=int, default=160)
     parser.add_argument("--candidates", type=int, nargs="+", default=[1, 16])
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seed", type=int, default=2420, help="the first of the seeds")
+    parser.add_argument("--runs", type=int, default=3)
     arguments = parser.parse_args()
     torch.set_num_threads(1)
     sys.path.append(str(YARDSTICK))
     from faulty import FAULTS
 
-    marks = [arguments.count // share for share in (16, 8, 4, 2, 1)]
+    marks = [arguments.count // share for share in (8, 4, 2, 1)]
     print(f"of {len(FAULTS)} faults, found after {marks} programs")
-    for candidates, seed in product(arguments.candidates, range(arguments.seeds)):
-        started = time.process_time()
-        found = first_hits(list(FAULTS), seed, arguments.count, candidates)
-        counts = [sum(index < mark for index in found.values()) for mark in marks]
-        seconds, missed = time.process_time() - started, sorted(FAULTS.keys() - found.keys())
-        run = f"best of {candidates}, seed {seed}"
-        print(f"{run}: {counts} in {seconds:.0f} CPU-s; missed", *missed, flush=True)
+    for candidates in arguments.candidates:
+        rows = []
+        for seed in range(arguments.seed, arguments.seed + arguments.runs):
+            started = time.process_time()
+            found = first_hits(list(FAULTS), seed, arguments.count, candidates)
+            rows.append([sum(index < mark for index in found.values()) for mark in marks])
+            seconds, missed = time.process_time() - started, sorted(FAULTS.keys() - found.keys())
+            print(f"  seed {seed}: {rows[-1]} in {seconds:.0f} CPU-s; missed", *missed, flush=True)
+        ranges = " | ".join(map(spread, zip(*rows, strict=True)))
+        print(f"best of {candidates} (min / median / max): {ranges}", flush=True)

@@ -78,12 +78,13 @@ def export(programs: int, seed: int) -> None:
 
 
 if __name__ == "__main__":
-    parts = {"speed": (speed, 2000), "files": (files, 3000), "export": (export, 200)}
+    parts = {"speed": (speed, 1000), "files": (files, 1000), "export": (export, 50)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=parts)
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
+    parser.add_argument("--seed", type=int, default=2423)
+    parser.add_argument("--count", type=int, help="programs, in place of each part's own number")
     arguments = parser.parse_args()
     torch.set_num_threads(1)
     for name, (measure, programs) in parts.items():
-        if arguments.only in (None, name):
-            measure(programs, arguments.seed)
+        if name in arguments.only:
+            measure(arguments.count or programs, arguments.seed)

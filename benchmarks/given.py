@@ -10,6 +10,7 @@ from typing import Any
 
 import torch
 from hypothesis import given, seed, settings
+from measures import spread
 from torch.utils._python_dispatch import TorchDispatchMode
 
 import fuzz
@@ -35,7 +36,7 @@ def wrong_in(name: str) -> Callable[..., Any]:
     return target
 
 
-def measure(name: str, number: int) -> str:
+def measure(name: str, number: int) -> float:
     target, started = wrong_in(name), time.process_time()
     failures: list[tuple[float, Program]] = []
 
@@ -50,17 +51,19 @@ def measure(name: str, number: int) -> str:
     with suppress(AssertionError):
         agrees()
     (found, first), (_, last), ended = failures[0], failures[-1], time.process_time()
-    return (
+    print(
         f"{name}: found in {found - started:.1f} CPU-s, ended {ended - found:.1f} later; "
-        f"{len(first.ops)} ops became {len(last.ops)}"
+        f"{len(first.ops)} ops became {len(last.ops)}",
+        flush=True,
     )
+    return ended - started
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=2100)
+    parser.add_argument("--seed", type=int, default=2424)
     parser.add_argument("ops", nargs="*", default=["sigmoid", "cat", "sum", "mm", "cumsum"])
     arguments = parser.parse_args()
     torch.set_num_threads(1)
-    for each in arguments.ops:
-        print(measure(each, arguments.seed), flush=True)
+    seconds = [measure(each, arguments.seed) for each in arguments.ops]
+    print(f"CPU-seconds of a failing test (min / median / max): {spread(seconds, 1)}")

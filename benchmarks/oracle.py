@@ -74,8 +74,8 @@ def lost_precision(count: int, seed: int) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--count", type=int, default=20_000)
-    parser.add_argument("--seed", type=int, default=300)
+    parser.add_argument("--count", type=int, default=3000)
+    parser.add_argument("--seed", type=int, default=2425)
     parser.add_argument("--masked-every", type=int, default=10)
     arguments = parser.parse_args()
     torch.set_num_threads(1)

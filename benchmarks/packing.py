@@ -6,7 +6,7 @@ import argparse
 import gc
 import logging
 import os
-import time
+import tempfile
 import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -18,6 +18,8 @@ from fuzz.workers.serve import ONE_THREAD
 
 os.environ.update(ONE_THREAD)
 
+from measures import cpu_seconds
+
 from corpus.program import Program
 from fuzz import targets
 from fuzz.generator.settings import Settings
@@ -26,21 +28,15 @@ from fuzz.oracle.bench import Bench, trivial_program
 from fuzz.oracle.judge import judge_program
 from fuzz.oracle.verdict import Outcome
 from fuzz.steering.packing import LARGEST, Packer
-from fuzz.targets import shortcuts
+from fuzz.targets import patches
 
 Timed = Callable[[Program], tuple[Outcome, float]]
 _WARM_UP = 6  # programs, to get the compiler's lazy imports done
 
 
-def cpu_seconds() -> float:
-    """Of this process and all below it, the C++ compiler included."""
-    me = psutil.Process()
-    return sum(sum(each.cpu_times()[:4]) for each in (me, *me.children(recursive=True)))
-
-
 def check(bench: Bench, spec: targets.Spec, program: Program) -> tuple[Outcome, float]:
-    started = cpu_seconds()
-    return bench.check(program, spec, patient=True), cpu_seconds() - started
+    started = cpu_seconds(psutil.Process())
+    return bench.check(program, spec, patient=True), cpu_seconds(psutil.Process()) - started
 
 
 def on_passing_programs(bench: Bench, spec: targets.Spec, packs: int, seed: int) -> str:
@@ -62,9 +58,9 @@ def on_passing_programs(bench: Bench, spec: targets.Spec, packs: int, seed: int)
                 passing, alone = [*passing, program], alone + seconds
         bench.reset()
         timed(trivial_program())
-        started = cpu_seconds()
+        started = cpu_seconds(psutil.Process())
         list(Packer().check(passing, timed))
-        packed += cpu_seconds() - started
+        packed += cpu_seconds(psutil.Process()) - started
     total = packs * LARGEST
     return (
         f"{alone / total:.2f} s alone, {packed / total:.2f} s with {LARGEST} to a compile: "
@@ -95,21 +91,20 @@ def on_the_default_generator(timed: Timed, programs: Sequence[Program]) -> str:
     return f"{passed} of {len(programs)} pass, {len(spent)} compiles: {ratio:.2f}x"
 
 
-if __name__ == "__main__":
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("targets", nargs="*", default=["inductor", "onnxruntime", "tvm"])
-    parser.add_argument("--packs", type=int, default=3, help="of programs that pass")
-    parser.add_argument("--plain", action="store_true", help="without the shortcuts in PyTorch")
-    parser.add_argument("--default", type=int, default=40)
+    parser.add_argument("--packs", type=int, default=1, help="of programs that pass")
     parser.add_argument(
-        "--seed", type=int, default=int(time.time()), help="new, so no kernel is cached"
+        "--plain", action="store_true", help="without a worker's patches to PyTorch"
     )
+    parser.add_argument("--default", type=int, default=0, help="programs of the default generator")
+    parser.add_argument("--seed", type=int, default=2426)
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)
     gc.set_threshold(20_000)  # as in a worker
-    if arguments.plain:
-        shortcuts._wrap = lambda *_: False
+    patches.allowed = not arguments.plain
     bench = Bench(lambda: None)
     for name in arguments.targets:
         timed = partial(check, bench, spec := targets.parse(name))
@@ -128,3 +123,9 @@ if __name__ == "__main__":
                 flush=True,
             )
     bench.reset()
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as cache:
+        os.environ["TORCHINDUCTOR_CACHE_DIR"] = cache  # no kernel of an earlier run is found
+        main()

@@ -1,82 +1,117 @@
-"""A campaign on the faulty target: how many planted faults it finds, and how often each shows."""
+"""A campaign on a target with planted faults: how many it finds, and how it groups them.
+
+Flags that are not listed here go to `fuzz run`.
+"""
 
 from __future__ import annotations
 
 import argparse
-import resource
-import subprocess
 import sys
 import tempfile
 from collections import defaultdict
+from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 
+import torch
+from measures import campaign
+
 from corpus.program import codec
 from fuzz import targets
-from fuzz.findings.store import Store
+from fuzz.findings.finding import Finding
+from fuzz.findings.store import PROGRAM, Store
 from fuzz.oracle.judge import judge_program
 
-YARDSTICK = Path(__file__).parent / "yardstick"
-# Each file of faults, with the features that they need.
+YARDSTICK = Path(__file__).resolve().parent / "yardstick"
+
+
+@dataclass(frozen=True)
+class Faults:
+    """A file of the yardstick, and the campaign on it."""
+
+    time: str
+    seed: int
+    flags: tuple[str, ...] = ()  # the features that its faults need
+    is_aimed: bool = False
+    is_onnx: bool = False
+
+
 SETS = {
-    "faulty": [],
-    "backward": ["--with", "gradients"],
-    "surroundings": ["--with", "aliases,calls,python,control-flow,errors"],
-    "narrow": [],  # these two are to be aimed at, with --aim
-    "guarded": ["--exclude-features", "strided,autocast"],  # its tracing is not true to these
+    "faulty": Faults("120s", 2430),
+    "tangled": Faults("60s", 2431),
+    "backward": Faults("60s", 2432, ("--with", "gradients")),
+    "surroundings": Faults("60s", 2433, ("--with", "aliases,calls,python,control-flow,errors")),
+    "onnx_faulty": Faults("60s", 2434, is_onnx=True),
+    # Its tracing is not true to these two features.
+    "guarded": Faults("60s", 2435, ("--exclude-features", "strided,autocast"), is_aimed=True),
+    "narrow": Faults("60s", 2436, is_aimed=True),  # the mutations were tuned on it
 }
 
 
-def score(folder: Path, file: str) -> None:
-    sys.path.append(str(YARDSTICK))
-    faults, target = import_module(file).FAULTS, f"{YARDSTICK}/{file}.py:target"
+def target_of(name: str) -> str:
+    return f"{'onnx:' * SETS[name].is_onnx}{YARDSTICK / name}.py:target"
 
-    store, shown = Store(folder), defaultdict(list)
-    findings = [each for each in store.findings() if each.is_shown and each.reduced]
+
+def causes(data: bytes, name: str) -> list[str]:
+    """The faults that make a program fail when no other is planted."""
+    program = codec.loads(data)
+
+    def fails(only: str) -> bool:
+        options = f"only={only}" + ",harmless=1" * (not SETS[name].is_onnx)
+        return judge_program(program, targets.parse(f"{target_of(name)},{options}")).is_bug
+
+    if SETS[name].is_onnx and fails("none"):  # the compiler under the faults may have its own
+        return []
+    return [fault for fault in import_module(name).FAULTS if fails(fault)]
+
+
+def score(store: Store, findings: list[Finding], name: str) -> None:
+    """A finding counts for the first fault that alone makes its main repro fail."""
+    shown, mixed = defaultdict(list), 0
     for finding in findings:
-        program = codec.loads(store.program(finding))
-        alone = [
-            name
-            for name in faults
-            if judge_program(program, targets.parse(f"{target},only={name},harmless=1")).is_bug
-        ]
-        shown[alone[0] if alone else ""].append(f"{finding.id} {finding.title}")
-    several = shown.pop("", [])
-    for name, titles in [*shown.items(), ("no single fault", several)]:
-        if len(titles) > 1 or titles is several:
-            print(name, *titles, sep="\n    ")
+        numbers = (1, *(each.number for each in finding.details.more_repros))
+        main, *more = (causes(store.repro_files(finding, at)[PROGRAM], name) for at in numbers)
+        shown[next(iter(main), "")].append(f"{finding.id} {finding.title}")
+        if others := [each for each in more if each and set(each).isdisjoint(main)]:
+            mixed += 1
+            print(f"{finding.id} has repros of {main} and of {others}")
+    unexplained, faults = shown.pop("", []), import_module(name).FAULTS
+    for fault, titles in shown.items():
+        if len(titles) > 1:
+            print(fault, *titles, sep="\n    ")
+    if unexplained:
+        print("no single fault", *unexplained, sep="\n    ")
     print(f"missed: {', '.join(sorted(set(faults) - shown.keys())) or 'none'}")
-    print(f"found {len(shown)} of {len(faults)} planted faults ({len(shown) / len(faults):.0%})")
-    each = len(findings) / max(1, len(shown))
-    print(f"{each:.2f} findings for each; {len(several)} need two faults")
+    print(f"{name}: found {len(shown)} of {len(faults)} planted faults")
+    blamed = sum(bool(each.details.blame) for each in findings)
+    print(
+        f"{len(findings)} findings, {len(findings) / max(1, len(shown)):.2f} for each fault found"
+    )
+    print(f"{mixed} hold repros of two faults, {len(unexplained)} fail under no single fault")
+    print(f"{blamed} name a function")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
+    parser.add_argument("--faults", choices=SETS, default="faulty")
+    parser.add_argument("--time", help="default: that of the set of faults")
+    parser.add_argument("--seed", help="default: that of the set of faults")
+    parser.add_argument("--keep", type=Path, help="keep the campaign in this folder")
+    given, more = parser.parse_known_args()
+    name, faults = given.faults, SETS[given.faults]
+    torch.set_num_threads(1)
+    sys.path.append(str(YARDSTICK))
+    flags = [
+        *("--target", target_of(name), "--no-compare", "--jobs", 1, *faults.flags),
+        *("--time", given.time or faults.time, "--seed", given.seed or faults.seed),
+        *("--aim", YARDSTICK / f"{name}.py") * faults.is_aimed,
+    ]
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = given.keep or Path(scratch)
+        ran = campaign(folder, *flags, *more)
+        score(Store(folder), ran.findings, name)
+    print(f"{ran.cases} programs in {ran.cpu_seconds:.0f} CPU-seconds")
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--faults", choices=SETS, default="faulty")
-    parser.add_argument("--time", default="10m")
-    parser.add_argument("--seed", default="100")
-    parser.add_argument("--score", type=Path, help="score this campaign, and run none")
-    arguments, flags = parser.parse_known_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        if arguments.score is None:
-            command = [
-                sys.executable,
-                "-m",
-                "fuzz",
-                "run",
-                "--target",
-                f"{YARDSTICK}/{arguments.faults}.py:target",
-                *SETS[arguments.faults],
-                "--no-compare",
-                "--jobs",
-                "2",
-                "--out",
-                scratch,
-            ]
-            subprocess.run(
-                [*command, "--time", arguments.time, "--seed", arguments.seed, *flags], check=True
-            )
-            usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-            print(f"{usage.ru_utime + usage.ru_stime:.0f} CPU-seconds")
-        score(arguments.score or Path(scratch), arguments.faults)
+    main()

@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 import torch
+from measures import spread
 
 import corpus
 from corpus.aten.capture import capture
@@ -20,6 +21,7 @@ from fuzz import targets
 from fuzz.generator import Settings
 from fuzz.generator.stream import bury
 from fuzz.oracle.bench import Bench
+from fuzz.targets import patches
 from fuzz.triage.investigation import Investigation
 
 BUGS = Path(corpus.__file__).parent / "cases" / "bugs"
@@ -32,47 +34,58 @@ def buried_at(program: Program, seed: int) -> Program:
     return bury(program, 50, seed, settings)
 
 
-def measure(path: Path, bench: Bench, first_seed: int, show: bool) -> str:
+def measure(
+    path: Path, bench: Bench, first_seed: int, limit: float, show: bool
+) -> tuple[list[int], str]:
+    """Its figures, if it has any, and a note."""
     program = capture(load_case(path))
     spec = targets.parse(path.stem.partition("_")[0])
     alone = bench.check(program, spec, patient=True)
     if not alone.is_bug:
-        return f"| {path.stem} | {len(program.ops)} | is {alone.verdict} here | | | | |"
+        return [], f"is {alone.verdict} here"
     for seed in range(first_seed, first_seed + SEEDS):
         buried = buried_at(program, seed)
         outcome = bench.check(buried, spec, patient=True)
         if outcome.signature == alone.signature:
             break
     else:
-        return f"| {path.stem} | {len(program.ops)} | hidden at every seed | | | | |"
+        return [], "hidden at every seed"
     started = time.monotonic()
     found = Investigation(bench, buried, spec, outcome)
     found.repeats()
-    found.reduce(None, lambda improved, name: None)
+    found.reduce(limit, lambda improved, name: None)
     if show:
         print(print_case(found.program).source)
     sizes = [len(program.ops), len(found.program.ops), found.program.elements, found.checks]
-    cells = [path.stem, *sizes, seed, f"{time.monotonic() - started:.0f}"]
-    return f"| {' | '.join(map(str, cells))} |"
+    note = f"seed {seed}" + ", stopped" * (not found.finished)
+    return [*sizes, round(time.monotonic() - started)], note
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=[""], help="prefixes of the cases to run")
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seed", type=int, default=2440)
+    parser.add_argument("--limit", type=float, default=20, help="seconds for each search")
     parser.add_argument("--show", action="store_true", help="print each reduced program")
     arguments = parser.parse_args()
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     torch.set_num_threads(1)
+    patches.allowed = True  # as in a worker
     bench = Bench(lambda: None)
-    print("| Case | Ops it had | Ops after | Elements | Checks | Seed | Seconds |")
-    print("|---|---:|---:|---:|---:|---:|---:|")
+    print("| Case | Ops it had | Ops after | Elements | Checks | Seconds | Note |")
+    print("|---|---:|---:|---:|---:|---:|---|")
+    rows = []
     try:
         for name in arguments.names:
             for path in sorted(BUGS.glob(f"{name}*.py")):
-                print(measure(path, bench, arguments.seed, arguments.show), flush=True)
+                row, note = measure(path, bench, arguments.seed, arguments.limit, arguments.show)
+                cells = [path.stem, *(row or [""] * 5), note]
+                print(f"| {' | '.join(map(str, cells))} |", flush=True)
+                rows += [row] if row else []
     finally:
         bench.reset()
+    ranges = " | ".join(map(spread, zip(*rows, strict=True)))
+    print(f"| All {len(rows)}: min / median / max | {ranges} | |")
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from measures import spread
 from torch import fx
 from torch._functorch.fx_minifier import minifier
 
@@ -37,6 +38,19 @@ class Fault:
     operator: str
     trips: Callable[..., Any] = lambda *_: True
     after: str | None = None
+
+
+@dataclass(frozen=True)
+class Result:
+    ops: int
+    elements: int
+    checks: int
+    seconds: float
+    was_stopped: bool = False
+
+    def __str__(self) -> str:
+        took = f"{self.seconds:.1f}" + " (stopped)" * self.was_stopped
+        return f"{self.ops:,} | {self.elements:,} | {self.checks:,} | {took}"
 
 
 class Faulty(fx.Interpreter):
@@ -72,7 +86,7 @@ def as_graph(program: Program) -> tuple[fx.GraphModule, list[torch.Tensor]]:
 
 
 def chain(length: int, culprits: dict[int, str], x: torch.Tensor) -> Program:
-    rng = random.Random(0)
+    rng = random.Random(torch.initial_seed())
     calls = []
     for at in range(length):
         name = culprits.get(at) or rng.choice(["sin", "tanh", "neg", "abs"])
@@ -85,8 +99,8 @@ def founding(name: str) -> Program:
     return weights_to_inputs(make_static(capture(load_case(FOUNDING / f"{name}.py"))))
 
 
-def failures() -> Iterator[tuple[str, Program, Fault]]:
-    torch.manual_seed(0)
+def failures(seed: int) -> Iterator[tuple[str, Program, Fault]]:
+    torch.manual_seed(seed)
     x = torch.randn(32, 64)
     for length in (200, 2000):
         program = chain(length, {length // 10: "erf", length * 9 // 10: "atan"}, x)
@@ -110,7 +124,7 @@ def failures() -> Iterator[tuple[str, Program, Fault]]:
     )
 
 
-def ours(program: Program, fault: Fault) -> list[str]:
+def ours(program: Program, fault: Fault) -> Result:
     checks, started = 0, time.process_time()
 
     def still_fails(candidate: Program) -> bool:
@@ -120,10 +134,10 @@ def ours(program: Program, fault: Fault) -> list[str]:
 
     reduced = reduce(program, still_fails)
     assert strikes(fault, *as_graph(reduced))
-    return cells(len(reduced.ops), reduced.elements, checks, started)
+    return Result(len(reduced.ops), reduced.elements, checks, time.process_time() - started)
 
 
-def theirs(program: Program, fault: Fault, seconds: float) -> list[str]:
+def theirs(program: Program, fault: Fault, seconds: float) -> Result:
     checks, started, best = 0, time.process_time(), as_graph(program)
 
     def fails(module: fx.GraphModule, inputs: Sequence[torch.Tensor]) -> bool:
@@ -135,30 +149,37 @@ def theirs(program: Program, fault: Fault, seconds: float) -> list[str]:
             best = module, list(inputs)
         return struck
 
-    stopped = " (stopped)"
+    was_stopped = True
     with quiet(), suppress(TimeoutError):
         module, inputs = minifier(*best, fails, lambda *_: None)
-        best, stopped = (module, list(inputs)), ""
+        best, was_stopped = (module, list(inputs)), False
     ops = sum(name_of(node) is not None for node in best[0].graph.nodes)
-    *figures, took = cells(ops, sum(each.numel() for each in best[1]), checks, started)
-    return [*figures, took + stopped]
+    elements = sum(each.numel() for each in best[1])
+    return Result(ops, elements, checks, time.process_time() - started, was_stopped)
 
 
-def cells(ops: int, elements: int, checks: int, started: float) -> list[str]:
-    return [f"{ops:,}", f"{elements:,}", f"{checks:,}", f"{time.process_time() - started:.1f}"]
+def ranges(results: Sequence[Result]) -> str:
+    counts = (spread(getattr(r, name) for r in results) for name in ("ops", "elements", "checks"))
+    return " | ".join([*counts, spread((each.seconds for each in results), 1)])
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--limit", type=float, default=60, help="CPU seconds for the minifier")
-    limit = parser.parse_args().limit
+    parser.add_argument("--limit", type=float, default=30, help="CPU seconds for the minifier")
+    parser.add_argument("--seed", type=int, default=2460)
+    given = parser.parse_args()
     torch.set_num_threads(1)
     print("| Failure | Tool | Ops | Elements | Checks | CPU seconds |")
     print("|---|---|---:|---:|---:|---:|")
-    for title, program, fault in failures():
+    reduced, minified = [], []
+    for title, program, fault in failures(given.seed):
         assert strikes(fault, *as_graph(program)), title
-        print(f"| {title} | opsift | {' | '.join(ours(program, fault))} |")
-        print(f"| | minifier | {' | '.join(theirs(program, fault, limit))} |", flush=True)
+        reduced.append(ours(program, fault))
+        minified.append(theirs(program, fault, given.limit))
+        print(f"| {title} | opsift | {reduced[-1]} |")
+        print(f"| | minifier | {minified[-1]} |", flush=True)
+    print(f"| All {len(reduced)}: min / median / max | opsift | {ranges(reduced)} |")
+    print(f"| | minifier | {ranges(minified)} |")
 
 
 if __name__ == "__main__":

@@ -23,17 +23,14 @@ from corpus.regression import CASES
 from fuzz.targets import onnx_export
 from fuzz.targets.target import Job
 
+# The case, and the exporter that makes ONNX of it first, if any.
 RUNS = {
-    "pytorch": [
-        ("dlrm_pair_interaction", ""),
-        ("bert_autocast_dynamic_batch", ""),
-        ("bert_dynamic_sequence", ""),
-    ],
-    "onnx": [
-        ("bert_dynamic_sequence", "dynamo"),
-        ("bert_dynamic_sequence", "torchscript"),
-        ("dlrm_pair_interaction", "torchscript"),
-    ],
+    "dlrm": ("dlrm_pair_interaction", ""),
+    "dlrm-onnx": ("dlrm_pair_interaction", "torchscript"),
+    "bert-autocast": ("bert_autocast_dynamic_batch", ""),
+    "bert": ("bert_dynamic_sequence", ""),
+    "bert-onnx": ("bert_dynamic_sequence", "torchscript"),
+    "bert-onnx-dynamo": ("bert_dynamic_sequence", "dynamo"),
 }
 WITHOUT = """import runpy, sys
 sys.modules.update(dict.fromkeys(["fuzz", "corpus", "reducer", "compiler", *sys.argv[2:]]))
@@ -52,7 +49,9 @@ def reduce(name: str, exporter: str, folder: Path) -> None:
         onnx.save(exported(name, exporter), source := folder / "model.onnx")
     command = [sys.executable, "-m", "fuzz", "reduce", source, "-t", "tvm", "-o", repro, "--json"]
     started = time.monotonic()
-    done = subprocess.run([*command, "--out", folder], capture_output=True, check=True)
+    done = subprocess.run(
+        [*command, "--jobs", "1", "--out", folder], stdout=subprocess.PIPE, check=True
+    )
     seconds, result = time.monotonic() - started, json.loads(done.stdout)
     absent = "torch" if exporter else "transformers"
     alone = subprocess.run([sys.executable, "-c", WITHOUT, repro, absent], capture_output=True)
@@ -103,7 +102,7 @@ def planted_slice(folder: Path) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parts = [*RUNS, "planted"]
-    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts[:3])
     chosen = parser.parse_args().only
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)
@@ -111,7 +110,7 @@ if __name__ == "__main__":
     torch.set_num_threads(1)
     with tempfile.TemporaryDirectory() as scratch:
         for part in chosen:
-            for run in RUNS.get(part, ()):
-                reduce(*run, Path(scratch))
-        if "planted" in chosen:
-            planted_slice(Path(scratch))
+            if part == "planted":
+                planted_slice(Path(scratch))
+            else:
+                reduce(*RUNS[part], Path(scratch))

@@ -73,7 +73,8 @@ def differentiated(program: Program) -> set[str]:
 def cost(drawn: list[tuple[int, Program]], target: str) -> None:
     spec, seconds = targets.parse(target), [0.0, 0.0]
     spec.target.load()
-    for _, program in drawn:
+    judge_program(drawn[-1][1], spec)  # the first compile pays for the compiler's start-up
+    for _, program in drawn[:-1]:
         calls = tuple(replace(call, blocks=()) for call in program.calls)
         for at, each in enumerate((replace(program, acts=(), calls=calls), program)):
             started = sum(os.times()[:4])
@@ -86,12 +87,13 @@ def cost(drawn: list[tuple[int, Program]], target: str) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--count", type=int, default=10_000)
-    parser.add_argument("--seed", type=int, default=1800)
+    parser.add_argument("--count", type=int, default=500)
+    parser.add_argument("--costed", type=int, default=300, help="programs, for the cost")
+    parser.add_argument("--seed", type=int, default=2461)
     parser.add_argument("--part", choices=("training", "everything", "cost"), action="append")
     arguments = parser.parse_args()
     torch.set_num_threads(1)
-    parts, correct = arguments.part or ("training", "everything", "cost"), targets.parse(CORRECT)
+    parts, correct = arguments.part or ("training", "everything"), targets.parse(CORRECT)
     if "training" in parts:
         drawn = programs(TRAINING, arguments.count, arguments.seed)
         alarms("training, the correct target", correct, drawn)
@@ -103,6 +105,6 @@ if __name__ == "__main__":
         itself = targets.Spec(function_target(lambda module, *_: module), {})
         alarms("every feature, eager against itself", itself, drawn)
     if "cost" in parts:
-        drawn = programs(TRAINING, 300, arguments.seed)
+        drawn = programs(TRAINING, arguments.costed, arguments.seed)
         cost(drawn, CORRECT)
         cost(drawn[:25], "inductor")

@@ -1,4 +1,4 @@
-"""Reduces each failing sent script after burying it in 100 lines of unrelated work."""
+"""Reduces a sample of the failing sent scripts, each buried in 100 lines of unrelated work."""
 
 from __future__ import annotations
 
@@ -11,6 +11,8 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+
+from measures import spread
 
 from corpus.regression import CASES
 
@@ -86,7 +88,8 @@ def cpu_seconds() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def measure(path: Path, seed: int, folder: Path) -> None:
+def measure(path: Path, seed: int, folder: Path) -> tuple[int, int, float] | None:
+    """The repro's lines, the checks and the CPU-seconds, if it gives a repro that fails."""
     (folder / path.name).write_text(buried(text := path.read_text(), seed))
     command = [sys.executable, "-m", "fuzz", "reduce", path.name, "--jobs", "1", "--json"]
     started = cpu_seconds()
@@ -94,7 +97,7 @@ def measure(path: Path, seed: int, folder: Path) -> None:
     seconds = cpu_seconds() - started
     if done.returncode:
         print(f"{path.stem:44} not reduced: {done.stderr[-300:]}", flush=True)
-        return
+        return None
     result = json.loads(done.stdout)
     alone = subprocess.run([sys.executable, result["repro"]], cwd=folder, capture_output=True)
     lines = len((folder / result["repro"]).read_text().splitlines())
@@ -103,15 +106,24 @@ def measure(path: Path, seed: int, folder: Path) -> None:
         f"{'yes' if alone.returncode else 'NO':>7}  {result['where']}",
         flush=True,
     )
+    return (lines, result["checks"], seconds) if alone.returncode else None
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=1700)
+    parser.add_argument("--seed", type=int, default=2470)
+    parser.add_argument("--count", type=int, default=3, help="scripts to draw; 0 takes all")
     parser.add_argument("--only", default="*", help="a pattern for the scripts' names")
     parser.add_argument("--keep", type=Path, help="a folder for the scripts and their repros")
     arguments = parser.parse_args()
     print(f"{'script':44}{'own':>5}{'after':>7}{'checks':>8}{'CPU-s':>7}{'fails':>7}  where")
+    scripts = sorted(CASES.glob(f"sent/failing/{arguments.only}.py"))
+    if 0 < arguments.count < len(scripts):
+        scripts = sorted(random.Random(arguments.seed).sample(scripts, arguments.count))
     with tempfile.TemporaryDirectory() as scratch:
-        for number, script in enumerate(sorted(CASES.glob(f"sent/failing/{arguments.only}.py"))):
-            measure(script, arguments.seed + number, arguments.keep or Path(scratch))
+        folder = arguments.keep or Path(scratch)
+        rows = [measure(each, arguments.seed + at, folder) for at, each in enumerate(scripts)]
+    reduced = [row for row in rows if row]
+    print(f"{len(reduced)} of {len(scripts)} reduce to a repro that fails alone")
+    for at, title in enumerate(("lines", "checks", "CPU-seconds")):
+        print(f"{title} (min / median / max): {spread(row[at] for row in reduced)}")

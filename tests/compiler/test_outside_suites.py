@@ -1,4 +1,4 @@
-"""A quick slice of PyTorch's and ONNX's own test data. The benchmarks run all of it."""
+"""A quick slice of PyTorch's and ONNX's own test data. The benchmarks run more of it."""
 
 import runpy
 from collections import defaultdict

@@ -1,0 +1,67 @@
+"""What several benchmarks measure alike: a range of samples, and the CPU time of a campaign."""
+
+from __future__ import annotations
+
+import json
+import statistics
+import subprocess
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from fuzz.findings.finding import Finding
+from fuzz.findings.store import Store
+
+FUZZ = [sys.executable, "-m", "fuzz"]
+
+
+def spread(samples: Iterable[float], digits: int = 0) -> str:
+    """The minimum, the median and the maximum."""
+    if not (ordered := sorted(samples)):
+        return "no samples"
+    figures = ordered[0], statistics.median(ordered), ordered[-1]
+    # The median of whole numbers may lie halfway between two.
+    halves = not digits and all(isinstance(each, int) for each in ordered)
+    return " / ".join(f"{x:,.{1 if halves and x % 1 else digits}f}" for x in figures)
+
+
+def cpu_seconds(root: psutil.Process) -> float:
+    """Of a process and all below it, the C++ compiler included."""
+
+    def own(process: psutil.Process) -> float:
+        try:
+            return sum(process.cpu_times()[:4])
+        except psutil.Error:
+            return 0
+
+    return sum(map(own, (root, *root.children(recursive=True))))
+
+
+@dataclass(frozen=True)
+class Ran:
+    verdicts: dict[str, int]
+    cpu_seconds: float
+    findings: list[Finding]  # those that were reduced, and are shown
+
+    @property
+    def cases(self) -> int:
+        return sum(self.verdicts.values())
+
+
+def campaign(folder: Path, *flags: object) -> Ran:
+    """Runs `fuzz run`, whose progress goes to stderr."""
+    command = [*FUZZ, "run", *map(str, flags), "--json", "--out", str(folder)]
+    run, seconds = psutil.Popen(command, stdout=subprocess.PIPE), 0.0
+    while True:
+        try:
+            printed = run.communicate(timeout=0.5)[0]
+            break
+        except subprocess.TimeoutExpired:
+            seconds = max(seconds, cpu_seconds(run))
+    if not printed:
+        raise SystemExit(f"the campaign ended with status {run.returncode}, and no result")
+    findings = [each for each in Store(folder).findings() if each.is_shown and each.reduced]
+    return Ran(json.loads(printed)["verdicts"], seconds, findings)
