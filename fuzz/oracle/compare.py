@@ -15,8 +15,8 @@ from torch import Tensor
 from corpus.tensors import dense, dtype_name, identical, is_plain, real, same
 from fuzz.oracle.allowance import WIDE
 from fuzz.oracle.envelope import ULPS, Band, Envelope, ulp
-from fuzz.oracle.observations import INPUT, OUTPUT, Name, Observations
-from fuzz.oracle.verdict import Difference, Outcome, Signature
+from fuzz.oracle.observations import GRADIENT, INPUT, OUTPUT, Name, Observations
+from fuzz.oracle.verdict import ZEROS_FOR_NO_GRADIENT, Difference, Outcome, Signature
 
 _MOST_EXCESS = 1e18  # beyond this the result was exact, and a ratio says nothing
 _NEAR_MISS, _NEAR_MISS_DEPTH = 3, 5
@@ -39,6 +39,9 @@ def compare(
     if odd := sorted(expected.keys() ^ actual.keys(), key=lambda name: (name.call, name)):
         return mismatch(odd[0], _absence(odd[0], expected, actual))
     suspects = {n: (w, actual[n]) for n, w in expected.items() if not is_close(w, actual[n])}
+    # Some compilers always do this, so it comes last, and hides nothing else.
+    zeros = [name for name, pair in suspects.items() if _is_zeros_for_none(name, *pair)]
+    suspects = {name: pair for name, pair in suspects.items() if name not in zeros}
     # A wrong dtype or shape often causes wrong values elsewhere, so it is the one to report.
     for name, (want, got) in suspects.items():
         if found := _wrong_kind(want, got):
@@ -69,9 +72,17 @@ def compare(
             )
             position = found.position[: len(_shape(expected[name]))]  # a complex one has a dim more
             return mismatch(name, replace(found, position=position, suspects=wrong))
+    if zeros:
+        filled = mismatch(zeros[0], _differs("type", "None", "Tensor"))
+        return replace(filled, signature=ZEROS_FOR_NO_GRADIENT)
     if unstable:
         return Outcome("unstable", "an output that differs has no single right answer")
     return Outcome("ok")
+
+
+def _is_zeros_for_none(name: Name, expected: Any, actual: Any) -> bool:
+    is_filled = name.place == GRADIENT and expected is None and _kind(actual) == "Tensor"
+    return is_filled and not actual.any()
 
 
 def _differs(kind: str, expected: object, actual: object) -> Difference:

@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from corpus.program import Program
 from corpus.program.edit import without
 from fuzz.findings.details import ANY_OP, Known
-from fuzz.oracle.verdict import WRONG_DTYPE, WRONG_SHAPE, Outcome
+from fuzz.oracle.verdict import WRONG_DTYPE, WRONG_SHAPE, ZEROS_FOR_NO_GRADIENT, Outcome
 from fuzz.triage.traits import Site, sites
 
 _SILENT = (WRONG_SHAPE, WRONG_DTYPE)
@@ -38,6 +38,9 @@ def recognise(
     """The known triggers that explain a failure, and what still fails once they are cut out."""
     hits: list[str] = []
     for _ in range(_ROUNDS):
+        same = [each.id for each in known if each.signature == outcome.signature]
+        if same and outcome.signature == ZEROS_FOR_NO_GRADIENT:
+            return [*hits, same[0]], None
         found = sites(program)
         # A wrong result upstream can make any later op fail in any way.
         causes = [k for k in known if k.signature == outcome.signature or k.signature in _SILENT]

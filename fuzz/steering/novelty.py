@@ -12,7 +12,7 @@ from functools import cache
 from itertools import combinations
 from typing import Any
 
-from corpus.program import Program
+from corpus.program import PYTHON, Program
 from corpus.program.dtypes import DTYPE_TRAITS
 from fuzz.generator import ops  # noqa: F401  (importing it fills the table)
 from fuzz.generator.onnx import is_onnx_name
@@ -26,6 +26,9 @@ _ONE, _TWO, _AFTER = 1.0, 0.4, 0.1
 _FADING = 0.5  # what is left of those odds each time that it is tried
 _FIXED_OPS = 6  # a compile's fixed cost, in ops
 _DYNAMIC_COST = 2  # symbolic sizes slow every stage down
+# Backward passes and recompiles take time that grows faster than the graph, and their bugs need few
+# ops. The bonus keeps a small such program as attractive as a large flat one.
+_SURROUNDED_OPS, _SURROUNDED_BONUS = 8, 0.6
 _VECTOR_ROW = 16
 _AFTER_REFUSAL, _BENEFIT_OF_DOUBT = 0.3, 4
 _NAMED_BY_DTYPE = DTYPE_TRAITS - {"integer", "half"}  # those two are shared by several dtypes
@@ -43,7 +46,9 @@ class Tried:
         """How much is to be learnt from these calls of a program, for what they cost."""
         combinations = dict(_combinations(program, found))
         odds = sum(odds * _FADING ** self._times[each] for each, odds in combinations.items())
-        cost = (_FIXED_OPS + len(found)) * (_DYNAMIC_COST if program.is_dynamic else 1)
+        cost: float = (_FIXED_OPS + len(found)) * (_DYNAMIC_COST if program.is_dynamic else 1)
+        if not program.is_flat:
+            cost *= (1 + (len(found) / _SURROUNDED_OPS) ** 2) * _SURROUNDED_BONUS
         return odds * math.prod(map(self._odds_of_support, found)) / cost
 
     def _odds_of_support(self, site: Site) -> float:
@@ -80,8 +85,19 @@ def _sort_of(site: Site) -> tuple[str, bool]:
     return site.dtype, _weight(site) == RARE
 
 
+def _surroundings(program: Program) -> Iterator[tuple[Combination, float]]:
+    """What the caller does and what Python stands around the ops, alone and in pairs."""
+    kinds = {act.kind for act in program.acts}
+    kinds |= {block.kind for call in program.calls for block in call.blocks}
+    kinds |= {call.operator for call in program.calls if call.namespace == PYTHON}
+    for count, odds in ((1, _ONE), (2, _TWO)):
+        for chosen in combinations(sorted(kinds), count):
+            yield ("around", *chosen), CORE * odds
+
+
 def _combinations(program: Program, found: Sequence[Site]) -> Iterator[tuple[Combination, float]]:
     """A bug in an op that every model has matters more than one in the long tail."""
+    yield from _surroundings(program)
     by_name, constants = {site.name: site for site in found}, set[str]()
     for call in program.calls:
         operands = [ref.name for ref in call.refs()]

@@ -97,6 +97,8 @@ def _compile(name: str, job: Job) -> Callable[..., Any]:
         job.stack.callback(torch.set_num_threads, torch.get_num_threads())
         torch.set_num_threads(threads)
     depth = job.options.get("depth", FULL)
+    if depth != FULL:  # a cached graph has been built to the end
+        job.stack.enter_context(patches.graph_caches(False))
     joins = name == "inductor" and patches.allowed and "cpp_wrapper" not in str(job.options)
     joins = joins and job.case.device != cuda.CUDA
     # A backward pass is built when it is first run.

@@ -55,12 +55,12 @@ def with_graph_caches(tag: str, settings: Mapping[str, Any]) -> None:
 
 
 @contextmanager
-def graph_caches() -> Iterator[None]:
+def graph_caches(on: bool = True) -> Iterator[None]:
     """The caches that a user's process has, under a key that no earlier case has used."""
     with (
         import_module("torch.compiler.config").patch(cache_key_tag=uuid.uuid4().hex),
-        import_module("torch._functorch.config").patch(enable_autograd_cache=True),
-        import_module("torch._inductor.config").patch(fx_graph_cache=True),
+        import_module("torch._functorch.config").patch(enable_autograd_cache=on),
+        import_module("torch._inductor.config").patch(fx_graph_cache=on),
     ):
         yield
 

@@ -14,7 +14,7 @@ from corpus.program.edit import without
 from fuzz.findings.details import Failing, Identity
 from fuzz.oracle.bench import Bench
 from fuzz.oracle.isolate import float64_part
-from fuzz.oracle.verdict import WRONG_DTYPE, Outcome, Signature
+from fuzz.oracle.verdict import WRONG_DTYPE, ZEROS_FOR_NO_GRADIENT, Outcome, Signature
 from fuzz.targets import Spec
 from fuzz.triage.dialects import TREATMENTS
 from fuzz.triage.key import key_of
@@ -54,7 +54,8 @@ class Investigation:
 
     def is_same(self, outcome: Outcome) -> bool:
         found, own = outcome.difference, self.outcome.difference
-        if found and own and not self.program.is_flat:
+        is_apart = ZEROS_FOR_NO_GRADIENT in (outcome.signature, self.outcome.signature)
+        if found and own and not self.program.is_flat and not is_apart:
             # A wrong gradient spoils a weight and then an output, and each is the one bug.
             return found.kind == own.kind
         fails = outcome.is_bug or outcome.verdict == "unsupported"

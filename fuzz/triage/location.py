@@ -15,7 +15,7 @@ from fuzz.triage.blame import frames
 from fuzz.triage.blame.inquiry import Inquiry
 from fuzz.triage.blame.search import lead_of, own_files
 from fuzz.triage.investigation import Investigation
-from fuzz.triage.key import blamed_key, cause_of, inner_ops
+from fuzz.triage.key import blamed_key, cause_of, inner_ops, misled_key
 from fuzz.triage.repro import subject_of
 from fuzz.triage.traits import sites, trigger_of
 
@@ -50,6 +50,8 @@ def locate(it: Investigation, *, leave_target: bool = False) -> Located:
     identity = replace(it.identity(), cause=cause)
     if place:
         identity = replace(identity, key=blamed_key(cause, outcome.signature, it.program.is_flat))
+    elif lead and (key := misled_key(it.program, lead.blame.file)):
+        identity, lead = replace(identity, key=key), None
     # If the compiler's own earlier mistake is what it refuses, that is a bug.
     refusal = not place and frames.is_refusal(outcome, own_files(it.spec))
     return Located(culprit, lead.blame if lead else None, refusal, identity)

@@ -7,7 +7,7 @@ from dataclasses import replace
 import torch
 
 from corpus.printer import scenario
-from corpus.program import GRADIENT, PYTHON, Call, edit, schema
+from corpus.program import GRADIENT, PYTHON, QUANTISED, Call, edit, schema
 from fuzz.generator.choices import require
 from fuzz.generator.surround.python import add_block
 from fuzz.generator.surround.stage import Stage
@@ -17,6 +17,8 @@ def train(it: Stage) -> None:
     inputs = [each for each in it.program.inputs if edit.can_train(each)]
     chosen = [each for each in inputs if not it.may(0.25)]
     require(chosen)
+    # These have no backward formula. Eager's gradient is that of whatever their Python calls.
+    require(all(call.namespace != QUANTISED for call in it.program.calls))
     for each in chosen:
         it.act(GRADIENT, each.name)
     if it.may(0.6):

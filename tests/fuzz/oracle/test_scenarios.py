@@ -14,8 +14,15 @@ from corpus.printer.snippets import SNIPPETS
 from corpus.printer.words import surroundings_of
 from corpus.program import Act, Block, Call, Input, Program, Ref, codec
 from corpus.tensors import identical
+from fuzz import targets
+from fuzz.findings.details import Known
 from fuzz.generator.settings import OPTIONAL_FEATURES, Settings
 from fuzz.generator.stream import Stream
+from fuzz.oracle.judge import judge_program
+from fuzz.steering.known import recognise
+from fuzz.targets.plugin import function_target
+from fuzz.triage.key import key_of
+from fuzz.triage.traits import sites, trigger_of
 from reducer.stand_ins import STAND_IN, with_stand_ins
 
 YARDSTICK = Path(__file__).parents[3] / "benchmarks" / "yardstick"
@@ -92,6 +99,17 @@ def test_no_gradient_is_not_a_gradient_of_zeros():
     program = one_call("aten.sin.default", blocks=["no_grad"])
     verdict = fuzz.check(program, with_slope(torch.zeros_like))
     assert verdict == "mismatch" and "expected None" in verdict.detail
+
+
+def test_zeros_for_no_gradient_are_one_bug_whatever_the_op():
+    spec = targets.Spec(function_target(with_slope(torch.zeros_like)), {})
+    first, second = (one_call(f"aten.{op}.default", blocks=["no_grad"]) for op in ("sin", "exp"))
+    outcome, other = judge_program(first, spec), judge_program(second, spec)
+    assert key_of(outcome, sites(first)) == key_of(other, sites(second))
+    known = Known("a/0", outcome.signature, trigger_of(sites(first)))
+    assert recognise(second, other, [known], None) == (["a/0"], None)
+    ones = targets.Spec(function_target(with_slope(torch.ones_like)), {})
+    assert judge_program(first, ones).signature != outcome.signature
 
 
 def test_outputs_without_a_gradient_are_unsupported():

@@ -1,5 +1,9 @@
+from dataclasses import replace
+from functools import reduce
+
 import torch
 
+from corpus.program import GRADIENT, Act
 from fuzz.oracle.verdict import Outcome, Signature
 from fuzz.steering.novelty import Tried
 from fuzz.steering.support import lacking_cells
@@ -24,6 +28,17 @@ def test_what_has_been_tried_gives_way_to_what_has_not(program_of):
 def test_an_op_of_every_model_goes_before_a_rare_one(program_of):
     rare, common = program_of(torch.sinc, X), program_of(torch.tanh, X)
     assert favourite(Tried(), rare, common) is common
+
+
+def test_training_is_tried_on_few_ops_and_a_flat_program_on_many(program_of):
+    names = "sin cos tanh abs neg relu sigmoid erf floor ceil sign exp atan sqrt log round".split()  # noqa: SIM905
+    few, many = (
+        program_of(lambda x, n=n: reduce(lambda y, op: getattr(y, op)(), names[:n], x), X)
+        for n in (4, 16)
+    )
+    assert favourite(Tried(), few, many) is many
+    few, many = (replace(p, acts=(Act(GRADIENT, p.inputs[0].name),)) for p in (few, many))
+    assert favourite(Tried(), many, few) is few
 
 
 def test_a_dtype_that_keeps_being_refused_loses_its_appeal(program_of):

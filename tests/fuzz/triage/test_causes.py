@@ -7,6 +7,7 @@ from unittest.mock import patch
 import pytest
 import torch
 
+from corpus.program import Call, Input, Program, Ref
 from fuzz import targets
 from fuzz.oracle.bench import Bench
 from fuzz.oracle.verdict import Outcome, Signature
@@ -58,6 +59,16 @@ def test_the_line_that_no_passing_neighbour_runs_is_blamed(bench, program_of):
 
 def test_nothing_is_blamed_if_every_op_runs_the_same_lines(bench, program_of):
     assert located(bench, program_of(torch.floor, torch.full((2,), 0.5)), TARGET).blame is None
+
+
+def test_a_snippet_that_misleads_any_later_op_is_one_finding(bench):
+    def key(*shape):
+        product = Call("b", "aten.matmul.default", (Ref("a"), Ref("y")))
+        inputs = Input("x", (torch.ones(2, 2),)), Input("y", (torch.ones(shape),))
+        program = Program(inputs, (Call("a", "python.set", (Ref("x"),)), product), (Ref("b"),))
+        return located(bench, program, "dynamo:aot_eager").identity.key
+
+    assert key(2, 2) == key(2)  # the checks of `mm` and of `dot`
 
 
 def test_a_composite_op_is_known_by_its_kernels(program_of):
