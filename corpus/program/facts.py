@@ -168,7 +168,8 @@ ROWS = {
     AveragePool GlobalAveragePool Col2Im""": Facts(R.SUMS),
     "LogSoftmax ReduceLogSum ReduceLogSumExp SoftmaxCrossEntropyLoss": Facts(R.LOGARITHMIC),
     # The norms are defined to compute in float32, unless their `stash_type` says otherwise.
-    "Erf LayerNormalization RMSNormalization GroupNormalization Attention": Facts(coarse=True),
+    "LayerNormalization RMSNormalization GroupNormalization Attention": Facts(coarse=True),
+    "Erf": Facts(R.ABSOLUTE, coarse=True),
     # These add to 1 or subtract from it, and so are off by its ulps, as a logarithm is.
     "Gelu GeGLU HannWindow HammingWindow BlackmanWindow": Facts(R.LOGARITHMIC, coarse=True),
     "GridSample RoiAlign AffineGrid": Facts(interpolates=True, coarse=True),

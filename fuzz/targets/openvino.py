@@ -17,7 +17,11 @@ _NO_BFLOAT16 = (
     "if any(e.element_type == ov.Type.bf16 for e in (*converted.inputs, *converted.outputs)):",
     '    raise NotImplementedError("bfloat16 inputs and outputs, which NumPy cannot hold")',
 )
-_EXACT = '"INFERENCE_PRECISION_HINT": "f32", "EXECUTION_MODE_HINT": "ACCURACY"'
+# A worker needs one thread. That turns some errors into unwritten outputs, so a repro has it too.
+_SETTINGS = (
+    'settings = {"INFERENCE_PRECISION_HINT": "f32", "EXECUTION_MODE_HINT": "ACCURACY",',
+    '            "INFERENCE_NUM_THREADS": 1, "ENABLE_CPU_PINNING": False}',
+)
 _EVALUATED = (
     "",
     "def run(*arrays):",
@@ -55,9 +59,8 @@ def _running(options: Options, subject: Subject, importing: list[str]) -> Recipe
     lines = [stage("import"), *importing, *_NO_BFLOAT16 * (not subject.printed), stage("build")]
     if options["engine"] == "reference":
         return Recipe(IMPORTS, [*lines, *_EVALUATED])
-    threads = ', "INFERENCE_NUM_THREADS": 1, "ENABLE_CPU_PINNING": False' * (not subject.printed)
     lines += [
-        f"settings = {{{_EXACT}{threads}}}",
+        *_SETTINGS,
         'built = ov.Core().compile_model(converted, "CPU", settings)',
         "",
         "def run(*arrays):",

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from corpus.aten.tape import Tape
-from corpus.program import PYTHON, Call, Program, schema
+from corpus.program import Call, Program, schema
 from corpus.program.eager import evaluate, execute
 from corpus.program.facts import plain_name
 from fuzz.findings.details import Cause
@@ -28,7 +28,6 @@ _SHARED = frozenset(["mixed", "float scalar", "half", "float64", "empty", "0-dim
 _INCIDENTAL = frozenset(
     ["scalar", "narrow", "bool", "bfloat16", "None index", "several indices", "weights"]
 )
-_SHAPE_CHECKS = ("torch/_meta_registrations", "torch/_refs/", "torch/_prims_common/")
 _COPIES = ("clone", "_to_copy", "_unsafe_view")
 _PLAIN = (WRONG_VALUES, WRONG_SHAPE, WRONG_DTYPE)
 
@@ -82,13 +81,6 @@ def blamed_key(cause: Cause, signature: Signature, is_flat: bool) -> str:
     is_any_op = cause.decisive or set(cause.conditions) - DATA_TRAITS
     names = "" if is_any_op else "+".join(cause.ops)
     return "|".join((cause.symptom, f"at {cause.place}", names, ",".join(cause.conditions)))
-
-
-def misled_key(program: Program, raised_in: str) -> str | None:
-    """For a snippet of Python that is traced wrongly, so that any op after it rejects its shape."""
-    snippets = sorted({call.operator for call in program.calls if call.namespace == PYTHON})
-    is_a_check = any(each in raised_in for each in _SHAPE_CHECKS)
-    return f"crash|a shape check after {'+'.join(snippets)}" if snippets and is_a_check else None
 
 
 def conditions(found: Sequence[Site]) -> set[str]:

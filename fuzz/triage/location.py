@@ -14,8 +14,9 @@ from fuzz.targets.target import Culprit
 from fuzz.triage.blame import frames
 from fuzz.triage.blame.inquiry import Inquiry
 from fuzz.triage.blame.search import lead_of, own_files
+from fuzz.triage.families import family_of
 from fuzz.triage.investigation import Investigation
-from fuzz.triage.key import blamed_key, cause_of, inner_ops, misled_key
+from fuzz.triage.key import blamed_key, cause_of, inner_ops
 from fuzz.triage.repro import subject_of
 from fuzz.triage.traits import sites, trigger_of
 
@@ -50,8 +51,8 @@ def locate(it: Investigation, *, leave_target: bool = False) -> Located:
     identity = replace(it.identity(), cause=cause)
     if place:
         identity = replace(identity, key=blamed_key(cause, outcome.signature, it.program.is_flat))
-    elif lead and (key := misled_key(it.program, lead.blame.file)):
-        identity, lead = replace(identity, key=key), None
+    if it.finished and (key := family_of(it.program, outcome, lead.blame if lead else None)):
+        identity = replace(identity, key=key)
     # If the compiler's own earlier mistake is what it refuses, that is a bug.
     refusal = not place and frames.is_refusal(outcome, own_files(it.spec))
     return Located(culprit, lead.blame if lead else None, refusal, identity)
