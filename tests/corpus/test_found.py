@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from corpus.onnx.recognise import model_file
 from corpus.regression import named_target
 from fuzz import targets
 
@@ -26,6 +27,7 @@ def test_each_repro_names_a_target_and_stands_alone():
     for path in listing.FOUND.glob("*.py"):
         assert targets.parse(named_target(path, ())).target.is_built_in
         assert "__file__" not in path.read_text(), path
+        assert (model := model_file(path)) is None or model.path.exists()
 
 
 def test_a_repro_without_its_labels_is_refused(tmp_path):

@@ -1,0 +1,44 @@
+"""inductor 2.13.0+cpu: submodule (new hook) gives 1.3132616, expected 0.974077
+
+Project: torch.compile
+Kind: limitation
+Blame: Dynamo: skip_nnmodule_hook_guards
+Cause: A hook that is added after the first call is not seen, as the setting documents
+"""
+
+import torch
+
+
+class Model(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.act = torch.nn.Softplus()
+
+    def forward(self, x):
+        a = self.act(x)
+        return a
+
+
+def get_inputs():
+    return [torch.ones(1)]
+
+
+def scenario(model, compiled):
+    (x,) = get_inputs()
+    out = compiled(x)
+    (x_2,) = get_inputs()
+    model.act.register_forward_pre_hook(lambda module, args: args[0] / 2)
+    out_2 = compiled(x_2)
+    return {"output 0 in call 2": out_2}
+
+
+if __name__ == "__main__":
+    # target: inductor
+
+    torch.set_grad_enabled(False)
+    model = Model().eval()
+    compiled = torch.compile(model)
+    reference = Model().eval()
+    expected = scenario(reference, reference)["output 0 in call 2"]
+    actual = scenario(model, compiled)["output 0 in call 2"]
+    torch.testing.assert_close(actual, expected, rtol=0, atol=3.9e-06, equal_nan=True)

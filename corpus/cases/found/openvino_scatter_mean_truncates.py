@@ -1,0 +1,44 @@
+"""openvino 2026.5.1: scatter_reduce (int64, reduce=mean) gives 0, expected -1
+
+Project: openvino
+Kind: bug
+Blame: CPU plugin: ScatterElementsUpdate
+Cause: The mean of integers is rounded toward zero, and not down
+"""
+
+import torch
+
+
+class Model(torch.nn.Module):
+    def forward(self, x, i, j):
+        return x.scatter_reduce(0, i, j, "mean")
+
+
+def get_inputs():
+    return [torch.zeros(2, dtype=torch.int64), torch.ones(1, dtype=torch.int64), torch.tensor([-1])]
+
+
+if __name__ == "__main__":
+    # target: openvino
+    import sys
+    sys.modules["openvino_telemetry"] = None
+    import openvino as ov
+
+    torch.set_grad_enabled(False)
+    model = Model().eval()
+    exported = torch.export.export(model, tuple(get_inputs()))
+    converted = ov.convert_model(exported)
+    settings = {"INFERENCE_PRECISION_HINT": "f32", "EXECUTION_MODE_HINT": "ACCURACY"}
+    built = ov.Core().compile_model(converted, "CPU", settings)
+
+    def run(*arrays):
+        request = built.create_infer_request()
+        request.infer([ov.Tensor(a.copy()) for a in arrays])
+        return [each.data.copy() for each in request.output_tensors]
+
+    def compiled(*inputs):
+        return [torch.tensor(a) for a in run(*[t.numpy() for t in inputs])]
+
+    expected = model(*get_inputs())
+    actual = compiled(*get_inputs())[0]
+    torch.testing.assert_close(actual, expected, rtol=0, atol=0, equal_nan=True)

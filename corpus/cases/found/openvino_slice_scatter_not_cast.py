@@ -1,0 +1,42 @@
+"""openvino 2026.5.1: slice_scatter (int64, mixed dtypes) crashes in import: OpConversionFailure: normalize step failed with: Exception from
+
+Project: openvino
+Kind: bug
+Blame: PyTorch front end: slice_scatter
+Cause: The source is not cast to the dtype of the destination
+"""
+
+import torch
+
+
+class Model(torch.nn.Module):
+    def forward(self, x, y):
+        return x.slice_scatter(y)
+
+
+def get_inputs():
+    return [torch.ones(1, dtype=torch.int64), torch.ones(1)]
+
+
+if __name__ == "__main__":
+    # target: openvino
+    import sys
+    sys.modules["openvino_telemetry"] = None
+    import openvino as ov
+
+    torch.set_grad_enabled(False)
+    model = Model().eval()
+    exported = torch.export.export(model, tuple(get_inputs()))
+    converted = ov.convert_model(exported)
+    settings = {"INFERENCE_PRECISION_HINT": "f32", "EXECUTION_MODE_HINT": "ACCURACY"}
+    built = ov.Core().compile_model(converted, "CPU", settings)
+
+    def run(*arrays):
+        request = built.create_infer_request()
+        request.infer([ov.Tensor(a.copy()) for a in arrays])
+        return [each.data.copy() for each in request.output_tensors]
+
+    def compiled(*inputs):
+        return [torch.tensor(a) for a in run(*[t.numpy() for t in inputs])]
+
+    compiled(*get_inputs())

@@ -1,0 +1,40 @@
+"""tvm 0.27.0.post1: Reshape crashes in import: TypeError: Reshape requires the input new shape to be Shape. However, the given one is relax.TensorType
+
+Project: tvm
+Kind: bug
+Blame: Reshape
+Cause: A shape that is computed at run time is passed on as a tensor, and not turned into a shape
+"""
+
+# target: tvm,frontend=onnx
+# The same model and inputs as a file: tvm_onnx_reshape_to_input.onnx
+import numpy as np
+import onnx
+import tvm
+from tvm import relax
+from tvm.relax.frontend.onnx import from_onnx
+
+model = onnx.parser.parse_model("""
+<
+   ir_version: 8,
+   opset_import: ["" : 15]
+>
+model (float[1] x0, int64[3] x1) => (float[1,1,1] v0) {
+   [n0] v0 = Reshape (x0, x1)
+}
+""")
+inputs = {
+    "x0": np.array([1.0], np.float32),
+    "x1": np.ones((3,), np.int64),
+}
+
+mod = from_onnx(model)
+built = tvm.compile(mod, target="llvm")
+vm = relax.VirtualMachine(built, tvm.cpu())
+
+def run(*arrays):
+    out = vm["main"](*map(tvm.runtime.tensor, arrays))
+    outs = out if isinstance(out, tvm.ir.Array) else [out]
+    return [t.numpy() if hasattr(t, "numpy") else np.array(t) for t in outs]
+
+run(*inputs.values())

@@ -1,0 +1,42 @@
+"""tvm 0.27.0.post1: SplitToSequence + SequenceAt crashes in import: InternalError: Check failed: (opt) is false: The type of Tuple must be TupleType, but expression lv has type ...
+
+Project: tvm
+Kind: bug
+Blame: SplitToSequence
+Cause: A split into one piece gives a tensor, where a sequence is due
+"""
+
+# target: tvm,frontend=onnx
+# The same model and inputs as a file: tvm_onnx_split_to_one_piece.onnx
+import numpy as np
+import onnx
+import tvm
+from tvm import relax
+from tvm.relax.frontend.onnx import from_onnx
+
+model = onnx.parser.parse_model("""
+<
+   ir_version: 10,
+   opset_import: ["" : 21]
+>
+model (float[1] x0) => (float[1] v1) 
+   <int64 c0 =  {0}>
+{
+   [n0] v0 = SplitToSequence (x0)
+   [n1] v1 = SequenceAt (v0, c0)
+}
+""")
+inputs = {
+    "x0": np.array([1.0], np.float32),
+}
+
+mod = from_onnx(model)
+built = tvm.compile(mod, target="llvm")
+vm = relax.VirtualMachine(built, tvm.cpu())
+
+def run(*arrays):
+    out = vm["main"](*map(tvm.runtime.tensor, arrays))
+    outs = out if isinstance(out, tvm.ir.Array) else [out]
+    return [t.numpy() if hasattr(t, "numpy") else np.array(t) for t in outs]
+
+run(*inputs.values())

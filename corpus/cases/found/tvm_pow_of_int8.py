@@ -1,0 +1,48 @@
+"""tvm 0.27.0.post1: pow (int8, scalar) is exported as an invalid ONNX model: InferenceError: [ShapeInferenceError] (op_type:Pow, node name: node_pow_1): X typestr: T, has unsupp...
+
+Project: onnxscript
+Kind: limitation
+Blame: aten_pow_tensor_scalar
+Cause: Many ops are exported in a dtype that their ONNX op lacks, such as `pow` of int8 or `round` of int64
+"""
+
+import torch
+
+
+class Model(torch.nn.Module):
+    def forward(self, x):
+        return x ** 1
+
+
+def get_inputs():
+    return [torch.ones(1, dtype=torch.int8)]
+
+
+if __name__ == "__main__":
+    # target: tvm,frontend=onnx
+    import onnx
+    import numpy as np
+    import tvm
+    from tvm import relax
+    from tvm.relax.frontend.onnx import from_onnx
+
+    torch.set_grad_enabled(False)
+    model = Model().eval()
+    exported = torch.export.export(model, tuple(get_inputs()))
+    converted = torch.onnx.export(exported, optimize=False, verbose=False)
+    converted.optimize()
+    proto = converted.model_proto
+    onnx.checker.check_model(proto, full_check=True)
+    mod = from_onnx(proto)
+    built = tvm.compile(mod, target="llvm")
+    vm = relax.VirtualMachine(built, tvm.cpu())
+
+    def run(*arrays):
+        out = vm["main"](*map(tvm.runtime.tensor, arrays))
+        outs = out if isinstance(out, tvm.ir.Array) else [out]
+        return [t.numpy() if hasattr(t, "numpy") else np.array(t) for t in outs]
+
+    def compiled(*inputs):
+        return [torch.tensor(a) for a in run(*[t.numpy() for t in inputs])]
+
+    compiled(*get_inputs())
