@@ -11,8 +11,7 @@ from fuzz.steering.languages import Split
 from fuzz.targets import Spec
 from fuzz.tasks.requests import Shrinking
 
-# A candidate takes about a fifth of this to generate, and so adds that share to a target's time.
-_SECONDS_PER_CANDIDATE = {"torch": 0.033, "onnx": 0.06}
+_DRAWING_SHARE = 0.15  # of the time that checks take, which choosing among candidates may add
 _FEWEST_CANDIDATES, _MOST_CANDIDATES = 5, 32
 
 
@@ -34,13 +33,15 @@ class Lane:
     languages: tuple[str, ...] = ("torch",)
     split: Split = field(default_factory=Split)
     cases: Counter[str] = field(default_factory=Counter)  # for each language
+    drawn: Counter[str] = field(default_factory=Counter)  # candidates, for each language
     batch_seconds: dict[str, float] = field(default_factory=lambda: defaultdict(float))
     drawing_seconds: dict[str, float] = field(default_factory=lambda: defaultdict(float))
 
     def candidates(self, language: str) -> int:
         """How many programs to generate for each that is checked. A fast target takes them all."""
         checking = self.batch_seconds[language] - self.drawing_seconds[language]
-        count = int(checking / max(self.cases[language], 1) / _SECONDS_PER_CANDIDATE[language])
+        each = max(self.drawing_seconds[language] / max(self.drawn[language], 1), 1e-3)
+        count = int(_DRAWING_SHARE * checking / max(self.cases[language], 1) / each)
         return min(count, _MOST_CANDIDATES) if count >= _FEWEST_CANDIDATES else 1
 
     def seconds_per_case(self, language: str) -> float:
@@ -56,4 +57,5 @@ class Running:
     failure: Failure | None = None
     started: float = field(default_factory=time.monotonic)
     progress: Shrinking | None = None
+    candidates: int = 1  # for each case of a batch
     language: str = ""  # unknown for a failure that an earlier run has left

@@ -249,7 +249,10 @@ class Campaign:
             self.exploration.request(lane, language),
             str(lane.spec),
         )
-        self._submit(Running(lane, spec, indices, language=language), request)
+        candidates = 1 if request.exploring else request.candidates
+        self._submit(
+            Running(lane, spec, indices, candidates=candidates, language=language), request
+        )
 
     def _submit(self, running: Running, request: Request[Any]) -> None:
         ticket = next(self._tickets)
@@ -292,6 +295,7 @@ class Campaign:
         if tally.explored:
             self.exploration.note(lane, tally.explored, tally.seconds)
         lane.cases[running.language] += sum(tally.verdicts.values())
+        lane.drawn[running.language] += sum(tally.verdicts.values()) * running.candidates
         lane.batch_seconds[running.language] += tally.seconds
         lane.drawing_seconds[running.language] += tally.drawing_seconds
         if tally.stop < running.indices.stop and not self.plan.feedback:

@@ -6,6 +6,7 @@ import copy
 import os
 import shutil
 import time
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext, suppress
 from dataclasses import replace
@@ -119,7 +120,12 @@ def _compile(name: str, job: Job) -> Callable[..., Any]:
             job.enter("import")
         for tensor, dim in _dynamic_dims(job.case.dynamic_shapes, inputs):
             torch._dynamo.maybe_mark_dynamic(tensor, dim)
-        result = compiled(*inputs)
+        try:
+            result = compiled(*inputs)
+        except Exception as error:
+            if _is_from_tracing(error):  # as of a later graph, after an earlier one has run
+                job.enter("import")
+            raise
         if not graphs and not scenario:
             raise NotImplementedError("Dynamo captured no graph and fell back to eager")
         return result
@@ -127,6 +133,12 @@ def _compile(name: str, job: Job) -> Callable[..., Any]:
     names: dict[str, Any] = {"copy": copy, "model": job.case.module, "compiled": run}
     exec("".join(cuda.replaying(job.options, Subject(job.case))), names)
     return names["compiled"]
+
+
+def _is_from_tracing(error: Exception) -> bool:
+    files = [frame.f_code.co_filename for frame, _ in traceback.walk_tb(error.__traceback__)]
+    is_building = isinstance(error, import_module("torch._dynamo.exc").ShortenTraceback)
+    return not is_building and any(each.endswith("_dynamo/convert_frame.py") for each in files)
 
 
 def _settings(options: Options, case: Any) -> list[switches.Setting]:
@@ -201,7 +213,8 @@ def backend(name: str) -> Target:
         start_up=180 * (name == "inductor"),
         imports=("torch._dynamo",),
         set_up=partial(_set_up, name),
-        unsupported=rf"{export.UNSUPPORTED}|MissingOperatorWithoutDecomp|{_DOCUMENTED}",
+        # What export may refuse, torch.compile must leave to eager.
+        unsupported=rf"{export.UNDECIDED}|MissingOperatorWithoutDecomp|{_DOCUMENTED}",
         frames=("torch/_inductor", "torch/_functorch", *export.FRAMES),
         suspects=partial(_suspects, name),
         project="pytorch" * (name in ("eager", "inductor") or name.startswith("aot_")),

@@ -22,9 +22,12 @@ IMPORTS = ("torch.export._trace",)
 CULPRITS = {STAGE: Culprit("torch.export, in PyTorch", "pytorch", "fails in torch.export")}
 FRAMES = ("torch/_decomp", "torch/_refs", "torch/_meta", "torch/_prims", "torch/_export")
 # Export says so when it cannot trace through a value that depends on the data.
-UNSUPPORTED = (
-    r"GuardOnDataDependentSymNode|DataDependentOutputException|DynamicOutputShapeException"
+UNDECIDED = (
+    r"GuardOnDataDependentSymNode"
     r"|Could not (guard on|extract specialized integer from) data-dependent"
+)
+UNSUPPORTED = (
+    rf"{UNDECIDED}|DataDependentOutputException|DynamicOutputShapeException"
     r"|Cannot call \w+\(\) on tensor with symbolic sizes|UnsupportedOperatorException"
 )
 _VIOLATION = re.compile(r"Constraints violated|ConstraintViolationError")

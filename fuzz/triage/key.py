@@ -35,7 +35,9 @@ _PLAIN = (WRONG_VALUES, WRONG_SHAPE, WRONG_DTYPE)
 def key_of(outcome: Outcome, found: Sequence[Site]) -> str:
     """The key where no code is blamed. Two failures with one key are one finding."""
     if outcome.signature.kind == "crash":
-        return _crash_key(outcome.signature)
+        # A tracer's errors are few, so the Python that it stumbled over tells its bugs apart.
+        snippets = sorted({site.operator for site in found if site.is_python})
+        return "|".join((_crash_key(outcome.signature), *snippets))
     if outcome.signature == ZEROS_FOR_NO_GRADIENT:
         return str(outcome.signature)
     traits = conditions(found)

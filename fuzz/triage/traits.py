@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
@@ -37,6 +37,7 @@ class Site:
     kind: str  # "unary", "view" or ""
     takes_float: bool  # a Python float is among its arguments, perhaps by default
     row: int  # the last size of its first operand
+    is_python: bool = False  # a snippet, and no op
 
 
 def sites(program: Program) -> list[Site]:
@@ -76,7 +77,8 @@ def sites(program: Program) -> list[Site]:
         takes_float = any(isinstance(arg, float) for arg in schema.named_args(call).values())
         kind, row = _kind(call, data), data[0].shape[-1] if data and data[0].dim() else 1
         known, held = Facts() if operator == ANY_OP else facts(call.op), frozenset(traits)
-        found.append(Site(call.name, known, op, operator, dtype, held, kind, takes_float, row))
+        site = Site(call.name, known, op, operator, dtype, held, kind, takes_float, row)
+        found.append(replace(site, is_python=True) if call.namespace == PYTHON else site)
         return result
 
     evaluate(program, 0, step)

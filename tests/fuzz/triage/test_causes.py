@@ -15,8 +15,9 @@ from fuzz.triage.blame import frames
 from fuzz.triage.blame.source import is_users
 from fuzz.triage.blockers import Hunt
 from fuzz.triage.investigation import Investigation
-from fuzz.triage.key import inner_ops
+from fuzz.triage.key import inner_ops, key_of
 from fuzz.triage.location import locate
+from fuzz.triage.traits import sites
 
 COMPILER = Path(__file__).with_name("small_compiler.py")
 TARGET = f"{COMPILER}:build"
@@ -69,6 +70,24 @@ def test_a_snippet_that_misleads_any_later_op_is_one_finding(bench):
         return located(bench, program, "dynamo:aot_eager").identity.key
 
     assert key(2, 2) == key(2)  # the checks of `mm` and of `dot`
+
+
+def test_an_error_of_tracing_is_told_by_its_snippet_and_not_by_its_graph(bench):
+    def program(*snippets):
+        names = ["x", *(f"v{at}" for at in range(len(snippets)))]
+        calls = (
+            Call(names[at + 1], f"python.{s}", (Ref(names[at]),)) for at, s in enumerate(snippets)
+        )
+        return Program((Input("x", (torch.ones(2),)),), tuple(calls), (Ref(names[-1]),))
+
+    spec = targets.parse("dynamo:eager")
+    first, late, other = (
+        program(*each)
+        for each in (["caught_shape_error"], ["item_branch", "caught_shape_error"], ["constructor"])
+    )
+    outcome = bench.check(first, spec, patient=True)
+    assert outcome.is_bug and bench.check(late, spec, patient=True).signature == outcome.signature
+    assert key_of(outcome, sites(first)) != key_of(outcome, sites(other))
 
 
 def test_a_composite_op_is_known_by_its_kernels(program_of):
