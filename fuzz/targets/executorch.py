@@ -132,7 +132,7 @@ TARGET = Target(
         r"|Missing operator|kernel '\S+' not found|Unhandled dtype|[Uu]nsupported|mismatched dtypes"
         r"|[Nn]ot (yet |currently )?(supported|implemented)|(does not|doesn't|don't) support"
         r"|[Oo]nly (\w+ )?support|[Oo]nly .{0,60} supported|resize a bounded tensor"
-        r"|should be contiguous or channels-last"
+        r"|should be contiguous or channels-last|to have default or channels last dim order"
     ),
     frames=("executorch/exir", "executorch/backends", *export.FRAMES),
     culprits={**export.CULPRITS, "build": Culprit("ExecuTorch's memory planner or emitter")},

@@ -1,0 +1,39 @@
+"""executorch 1.4.1: conv3d crashes in run: RuntimeError: Check failed (in.dim() == 3 || in.dim() == 4): Expect input tensor to be 3-D or 4-D, but got, 5.
+
+Project: executorch
+Kind: limitation
+Blame: portable kernel convolution
+Cause: Convolutions of three dims are lowered, and then refused at run time
+"""
+
+import torch
+import torch.nn.functional as F
+
+
+class Model(torch.nn.Module):
+    def forward(self, x, y):
+        return F.conv3d(x, y)
+
+
+def get_inputs():
+    return [torch.ones(1, 1, 1, 1), torch.ones(1, 1, 1, 1, 1)]
+
+
+if __name__ == "__main__":
+    # target: executorch
+    from executorch import exir
+    from executorch.backends.xnnpack.partition.xnnpack_partitioner import XnnpackPartitioner
+    from executorch.runtime import Runtime
+
+    torch.set_grad_enabled(False)
+    model = Model().eval()
+    exported = torch.export.export(model, tuple(get_inputs()))
+    edge = exir.to_edge_transform_and_lower(exported, partitioner=[XnnpackPartitioner()])
+    saved = edge.to_executorch().buffer
+    count = len(exported.graph_signature.user_outputs)  # written inputs come before them
+
+    def compiled(*inputs):
+        program = Runtime.get().load_program(saved)
+        return program.load_method("forward").execute(inputs)[-count:]
+
+    compiled(*get_inputs())
