@@ -55,6 +55,14 @@ def test_an_affine_grid_takes_any_batch(size):
     torch.testing.assert_close(grid, F.affine_grid(theta, size, align_corners=False))
 
 
+def test_a_constant_exponent_broadcasts_its_base():
+    proto = model("g (float[2] x) => (float[3, 2] y) <float[3, 1] e = {2, 2, 2}> { y = Pow(x, e) }")
+    one = model("g (float[2] x) => (float[1, 2] y) <float[1, 1] e = {2}> { y = Pow(x, e) }")
+    x = torch.randn(2)
+    torch.testing.assert_close(compiler.compile(proto, [x])(x), ((x * x).expand(3, 2),))
+    torch.testing.assert_close(compiler.compile(one, [x])(x), ((x * x)[None],))
+
+
 def test_batch_norm_takes_a_vector_as_one_channel():
     proto = model("""g (float[5] x) => (float[5] y)
         <float[1] gain = {3}, float[1] bias = {1}, float[1] mean = {2}, float[1] variance = {4}>

@@ -15,6 +15,7 @@ from compiler.lowering.arithmetic import sign
 from compiler.lowering.logic import equals_infinity
 from compiler.lowering.promotion import floating
 from compiler.lowering.registry import RULES as ATEN
+from compiler.lowering.views import broadcast_tensors
 
 _SAME_NAME = """Abs Acos Acosh Add Asin Asinh Atan Atanh Ceil Cos Cosh Erf Exp Expm1 Floor HardSwish
     IsNaN Log1p Mish Mul Neg Reciprocal Relu Round Sigmoid Sign Sin Sinh Softplus Sqrt Sub Tan
@@ -74,6 +75,7 @@ def _bit_cast(node: Node, x: Value) -> Value:
 @imports("Pow")
 def _pow(node: Node, base: Value, exponent: Value) -> Value:
     if base.dtype.is_float and exponent.op == "full":
+        base, _ = broadcast_tensors([base, exponent])
         return arithmetic.power(base.widened(), exponent.attr).to(base.dtype)
     wide = F64 if exponent.dtype.is_float and base.dtype.is_integer else base.dtype.compute
     return apply("pow", base.to(wide), exponent.to(wide)).to(base.dtype)
