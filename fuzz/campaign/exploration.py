@@ -18,7 +18,7 @@ from fuzz.findings.store import PROGRAM, Store
 from fuzz.host.files import write_atomically
 
 _KEPT = "kept"  # the folder, and the key of the list of our own files in it
-_SEEDS_SHARE, _PATTERNS_SHARE = 0.5, 0.1  # of a target's time, unless the campaign is aimed
+_SEEDS_SHARE, _PATTERNS_SHARE = 0.5, 0.25  # of a target's time, unless the campaign is aimed
 _SAMPLE, _UNTRIED = 24, 16  # seeds in one batch
 _LARGEST_SEED = 1 << 20
 
