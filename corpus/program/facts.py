@@ -160,7 +160,7 @@ ROWS = {
     "Add Sub Mul": Facts(R.BASIC),
     "Div Reciprocal Sqrt Pow Exp Log Tan Asin Acos Atan Cosh LeakyRelu PRelu": Facts(R.RELATIVE),
     """Sin Cos Tanh Sinh Asinh Acosh Atanh Sigmoid Elu Selu Celu Softplus Softsign Mish HardSigmoid
-    HardSwish Shrink Mod Range Swish Expm1 Log1p""": Facts(R.ABSOLUTE),
+    Shrink Mod Range Swish Expm1 Log1p""": Facts(R.ABSOLUTE),
     "QuantizeLinear DequantizeLinear": Facts(scales=True),
     "LRN": Facts(slides=True),
     "Resize Upsample": Facts(R.ABSOLUTE, interpolates=True),
@@ -169,7 +169,7 @@ ROWS = {
     "LogSoftmax ReduceLogSum ReduceLogSumExp SoftmaxCrossEntropyLoss": Facts(R.LOGARITHMIC),
     # The norms are defined to compute in float32, unless their `stash_type` says otherwise.
     "LayerNormalization RMSNormalization GroupNormalization Attention": Facts(coarse=True),
-    "Erf": Facts(R.ABSOLUTE, coarse=True),
+    "Erf HardSwish": Facts(R.ABSOLUTE, coarse=True),  # the second is defined with a float32 1/6
     # These add to 1 or subtract from it, and so are off by its ulps, as a logarithm is.
     "Gelu GeGLU HannWindow HammingWindow BlackmanWindow": Facts(R.LOGARITHMIC, coarse=True),
     "GridSample RoiAlign AffineGrid": Facts(interpolates=True, coarse=True),

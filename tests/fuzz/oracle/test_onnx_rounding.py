@@ -84,6 +84,22 @@ def test_a_shape_that_only_the_evaluator_takes_is_refused(graph, onnx_file):
         read_onnx(onnx_file(graph))
 
 
+@pytest.mark.parametrize(
+    ("op", "x", "answer", "is_bug"),
+    [
+        ("HardSwish", "double[1] x = {1}", np.float64(2 / 3), False),
+        ("HardSwish", "double[1] x = {1}", np.float64(0.6667), True),
+        ("Erf", "float[1] x = {0.001446}", np.float32(0.0016317231), False),
+        ("Erf", "float[1] x = {0.001446}", np.float32(0.00164), True),
+    ],
+)
+def test_a_common_formula_is_no_bug(op, x, answer, is_bug, onnx_file, tmp_path):
+    graph = f"g (float[1] z) => ({x.split()[0]} y) <{x}> {{ y = {op}(x) }}"
+    (path := tmp_path / "answering.py").write_text(ANSWERING)
+    spec = targets.parse(f"onnx:{path}:target,value={answer},dtype={answer.dtype}")
+    assert judge_program(read_onnx(onnx_file(graph)).program, spec).is_bug == is_bug
+
+
 def test_a_sequence_is_never_cut_out(onnx_file):
     graph = """g (float[2] x) => (float[2] y)
     { s = SequenceConstruct(x) y = ConcatFromSequence<axis=0>(s) }"""

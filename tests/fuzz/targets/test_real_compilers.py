@@ -29,7 +29,7 @@ def test_bugs_are_bugs_and_noise_is_not(cli, target):
     assert [each.name for each in others if verdicts[str(each)] not in ("ok", "unstable")] == []
 
 
-@pytest.mark.parametrize("target", ["tvm", "onnxruntime"])
+@pytest.mark.parametrize("target", ["tvm", "onnxruntime", "openvino"])
 @pytest.mark.slow
 def test_the_bugs_that_were_found_are_still_seen(cli, target):
     rows = cli("replay", "--corpus", "--target", target, "--json").json["findings"]
