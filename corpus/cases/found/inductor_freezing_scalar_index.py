@@ -3,7 +3,7 @@
 Project: torch.compile
 Kind: bug
 Blame: lowering.check_and_broadcast_indices
-Cause: A frozen 0-dim index becomes a constant, which `index` does not take for an index
+Cause: A frozen 0-dim weight becomes a constant, which `index` and `select_scatter` do not take for a tensor
 """
 
 import torch

@@ -1,7 +1,7 @@
 """openvino 2026.5.1: isnan (int64) crashes in import: OpConversionFailure: The element type of the input tensor must be a floating point number.
 
 Project: openvino
-Kind: bug
+Kind: limitation
 Blame: PyTorch front end: isnan
 Cause: Integers reach `IsNaN`, which only takes floats
 """

@@ -1,7 +1,7 @@
 """openvino 2026.5.1: min (bool) crashes in import: OpConversionFailure: Element type of data input must be numeric. Got: boolean
 
 Project: openvino
-Kind: bug
+Kind: limitation
 Blame: PyTorch front end: min
 Cause: Bools reach `ReduceMin`, which only takes numbers
 """

@@ -1,7 +1,7 @@
 """tvm 0.27.0.post1: Slice + Flatten crashes in import: TypeError: 'NoneType' object is not iterable
 
 Project: tvm
-Kind: bug
+Kind: limitation
 Blame: Flatten
 Cause: `Flatten` iterates over a shape that is `None` after a slice with run-time ends
 """

@@ -1,7 +1,7 @@
 """tvm 0.27.0.post1: Pad (constant_value) crashes in import: AttributeError: 'Var' object has no attribute 'value'
 
 Project: tvm
-Kind: bug
+Kind: limitation
 Blame: Pad._parse_pads_and_axes
 Cause: A `constant_value` that is an input is read as if it were a constant
 """
