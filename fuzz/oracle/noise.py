@@ -232,7 +232,8 @@ class _Sampler:
 
     def _nudged(self, tensor: Tensor, size: Tensor, call: Call, dtype: torch.dtype) -> Tensor:
         kind = rounding_of(call)
-        limits = torch.finfo(coarsest(call, dtype) if kind in COMPOSITES else dtype)
+        may_be_coarse = kind in COMPOSITES or facts(call.op).coarse
+        limits = torch.finfo(coarsest(call, dtype) if may_be_coarse else dtype)
         # Subnormals may be flushed to zero, except float16's, which are computed in float32.
         smallest = limits.tiny * (limits.eps if limits.dtype == "float16" else 1)
         ulp = torch.where(size > 0, size * limits.eps + smallest, 0).nan_to_num(0, 0, 0)

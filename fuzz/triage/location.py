@@ -9,6 +9,7 @@ from corpus.program import Program
 from corpus.program.edit import without
 from fuzz import targets
 from fuzz.findings.details import Blame, Identity
+from fuzz.oracle.verdict import Outcome
 from fuzz.targets import Spec, export
 from fuzz.targets.target import Culprit
 from fuzz.triage.blame import frames
@@ -81,11 +82,19 @@ def _exports() -> list[Spec]:
 
 def _is_exports_own(it: Investigation) -> bool:
     """Whether a user's compiler only passes on an error of the torch.export that it calls."""
+    is_crash = it.outcome.signature.kind == "crash" and "/torch/" in it.outcome.log
+    return is_crash and not it.treatment.is_model and _in_export_alone(it) is not None
+
+
+def _in_export_alone(it: Investigation) -> tuple[Spec, Outcome] | None:
+    """The same error, though the innermost frame of the compiler's own is then another."""
     own = it.outcome.signature
-    if it.treatment.is_model or own.kind != "crash" or "/torch/" not in it.outcome.log:
-        return False
-    theirs = (it.bench.check(it.program, spec, patient=True).signature for spec in _exports())
-    return any((each.cause, each.words) == (own.cause, own.words) for each in theirs)
+    for spec in _exports():
+        outcome = it.bench.check(it.program, spec, patient=True)
+        found = outcome.signature
+        if outcome.is_bug and (found.cause, found.words) == (own.cause, own.words):
+            return spec, outcome
+    return None
 
 
 def _leave_target(it: Investigation, earliest: Spec | None) -> None:
@@ -93,7 +102,7 @@ def _leave_target(it: Investigation, earliest: Spec | None) -> None:
     if earliest and earliest.target is export.TARGET:
         it.switch(earliest)
     elif it.outcome.stage == export.STAGE and it.spec.target is not export.TARGET:
-        next(filter(it.switch, _exports()), None)
+        it.spec, it.outcome = _in_export_alone(it) or (it.spec, it.outcome)
 
 
 def _neighbours(it: Investigation) -> list[Program]:

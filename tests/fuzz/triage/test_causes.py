@@ -90,6 +90,15 @@ def test_an_error_of_tracing_is_told_by_its_snippet_and_not_by_its_graph(bench):
     assert key_of(outcome, sites(first)) != key_of(outcome, sites(other))
 
 
+def test_a_bug_of_export_leaves_the_compiler_that_met_it(bench):
+    call = Call("y", "aten.combinations.default", (Ref("x"),))
+    program = Program((Input("x", (torch.ones(2),)),), (call,), (Ref("y"),))
+    spec = targets.parse("llvm,frontend=export")
+    it = Investigation(bench, program, spec, bench.check(program, spec, patient=True))
+    assert locate(it, leave_target=True).culprit.project == "pytorch"
+    assert it.spec.target.name == "export"
+
+
 def test_a_composite_op_is_known_by_its_kernels(program_of):
     program = program_of(torch.nn.functional.linear, *torch.ones(2, 2, 2), torch.ones(2))
     assert inner_ops(program) == ("addmm",)
