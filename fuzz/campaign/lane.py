@@ -31,6 +31,7 @@ class Lane:
     optional_seconds: float = 0.0
     turn: int | None = None  # decides the options of a batch
     languages: tuple[str, ...] = ("torch",)
+    has_onnx: bool = True  # whether the workers' interpreter has the packages for it
     split: Split = field(default_factory=Split)
     cases: Counter[str] = field(default_factory=Counter)  # for each language
     drawn: Counter[str] = field(default_factory=Counter)  # candidates, for each language

@@ -228,6 +228,8 @@ class Campaign:
         block = indices.start // _SMALLEST_BATCH
         lane.turn = block if lane.turn is None or not plan.feedback else lane.turn + 1
         spec = lane.spec.varied(self.seed, lane.turn)
+        if spec.through_onnx and not lane.has_onnx:
+            spec = lane.spec
         if not plan.feedback:  # the seed alone decides
             language = lane.languages[block % len(lane.languages)]
         elif not lane.verdicts or (plan.places and lane.turn % 2):
@@ -275,7 +277,7 @@ class Campaign:
         if isinstance(news, Exception):
             self._mishap(running, news)
         elif isinstance(news, Prepared):
-            lane.version = news.version
+            lane.version, lane.has_onnx = news.version, news.has_onnx
             if not news.has_onnx and len(lane.languages) > 1:
                 lane.languages = ("torch",)
         elif isinstance(news, Tally | Investigated):

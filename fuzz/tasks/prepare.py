@@ -29,7 +29,7 @@ def run(request: Prepare, bench: Bench, channel: Channel) -> Prepared:
     for op in request.ignored_ops:
         if not _is_an_op(op):
             raise InputError(f"an ignore rule has op = {op!r}, which is no op of ATen or ONNX")
-    return Prepared(spec.target.version, find_spec("onnx") is not None)
+    return Prepared(spec.target.version, all(map(find_spec, ("onnx", "onnxscript"))))
 
 
 def _is_an_op(name: str) -> bool:

@@ -38,7 +38,7 @@ class Prepare(Request["Prepared"]):
 @dataclass(frozen=True)
 class Prepared:
     version: str
-    has_onnx: bool = True  # whether the worker's interpreter can generate ONNX models
+    has_onnx: bool = True  # whether the worker's interpreter can generate and export ONNX models
 
 
 @dataclass(frozen=True)
