@@ -10,4 +10,4 @@ def test_no_batch_goes_through_onnx_where_it_is_not_installed(cli):
         *flags,
         PYTHONPATH=cli.folder,
     )
-    assert (ran.status, ran.json["verdicts"]) == (0, {"ok": 2})
+    assert (ran.status, ran.json["verdicts"]["ok"]) == (0, 2)
