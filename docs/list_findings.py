@@ -46,9 +46,10 @@ the op or the pass that the repro points at. No maintainer has confirmed these r
 filed none.
 
 Each repro is in `corpus/cases/found/`, with the compiler's version in its first line and its labels
-below. Run one with `python`, or all with `fuzz replay --corpus`. An omission that repeats in many
-ops of one importer, and ends in the same error, counts once. A link after a cause is a public
-report or fix of the same bug. A row without one may still be known upstream.
+below. Run one with `python`, or all with `fuzz replay --corpus`. Two failures count once if one fix
+would cure both, or if one importer leaves out the same thing for several ops. A link after a cause
+is a public report or fix of the same bug. A row without one may still be known upstream.
+[Benchmarks](benchmarks.md) has an audit of a sample.
 """
 
 

@@ -2,7 +2,7 @@
 
 Project: aotinductor
 Kind: bug
-Blame: CppWrapperCpu
+Blame: GraphLowering.allocate_non_dup_const_name
 Cause: A buffer of the model that is called `buf1` clashes with a generated name
 """
 

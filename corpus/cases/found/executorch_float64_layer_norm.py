@@ -2,7 +2,7 @@
 
 Project: executorch
 Kind: bug
-Blame: kernel native_layer_norm
+Blame: layer_norm_scalar
 Cause: The mean of a float64 row is held in float32
 """
 

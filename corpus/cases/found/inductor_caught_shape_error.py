@@ -4,6 +4,7 @@ Project: torch.compile
 Kind: bug
 Blame: Dynamo: get_fake_value
 Cause: An error of an op that the program catches ends the compile instead
+Known: https://github.com/pytorch/pytorch/pull/184990
 """
 
 import torch

@@ -3,7 +3,7 @@
 Project: torch.compile
 Kind: bug
 Blame: CppVecOverrides.masked
-Cause: Two vector masks of different element types meet in one select
+Cause: Vector masks of two element types meet in a select or in `<`, and are not brought to one
 """
 
 import torch

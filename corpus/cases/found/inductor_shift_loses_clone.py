@@ -2,8 +2,8 @@
 
 Project: torch.compile
 Kind: bug
-Blame: remove_noop_ops
-Cause: The clone that protects an in-place shift is dropped
+Blame: reinplace.can_inplace
+Cause: A scatter or an `index_put` is made in place although its source overlaps its destination
 Known: https://github.com/pytorch/pytorch/issues/197829
 """
 

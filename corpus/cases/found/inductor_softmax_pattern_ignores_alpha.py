@@ -2,8 +2,8 @@
 
 Project: torch.compile
 Kind: bug
-Blame: joint_graph.mul_softmax_pattern
-Cause: The pattern for a scaled softmax also matches a `sub` with `alpha`, and drops it
+Blame: pattern_matcher._TargetArgsExpr._match
+Cause: A pattern matches a call with a keyword that it does not declare, so `alpha` is lost in a scaled softmax and in `mm` plus `add`
 """
 
 import torch

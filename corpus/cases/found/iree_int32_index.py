@@ -4,6 +4,7 @@ Project: torch-mlir
 Kind: bug
 Blame: lowering of aten.index
 Cause: Indices of int32 are compared with an int64 constant
+Known: https://github.com/llvm/torch-mlir/pull/4280
 """
 
 import torch

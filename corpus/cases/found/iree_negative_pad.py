@@ -4,6 +4,7 @@ Project: torch-mlir
 Kind: bug
 Blame: lowering of aten.constant_pad_nd
 Cause: Negative padding is passed to `tensor.pad`, which does not crop
+Known: https://github.com/iree-org/iree/issues/19935
 """
 
 import torch

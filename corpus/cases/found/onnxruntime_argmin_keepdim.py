@@ -3,7 +3,7 @@
 Project: onnxscript
 Kind: bug
 Blame: _aten_argmin
-Cause: `argmin` and `argmax` over all dims ignore `keepdim`
+Cause: Over all dims, `argmin`, `argmax` and `vector_norm` flatten first, and so ignore `keepdim`
 """
 
 import torch

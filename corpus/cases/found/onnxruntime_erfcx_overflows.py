@@ -4,6 +4,7 @@ Project: onnxscript
 Kind: bug
 Blame: aten_special_erfcx
 Cause: `erfcx` is a product of infinity and zero for large inputs
+Known: https://github.com/microsoft/onnxscript/issues/1223
 """
 
 import torch

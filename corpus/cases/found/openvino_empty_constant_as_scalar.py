@@ -1,9 +1,9 @@
 """openvino 2026.5.1: Constant (int64, empty tensor) gives shape (), expected (0,)
 
 Project: openvino
-Kind: bug
+Kind: doubtful
 Blame: ONNX front end: Constant
-Cause: A constant without elements becomes a scalar
+Cause: A constant without elements becomes a scalar, on purpose but against the standard
 """
 
 # target: openvino,frontend=onnx

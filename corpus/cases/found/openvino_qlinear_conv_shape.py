@@ -2,8 +2,8 @@
 
 Project: openvino
 Kind: bug
-Blame: CPU plugin: Convolution
-Cause: A quantised convolution with strides and uneven pads gives the wrong shape
+Blame: Convolution
+Cause: A convolution with a kernel of one element, strides and pads gives the shape of a stride of 1
 """
 
 # target: openvino,frontend=onnx

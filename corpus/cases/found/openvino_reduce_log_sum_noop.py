@@ -2,8 +2,8 @@
 
 Project: openvino
 Kind: bug
-Blame: ONNX front end: ReduceLogSum
-Cause: With `noop_with_empty_axes`, the logarithm is left out too
+Blame: ReduceLogSum
+Cause: For a 0-dim input with `noop_with_empty_axes`, the result is the input and not its logarithm
 """
 
 # target: openvino,frontend=onnx

@@ -1,9 +1,10 @@
 """openvino 2026.5.1: TopK gives 11, expected 8
 
 Project: openvino
-Kind: bug
-Blame: CPU plugin: TopK
-Cause: Equal values do not come in the order of their indices, which ONNX asks for
+Kind: doubtful
+Blame: ONNX front end: TopK
+Cause: Equal values do not come in the order of their indices, which ONNX asks for. A fix was reverted
+Known: https://github.com/openvinotoolkit/openvino/pull/33199
 """
 
 # target: openvino,frontend=onnx

@@ -2,8 +2,8 @@
 
 Project: openvino
 Kind: bug
-Blame: CPU plugin: Select
-Cause: `Where` of bools leaves its operands with two types
+Blame: Select
+Cause: `Where` of bools, whose condition is also a branch, leaves its operands with two types
 """
 
 # target: openvino,frontend=onnx

@@ -3,7 +3,7 @@
 Project: tvm
 Kind: bug
 Blame: BaseFXGraphImporter._binary_op
-Cause: The `alpha` of `add` is ignored
+Cause: The `alpha` of `add`, `sub` and `rsub` is ignored
 """
 
 import torch

@@ -3,7 +3,7 @@
 Project: tvm
 Kind: bug
 Blame: BaseFXGraphImporter._binary_op
-Cause: True division of integers stays an integer division
+Cause: Division is not promoted, so the true division of integers stays an integer division
 Known: https://github.com/apache/tvm/pull/20373
 """
 

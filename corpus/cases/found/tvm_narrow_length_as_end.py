@@ -3,7 +3,7 @@
 Project: tvm
 Kind: bug
 Blame: ExportedProgramImporter._narrow
-Cause: `narrow` uses its length as the end
+Cause: `narrow` passes its length on as the end, and as an FX node if it is dynamic
 """
 
 import torch

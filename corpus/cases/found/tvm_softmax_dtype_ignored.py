@@ -3,7 +3,7 @@
 Project: tvm
 Kind: bug
 Blame: BaseFXGraphImporter._softmax
-Cause: Without decompositions, the `dtype` of `softmax` is ignored
+Cause: The `dtype` argument is ignored by `softmax`, `vector_norm`, `linspace`, `ones_like` and `zeros_like`
 """
 
 import torch
