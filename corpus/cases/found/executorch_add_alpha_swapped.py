@@ -3,7 +3,7 @@
 Project: executorch
 Kind: bug
 Blame: optimised kernel add
-Cause: When the first operand is the one that is broadcast, `alpha` scales the wrong operand
+Cause: When the first operand has one element, `alpha` scales it, and not the second
 """
 
 import torch

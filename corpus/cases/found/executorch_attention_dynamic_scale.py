@@ -1,9 +1,9 @@
 """executorch 1.4.1: scaled_dot_product_attention (dynamic size) crashes in lower: AssertionError:
 
 Project: executorch
-Kind: bug
+Kind: limitation
 Blame: EXIREdgeDialectVerifier.check_valid_edge_op
-Cause: The square root of a dynamic size fails an assertion that only allows `alloc`
+Cause: There is no square root of a dynamic size, and the verifier says so with a bare assertion
 """
 
 import torch

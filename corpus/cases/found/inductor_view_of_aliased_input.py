@@ -2,8 +2,9 @@
 
 Project: torch.compile
 Kind: bug
-Blame: gen_alias_from_base
+Blame: create_synthetic_base_metadata
 Cause: When two inputs share a base and one is written, an output that views the other is replayed on the wrong base
+Known: https://github.com/pytorch/pytorch/issues/198095
 """
 
 import torch

@@ -3,7 +3,7 @@
 Project: onnxscript
 Kind: bug
 Blame: _aten_argmin
-Cause: Over all dims, `argmin`, `argmax` and `vector_norm` flatten first, and so ignore `keepdim`
+Cause: Over all dims, `argmin`, `argmax` and `vector_norm` flatten first, so `keepdim` does not keep the rank
 """
 
 import torch

@@ -2,8 +2,8 @@
 
 Project: torch.onnx
 Kind: bug
-Blame: find_compatible_op_overload
-Cause: Type promotion finds no overload for an int and a float bound
+Blame: type_promotion._maybe_promote_arg
+Cause: An int bound becomes a tensor and a float bound stays a scalar, and no overload takes both
 """
 
 import torch

@@ -2,8 +2,8 @@
 
 Project: torch.onnx
 Kind: bug
-Blame: ReductionTypePromotionRule
-Cause: Sums and products of float16 are not cast back
+Blame: _rerun_node_after_type_promotion
+Cause: A sum of float16 is cast back, but the graph still returns the value before the cast
 """
 
 import torch

@@ -1,9 +1,9 @@
 """onnxruntime 1.32.0: mul (float64, float scalar) gives 0.30000001192092896, expected 0.3
 
-Project: torch.onnx
+Project: onnxscript
 Kind: bug
-Blame: _building._process_python_constants
-Cause: A Python scalar beside float64 is stored as float32
+Blame: aten_scalar_tensor
+Cause: A Python float beside float64 becomes a float32 constant, here and in `log10`
 """
 
 import torch

@@ -2,7 +2,7 @@
 
 Project: onnxruntime
 Kind: bug
-Blame: MatmulTransposeFusion, MatMulComputeHelper
+Blame: MatMulComputeHelper
 Cause: A transpose that is fused into a product with a vector is lost
 """
 

@@ -4,6 +4,7 @@ Project: openvino
 Kind: bug
 Blame: CPU plugin: Greater
 Cause: `NaN > x` is true
+Known: https://github.com/openvinotoolkit/openvino/issues/31196
 """
 
 import torch

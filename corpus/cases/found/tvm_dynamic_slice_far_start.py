@@ -3,7 +3,7 @@
 Project: tvm
 Kind: bug
 Blame: relax.strided_slice
-Cause: A far negative start is not clamped on a dynamic dim
+Cause: A start of -2**31 on a dynamic dim ends in a failed allocation
 """
 
 import torch

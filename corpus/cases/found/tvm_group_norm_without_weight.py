@@ -3,7 +3,7 @@
 Project: tvm
 Kind: bug
 Blame: ExportedProgramImporter._native_group_norm
-Cause: `group_norm` and `layer_norm` use a weight that is `None`
+Cause: `group_norm`, and without decompositions `layer_norm`, use a weight that is `None`
 """
 
 import torch

@@ -3,7 +3,7 @@
 Project: tvm
 Kind: bug
 Blame: BaseFXGraphImporter._binary_op
-Cause: Division is not promoted, so the true division of integers stays an integer division
+Cause: Integers are not promoted to floats, so true division stays an integer division, and functions such as `tanh` fail
 Known: https://github.com/apache/tvm/pull/20373
 """
 

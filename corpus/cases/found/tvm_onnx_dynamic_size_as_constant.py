@@ -4,6 +4,7 @@ Project: tvm
 Kind: bug
 Blame: Resize
 Cause: The ONNX importer reads a symbolic size as if it were a constant
+Known: https://github.com/apache/tvm/pull/20406
 """
 
 import torch

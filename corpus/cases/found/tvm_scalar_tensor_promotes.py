@@ -4,6 +4,7 @@ Project: tvm
 Kind: bug
 Blame: BaseFXGraphImporter._promote_common_dtype
 Cause: A 0-dim operand promotes as if it had dims
+Known: https://github.com/apache/tvm/pull/20405
 """
 
 import torch
