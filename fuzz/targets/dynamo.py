@@ -21,6 +21,7 @@ from fuzz.targets import cuda, depths, export, patches, switches
 from fuzz.targets.depths import FULL, shallow
 from fuzz.targets.target import Job, Option, Options, Recipe, Subject, Suspect, Target
 
+AOT_AUTOGRAD = "AOTAutograd"
 _CACHE_SECONDS = 600  # kernels are rarely used twice, so the cache only keeps recent ones
 _FEATURES = (
     *("gradients", "aliases", "calls", "python", "control-flow", "complex", "float8"),
@@ -182,7 +183,7 @@ def _suspects(name: str, options: Options, subject: Subject) -> list[Suspect]:
     found = [Suspect("eager", "eager's own gradient formula", "pytorch")] * bool(trains)
     found += [
         Suspect(f"dynamo:eager{same}", "Dynamo"),
-        Suspect(f"dynamo:aot_eager{same}", "AOTAutograd"),
+        Suspect(f"dynamo:aot_eager{same}", AOT_AUTOGRAD),
     ]
     if name != "inductor":
         return [*found, Suspect(f"dynamo:{name}{same}", f"the backend {name}")]

@@ -8,20 +8,23 @@ from dataclasses import replace
 from corpus.errors import InvalidProgramError
 from corpus.program import PYTHON, Program
 from corpus.program.eager import evaluate, tensors_in
-from fuzz.findings.details import Blame
 from fuzz.oracle.verdict import Outcome
+from fuzz.targets.dynamo import AOT_AUTOGRAD
 from fuzz.targets.onnx_export import CHECK_STAGE
 
-_SHAPE_CHECKS = ("torch/_meta_registrations", "torch/_refs/", "torch/_prims_common/")
 _NO_SUCH_TYPE = re.compile(r"typestr: T\w*, has unsupported type")
 
 
-def family_of(program: Program, outcome: Outcome, blame: Blame | None) -> str | None:
-    """The key of a reduced failure, if it belongs to such a family."""
-    snippets = sorted({call.operator for call in program.calls if call.namespace == PYTHON})
-    if snippets and blame and any(each in blame.file for each in _SHAPE_CHECKS):
-        # The snippet is traced wrongly, so that any op after it rejects its shape.
-        return f"crash|a shape check after {'+'.join(snippets)}"
+def family_of(program: Program, outcome: Outcome, where: str = "") -> str | None:
+    """The key of a reduced failure, if it belongs to such a family. `where` is its culprit."""
+    if outcome.signature.kind == "crash" and where == AOT_AUTOGRAD:
+        # It runs the program's own ops, which raise in their own words if it has misled them.
+        snippets = {call.operator for call in program.calls if call.namespace == PYTHON}
+        if outcome.stage != "run" and (snippets := snippets - {"graph_break"}):
+            return f"crash|tracing after {'+'.join(sorted(snippets))}"
+        if outcome.stage == "run" and program.acts:
+            acts = "+".join(sorted({act.kind for act in program.acts}))
+            return f"crash|{outcome.signature.frame}|{acts}"
     if outcome.stage == CHECK_STAGE and _NO_SUCH_TYPE.search(outcome.detail):
         return "crash|exported in a dtype that the ONNX op lacks"
     return "an autocast region that casts nothing" if _has_idle_autocast(program) else None

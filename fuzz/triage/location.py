@@ -52,7 +52,7 @@ def locate(it: Investigation, *, leave_target: bool = False) -> Located:
     identity = replace(it.identity(), cause=cause)
     if place:
         identity = replace(identity, key=blamed_key(cause, outcome.signature, it.program.is_flat))
-    if it.finished and (key := family_of(it.program, outcome, lead.blame if lead else None)):
+    if it.finished and (key := family_of(it.program, outcome, culprit.blame)):
         identity = replace(identity, key=key)
     # If the compiler's own earlier mistake is what it refuses, that is a bug.
     refusal = not place and frames.is_refusal(outcome, own_files(it.spec))
