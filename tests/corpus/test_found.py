@@ -18,6 +18,13 @@ def test_the_page_is_what_the_corpus_says():
     assert listing.PAGE.read_text() == expected, "run python docs/list_findings.py"
 
 
+def test_the_readme_gives_the_same_counts():
+    projects = [each.project for each in listing.entries() if each.kind == "bug"]
+    readme = (SCRIPT.parents[1] / "README.md").read_text()
+    assert f"[{len(projects)} distinct bugs]" in readme
+    assert f"{projects.count('torch.compile')} of them in `torch.compile`" in readme
+
+
 def test_no_cause_has_two_repros():
     counts = Counter((each.project, each.blame, each.cause) for each in listing.entries())
     assert [key for key, count in counts.items() if count > 1] == []
