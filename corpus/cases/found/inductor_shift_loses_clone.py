@@ -3,7 +3,7 @@
 Project: torch.compile
 Kind: bug
 Blame: reinplace.can_inplace
-Cause: A scatter or an `index_put` is made in place although its source overlaps its destination
+Cause: A scatter or an `index_put` is made in place although its source overlaps its destination. The repro needs AVX2: on AVX-512, set `ATEN_CPU_CAPABILITY=avx2`
 Known: https://github.com/pytorch/pytorch/issues/197829
 """
 

@@ -3,7 +3,7 @@
 Project: torch.compile
 Kind: bug
 Blame: CppVecKernel.reduction
-Cause: A vectorised sum into int8 counts lanes that hold no data
+Cause: A vectorised sum into int8 counts lanes that hold no data. The repro needs AVX2: on AVX-512, set `ATEN_CPU_CAPABILITY=avx2`
 """
 
 import torch
