@@ -296,8 +296,9 @@ class Campaign:
         lane.depths.update(tally.depths)
         if tally.explored:
             self.exploration.note(lane, tally.explored, tally.seconds)
-        lane.cases[running.language] += sum(tally.verdicts.values())
-        lane.drawn[running.language] += sum(tally.verdicts.values()) * running.candidates
+        cases = sum(tally.verdicts.values())
+        lane.cases[running.language] += cases
+        lane.drawn[running.language] += cases * running.candidates
         lane.batch_seconds[running.language] += tally.seconds
         lane.drawing_seconds[running.language] += tally.drawing_seconds
         if tally.stop < running.indices.stop and not self.plan.feedback:

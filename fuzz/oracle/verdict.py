@@ -92,6 +92,8 @@ _SPELLED = {
 WRONG_VALUES, WRONG_SHAPE, WRONG_DTYPE = (
     Signature("mismatch", cause=each) for each in ("values", "shape", "dtype")
 )
+# One choice of a compiler's gives this, whatever the ops are, so it is one finding.
+ZEROS_FOR_NO_GRADIENT = Signature("mismatch", cause="zeros for no gradient")
 
 
 @dataclass(frozen=True)
@@ -128,7 +130,3 @@ class Verdict(str):
         self = super().__new__(cls, outcome.verdict)
         self.verdict, self.detail, self.is_bug = outcome.verdict, outcome.detail, outcome.is_bug
         return self
-
-
-# One choice of a compiler's gives this, whatever the ops are, so it is one finding.
-ZEROS_FOR_NO_GRADIENT = Signature("mismatch", cause="zeros for no gradient")

@@ -38,9 +38,10 @@ def recognise(
     """The known triggers that explain a failure, and what still fails once they are cut out."""
     hits: list[str] = []
     for _ in range(_ROUNDS):
-        same = [each.id for each in known if each.signature == outcome.signature]
-        if same and outcome.signature == ZEROS_FOR_NO_GRADIENT:
-            return [*hits, same[0]], None
+        if outcome.signature == ZEROS_FOR_NO_GRADIENT:
+            for each in known:
+                if each.signature == outcome.signature:
+                    return [*hits, each.id], None
         found = sites(program)
         # A wrong result upstream can make any later op fail in any way.
         causes = [k for k in known if k.signature == outcome.signature or k.signature in _SILENT]

@@ -33,7 +33,7 @@ def write_repro(
         doc=title,
         data_name=data_name,
         comments=[f"target: {spec.shortened()}"],
-        imports=list(dict.fromkeys(imports)),
+        imports=imports,
     )
     lines = ["", *watchdog.before, *recipe.body, "", *check, *watchdog.after]
     return Printed(printed.source + "\n".join(lines) + "\n", printed.data)
