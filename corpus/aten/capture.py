@@ -30,6 +30,7 @@ from corpus.snapshot import Snapshot
 _SIZE_OPS = {function: op for op, function in schema.SIZE_FUNCTIONS.items()}
 _ASSERTIONS = ("_assert_", "_functional_assert_", "sym_constrain_range")
 _READS = ("item", "_local_scalar_dense", "is_nonzero")
+_ON_FILES = ("from_file", "save")
 _DIM_TYPES = (Dim, type(Dim.AUTO))
 
 # Export spells these out on every factory call. On the CPU they say nothing.
@@ -300,6 +301,8 @@ class _Builder:
         if op.count(".") != 2 and op not in schema.SIZE_FUNCTIONS:
             raise NotImplementedError(f"the graph calls {op}, which is no ATen op")
         call = Call(self._name(node.name), op, args, kwargs)
+        if call.operator in _ON_FILES:  # a program is run unconfined
+            raise NotImplementedError(f"the graph calls {op}, which opens a file")
         if call.operator.startswith(_ASSERTIONS) or call.namespace == "profiler":
             return None
         if call.operator in ("lift_fresh_copy", "lift_fresh"):

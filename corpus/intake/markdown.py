@@ -55,11 +55,18 @@ def scripts_in(text: str) -> list[list[str]]:
             examples[-1].append(block)
             names |= defined_names(tree)
     scripts, before = [], list[_Block]()
-    for blocks in examples or [broken[:1]] * bool(broken):
+    # A broken block that defines something was meant to run, so it must not pass unseen.
+    meant = [[each] for each in broken if _is_meant_to_run(each.code)]
+    for blocks in [*examples, *meant] or [broken[:1]] * bool(broken):
         alone = ([each] for each in sorted(blocks, key=lambda each: -len(each.code)))
         scripts.append(list(dict.fromkeys(map(_join, (blocks, before + blocks, *alone)))))
         before += blocks
     return scripts
+
+
+def _is_meant_to_run(code: str) -> bool:
+    is_traceback = re.search(r'^\s*(Traceback \(|File ".+", line \d)', code, re.MULTILINE)
+    return bool(re.search(r"^(import|from|class|def) ", code, re.MULTILINE)) and not is_traceback
 
 
 def defined_names(tree: ast.Module) -> set[str]:

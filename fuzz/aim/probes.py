@@ -25,6 +25,7 @@ class Probe:
     function: Function  # the outermost
     before: int | None  # the probe whose code decides whether this one is reached
     turn: int = 0  # it stands for that turn of a loop, and for no line
+    statement: ast.stmt | None = None  # that it stands before
 
 
 def probed(tree: ast.Module, probes: list[Probe]) -> ast.Module:
@@ -62,7 +63,10 @@ class _Prober(ast.NodeTransformer):
         assert self._function is not None
         ends = (getattr(each, "end_lineno", None) or 0 for each in code)
         last = max([at.lineno, *ends])
-        self._probes.append(Probe(at.lineno, last, tuple(code), self._function, self._last, turn))
+        statement = at if isinstance(at, ast.stmt) and not turn else None
+        self._probes.append(
+            Probe(at.lineno, last, tuple(code), self._function, self._last, turn, statement)
+        )
         self._last = len(self._probes) - 1
         return self._last
 

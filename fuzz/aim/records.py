@@ -69,3 +69,5 @@ class Explored:
     reached: Lines
     untried: tuple[Kept, ...]  # those that it did not get to
     is_aside: bool  # it is aimed, and none of its failures ran the aimed code
+    goals: tuple[tuple[int, ...], ...] = ()  # see `goals.py`
+    probes: tuple[int, ...] = ()  # that were reached

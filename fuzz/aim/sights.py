@@ -14,6 +14,7 @@ from types import CodeType
 from corpus.case import read_source
 from corpus.errors import InputError
 from fuzz.aim import clues, passes, watch
+from fuzz.aim.goals import goals
 from fuzz.aim.places import PASS, Place
 from fuzz.aim.probes import Function, Probe, probed
 from fuzz.aim.records import Lines
@@ -46,6 +47,7 @@ class Sights:
             self.aimed[number], self.passes[number] = (place.path, 1), place
         if not self.aimed:
             raise InputError("--aim-diff: no code that runs has changed since that ref")
+        self.goals = goals(self.probes, self.aimed)
         self._worth = self._worth_of_functions()
         self.after: dict[int | None, list[int]] = defaultdict(list)
         for number, probe in enumerate(self.probes):

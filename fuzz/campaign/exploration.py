@@ -30,6 +30,7 @@ class _Ground:
     untried: list[Kept]
     collection: Collection = field(default_factory=Collection)
     seconds: float = 0.0
+    probes: set[int] = field(default_factory=set)  # that were reached
 
 
 class Exploration:
@@ -42,6 +43,7 @@ class Exploration:
         self._grounds: dict[str, _Ground] = defaultdict(lambda: _Ground([*self._seeds, *earlier]))
         self.aimed: dict[str, set[int]] = defaultdict(set)
         self.reached: dict[str, set[int]] = defaultdict(set)
+        self.is_reached = False  # by more than a condition
 
     def _earlier(self) -> list[Kept]:
         """What an earlier run has kept is run again, since the aimed code may have changed."""
@@ -83,6 +85,8 @@ class Exploration:
         ground = self._grounds[str(lane.spec)]
         ground.seconds += seconds
         ground.untried += explored.untried
+        ground.probes.update(explored.probes)
+        self.is_reached |= any(map(ground.probes.issuperset, explored.goals))
         for each in explored.kept:
             ground.collection.add(each)
         for ours, theirs in ((self.aimed, explored.aimed), (self.reached, explored.reached)):

@@ -40,6 +40,7 @@ BATCH_SECONDS = 2.0
 _SMALLEST_BATCH = 32  # enough to fill a pack
 _OPTIONAL_SHARE = 0.2  # of a target's time, for learning more triggers of known crashes
 _ASIDE_SECONDS = 30  # of that share must be unspent, for a failure that is beside the aim
+_MANY_WAITING = 500  # failures, from which on none is put off, so that the queue stops growing
 _MOST_MISHAPS = 25  # in a row, after which something is wrong with the set-up
 _TIMELINE_POINTS = 400
 _ERROR_LOG_BYTES = 1 << 20
@@ -84,7 +85,8 @@ class Campaign:
         ]
         self.exploration = Exploration(plan, store, lambda: self.findings)
         self.running: dict[int, Running] = {}
-        self.errors = 0
+        self.errors = self.investigated = 0
+        self.unjudged = ""  # why a recent case was not
         self.put_off: dict[int, str] = {}  # failures that could not be reduced now, with the reason
         self.stopped = False
         self._tickets, self._started = count(), time.monotonic()
@@ -181,7 +183,8 @@ class Campaign:
         learning = more_to_come and self.plan.feedback
         learning &= lane.optional_seconds <= _OPTIONAL_SHARE * lane.seconds
         spare = _OPTIONAL_SHARE * lane.seconds - lane.optional_seconds
-        taken |= self._asides if more_to_come and spare < _ASIDE_SECONDS else set()
+        if more_to_come and spare < _ASIDE_SECONDS and len(self.ledger.waiting) < _MANY_WAITING:
+            taken |= self._asides
         due = [
             each
             for each in self.ledger.waiting
@@ -294,6 +297,7 @@ class Campaign:
         lane = running.lane
         lane.verdicts.update(tally.verdicts)
         lane.depths.update(tally.depths)
+        self.unjudged = tally.unjudged or self.unjudged
         if tally.explored:
             self.exploration.note(lane, tally.explored, tally.seconds)
         cases = sum(tally.verdicts.values())
@@ -318,6 +322,7 @@ class Campaign:
 
     def _concluded(self, running: Running, failure: Failure, answer: Investigated) -> None:
         spec = running.spec
+        self.investigated += 1
         hits, it, finding, trigger = Counter(answer.hits), answer.identity, None, None
         with self.store.transaction():
             self.ledger.count_hits(hits)

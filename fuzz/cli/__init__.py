@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import signal
 import sys
+from importlib import metadata
+from typing import Annotated
 
 import typer
 
@@ -13,6 +15,8 @@ from fuzz.cli import bisect, browse, check, file, gen, ir, reduce, replay, repor
 from fuzz.cli.faults import own_fault
 from fuzz.reports.terminal import say
 from fuzz.workers.client import WorkerLostError
+
+_INTERRUPTED = 130  # what Typer makes of Ctrl-C
 
 app = typer.Typer(
     name="fuzz",
@@ -23,6 +27,26 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"opsift {metadata.version('opsift')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version."
+        ),
+    ] = False,
+) -> None:
+    pass
+
+
 app.command("run")(run.run)
 app.command("check")(check.check)
 app.command("reduce")(reduce.reduce)
@@ -43,6 +67,11 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app()
+    except SystemExit as ending:
+        if ending.code != _INTERRUPTED:
+            raise
+        say("error: stopped before it was done", stderr=True)
+        sys.exit(2)
     except (InputError, WorkerLostError) as error:
         say(f"error: {error}", stderr=True)
         sys.exit(2)

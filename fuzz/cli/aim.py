@@ -31,7 +31,8 @@ AimDiff = Annotated[
     str | None, Option(metavar="REF", help="Steer toward what has changed since this git ref.")
 ]
 FailUnlessReached = Annotated[
-    bool, Option("--fail-unless-reached", help="Exit with 1 if nothing that was aimed at ran.")
+    bool,
+    Option("--fail-unless-reached", help="Exit with 1 unless aimed code ran, not just its `if`."),
 ]
 Seeds = Annotated[
     list[Path] | None,

@@ -37,6 +37,7 @@ def bisect(
     out: o.Out = o.DEFAULT_OUT,
     as_json: o.Json = False,
     timeout: o.Timeout = None,
+    unconfined: o.Unconfined = False,
 ) -> None:
     """Name the release that brought or fixed a finding, or the failure in a file.
 
@@ -53,7 +54,7 @@ def bisect(
             f"{spec.target.name} is not a package with releases to try. Use `git bisect` with "
             "the repro"
         )
-    limits = o.file_limits(timeout, None)
+    limits = o.file_limits(timeout, None, unconfined)
     if finding:
         task = Check(str(spec), limits, program=Store(out).program(finding))
     else:

@@ -154,7 +154,8 @@ def mark(
     """Set a finding's status."""
     status, store = _status(status), Store(out)
     with store.transaction():
-        store.save(finding := replace(store.find(id), status=status, reason=reason))
+        details = replace((finding := store.find(id)).details, before_rule="")
+        store.save(finding := replace(finding, status=status, reason=reason, details=details))
     if as_json:
         o.print_json(o.finding_json(store, finding))
     else:

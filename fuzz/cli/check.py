@@ -21,18 +21,19 @@ def check(
     as_json: o.Json = False,
     timeout: o.Timeout = None,
     memory: o.Memory = None,
+    unconfined: o.Unconfined = False,
     python: o.Python = None,
     inputs: o.Inputs = None,
     dims: o.Dims = None,
 ) -> None:
-    """Give a verdict on each file. Exits with 1 if any is a bug.
+    """Give a verdict on each file. Exits with 1 if any is a bug, else with 2 if any is not ok.
 
     A file is a case file, a repro, a script that calls a compiler, a Markdown issue with such a
-    script, a .pt2 archive or a TorchScript trace. These files are code, and they get run.
+    script, a .pt2 archive or a TorchScript trace. These files are code. They get run, confined.
     A file may also be an .onnx model, for a target that reads ONNX.
     """
     spec = str(o.usable_spec(target, python)) if target else None
-    limits, given = o.file_limits(timeout, memory), o.model_inputs(files, inputs, dims)
+    limits, given = o.file_limits(timeout, memory, unconfined), o.model_inputs(files, inputs, dims)
     bugs = bad = prepared = False
     with Worker(python) as worker:
         for path in files:
@@ -55,7 +56,7 @@ def check(
                 continue
             _print(path, answer, as_json)
             bugs |= answer.outcome.is_bug
-            bad |= answer.outcome.verdict == "invalid"
+            bad |= not answer.outcome.is_judged
     raise typer.Exit(1 if bugs else 2 if bad else 0)
 
 

@@ -66,10 +66,8 @@ def _keys(path: Path, where: str, table: Any, allowed: set[str]) -> dict[str, An
 
 def _rule(path: Path, table: Any) -> IgnoreRule:
     table = _keys(path, "[[ignore]]", table, {each.name for each in fields(IgnoreRule)})
-    if not table.keys() - {"reason"} or not all(isinstance(each, str) for each in table.values()):
-        raise InputError(
-            f"{path}: an ignore rule needs text for one of target, verdict, op or match"
-        )
+    if not all(isinstance(each, str) for each in table.values()):
+        raise InputError(f"{path}: each value of an ignore rule must be text")
     try:
         re.compile(table.get("match", ""))
     except re.error as error:
@@ -87,7 +85,14 @@ def _rule(path: Path, table: Any) -> IgnoreRule:
     )
     op = re.sub(r"^(special|linalg|fft)\.", r"\1_", op).partition(".")[0]
     op = op if op.endswith("__") else op.removesuffix("_")
-    return replace(rule, verdict=verdict, op=op, target=rule.target and _target(path, rule.target))
+    target = rule.target.strip() and _target(path, rule.target)
+    rule = replace(rule, verdict=verdict, op=op, target=target)
+    if rule.covers_everything:
+        raise InputError(
+            f"{path}: an ignore rule would hide every finding. Give it a target, a verdict, an op, "
+            "or a match that not every text meets"
+        )
+    return rule
 
 
 def _target(path: Path, text: str) -> str:

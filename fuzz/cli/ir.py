@@ -28,12 +28,13 @@ def ir(
     ] = "llvm",
     timeout: o.Timeout = None,
     memory: o.Memory = None,
+    unconfined: o.Unconfined = False,
 ) -> None:
     """Print a case as the built-in compiler holds it after a stage, down to assembly."""
     spec = o.usable_spec(target, None)
     if spec.target.name != "llvm":
         raise InputError(f"only llvm can print its stages, not {spec.target.name}. Drop --target")
-    limits = o.file_limits(timeout, memory)
+    limits = o.file_limits(timeout, memory, unconfined)
     task = PrintStages(str(spec), limits, o.sent_file(file, None), tuple(after or ["kernels"]))
     with Worker(None) as worker:
         texts = worker.ask(task).texts

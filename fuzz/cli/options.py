@@ -70,6 +70,10 @@ Timeout = Annotated[
 Memory = Annotated[
     str | None, Option(metavar="SIZE", help="The memory limit for one check, such as 4G.")
 ]
+Unconfined = Annotated[
+    bool,
+    Option("--unconfined", help="Let the files that get run change and delete whatever you can."),
+]
 Inputs = Annotated[
     Path | None,
     Option(
@@ -134,10 +138,10 @@ def cores() -> int:
     return len(os.sched_getaffinity(0))
 
 
-def file_limits(timeout: str | None, memory: str | None) -> Limits:
+def file_limits(timeout: str | None, memory: str | None, unconfined: bool) -> Limits:
     """Limits for a user's own model, which may be far larger than a generated program."""
     half = psutil.virtual_memory().total // 2
-    return Limits(duration(timeout) or 60.0, size(memory) if memory else half)
+    return Limits(duration(timeout) or 60.0, size(memory) if memory else half, not unconfined)
 
 
 def generator_settings(**given: Any) -> Settings:

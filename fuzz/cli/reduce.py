@@ -19,12 +19,12 @@ from corpus.program.outline import read_outline
 from fuzz import targets
 from fuzz.cli import options as o
 from fuzz.cli.browse import print_diagnosis
-from fuzz.cli.reduce_all import reduce_all
+from fuzz.cli.reduce_all import REPRO_OWNER, reduce_all
 from fuzz.findings.details import Conclusion
 from fuzz.findings.finding import Finding
 from fuzz.findings.ledger import Ledger, exported_files
-from fuzz.findings.store import DATA_NAME, DATABASE, MODEL_NAME, PROGRAM, Store
-from fuzz.host.files import is_free, write_atomically
+from fuzz.findings.store import DATA_NAME, DATABASE, MODEL_NAME, PROGRAM, Store, require_outside
+from fuzz.host.files import is_free, remove_own, require_free, write_own
 from fuzz.host.records import to_data
 from fuzz.reports.report import Reporter, is_reportable
 from fuzz.reports.terminal import console, counted, plain, say
@@ -60,6 +60,7 @@ def reduce(
     as_json: o.Json = False,
     timeout: o.Timeout = None,
     memory: o.Memory = None,
+    unconfined: o.Unconfined = False,
     python: o.Python = None,
     inputs: o.Inputs = None,
     dims: o.Dims = None,
@@ -78,11 +79,14 @@ def reduce(
     finding = Store(out).find(source) if is_id else None
     # An unreduced finding gets its repro where the campaign would have put it.
     completes = finding is not None and not finding.reduced and not target and not test
-    output = output or _free(Path(f"{path.stem}_repro.py"), [".py"], path)
+    output = output or _free(Path(f"{path.stem}_repro.py"), [".py"], path, REPRO_OWNER)
     if output.exists() and path.exists() and output.samefile(path):
         raise InputError(f"-o names the input, {path}, which is never changed. Choose another name")
     if output.is_dir():
         raise InputError(f"-o names the folder {output}. Give a file name, such as repro.py")
+    require_outside(output, "-o")
+    if not everything:
+        require_free(output, REPRO_OWNER, "-o")
     target = target or (finding.spec if finding else None)
     spec, given = (
         target and str(o.usable_spec(target, python)),
@@ -97,12 +101,14 @@ def reduce(
     # A finding's repro reads its data under the name that it has in the campaign.
     beside = output.with_name("repro") if completes else output
     endings = [suffix, *["_onnx.py", "_onnx.onnx"] * (suffix == ".data")]
-    data_name = _free(beside, endings, model.path if model else path).name
+    data_name = _free(beside, endings, model.path if model else path, output.name).name
     if completes and data_name not in (DATA_NAME, MODEL_NAME):
-        raise InputError(f"{beside}{suffix} is not opsift's, so it is not replaced. Move -o")
+        raise InputError(
+            f"{beside}{suffix} belongs to something else, so it is not replaced. Move -o"
+        )
     request = Reduce(
         spec,
-        o.file_limits(timeout, memory),
+        o.file_limits(timeout, memory, unconfined),
         data_name,
         None if finding else o.sent_file(path, python, *given),
         Store(out).program(finding) if finding else b"",
@@ -118,10 +124,10 @@ def reduce(
         return _print_unfinished(answer, output, as_json)
     if (conclusion := answer.conclusion) is None:
         _print_no_failure(source, answer, as_json)
-        raise typer.Exit(1)
+        raise typer.Exit(1 if answer.outcome.is_judged else 2)
     progress.write(conclusion.repro)
     for name, contents in exported_files(conclusion.details, Path(data_name).stem).items():
-        write_atomically(output.with_name(name), contents)
+        write_own(output.with_name(name), contents, output.name)
         say(f"note: the exported model is reduced too: {output.with_name(name)}", stderr=True)
     if finding and completes:
         finding, _ = Ledger(Store(out)).record(finding, conclusion)
@@ -135,12 +141,12 @@ def _is_onnx(out: Path, finding: Finding) -> bool:
     return any(node.label.startswith("onnx.") for node in outline)
 
 
-def _free(like: Path, endings: list[str], given: Path) -> Path:
+def _free(like: Path, endings: list[str], given: Path, owner: str) -> Path:
     """The first of NAME, NAME_2 and so on under which no file of the user's would be replaced."""
     for stem in chain([like.stem], (f"{like.stem}_{number}" for number in count(2))):
         paths = [like.with_name(stem + ending) for ending in endings]
         is_input = given.resolve().with_suffix("") == like.resolve().with_name(stem)
-        if all(is_free(each) and not (is_input and each.exists()) for each in paths):
+        if all(is_free(each, owner) and not (is_input and each.exists()) for each in paths):
             break
     return paths[0]
 
@@ -157,10 +163,10 @@ class _Progress:
 
     def write(self, repro: Printed) -> None:
         if repro.data:
-            write_atomically(self._data, repro.data)
-        write_atomically(self.output, repro.source)
+            write_own(self._data, repro.data, self.output.name)
+        write_own(self.output, repro.source, REPRO_OWNER)
         if self._wrote_data and not repro.data:
-            self._data.unlink(missing_ok=True)
+            remove_own(self._data, self.output.name)
         self._wrote_data = bool(repro.data)
 
     def __call__(self, news: Note | Shrinking) -> None:
@@ -221,7 +227,8 @@ def _print_no_failure(source: str, answer: Reduced, as_json: bool) -> None:
     if answer.spec:
         where = f" on {answer.spec}"
         cure = "Name the compiler that it fails on with --target, and any options"
-    problem = f"{source} does not fail{where} ({answer.outcome}), so there is nothing to reduce"
+    does = "does not fail" if answer.outcome.is_judged else "could not be judged"
+    problem = f"{source} {does}{where} ({answer.outcome}), so there is nothing to reduce"
     say(f"{problem}. {cure}.", stderr=True)
     if as_json:
         counts = {"ops_before": answer.ops, "ops_after": answer.ops, "checks": 1}

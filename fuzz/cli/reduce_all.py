@@ -13,10 +13,12 @@ from fuzz.cli import options as o
 from fuzz.cli.browse import print_diagnosis
 from fuzz.findings.details import Conclusion
 from fuzz.findings.ledger import exported_files
-from fuzz.host.files import is_free, write_atomically
+from fuzz.host.files import is_free, write_own
 from fuzz.reports.terminal import console, plain, say
 from fuzz.tasks.requests import Blocker, Note, Reduce, ReduceAll, ReducedAll, Shrinking
 from fuzz.workers.client import Worker, WorkerLostError
+
+REPRO_OWNER = "reduce"
 
 
 def reduce_all(request: Reduce, output: Path, python: str | None, as_json: bool) -> None:
@@ -46,8 +48,8 @@ def reduce_all(request: Reduce, output: Path, python: str | None, as_json: bool)
             }
         )
     say(_summary(len(listing.found), answer), stderr=as_json or not listing.found)
-    if not listing.found and answer and answer.finished:
-        raise typer.Exit(1)
+    if not listing.found:
+        raise typer.Exit(1 if answer and answer.outcome.verdict == "ok" else 2)
 
 
 def _free_stem(output: Path, request: Reduce) -> Path:
@@ -55,7 +57,7 @@ def _free_stem(output: Path, request: Reduce) -> Path:
     given = Path(request.file.path).resolve() if request.file else None
     for stem in chain([output.stem], (f"{output.stem}-{number}" for number in count(2))):
         taken = output.parent.glob(f"{glob.escape(stem)}_[0-9]*")
-        if all(is_free(each) and each.resolve() != given for each in taken):
+        if all(is_free(each, REPRO_OWNER) and each.resolve() != given for each in taken):
             break
     return output.with_name(stem)
 
@@ -85,7 +87,7 @@ class _Listing:
         files = exported_files(found.details, name)
         files |= {f"{name}{self._data_suffix}": found.repro.data} if found.repro.data else {}
         for file, contents in (*files.items(), (f"{name}.py", found.repro.source.encode())):
-            write_atomically(self.stem.with_name(file), contents)
+            write_own(self.stem.with_name(file), contents, REPRO_OWNER)
         self.found.append((found, path := self.stem.with_name(f"{name}.py")))
         heading = f"{number}. {found.identity.verdict}: {found.identity.title}"
         say(heading, stderr=self._quiet, style="bold")

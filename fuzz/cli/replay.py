@@ -22,8 +22,8 @@ from fuzz.cli.faults import own_fault
 from fuzz.cli.file import Comment, comment_on_issues
 from fuzz.findings.finding import Finding
 from fuzz.findings.split import split_off
-from fuzz.findings.store import PROGRAM, Store
-from fuzz.host.files import write_atomically
+from fuzz.findings.store import PROGRAM, Store, require_outside
+from fuzz.host.files import require_like, write_atomically
 from fuzz.oracle.verdict import Outcome
 from fuzz.reports.terminal import plain, say
 from fuzz.tasks.requests import Check
@@ -65,6 +65,7 @@ def replay(
     as_json: o.Json = False,
     timeout: o.Timeout = None,
     memory: o.Memory = None,
+    unconfined: o.Unconfined = False,
     python: o.Python = None,
 ) -> None:
     """Run stored findings again, and mark them fixed or regressed.
@@ -72,8 +73,11 @@ def replay(
     A finding is fixed when all its repros pass. If only some do, it is split in two.
     """
     only, results = target and targets.parse(target).target.name, []
+    if junit:
+        require_outside(junit, "--junit")
+        require_like(junit, b'<testsuite name="opsift"', "--junit")
     with Worker(python) as worker:
-        runner = _Runner(worker, python, o.file_limits(timeout, memory))
+        runner = _Runner(worker, python, o.file_limits(timeout, memory, unconfined))
         for result in runner.corpus(only) if corpus else runner.findings(Store(out), ids, only):
             results.append(result)
             if not as_json:
@@ -109,6 +113,9 @@ def replay(
         each.status in ("regressed", "fixed") and each.outcome.is_bug for each in results
     ):
         raise typer.Exit(1)
+    if not any(each.outcome.is_judged for each in results):
+        why = f"each was skipped, the first as {results[0].outcome}" if results else "none is there"
+        raise InputError(f"no {'case' if corpus else 'finding'} was judged: {why}")
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,8 @@ from typer.core import TyperCommand
 from corpus.errors import InputError
 from fuzz.cli import options as o
 from fuzz.findings.finding import Finding
-from fuzz.findings.store import Store
+from fuzz.findings.store import OWNER, Store, require_outside
+from fuzz.host.files import is_edited, require_like
 from fuzz.reports import opinions
 from fuzz.reports.page import PAGE, write_page
 from fuzz.reports.report import FORMS, Reporter, is_reportable
@@ -56,8 +57,13 @@ def report(
     store, reporter, page = Store(out), Reporter(template), html or out / PAGE
     if page.is_dir():
         raise InputError(f"--html names the folder {page}. Give a file name, such as {PAGE}")
+    if html and html.resolve() != (out / PAGE).resolve():
+        require_outside(html, "--html")
+        require_like(html, b'<meta name="generator" content="opsift page', "--html")
     findings = chosen(store, ids) if ids else list(filter(is_reportable, store.findings()))
     paths = {each.id: reporter.write(store, each) for each in findings}
+    for path in (each for each in paths.values() if is_edited(each, OWNER)):
+        say(f"note: {path} has been edited, so it is kept. Remove it for a new one", stderr=True)
     write_page(store, page)
     if compare:
         try:

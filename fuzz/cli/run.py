@@ -36,7 +36,7 @@ from fuzz.cli.report import Compare, Template
 from fuzz.filing.filer import PER_DAY
 from fuzz.findings.store import Store
 from fuzz.host.files import locked
-from fuzz.oracle.verdict import VERDICTS
+from fuzz.oracle.verdict import JUDGED, VERDICTS
 from fuzz.reports.page import PAGE
 from fuzz.reports.terminal import console, counted, print_findings, say
 from fuzz.steering.languages import languages_for
@@ -106,6 +106,7 @@ def run(
     ] = 0,
     timeout: o.Timeout = None,
     memory: o.Memory = None,
+    unconfined: o.Unconfined = False,
     python: o.Python = None,
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")
@@ -130,7 +131,8 @@ def run(
 ) -> None:
     """Run a campaign. With no limit it runs until Ctrl-C; the same --out continues it."""
     jobs = jobs or o.cores()
-    limits = Limits(o.duration(timeout) or (120.0 if large else 30.0), _memory(memory, large, jobs))
+    seconds = o.duration(timeout) or (120.0 if large else 30.0)
+    limits = Limits(seconds, _memory(memory, large, jobs), not unconfined)
     settings = o.generator_settings(
         ops=ops,
         exclude_ops=exclude_ops,
@@ -203,11 +205,37 @@ def run(
         say(f"error: {count} failures are kept, but could not be reduced: {cause}", stderr=True)
     if fail_on_new and (campaign.news or campaign.unconfirmed):
         raise typer.Exit(1)
-    if fail_unless_reached and not campaign.exploration.counts["reached"]:
-        say("Nothing that was aimed at ran.", stderr=True, style="yellow")
+    idle = [lane for lane in campaign.lanes if not any(lane.verdicts[each] for each in JUDGED)]
+    if len(idle) == len(campaign.lanes) and not campaign.investigated:
+        raise InputError(f"nothing was judged: {_why_idle(campaign, scheduler)}")
+    for lane in (each for each in idle if each.quota):
+        say(f"warning: no case was judged on {lane.spec}", stderr=True, style="yellow")
+    if fail_unless_reached and not campaign.exploration.is_reached:
+        some = campaign.exploration.counts["reached"]
+        what = (
+            "Only conditions ran, and not what they guard"
+            if some
+            else "Nothing that was aimed at ran"
+        )
+        say(f"{what}.", stderr=True, style="yellow")
         raise typer.Exit(1)
     if campaign.put_off:
         raise typer.Exit(2)
+
+
+def _why_idle(campaign: Campaign, scheduler: str | None) -> str:
+    if verdicts := +campaign.verdicts:
+        counts = ", ".join(f"{count} {verdict}" for verdict, count in verdicts.items())
+        return f"the cases were {counts}. The last: {campaign.unjudged}"
+    if campaign.stopped:
+        return "the campaign was stopped before its first verdict"
+    if campaign.plan.cases == 0:
+        return "--cases is 0, and no failure waited to be reduced"
+    if scheduler and all(lane.version is None for lane in campaign.lanes):
+        return f"no worker of the cluster at {scheduler} has answered. Start one with `dask worker`"
+    if campaign.errors:
+        return f"every task was lost. See {campaign.store.folder / 'errors.log'}"
+    return "the time was up before the first verdict. Raise --time"
 
 
 def _memory(text: str | None, large: bool, jobs: int) -> int:

@@ -107,6 +107,7 @@ class Details:
     refusal: bool = False  # the compiler says plainly that it does not take such a program
     more_repros: tuple[Repro, ...] = ()
     met_on: tuple[str, ...] = ()  # other targets that have run into it
+    before_rule: str = ""  # its status, before an ignore rule took it
     plain_key: str = ""  # its key without the blame, which earlier releases filed it under
 
     @property

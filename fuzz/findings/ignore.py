@@ -19,6 +19,12 @@ class IgnoreRule:
     op: str = ""
     match: str = ""  # a regular expression, looked for in the title and the error
 
+    @property
+    def covers_everything(self) -> bool:
+        """A pattern that finds something in each of two unrelated texts is taken to."""
+        is_open = all(re.search(self.match, text) for text in ("zq zq\nzq", "Jx7 Jx7\nJx7"))
+        return is_open and not (self.target or self.verdict or self.op)
+
     def covers(self, finding: Finding) -> bool:
         ops = {op.lower() for trigger in finding.details.triggers for op, _ in trigger}
         text = f"{finding.title}\n{finding.details.outcome.detail}"

@@ -19,7 +19,6 @@ from fuzz.findings.ignore import IgnoreRule
 from fuzz.findings.store import DATA_NAME, MODEL_NAME, PROGRAM, REPRO, Failure, Store, numbered
 from fuzz.targets import Spec
 
-_MOST_WAITING = 500
 # Two bugs may raise one error. So this many programs with a known error are reduced in any case.
 _SURELY_REDUCED = 3
 
@@ -33,14 +32,16 @@ def exported_files(details: Details, stem: str) -> dict[str, bytes]:
 
 
 class Ledger:
-    def __init__(self, store: Store, ignore: Sequence[IgnoreRule] = ()) -> None:
+    def __init__(self, store: Store, ignore: Sequence[IgnoreRule] | None = None) -> None:
+        """With rules, even none, a finding is only hidden by a rule while one covers it."""
         self._store, self._ignore = store, ignore
         self.waiting = store.failures()
         self.findings: dict[str, Finding] = {}
         self._known: dict[str, list[Known]] = {}
         self.refresh()
         for finding in list(self.findings.values()):
-            if finding.status == "new" and (ruled := self._ruled(finding)) is not finding:
+            is_open_to_rules = finding.status == "new" or finding.details.before_rule
+            if is_open_to_rules and (ruled := self._ruled(finding)) != finding:
                 self._save(ruled)
 
     def refresh(self) -> None:
@@ -104,8 +105,7 @@ class Ledger:
             program = hashlib.sha256(failing.program).hexdigest()
             finding = self.new(target, seen, Details(outcome), program)
             failure = replace(failure, finding=finding.id)
-        if finding or len(self.waiting) < _MOST_WAITING:
-            self.waiting.append(self._store.add_failure(failure, failing.program))
+        self.waiting.append(self._store.add_failure(failure, failing.program))
         return finding and self._save(self._ruled(finding), {PROGRAM: failing.program})
 
     def new(self, target: str, it: Identity, details: Details, program: str = "") -> Finding:
@@ -173,6 +173,7 @@ class Ledger:
             nonfinite=it.nonfinite,
             cause=it.cause,
             met_on=known.met_on,
+            before_rule=known.before_rule,
         )
         finding = replace(
             earlier,
@@ -194,8 +195,16 @@ class Ledger:
         return f"{it.key}|{spelled(it.trigger)}" if is_taken else it.key
 
     def _ruled(self, finding: Finding) -> Finding:
-        rule = next((each for each in self._ignore if each.covers(finding)), None)
-        return replace(finding, status="ignored", reason=rule.reason) if rule else finding
+        before = finding.details.before_rule
+        if self._ignore is None or (finding.status == "ignored" and not before):
+            return finding
+        if rule := next((each for each in self._ignore if each.covers(finding)), None):
+            details = replace(finding.details, before_rule=before or finding.status)
+            return replace(finding, status="ignored", reason=rule.reason, details=details)
+        if not before:
+            return finding
+        details = replace(finding.details, before_rule="")
+        return replace(finding, status=before, reason="", details=details)
 
     def _save(self, finding: Finding, files: Mapping[str, bytes] | None = None) -> Finding:
         self._store.save(finding, files)

@@ -40,6 +40,7 @@ def split_off(
         cause=first.cause,
         more_repros=tuple(others),
         plain_key="",
+        before_rule="",
     )
     new = Ledger(store).new(finding.target, it, details)
     new = replace(new, status=status, reason=reason, reduced=True, confirmed=True)

@@ -18,7 +18,7 @@ from cattrs import BaseValidationError
 
 from corpus.errors import InputError
 from fuzz.findings.finding import Finding
-from fuzz.host.files import write_atomically
+from fuzz.host.files import remove_own, write_atomically, write_own
 from fuzz.host.records import T, from_data, to_data
 from fuzz.oracle.verdict import Outcome
 
@@ -27,6 +27,7 @@ DATABASE, PROGRAM, REPRO = "campaign.sqlite", "program.safetensors", "repro.py"
 
 DATA_NAME, MODEL_NAME = "repro.data", "repro.onnx"  # what a repro reads, by its dialect
 _OWN_NAMES = ("index.html", "errors.log", "findings", "failures")
+OWNER = "campaign"  # of the files in a finding's folder
 
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
@@ -179,7 +180,10 @@ class Store:
 
     def save(self, finding: Finding, files: Mapping[str, bytes | str] | None = None) -> None:
         for name, data in (files or {}).items():
-            write_atomically(self.file(finding, name), data)
+            if Path(name).name == PROGRAM:  # nobody edits that
+                write_atomically(self.file(finding, name), data)
+            else:
+                write_own(self.file(finding, name), data, OWNER)
         *values, details = map(_storable, to_data(finding).values())
         values.append(json.dumps(details))
         self._run(f"REPLACE INTO findings VALUES ({', '.join('?' * len(values))})", *values)
@@ -215,8 +219,9 @@ class Store:
 
     def remove_repro(self, finding: Finding, number: int) -> None:
         with suppress(OSError):  # whatever else lies there is the user's
-            for name in (PROGRAM, REPRO, DATA_NAME, MODEL_NAME):
-                self.file(finding, numbered(name, number)).unlink(missing_ok=True)
+            self.file(finding, numbered(PROGRAM, number)).unlink(missing_ok=True)
+            for name in (REPRO, DATA_NAME, MODEL_NAME):
+                remove_own(self.file(finding, numbered(name, number)), OWNER)
             self.file(finding, numbered("", number)).rmdir()
 
     def program(self, of: Finding | Failure) -> bytes:
@@ -259,6 +264,15 @@ class Store:
 
     def set_state(self, key: str, value: Any) -> None:
         self._run("REPLACE INTO state VALUES (?, ?)", key, json.dumps(value))
+
+
+def require_outside(path: Path, flag: str) -> None:
+    """Refuse a name that some campaign keeps for itself, though no such file is there just now."""
+    path = path.resolve()
+    for folder in (each for each in path.parents if os.path.isfile(each / DATABASE)):
+        name = path.relative_to(folder).parts[0]
+        if name.startswith(DATABASE) or name in ("campaign.lock", "errors.log", "failures", "kept"):
+            raise InputError(f"{flag} names {path}, a part of the campaign. Choose another name")
 
 
 def numbered(name: str, number: int) -> str:

@@ -1,18 +1,21 @@
-"""Files that other processes use too: whole writes, and locks."""
+"""Files that others use too: whole writes, locks, and which files are ours to replace."""
 
 import fcntl
+import hashlib
 import os
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import chain, count
 from pathlib import Path
 
 from corpus.errors import InputError
+from fuzz.host.cache import cache_folder
 
-# How a data file, a generated case and a repro start.
-_OURS = re.compile(
-    rb'opsift tensors |"""(Program \d+ of seed|Reduced by opsift)|""".*?\n *# target: ', re.DOTALL
-)
+_HEAD_BYTES = 4096
+
+
+def _encoded(data: bytes | str) -> bytes:
+    return data.encode(errors="replace") if isinstance(data, str) else data
 
 
 def write_atomically(path: Path, data: bytes | str) -> None:
@@ -20,7 +23,7 @@ def write_atomically(path: Path, data: bytes | str) -> None:
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        partial.write_bytes(data.encode(errors="replace") if isinstance(data, str) else data)
+        partial.write_bytes(_encoded(data))
         partial.replace(path)
     except OSError as error:
         with suppress(OSError):
@@ -30,22 +33,78 @@ def write_atomically(path: Path, data: bytes | str) -> None:
         ) from error
 
 
-def is_free(path: Path) -> bool:
-    """Whether opsift may write here: nothing is there, or only what it made and can make again."""
-    if not os.path.lexists(path):
-        return True
-    if path.is_symlink() or not path.is_file():
-        return False
+def _receipt(path: Path, owner: str) -> Path:
+    """It holds the digest of what was last written there. Without it, a file is the user's."""
+    name = os.fsencode(f"{owner}\0{path.parent.resolve() / path.name}")
+    return cache_folder("written") / hashlib.sha256(name).hexdigest()[:32]
+
+
+def _digest(path: Path) -> bytes:
     with path.open("rb") as file:
-        if path.suffix.lower() == ".onnx":  # its marker comes after the graph
-            return b"opsift.inputs" in file.read()
-        return _OURS.match(file.read(1 << 20)) is not None
+        return hashlib.file_digest(file, "sha256").digest()
 
 
-def require_free(path: Path) -> Path:
-    if not is_free(path):
-        raise InputError(f"{path} is not opsift's, so it is not replaced. Choose another --out")
+def _is_plain_file(path: Path) -> bool:
+    return path.is_file() and not path.is_symlink()
+
+
+def _is_vacant(path: Path) -> bool:
+    return not os.path.lexists(path) or (_is_plain_file(path) and not path.stat().st_size)
+
+
+def is_free(path: Path, owner: str) -> bool:
+    """Whether nothing is there, or only what was written for the same owner, and is unchanged."""
+    with suppress(OSError):
+        if _is_vacant(path):
+            return True
+        return _is_plain_file(path) and _receipt(path, owner).read_bytes() == _digest(path)
+    return False
+
+
+def is_edited(path: Path, owner: str) -> bool:
+    """Whether we know that we wrote it, and that someone has changed it since."""
+    with suppress(OSError):
+        return _receipt(path, owner).exists() and not is_free(path, owner)
+    return False
+
+
+def require_free(path: Path, owner: str, flag: str) -> Path:
+    if not is_free(path, owner):
+        raise InputError(
+            f"{path} is not opsift's, or has been edited, so it is not replaced. Remove it, or "
+            f"choose another {flag}"
+        )
     return path
+
+
+def require_like(path: Path, mark: bytes, flag: str) -> None:
+    """For a file that nobody edits, which is ours if it has that mark near its start."""
+    with suppress(OSError):
+        if _is_vacant(path):
+            return
+        if _is_plain_file(path):
+            with path.open("rb") as file:
+                if mark in file.read(_HEAD_BYTES):
+                    return
+    raise InputError(f"{flag} names {path}, which holds something else. Choose another name")
+
+
+def write_own(path: Path, data: bytes | str, owner: str) -> None:
+    """What is there and is not ours, as after an edit meanwhile, is kept as NAME.kept.SUFFIX."""
+    data = _encoded(data)
+    digest = hashlib.sha256(data).digest()
+    if not is_free(path, owner) and not (_is_plain_file(path) and _digest(path) == digest):
+        endings = chain([".kept"], (f".kept{number}" for number in count(2)))
+        names = (path.with_stem(path.stem + ending) for ending in endings)
+        path.rename(next(each for each in names if not os.path.lexists(each)))
+    write_atomically(path, data)
+    with suppress(OSError):  # the file then counts as the user's
+        _receipt(path, owner).write_bytes(digest)
+
+
+def remove_own(path: Path, owner: str) -> None:
+    if is_free(path, owner):
+        path.unlink(missing_ok=True)
 
 
 @contextmanager

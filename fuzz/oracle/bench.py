@@ -10,6 +10,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -18,6 +19,8 @@ from corpus.errors import InputError, summary
 from corpus.printer import to_case
 from corpus.program import Call, Input, Program, Ref, codec
 from fuzz import targets
+from fuzz.confinement.footprint import Touch
+from fuzz.confinement.run import confined
 from fuzz.host import gpus
 from fuzz.oracle import gpu, signature
 from fuzz.oracle.envelope import haste
@@ -92,13 +95,40 @@ class Bench:
         for sandbox in (*self._sandboxes, self._beside):
             sandbox.stop()
 
-    def run(self, work: Work, seconds: float, stages: Mapping[str, float] | None = None) -> Any:
+    def run(
+        self,
+        work: Work,
+        seconds: float,
+        stages: Mapping[str, float] | None = None,
+        first: Callable[[], None] = lambda: None,
+    ) -> Any:
         """Any work in a new fork. Gives its result or a `Death`."""
-        self._sandboxes[0].start(work, inherit=True)
+        self._sandboxes[0].start(work, inherit=True, first=first)
         try:
             return self._wait(self._sandboxes[0], seconds, stages)
         finally:
             self._sandboxes[0].stop()
+
+    def run_confined(
+        self,
+        work: Work,
+        folder: Path | None,
+        seconds: float,
+        stages: Mapping[str, float] | None = None,
+        *,
+        writable: Sequence[Path] = (),
+        footprint: set[Touch] | None = None,
+    ) -> Any:
+        """The same for work that runs a user's file, in its scratch folder if it has one.
+
+        What it deletes, writes and starts is added to `footprint`.
+        """
+        with confined(folder, enforced=self.limits.confined, writable=writable) as run:
+            first = run.enter if footprint is None else run.enter_watched
+            result = self.run(work, seconds, stages, first)
+        if footprint is not None:
+            footprint |= run.footprint
+        return result
 
     def in_eager(self, work: Work) -> Any:
         """Work that only eager can kill, in a lasting fork that no target has run in."""

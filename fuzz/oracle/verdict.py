@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 BUGS = ("mismatch", "crash", "timeout")
-VERDICTS = ("ok", *BUGS, "unsupported", "unstable", "invalid")
+JUDGED = ("ok", *BUGS)
+VERDICTS = (*JUDGED, "unsupported", "unstable", "invalid")
 # Stages of our own. A process that dies in one of them says nothing about the target.
 EAGER, ORACLE = "eager", "oracle"
 
@@ -114,6 +115,10 @@ class Outcome:
     @property
     def is_bug(self) -> bool:
         return self.verdict in BUGS
+
+    @property
+    def is_judged(self) -> bool:
+        return self.verdict in JUDGED
 
     def __str__(self) -> str:
         return f"{self.verdict}: {self.detail}" if self.detail else self.verdict

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING
 
 from corpus.errors import InputError, summary
 from fuzz.findings.finding import Finding
-from fuzz.findings.store import REPRO, Store
-from fuzz.host.files import write_atomically
+from fuzz.findings.store import OWNER, REPRO, Store
+from fuzz.host.files import is_edited, write_own
 from fuzz.reports import markdown
 from fuzz.reports.evidence import Evidence, fingerprint, gather, marker, shortened
 from fuzz.reports.privacy import Scrubber
@@ -74,12 +74,15 @@ class Reporter:
         return Report(title, body, (REPORT,))
 
     def write(self, store: Store, finding: Finding) -> Path:
+        """A report that someone has edited stays as it is."""
         path = store.file(finding, REPORT)
         with _WRITING:  # a campaign's loop and its threads may come to the same finding
+            if is_edited(path, OWNER):
+                return path
             report = self.report(store, finding)
             if REPORT in report.attachments:  # then this file is where all of it must be
                 report = self.report(store, finding, lambda _: True)
-            write_atomically(path, str(report))
+            write_own(path, str(report), OWNER)
         return path
 
     def _render(self, evidence: Evidence) -> tuple[str, str, tuple[str, ...]]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from fuzz.confinement.footprint import Touch
 from fuzz.oracle.verdict import Outcome
 
 
@@ -17,6 +18,7 @@ class Ask:
     what: str = ""
     must_fail: bool = False
     warm: bool = False  # many more will follow, so it pays to warm the compiler up
+    notes_files: bool = False  # give its footprint
 
 
 @dataclass(frozen=True)
@@ -31,3 +33,4 @@ class Judged:
     calls: int = 0
     notes: tuple[str, ...] = ()
     printed: str = ""
+    footprint: tuple[Touch, ...] = ()

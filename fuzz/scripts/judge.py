@@ -16,6 +16,7 @@ from corpus.errors import InputError, summary
 from corpus.program import codec
 from corpus.program.edit import merge, prune
 from corpus.tensors import identical
+from fuzz.confinement.footprint import Touch
 from fuzz.host import gpus
 from fuzz.oracle import gpu
 from fuzz.oracle.bench import Bench, outcome_of
@@ -36,7 +37,12 @@ _INCIDENTAL = re.compile(r", grad_fn=<\w+>|0x[0-9a-f]+|-?\d+\.\d*(e[-+]?\d+)?|\d
 
 
 def judge_script(script: Script, ask: Ask, bench: Bench) -> Judged:
-    trial = _Trial(script, ask, bench)
+    trial = _Trial(script, ask, bench, set() if ask.notes_files else None)
+    return replace(_judged(trial), footprint=tuple(trial.footprint or ()))
+
+
+def _judged(trial: _Trial) -> Judged:
+    script, ask = trial.script, trial.ask
     if ask.printed_only:
         run = trial.run(Orders(is_twin=ask.twin_only))
         return Judged(Outcome("ok"), printed=run.printed if isinstance(run, Record) else "")
@@ -86,6 +92,7 @@ class _Trial:
     script: Script
     ask: Ask
     bench: Bench
+    footprint: set[Touch] | None
 
     @property
     def limits(self) -> Limits:
@@ -93,7 +100,12 @@ class _Trial:
 
     def run(self, orders: Orders) -> Record | Death:
         seconds = self.bench.limits.seconds if orders.is_twin else self.limits.seconds
-        return self.bench.run(lambda enter: run_script(self.script, orders, enter).record, seconds)
+        return self.bench.run_confined(
+            lambda enter: run_script(self.script, orders, enter).record,
+            self.script.folder,
+            seconds,
+            footprint=self.footprint,
+        )
 
     def _real(self, twin: Record, **settings: bool) -> Record | Death:
         return self.run(Orders(False, self.ask.backend, self.ask.settings | settings, twin.events))
@@ -173,7 +185,8 @@ class _Trial:
 
     def _by_the_oracle(self, twin: Record, real: Record, *, follows_draws: bool) -> Outcome:
         work = partial(_compare, self.script, twin, real, follows_draws)
-        if isinstance(outcome := self.bench.run(work, self.limits.seconds), Death):
+        outcome = self.bench.run_confined(work, self.script.folder, self.limits.seconds)
+        if isinstance(outcome, Death):
             return _unjudged(f"the oracle ended in {outcome.cause}")
         return outcome
 

@@ -20,7 +20,7 @@ from fuzz.workers.sandbox import Enter
 
 def program_at(script: Script, event: int, bench: Bench) -> bytes:
     """The stored program of the first call from that event on. Empty if it cannot be captured."""
-    result = bench.run(partial(_lift, script, event), bench.patience)
+    result = bench.run_confined(partial(_lift, script, event), script.folder, bench.patience)
     return result if isinstance(result, bytes) else b""
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from dataclasses import dataclass
+from pathlib import Path
 
 from corpus.intake.pastes import parsed
 
@@ -31,6 +32,10 @@ class Script:
 
     text: str
     path: str
+
+    @property
+    def folder(self) -> Path:
+        return Path(self.path).parent
 
     @property
     def _code(self) -> str:

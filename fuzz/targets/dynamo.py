@@ -5,24 +5,20 @@ from __future__ import annotations
 import copy
 import os
 import shutil
-import time
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 
 from corpus.errors import InputError
-from fuzz.host.cache import cache_folder
 from fuzz.targets import cuda, depths, export, patches, switches
 from fuzz.targets.depths import FULL, shallow
 from fuzz.targets.target import Job, Option, Options, Recipe, Subject, Suspect, Target
 
 AOT_AUTOGRAD = "AOTAutograd"
-_CACHE_SECONDS = 600  # kernels are rarely used twice, so the cache only keeps recent ones
 _FEATURES = (
     *("gradients", "aliases", "calls", "python", "control-flow", "complex", "float8"),
     *("seeded draws", "graph caches"),  # no features, but what the generator may count on
@@ -45,29 +41,6 @@ def _set_up(name: str) -> None:
         raise InputError("Inductor needs a C++ compiler: install g++, or name one in CXX")
 
 
-def trim_cache() -> None:
-    """Remove old kernels from our own cache, at most once a minute."""
-    folder = cache_folder("inductor")
-    stamp, now = folder / "trimmed", time.time()
-    if stamp.exists() and now - stamp.stat().st_mtime < 60:
-        return
-    stamp.touch()
-    for path in (*folder.glob("??/*"), *folder.glob("locks/*")):
-        try:
-            if _is_kernel(path) and now - path.stat().st_mtime > _CACHE_SECONDS:
-                path.unlink()
-        except OSError:
-            continue  # another worker was first
-    for path in (*folder.glob("fxgraph/??/*"), *folder.glob("aotautograd/*")):
-        with suppress(OSError):
-            if now - path.stat().st_mtime > _CACHE_SECONDS:
-                shutil.rmtree(path)
-
-
-def _is_kernel(path: Path) -> bool:
-    return path.is_file() and path.suffix != ".h"
-
-
 def _dynamic_dims(dynamic_shapes: Any, inputs: Any) -> Iterator[tuple[Any, int]]:
     import torch
 
@@ -87,7 +60,6 @@ def _compile(name: str, job: Job) -> Callable[..., Any]:
 
     _set_up(name)
     if patches.keep_simple_indices():
-        trim_cache()
         torch._dynamo.reset()
     scenario, graphs = job.case.scenario, []
     source = scenario.source if scenario else ""

@@ -18,7 +18,7 @@ from importlib import import_module
 from typing import Any
 from unittest.mock import patch
 
-from fuzz.host.cache import cache_folder
+from fuzz.host.cache import KERNELS, cache_folder
 
 allowed = False
 _ENTRY = " kernel("
@@ -33,7 +33,7 @@ def _once(change: Callable[[], bool]) -> Callable[[], bool]:
 @_once
 def plain_inductor() -> bool:
     """Compile in this process, into a folder of ours, and never answer from a cache of graphs."""
-    os.environ.setdefault("TORCHINDUCTOR_CACHE_DIR", str(cache_folder("inductor")))
+    os.environ.setdefault("TORCHINDUCTOR_CACHE_DIR", str(cache_folder(KERNELS)))
     os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
     settings: Any = import_module("torch._inductor.config")
     settings.compile_threads, settings.fx_graph_cache = 1, False

@@ -69,7 +69,7 @@ class BatchRun:
         self.cells: dict[tuple[str, str], list[int]] = defaultdict(lambda: [0, 0, 0])
         self.failures: list[tuple[Program, Outcome]] = []
         self.sites: dict[Program, list[Site]] = {}
-        self.steers = True
+        self.steers, self.unjudged = True, ""
 
     def run(self) -> Tally:
         request = self.request
@@ -103,6 +103,7 @@ class BatchRun:
             tuple(self.drawing.crashes.values()),
             self.drawing.seconds,
             self.depths,
+            unjudged=self.unjudged,
         )
 
     def _candidates(self) -> Iterator[list[Candidate]]:
@@ -165,6 +166,7 @@ class BatchRun:
     def _count(self, program: Program, outcome: Outcome) -> None:
         found = self.sites.pop(program)
         self.verdicts[outcome.verdict] += 1
+        self.unjudged = self.unjudged if outcome.is_judged else str(outcome)
         self.depths.update(filter(None, [self.at_hand.options.get(DEPTH)]))
         if outcome.verdict == "ok":
             for site in found:

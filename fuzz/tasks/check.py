@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import zip_longest
 from pathlib import Path
 
 import torch
@@ -20,18 +22,20 @@ from corpus.device import CPU, CUDA
 from corpus.errors import InputError, InvalidProgramError
 from corpus.intake.cuda import MOVED, to_cpu, uses_cuda
 from corpus.intake.pastes import parsed
-from corpus.intake.scratch import LIMITS, scratch_copy
 from corpus.intake.script import is_case_file
 from corpus.onnx.recognise import model_file, require_onnx
 from corpus.program import Program, codec
 from corpus.regression import DECLARED_TARGET
 from fuzz import targets
+from fuzz.confinement.run import LANDLOCK, means
+from fuzz.confinement.scratch import LIMITS, scratch_copy
 from fuzz.host import gpus
 from fuzz.host.namespaces import Theirs
 from fuzz.oracle.bench import Bench, outcome_of
 from fuzz.oracle.judge import judge
 from fuzz.oracle.verdict import Outcome
 from fuzz.scripts.asking import Ask, Judged
+from fuzz.scripts.devices import missing_device
 from fuzz.scripts.script import Script, without_minifying
 from fuzz.targets import Spec
 from fuzz.tasks.prepare import prepare
@@ -81,28 +85,77 @@ def check_file(
     spec = prepare(given, bench) if given else targets.parse("export")
     with the_file(file) as path:
         if model_file(path):
-            return _check_example(path, 0, file, given, bench, captures, judges, CPU)
+            return _check_example(path, None, 0, file, given, bench, captures, judges, CPU)
         bench.warm_up_for_files(spec)
         results: list[Reading] = []
-        problems: list[InputError] = []
+        problems: dict[int, InputError] = {}
         for at, scripts in enumerate(intake.examples(path) or [[]]):
-            with scratch_copy(path, "".join(scripts)) if scripts else nullcontext(path) as copy:
+            with scratch_copy(path, *scripts) if scripts else nullcontext(path) as copy:
                 try:
                     device = _device_for("".join(scripts), given, bench) if judges else CPU
+                    folder = copy.parent if scripts else None
                     lifted = partial(
-                        _check_example, copy, at, file, given, bench, captures, judges, device
+                        _check_example,
+                        copy,
+                        folder,
+                        at,
+                        file,
+                        given,
+                        bench,
+                        captures,
+                        judges,
+                        device,
                     )
                     checked = _check_scripts(scripts * judges, copy, given, bench, lifted, device)
                 except InputError as error:
-                    problems.append(InputError(_as_named(str(error), copy, path)))
+                    problems[at] = InputError(
+                        _with_a_hint(_as_named(str(error), copy, path), bench)
+                    )
                     continue
             checked = replace(checked, source="".join(scripts[:1]))
+            checked = _unless_for_a_device(checked) if judges else checked
+            if hint := _refusal(checked.outcome.detail, bench):  # that is no compiler's fault
+                checked = replace(
+                    checked, outcome=Outcome("invalid", checked.outcome.detail + hint)
+                )
             if checked.outcome.is_bug:
                 return checked
             results.append(checked)
     if not results:
         raise problems[0]
+    for at, problem in problems.items() if judges else ():
+        skipped = Outcome("invalid", f"example {at + 1} could not be judged: {problem}")
+        results.append(replace(results[0], outcome=skipped, program=None))
     return max(results, key=lambda each: each.outcome.verdict != "ok")
+
+
+def _refusal(message: str, bench: Bench) -> str:
+    """What to add to an error that confinement may have caused."""
+    if not bench.limits.confined or not re.search("Permission denied|Read-only file", message):
+        return ""
+    if "Permission denied" in message and means() != LANDLOCK:
+        return ""
+    return " (it is confined, and may not write there. If you trust it, pass --unconfined)"
+
+
+def _unless_for_a_device(checked: Reading) -> Reading:
+    """A bug on the CPU stands, unless TVM only fails for want of the device. A pass does not."""
+    name, outcome = checked.spec.target.name, checked.outcome
+    if checked.spec.on_gpu or not (device := missing_device(checked.source, name)):
+        return checked
+    said = f"the script asks {name} for {device}, which is not available to it"
+    is_for_want = name == "tvm" and checked.sent and checked.sent.judged.what != "from_onnx"
+    if outcome.is_bug and not (is_for_want and outcome.verdict == "crash"):
+        return replace(checked, notes=[*checked.notes, f"{said}, so this is the CPU's failure"])
+    detail = f"{said}. On the CPU it is {outcome}"
+    return replace(checked, outcome=Outcome("unsupported", detail), sent=None)
+
+
+def _leaves_out_a_compile(text: str, whole: str) -> bool:
+    """Whether blocks of an example that call a compiler are missing. Code stays on its lines."""
+    pairs = zip_longest(whole.split("\n"), text.split("\n"), fillvalue="")
+    rest = Script("\n".join("" if kept else line for line, kept in pairs), "")
+    return rest.has_twin or rest.exports
 
 
 def _device_for(text: str, given: str | None, bench: Bench) -> str:
@@ -130,7 +183,7 @@ def _check_scripts(
     device: str,
 ) -> Reading:
     """A script is judged whole if it can be. `lifted` judges the forward calls of its models."""
-    original, wholes = copy.read_bytes() if texts else b"", list[Reading]()
+    wholes: list[Reading] = []
     for text in texts:
         if (tree := parsed(text)) is None or (is_case_file(tree) and DECLARED_TARGET.search(text)):
             break
@@ -150,7 +203,6 @@ def _check_scripts(
             if any("stood in" in note for note in first.notes):
                 break
         sent = as_sent(script, spec, bench)
-        copy.write_bytes(original)
         if sent is None:
             break
         judged, ask = sent
@@ -159,6 +211,8 @@ def _check_scripts(
         own = own or (targets.parse(judged.target) if judged.target else _spec_of(lifted, spec))
         whole = Sent(script.text, judged, ask)
         wholes.append(Reading(judged.outcome, _on(device, own), notes, sent=whole))
+        if judged.outcome.verdict == "ok" and _leaves_out_a_compile(text, texts[0]):
+            continue
         if judged.outcome.verdict != "invalid":
             if judged.outcome.verdict == "ok" and not judged.calls:
                 return lifted()
@@ -189,6 +243,7 @@ def _as_named(message: str, copy: Path, path: Path) -> str:
 
 def _check_example(
     path: Path,
+    folder: Path | None,
     example: int,
     file: File,
     given: str | None,
@@ -235,7 +290,13 @@ def _check_example(
 
         is_slow = not given or targets.parse(given).target.start_up
         limits = replace(bench.limits, seconds=bench.patience) if is_slow else bench.limits
-        result = bench.run(work, limits.seconds, {_READ: bench.limits.seconds})
+        stages = {_READ: bench.limits.seconds}
+        if model_file(path):
+            result = bench.run(work, limits.seconds, stages)  # it holds no code
+        else:
+            result = bench.run_confined(
+                work, folder, limits.seconds, stages, writable=[Path(scratch)]
+            )
         if isinstance(result, Death) and result.stage in (_READ, _CAPTURE):
             raise InputError(_unreadable(path, result, bench))
         outcome = outcome_of(result, limits) if isinstance(result, Death) else result

@@ -111,6 +111,8 @@ class _Exploration(BatchRun):
             (sights.lines(sights.aimed), sights.lines(self.reached)) if sights else ({}, {})
         )
         explored = Explored((*self.kept,), aimed, reached, (*self.untried,), self.is_aside)
+        if sights:
+            explored = replace(explored, goals=(*sights.goals,), probes=(*self.reached,))
         return replace(tally, explored=explored)
 
     def _candidates(self) -> Iterator[list[Candidate]]:

@@ -8,11 +8,13 @@ from pathlib import Path
 from corpus.printer import print_case
 from corpus.program import Printed, Program
 from fuzz.generator.table import operator_name
-from fuzz.host.files import require_free, write_atomically
+from fuzz.host.files import require_free, write_own
 from fuzz.oracle.bench import Bench
 from fuzz.tasks.drawing import Drawing
 from fuzz.tasks.requests import Generate, Generated
 from fuzz.workers.serve import Channel
+
+_OWNER = "gen"
 
 
 def run(request: Generate, bench: Bench, channel: Channel) -> Generated:
@@ -28,17 +30,21 @@ def run(request: Generate, bench: Bench, channel: Channel) -> Generated:
 
 
 def _save(path: Path, printed: Printed) -> None:
-    require_free(path)
+    require_free(path, _OWNER, "--out")
     if printed.data is not None:
-        write_atomically(require_free(path.with_suffix(".data")), printed.data)
-    write_atomically(path, printed.source)
+        _put(path.with_suffix(".data"), printed.data)
+    write_own(path, printed.source, _OWNER)
+
+
+def _put(path: Path, data: bytes) -> None:
+    write_own(require_free(path, _OWNER, "--out"), data, _OWNER)
 
 
 def _write(folder: Path, seed: int, is_large: bool, index: int, program: Program) -> set[str]:
     stem, doc = f"case_{index:05}", f"Program {index} of seed {seed}."
     if program.is_onnx:
         model = program.dialect.print(program).data  # it keeps the inputs too
-        write_atomically(require_free(folder / f"{stem}.onnx"), model or b"")
+        _put(folder / f"{stem}.onnx", model or b"")
         return {call.operator for call in program.calls}
     data_name = f"{stem}.data" if is_large else None
     _save(folder / f"{stem}.py", print_case(program, doc=doc, data_name=data_name))

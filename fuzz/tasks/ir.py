@@ -9,8 +9,8 @@ import torch
 
 from corpus import intake
 from corpus.errors import InputError, summary
-from corpus.intake.scratch import scratch_copy
 from fuzz import targets
+from fuzz.confinement.scratch import scratch_copy
 from fuzz.oracle.bench import Bench
 from fuzz.targets import llvm
 from fuzz.targets.target import Job
@@ -40,9 +40,8 @@ def run(request: PrintStages, bench: Bench, channel: Channel) -> Stages:
             raise InputError(f"{path} does not compile: {summary(error)}") from None
         return [(stage, compiled.text(stage)) for stage in stages]
 
-    scripts = "".join((intake.examples(path) or [[]])[0])
-    with scratch_copy(path, scripts) as copy:
-        texts = bench.run(work, bench.patience)
+    with scratch_copy(path, *(intake.examples(path) or [[]])[0]) as copy:
+        texts = bench.run_confined(work, copy.parent, bench.patience)
     if isinstance(texts, Death):
         raise InputError(f"compiling {path} ended in {texts.cause}. See `fuzz check {path}`")
     return Stages(tuple(texts))

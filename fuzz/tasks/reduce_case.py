@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import os
 import re
 from functools import partial
 from pathlib import Path
@@ -18,6 +19,7 @@ from corpus.printer.values import DATA_MARKER
 from corpus.program import Printed
 from corpus.quoting import string
 from fuzz import targets
+from fuzz.confinement.footprint import Touch, is_within
 from fuzz.findings.details import Details, Identity
 from fuzz.host.namespaces import Theirs
 from fuzz.oracle.bench import Bench, outcome_of
@@ -28,7 +30,7 @@ from fuzz.targets import Spec
 from fuzz.targets.target import Subject
 from fuzz.tasks.reduce_source import Shrinker, headed, title_of
 from fuzz.tasks.requests import Reduce, Reduced
-from fuzz.triage.confirm import fails_afresh
+from fuzz.triage.confirm import run_afresh, shows
 from fuzz.triage.environment import environment
 from fuzz.triage.place import about_the_place
 from fuzz.triage.repro import case_check, main_block
@@ -56,23 +58,29 @@ def reduce_case(
     bench.load(spec)
     bench.warm_up()
 
-    def in_a_sandbox(text: str, work: Any, device: str = "") -> Any:
+    def in_a_sandbox(
+        text: str, work: Any, device: str = "", footprint: set[Touch] | None = None
+    ) -> Any:
         def run(enter: Enter) -> Any:
             enter("eager")
             copy.write_text(text, encoding="utf-8")
+            os.chdir(copy.parent)  # `forward` may write files too
             try:
                 with Theirs(copy.parent).active():
                     return work(intake.read(copy, 0, device or spec.device).case, enter)
             except InputError as error:
                 return Outcome("invalid", str(error))
 
-        result = bench.run(run, bench.limits.seconds + spec.target.start_up)
+        seconds = bench.limits.seconds + spec.target.start_up
+        result = bench.run_confined(run, copy.parent, seconds, footprint=footprint)
         return outcome_of(result, bench.limits) if isinstance(result, Death) else result
 
     def fails(text: str, other: Spec | None = None) -> bool:
-        on = other or spec
-        outcome = in_a_sandbox(text, lambda case, enter: judge(case, on, enter), on.device)
+        on, footprint = other or spec, allowed if text == start else set[Touch]()
+        work = lambda case, enter: judge(case, on, enter)  # noqa: E731
+        outcome = in_a_sandbox(text, work, on.device, footprint)
         is_alike = outcome.is_bug and outcome.signature == first.signature
+        is_alike &= bool(other) or is_within(footprint, allowed)
         outcomes.update({text: outcome} if is_alike and not other else {})
         return bool(is_alike)
 
@@ -85,11 +93,11 @@ def reduce_case(
         )
 
     start, met = _without_main(text, tree), spec.place
-    outcomes = {start: first}
+    outcomes, allowed = {start: first}, set[Touch]()
     if met and spec.target.is_built_in and fails(start, spec.on_the_host()):
         start, spec = to_cpu(start), spec.on_the_host()
         outcomes[start] = first
-        fails(start)  # for the host's own numbers
+    fails(start)  # for its footprint, and the host's own numbers
     shrinker = Shrinker(start, fails, first.verdict, channel, request.seconds, finish)
     shrinker.shrink()
     best, last, repro = shrinker.best, outcomes[shrinker.best], finish(shrinker.best)
@@ -99,7 +107,7 @@ def reduce_case(
         for each in suspects
         if shrinker.finished and fails(best, targets.parse(each.spec).placed_like(spec))
     )
-    confirmed, output = fails_afresh(repro, request.data_name, spec, last, bench.heartbeat)
+    status, output = run_afresh(repro, request.data_name, copy.parent, bench)
     details = Details(
         last,
         where=next(blamed, f"the {last.stage} stage"),
@@ -112,7 +120,7 @@ def reduce_case(
     )
     title = title_of(last)
     it = Identity(title, (), last.signature, last.verdict, str(spec.shortened()), title)
-    return shrinker.result(text, it, details, repro, confirmed)
+    return shrinker.result(text, it, details, repro, shows(last, status, output))
 
 
 def _without_main(text: str, tree: ast.Module) -> str:

@@ -10,12 +10,12 @@ import time
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 from corpus.intake.cuda import to_cpu
 from corpus.program import Printed
 from corpus.quoting import docstring
+from fuzz.confinement.footprint import is_within
 from fuzz.findings.details import Conclusion, Details, Identity
 from fuzz.oracle.bench import Bench
 from fuzz.oracle.verdict import Outcome
@@ -154,14 +154,16 @@ def reduce_script(
     judged: dict[str, Judged] = {script.text: first}
 
     def ask_about(text: str, **how: Any) -> Judged:
-        return scripts.judge(replace(script, text=text), replace(ask, warm=True, **how), bench)
+        asked = replace(ask, warm=True, notes_files=True, **how)
+        return scripts.judge(replace(script, text=text), asked, bench)
 
     def is_alike(other: Judged) -> bool:
         return other.outcome.is_bug and other.outcome.signature == first.outcome.signature
 
     def fails(text: str) -> bool:
         judged[text] = found = ask_about(text, what=start.what, must_fail=bool(start.ending))
-        return is_alike(found) and found.ending == start.ending
+        is_harmless = is_within(found.footprint, allowed)
+        return is_alike(found) and found.ending == start.ending and is_harmless
 
     text, start, met = script.text, first, spec.place
     if spec.on_gpu and is_alike(moved := ask_about(to_cpu(text))):
@@ -179,6 +181,7 @@ def reduce_script(
     def finish(text: str) -> Printed:
         return Printed(headed(_seeded(_with_settings(text, ask)), title_of(judged[text].outcome)))
 
+    allowed = ask_about(text).footprint
     shrinker = Shrinker(text, fails, first.outcome.verdict, channel, seconds, finish)
     shrinker.shrink(start.lines)
     best, last, repro = shrinker.best, judged[shrinker.best], finish(shrinker.best)
@@ -189,8 +192,7 @@ def reduce_script(
         )
         matters = (*about_the_place(met, spec), *diagnosis.what_matters(script.text, best, last))
         details = replace(details, where=where, what_matters=matters)
-    imports = None if reduced.environment else spec.target.imports
-    status, output = run_afresh(repro, Path(script.path).parent, imports, bench.heartbeat)
+    status, output = run_afresh(repro, "", script.folder, bench)
     confirmed = (
         status < 0
         if last.ending == "death"

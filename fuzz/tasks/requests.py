@@ -121,6 +121,7 @@ class Tally:
     drawing_seconds: float = 0.0  # the part of `seconds` that went into generating
     depths: dict[str, int] = field(default_factory=dict)  # how many programs stopped at each
     explored: Explored | None = None
+    unjudged: str = ""  # the outcome of the last case that was not judged
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,12 @@ from __future__ import annotations
 from dataclasses import replace
 
 from fuzz import targets
+from fuzz.confinement.run import confine_worker, means
 from fuzz.oracle.bench import Bench
 from fuzz.scripts.asking import Ask, Judged
 from fuzz.scripts.judge import judge_script
 from fuzz.scripts.script import Script
-from fuzz.targets import Spec, dynamo
+from fuzz.targets import Spec
 from fuzz.tasks.requests import JudgeScript
 from fuzz.workers.client import Worker
 from fuzz.workers.serve import Channel
@@ -26,7 +27,6 @@ def _judge_here(script: Script, ask: Ask, bench: Bench) -> Judged:
     if script.uses_dynamo:
         needs_inductor = "inductor" in script.text or "backend" not in script.text
         bench.load(targets.parse("inductor" if needs_inductor else "dynamo:aot_eager"))
-        dynamo.trim_cache()
     elif "tvm" in script.text and targets.BUILT_IN["tvm"].version:
         bench.load(targets.parse("tvm"))
     if ask.warm:
@@ -39,7 +39,10 @@ def judge(script: Script, ask: Ask, bench: Bench) -> Judged:
     if not (environment := script.environment):
         return _judge_here(script, ask, bench)
     key = frozenset(environment.items())
-    worker = _workers[key] = _workers.pop(key) if key in _workers else Worker(None, environment)
+    first = confine_worker if bench.limits.confined and means() else None
+    worker = _workers[key] = (
+        _workers.pop(key) if key in _workers else Worker(None, environment, first)
+    )
     while len(_workers) > _MOST_WORKERS:
         _workers.pop(next(iter(_workers))).stop()
     request = JudgeScript(script.text, script.path, ask, bench.limits)

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import gc
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
+from fuzz.host import temporary
+from fuzz.host.cache import KERNELS, cache_folder, trim
 from fuzz.targets import patches
 from fuzz.tasks import requests
 from fuzz.tasks.on_a_gpu import here_or_there
@@ -46,11 +49,14 @@ def _handlers(channel: Channel) -> dict[type, Callable[[Any, Bench, Channel], ob
 def _handle(request: Any, channel: Channel) -> object:
     handler = _handlers(channel)[type(request)]
     _benches[0].limits = request.limits
+    with suppress(OSError):  # without a cache, most targets still work
+        trim(cache_folder(KERNELS))
     return here_or_there(lambda: handler(request, _benches[0], channel), request, channel)
 
 
 def main() -> None:
     patches.allowed = True
-    serve(_handle)
-    for bench in _benches:
-        bench.reset()
+    with temporary.for_a_worker():
+        serve(_handle)
+        for bench in _benches:
+            bench.reset()

@@ -24,8 +24,14 @@ class WorkerLostError(Exception):
 class Worker:
     """Started on first use, and again after it is lost. Use it from one long-lived thread."""
 
-    def __init__(self, python: str | None = None, environment: Mapping[str, str] = {}) -> None:
-        self._python, self._environment = python or own_python(), environment
+    def __init__(
+        self,
+        python: str | None = None,
+        environment: Mapping[str, str] = {},
+        first: Callable[[], None] | None = None,
+    ) -> None:
+        """Its process calls `first` before it becomes the interpreter."""
+        self._python, self._environment, self._first = python or own_python(), environment, first
         self._process: subprocess.Popen[bytes] | None = None
         self._log = family.new_log()
         self._heard: float | None = None
@@ -64,7 +70,7 @@ class Worker:
         return answer
 
     def _start(self) -> subprocess.Popen[bytes]:
-        process = self._process = launch(self._python, self._log, self._environment)
+        process = self._process = launch(self._python, self._log, self._environment, self._first)
         family.started(process.pid)
         threading.Thread(target=self._watch, args=(process,), daemon=True).start()
         if not greet(process, self._python):

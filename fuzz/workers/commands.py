@@ -10,16 +10,29 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import IO
 
+from fuzz.confinement.run import Run
 from fuzz.host import gpus
 from fuzz.workers import family
 from fuzz.workers.serve import ONE_THREAD
 
 
 def start_process(
-    command: Sequence[str], log: IO[bytes] | int, *, piped: bool = False, forks: bool = False
+    command: Sequence[str],
+    log: IO[bytes] | int,
+    *,
+    piped: bool = False,
+    forks: bool = False,
+    inside: Run | None = None,
 ) -> subprocess.Popen[bytes]:
     """One that `forks` after importing a compiler sees no more GPUs than this worker does."""
-    variables = os.environ if forks else gpus.users_environment()
+    variables = dict(os.environ) if forks else gpus.users_environment()
+    variables |= inside.environment if inside else {}
+
+    def first() -> None:
+        family.die_with_parent()
+        if inside:
+            inside.enter()
+
     process = subprocess.Popen(
         command,
         env={key: value for key, value in variables.items() if key not in ONE_THREAD},
@@ -27,7 +40,8 @@ def start_process(
         stdout=subprocess.PIPE if piped else log,
         stderr=log,
         process_group=0,
-        preexec_fn=family.die_with_parent,
+        cwd=inside.folder if inside else None,
+        preexec_fn=first,
     )
     family.started(process.pid)
     return process

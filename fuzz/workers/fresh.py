@@ -46,6 +46,7 @@ while folder := sys.stdin.readline()[:-1]:
         os.setpgid(0, 0)
         ctypes.CDLL(None).prctl(1, 9)
         os.chdir(folder)
+        os.environ["TMPDIR"] = tempfile.tempdir = folder
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(os.open(".opsift-output", os.O_WRONLY | os.O_APPEND), 2)
         os.dup2(2, 1)
@@ -73,14 +74,11 @@ _interpreters: dict[tuple[str, ...], subprocess.Popen[bytes]] = {}
 
 
 def run_repro(
-    folder: Path, imports: tuple[str, ...] | None, seconds: float, heartbeat: Callable[[], None]
+    folder: Path, imports: tuple[str, ...], seconds: float, heartbeat: Callable[[], None]
 ) -> tuple[int, str]:
-    """The exit status of `repro.py` in that folder, and both ends of what it printed.
-
-    With `imports` None, not even torch is imported before it.
-    """
+    """The exit status of `repro.py` in that folder, and both ends of what it printed."""
     is_alone = gpus.is_gpus_worker()  # an import may use CUDA, and a later fork then cannot
-    imports = () if imports is None or is_alone else ("torch", *imports)
+    imports = () if is_alone else ("torch", *imports)
     process = _interpreters.get(imports)
     if process is None or process.poll() is not None:
         command = [sys.executable, "-B", "-P", "-c", _INTERPRETER, *imports]

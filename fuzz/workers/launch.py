@@ -9,7 +9,7 @@ import shlex
 import subprocess
 import sys
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
@@ -70,7 +70,10 @@ def own_python() -> str | None:
 
 
 def launch(
-    python: str | None, log: IO[bytes], environment: Mapping[str, str]
+    python: str | None,
+    log: IO[bytes],
+    environment: Mapping[str, str],
+    first: Callable[[], None] | None,
 ) -> subprocess.Popen[bytes]:
     """`-P` keeps the current folder, with whatever `fuzz/` or `compiler/` it has, off the path."""
     if python is None:
@@ -86,6 +89,7 @@ def launch(
             stdout=subprocess.PIPE,
             stderr=log,
             process_group=0,
+            preexec_fn=first,
             env={**os.environ, **environment},
         )
     except OSError as error:

@@ -17,11 +17,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
+from pathlib import Path
 from typing import Any, NoReturn
 
 import psutil
 
 from corpus.errors import InputError, OwnFaultError
+from fuzz.host import temporary
 from fuzz.workers import family
 
 Enter = Callable[[str], None]
@@ -41,6 +43,7 @@ class Limits:
 
     seconds: float = 30.0
     memory: int = 4 << 30
+    confined: bool = True  # whether a user's file is kept from changing others
 
 
 @dataclass(frozen=True)
@@ -74,6 +77,7 @@ class Sandbox:
         self._stage = mmap.mmap(-1, _STAGE_BYTES)
         self._log = family.new_log()
         self._child: tuple[psutil.Process, Connection] | None = None
+        self._folder = Path()  # for the child's temporary files
         self._jobs = self._settled_memory = self._start_memory = 0
         self._started = 0.0
 
@@ -81,8 +85,13 @@ class Sandbox:
     def is_alive(self) -> bool:
         return self._child is not None
 
-    def start(self, work: Work, *, inherit: bool = False) -> None:
-        """With `inherit`, a new fork sees the work in place, so that nothing large is copied."""
+    def start(
+        self, work: Work, *, inherit: bool = False, first: Callable[[], None] = lambda: None
+    ) -> None:
+        """With `inherit`, a new fork sees the work in place, so that nothing large is copied.
+
+        A new fork calls `first` before all else, while it has one thread.
+        """
         self._log.truncate(0)
         self._enter("")
         self._started = time.monotonic()
@@ -92,9 +101,10 @@ class Sandbox:
                 return
         self.stop()
         ours, theirs = Pipe()
+        self._folder = temporary.new_folder()
         if (pid := os.fork()) == 0:
             ours.close()
-            self._serve(theirs, work)
+            self._serve(theirs, work, first)
         theirs.close()
         self._child, self._jobs = (family.started(pid), ours), 0
         self._start_memory = psutil.Process().memory_info().rss
@@ -159,6 +169,7 @@ class Sandbox:
         connection.close()
         status = os.waitstatus_to_exitcode(os.waitpid(process.pid, 0)[1])
         family.end_orphans()
+        temporary.remove(self._folder)
         return status
 
     def _death(self, cause: str = "") -> Death:
@@ -180,7 +191,7 @@ class Sandbox:
     def _enter(self, stage: str) -> None:
         self._stage[:] = stage.encode().ljust(_STAGE_BYTES, b"\0")
 
-    def _serve(self, connection: Connection, work: Work) -> NoReturn:
+    def _serve(self, connection: Connection, work: Work, first: Callable[[], None]) -> NoReturn:
         try:
             os.setpgid(0, 0)
             family.die_with_parent()
@@ -192,7 +203,8 @@ class Sandbox:
                 os.dup2(self._log.fileno(), fd)
             faulthandler.enable(2, all_threads=False)
             faulthandler.register(signal.SIGUSR1, 2, all_threads=False)
-            steps = [self._care.at_the_start, self._care.before_each]
+            temporary.use(self._folder)
+            steps = [first, self._care.at_the_start, self._care.before_each]
             while True:
                 result = _attempt(steps, work, self._enter)
                 # What a check has started ends with it.

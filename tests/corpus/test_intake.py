@@ -11,8 +11,8 @@ import corpus
 from corpus.aten.capture import capture
 from corpus.errors import InputError
 from corpus.intake import read, script
-from corpus.intake.scratch import scratch_copy
 from corpus.leaves import tensor_leaves
+from fuzz.confinement.scratch import scratch_copy
 
 SCRIPTS = Path(corpus.__file__).parent / "cases" / "scripts"
 NET = """\

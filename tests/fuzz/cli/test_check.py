@@ -114,7 +114,9 @@ def test_a_child_process_counts_against_the_memory_limit(verdicts):
 
 @pytest.mark.parametrize("ends", ["well", "badly"])
 def test_what_a_target_starts_ends_with_its_check(verdicts, tmp_path, ends):
-    verdicts(f"leaves_a_daemon,note={tmp_path}/pid,ends={ends}", "linear.py")
+    verdicts(
+        f"leaves_a_daemon,note={tmp_path}/pid,ends={ends}", "linear.py", flags=["--unconfined"]
+    )
     pid = int((tmp_path / "pid").read_text())
     if survived := psutil.pid_exists(pid):
         os.kill(pid, 9)
