@@ -61,6 +61,12 @@ def misjudged():
     return Path(__file__).parent / "fuzz" / "misjudged"
 
 
+@pytest.fixture(scope="session")
+def unseen():
+    """Small cases, and in `targets.py` compilers that are plainly wrong on them."""
+    return Path(__file__).parent / "fuzz" / "unseen"
+
+
 @pytest.fixture
 def campaign(cli, plugins):
     """Runs a small campaign, on a target of `plugins` or on one that is written out."""

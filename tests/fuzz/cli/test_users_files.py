@@ -4,6 +4,8 @@ import shutil
 
 import pytest
 
+from fuzz.host.files import write_own
+
 WRITER = """
 import pathlib, torch, helper
 here = pathlib.Path(__file__).parent
@@ -86,3 +88,40 @@ def test_a_failure_that_finds_no_room_is_kept_and_told_of(campaign, cli, tmp_pat
     assert ran.status == 2 and "could not be reduced" in ran.err and "No space" in ran.err
     (finding,) = campaign("raises", cases=0).json["findings"]
     assert finding["confirmed"]
+
+
+def test_an_edited_repro_is_not_replaced(cli, tmp_path):
+    (tmp_path / "case.py").write_text(DATA.replace("200", "1"))
+    command = ("reduce", "case.py", "--test", "grep -q exp", "--json")
+    assert [cli(*command).json["repro"] for _ in range(2)] == ["case_repro.py"] * 2
+    with (tmp_path / "case_repro.py").open("a") as file:
+        file.write("# my notes\n")
+    refused = cli(*command, "-o", "case_repro.py")
+    assert refused.status == 2 and "edited" in refused.err
+    assert cli(*command).json["repro"] == "case_repro_2.py"
+    assert (tmp_path / "case_repro.py").read_text().endswith("# my notes\n")
+
+
+def test_no_output_takes_the_place_of_another_file(cli, campaign, tmp_path):
+    (finding,) = campaign("raises", cases=10).json["findings"]
+    report = (tmp_path / finding["repro"]).with_name("report.md")
+    report.write_text("my own words")
+    (tmp_path / "notes.html").write_text("theirs")
+    before = contents(tmp_path)
+    names = ["fuzz-out/campaign.sqlite", "fuzz-out/campaign.sqlite-journal", finding["repro"]]
+    for name in (*names, "notes.html"):
+        for words in (["report", "--html"], ["replay", "--junit"], ["reduce", finding["id"], "-o"]):
+            assert cli(*words, name).status == 2
+    assert contents(tmp_path) == before
+    for _ in range(2):
+        ran = cli("report", "--no-compare", "--html", "page.html")
+        assert ran.status == 0 and "edited" in ran.err and report.read_text() == "my own words"
+
+
+def test_a_file_that_must_be_written_keeps_an_edit_beside_it(tmp_path):
+    path = tmp_path / "repro.py"
+    for text in ("first", "second"):
+        write_own(path, text, "a test")
+    path.write_text("edited")
+    write_own(path, "third", "a test")
+    assert contents(tmp_path) == {path: b"third", tmp_path / "repro.kept.py": b"edited"}
