@@ -63,9 +63,12 @@ class Tracker:
 
     def refresh(self, *, since: float | None = None) -> None:
         """List the issues that changed lately, which the index of search may not hold yet."""
-        moment, started = time.gmtime(self._since if since is None else since), 0.0
-        query = {"state": "all", "since": time.strftime("%Y-%m-%dT%H:%M:%SZ", moment)}
-        for page in self._github.pages(self._issues, **query, **self._author):
+        moment = time.gmtime(self._since if since is None else since)
+        self._list(since=time.strftime("%Y-%m-%dT%H:%M:%SZ", moment))
+
+    def _list(self, **query: str) -> None:
+        started = 0.0
+        for page in self._github.pages(self._issues, state="all", **query, **self._author):
             started = started or page.time
             self._note(page.data)
         self._since = started - _OVERLAP_SECONDS
@@ -87,7 +90,7 @@ class Tracker:
             if isinstance(found, dict) and found.get("incomplete_results") is False:
                 self._note(found["items"])
             else:
-                self.refresh(since=0)
+                self._list()  # with `since` at the start of 1970, GitHub would list nothing
             self._searched.add(fingerprint)
         return self.find(fingerprint)
 

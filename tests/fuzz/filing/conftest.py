@@ -17,6 +17,8 @@ _shared = runpy.run_path(str(Path(__file__).parents[1] / "reports" / "conftest.p
 store, add, command = _shared["store"], _shared["add"], _shared["command"]
 
 TOKEN = "local-test-token"
+# GitHub lists nothing for an earlier time: github.com/chaoss/grimoirelab-perceval/issues/865
+FIRST_SINCE = "1970-01-01T08:00:00Z"
 
 
 def stamp(seconds_ago=0):
@@ -91,6 +93,8 @@ class Hub(ThreadingHTTPServer):
             return 200, self.issues[int(number) - 1], {}
         if verb == "POST":
             return 201, self.open(**data), {}
+        if query.get("since", FIRST_SINCE) < FIRST_SINCE:
+            return 200, [], {}
         listed = [
             each
             for each in reversed(self.issues)
