@@ -93,7 +93,10 @@ class Store:
             is_still = not any(folder.glob(f"{DATABASE}-*"))
             mode = f"ro&immutable={int(is_still)}" if self.is_read_only else "rwc"
             self._db = sqlite3.connect(
-                f"{path.absolute().as_uri()}?mode={mode}", 30, isolation_level=None, uri=True
+                f"{path.absolute().as_uri()}?mode={mode}",
+                timeout=30,
+                isolation_level=None,
+                uri=True,
             )
             (version,) = self._db.execute("PRAGMA user_version").fetchone()
             if version > VERSION:

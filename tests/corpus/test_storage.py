@@ -81,3 +81,9 @@ def test_a_write_that_would_grow_its_destination_is_invalid(program_of):
     small = replace(program.inputs[0], values=(torch.ones(1, 1),))
     with pytest.raises(InvalidProgramError, match="cannot broadcast"):
         evaluate(replace(program, inputs=(small, *program.inputs[1:])))
+
+
+def test_the_database_opens_as_python_3_15_asks(tmp_path, monkeypatch):
+    connect = sqlite3.connect
+    monkeypatch.setattr(sqlite3, "connect", lambda database, **named: connect(database, **named))
+    Store(tmp_path, create=True).close()
