@@ -11,7 +11,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from corpus.intake.cuda import to_cpu
 from corpus.program import Printed
@@ -31,8 +31,9 @@ from fuzz.triage.environment import environment
 from fuzz.triage.place import about_the_place
 from fuzz.workers.serve import Channel
 from reducer.driver import search
-from reducer.source import COARSE, PASSES, PYTHON, Source
-from reducer.source.statements import slices
+
+if TYPE_CHECKING:
+    from reducer.source import Source
 
 HEADING = "Reduced by opsift"
 # Once no statement can go, each further edit may cost a C++ build and gains little.
@@ -54,6 +55,10 @@ class Shrinker:
     finished: bool = True
 
     def shrink(self, lines: Collection[int] = ()) -> None:
+        # Under `--python`, a worker may lack libcst, and nothing else needs it.
+        from reducer.source import COARSE, PASSES, PYTHON, Source
+        from reducer.source.statements import slices
+
         deadline = time.monotonic() + (math.inf if self.seconds is None else self.seconds)
         self._report(self.best, "start", changed=True)
         for text in dict.fromkeys(each.text for each in slices(Source(self.best), lines)):

@@ -21,16 +21,9 @@ from fuzz.host.namespaces import PACKAGES, ROOT
 from fuzz.workers import wire
 
 _SHIPPED = ("attr", "attrs", "cattrs")  # the protocol needs them, and they are plain Python
-# Libraries that an environment made for a compiler often lacks. On this machine it borrows ours.
-_LENT = (
-    "hypothesis",
-    "_hypothesis_globals",
-    "sortedcontainers",
-    "psutil",
-    "safetensors",
-    "libcst",
-    "yaml",
-)
+# Libraries that an environment made for a compiler often lacks. On this machine it borrows ours,
+# if it can load their compiled parts, which may be built for our version of Python alone.
+_LENT = ("psutil", "safetensors", "libcst")
 
 # The parent's death ends the worker, and its sandboxes die with it.
 _SERVE = """
@@ -49,8 +42,9 @@ import base64, importlib.machinery, io, os, shutil, sys, tempfile, traceback, zi
 folder = tempfile.mkdtemp(prefix="opsift-")
 class Lender:
     def find_spec(name, path=None, target=None):
-        places = {lent!r}.get(name)
-        return places and importlib.machinery.PathFinder.find_spec(name, [places])
+        place, suffixes = {lent!r}.get(name, (None, ()))
+        if place and set(suffixes) <= set(importlib.machinery.EXTENSION_SUFFIXES):
+            return importlib.machinery.PathFinder.find_spec(name, [place])
 try:
     zipfile.ZipFile(io.BytesIO(base64.b85decode({archive!r}))).extractall(folder)
     sys.path.insert(0, folder)
@@ -113,9 +107,9 @@ def _bootstrap() -> str:
         for folder in (*(ROOT / name for name in PACKAGES), *shipped):
             for path in folder.rglob("*.py"):
                 packed.write(path, path.relative_to(folder.parent))
-    found = {name: spec for name in _LENT if (spec := find_spec(name)) and spec.origin}
+    found = [Path(spec.origin).parent for spec in map(find_spec, _LENT) if spec and spec.origin]
     lent = {
-        name: str(Path(str(spec.origin)).parents[1 if spec.submodule_search_locations else 0])
-        for name, spec in found.items()
+        folder.name: (str(folder.parent), ["".join(each.suffixes) for each in folder.rglob("*.so")])
+        for folder in found
     }
     return _UNPACK.format(lent=lent, archive=base64.b85encode(archive.getvalue()), serve=_SERVE)
