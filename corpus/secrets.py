@@ -10,8 +10,13 @@ from urllib.parse import quote
 
 STAND_IN = "SECRET"
 _SECRET_NAME = re.compile(
-    r"TOKEN(?![A-Z])|SECRET|PASSW|PASSPHRASE|CREDENTIAL|(^|_)(API|ACCESS|PRIVATE)_?KEY", re.I
+    r"TOKEN(?![A-Z])|SECRET|PASSW|PASSPHRASE|CREDENTIAL|LICEN[CS]E|COOKIE|WEBHOOK|AUTHORI[SZ]ATION"
+    r"|(?<!CACHE_)KEYS?(?![A-Z])|(API|ACCESS|PRIVATE)_?KEY|_(PASS|PWD|PAT|PIN)$"
+    r"|(^|_)(O?AUTH|DSN|JWT|SALT|SERIAL|SIGNATURE)(_|$)",
+    re.I,
 )
+# Under any other name, a value that looks drawn at random: long, with digits among its letters.
+_RANDOM = re.compile(r"(?!/)(?=[\w+/=-]{16,}$)(?>.*?(?:[A-Za-z]\d|\d[A-Za-z])){4}.*")
 _WELL_KNOWN = (
     r"\b(?:gh[pousr]_|github_pat_|glpat-|xox[abprs]-)[\w-]{6,}|\b(?:hf_|sk-)[A-Za-z0-9]{20,}"
     r"|\bAKIA[0-9A-Z]{16}|(?<=[Bb]earer )[\w.+/=-]{12,}|(?<=://)[^\s/@:]+:[^\s/@]+(?=@)"
@@ -22,8 +27,7 @@ _PIECE = 8  # so many characters of a secret in a row are taken for a part of it
 
 
 def redact(text: str) -> str:
-    values = frozenset(os.environ[name] for name in os.environ if _SECRET_NAME.search(name))
-    spans = [found.span(1) for found in _pattern(values).finditer(text)]
+    spans = [found.span(1) for found in _pattern(frozenset(os.environ.items())).finditer(text)]
     parts, end = [], 0
     for start, stop in spans:
         if start >= end:
@@ -33,9 +37,10 @@ def redact(text: str) -> str:
 
 
 @lru_cache(maxsize=2)
-def _pattern(values: frozenset[str]) -> re.Pattern[str]:
+def _pattern(variables: frozenset[tuple[str, str]]) -> re.Pattern[str]:
     """Matches at each place where a secret or a piece of one starts, however it is escaped."""
-    choices = set()
+    values = {value for name, value in variables if _SECRET_NAME.search(name)}
+    choices = {re.escape(value) for _, value in variables if _RANDOM.fullmatch(value)}
     for value in (each.strip() for each in values if not _SWITCH.fullmatch(each.strip())):
         quoted = (repr(value), repr(value + '"')[:-1], ascii(value), json.dumps(value))
         in_bytes = repr(os.fsencode(value))[2:-1]

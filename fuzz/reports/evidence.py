@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import hashlib
 import lzma
+import re
 from dataclasses import dataclass, field
 
 from corpus.errors import InputError
@@ -25,7 +26,7 @@ _SAYS = {
     "timeout": "gave no answer in time",
     "unsupported": "does not support it",
 }
-_LOG_LINES, _LINE_CHARACTERS = 30, 600
+_LOG_LINES, _LINE_CHARACTERS, _UNCUT_CHARACTERS = 30, 600, 2900
 _MOST_DATA_BYTES = 1 << 20
 
 
@@ -104,7 +105,7 @@ def gather(store: Store, finding: Finding, scrubber: Scrubber) -> Evidence:
     data_name = MODEL_NAME if details.reference else DATA_NAME
     try:
         repro = store.repro(finding)
-        source = repro.read_text(errors="replace") if repro else ""
+        source = repro.read_text("utf-8", "replace") if repro else ""
         data, attachments = _data(store, finding, source, data_name)
     except OSError as error:
         raise InputError(
@@ -148,7 +149,7 @@ def gather(store: Store, finding: Finding, scrubber: Scrubber) -> Evidence:
         onnx_reference=clean(exported.reference if exported else ""),
         collect_env=clean_lines(environment.collect_env),
         default_tolerances=details.default_tolerances,
-        blame=clean(details.blame or ""),
+        blame=clean(scrubber.blame(details.blame) if details.blame else ""),
         blame_evidence=clean(details.blame.evidence if details.blame else ""),
         priority=priority(finding),
         more_repros=[
@@ -225,7 +226,9 @@ def _log(outcome: Outcome, details: Details) -> str:
     start = output.find("Traceback (most recent call last)")
     if start >= 0:
         return str(output[start:])
-    return str(output if output.strip() else outcome.log)
+    log = output if output.strip() else outcome.log
+    # Of a long log only the end was kept, so it may start in a path, or in quoted source.
+    return re.sub(r"\A.*\n(?: {4}.*\n)*(?=.)", "", log) if len(log) > _UNCUT_CHARACTERS else log
 
 
 def _end_of(log: str) -> str:

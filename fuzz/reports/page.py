@@ -96,7 +96,7 @@ def _row(store: Store, finding: Finding, scrubber: Scrubber) -> Row:
     reason = scrubber.text(finding.reason)
     state = finding.status if finding.status in ("ignored", "duplicate") else state_of(finding)
     blame, project = finding.details.blame, scrubber.text(project_name(finding))
-    labels = kind_of(finding), project, scrubber.text(blame.name) if blame else ""
+    labels = kind_of(finding), project, scrubber.text(scrubber.blame(blame).name) if blame else ""
     return Row(finding, evidence, state, reason, finding.is_shown, picture, *labels)
 
 

@@ -8,24 +8,20 @@ import io
 import os
 import re
 import socket
-import sys
-import tempfile
 import tokenize
 from contextlib import suppress
+from dataclasses import replace
 from itertools import accumulate
 from pathlib import Path
 
 from corpus.quoting import docstring, string
 from corpus.secrets import redact
+from fuzz.findings.details import Blame
+from fuzz.host.paths import without_folders
+from fuzz.reports.source_lines import without_source
 from fuzz.reports.terminal import plain
 
 _RPC_HOST = re.compile(r"(?<=\brpc=)[^\s,]+(?=:\d)")
-_START, _PART = r"(?<![\w.~-])", r"[^\s/\\\"'`:,;()<>\[\]]+"
-_HOMES = (rf"(?:/var|/usr)?/(?:home|Users)/{_PART}", r"/root")
-_LIBRARY = re.compile(
-    rf"{_START}~?(?:/{_PART})*?/(?:lib(?:64)?/python[\d.]+/(?:(?:site|dist)-packages/)?"
-    r"|(?:site|dist)-packages/)"
-)
 # A user or host with such a name is only recognised by its place, as in a path or `user@host`.
 # Replacing each `vm` or `model` would garble the evidence and hide nothing.
 _SHORTEST_NAME = 3
@@ -39,21 +35,19 @@ class Scrubber:
     """Reads the names of this process once, and removes them from many texts."""
 
     def __init__(self) -> None:
-        self._own = [f"{folder}/" for folder in _ours() if folder.strip("/")]
-        homes = [*_literally(os.path.expanduser("~")), *_HOMES]
-        self._home = re.compile(rf"{_START}(?:{'|'.join(homes)})(?![\w-])")
-        folders = ["~", "/tmp", *_literally(tempfile.gettempdir())]
-        with suppress(OSError):
-            folders += _literally(os.getcwd())
-        self._private = re.compile(rf"{_START}(?:{'|'.join(folders)})(?:/{_PART})*/(?={_PART})")
         self._names = [(_name_pattern(name), stand_in) for name, stand_in in _names()]
 
     def text(self, text: object) -> str:
         """For what a program or a compiler wrote. Control characters come out spelled."""
-        clean = self._paths_and_secrets(str(text))
+        clean = without_folders(without_source(_secrets(str(text))))
         for pattern, stand_in in self._names:
             clean = pattern.sub(stand_in, clean)
         return plain(clean)
+
+    def blame(self, blame: Blame) -> Blame:
+        """Native code names its file from wherever it was built. Python's starts at its package."""
+        is_native = blame.line and not blame.file.endswith(".py")
+        return replace(blame, file=Path(blame.file).name) if is_native else blame
 
     def script(self, source: str, target: str) -> str:
         """Keeps it runnable: a user's own target is then looked for in the current folder.
@@ -70,7 +64,7 @@ class Scrubber:
         for token in reversed(tokens):
             if token.type == tokenize.COMMENT:
                 text = token.string.replace(str(file), file.name) if file else token.string
-                clean = self._paths_and_secrets(text)
+                clean = _paths_and_secrets(text)
             elif token.type == tokenize.STRING and token.string[0] in "'\"":
                 clean = self._literal(token, file)
             else:
@@ -86,26 +80,22 @@ class Scrubber:
         if re.search(r"\bconnect\($", token.line[: token.start[1]]):
             return token.string.replace(value, "HOST")
         text = value.replace(str(file), file.name) if file else value
-        clean = self.text(text) if token.start == (1, 0) else self._paths_and_secrets(text)
+        if token.start == (1, 0):
+            clean = self.text(text)
+        else:  # in quotes, a path is known to end where the string does
+            clean = _paths_and_secrets(f"`{text}`")[1:-1]
         if clean == value:
             return token.string
         return docstring(clean) if token.string[:3] == '"""' else string(clean)
 
-    def _paths_and_secrets(self, text: str) -> str:
-        text = _RPC_HOST.sub("HOST", redact(text))
-        for folder in self._own:
-            text = text.replace(folder, "")
-        return self._private.sub("", _LIBRARY.sub("", self._home.sub("~", text)))
+
+def _paths_and_secrets(text: str) -> str:
+    """For a script, which still needs the last name of each path, such as that of a command."""
+    return without_folders(_secrets(text), keep=bool)
 
 
-def _ours() -> list[str]:
-    """The folders of libraries and of opsift, longest first. What is under them is public."""
-    libraries = [each for each in sys.path if each.endswith("-packages")]
-    return sorted({*libraries, str(Path(__file__).parents[2])}, key=len, reverse=True)
-
-
-def _literally(folder: str) -> list[str]:
-    return [re.escape(folder.rstrip("/"))] if folder.startswith("/") and folder.strip("/") else []
+def _secrets(text: str) -> str:
+    return _RPC_HOST.sub("HOST", redact(text))
 
 
 def _names() -> list[tuple[str, str]]:

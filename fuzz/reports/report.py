@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from jinja2 import Environment, Template
 
 REPORT = "report.md"
+_REPRO_TO_ATTACH = f"public_{REPRO}"  # the repro itself holds the paths of this machine
 TEMPLATES = Path(__file__).with_name("templates")
 FORMS = sorted(each.name.partition(".")[0] for each in TEMPLATES.glob("*.md.j2"))
 BODY_BYTES, _TITLE_CHARACTERS = 65_536, 256  # GitHub's limits, which it counts in characters
@@ -64,11 +65,14 @@ class Reporter:
     ) -> Report:
         """The fullest report that fits."""
         name = marker(fingerprint(finding))
-        for evidence in _ever_shorter(gather(store, finding, self._scrubber)):
+        whole = gather(store, finding, self._scrubber)
+        for evidence in _ever_shorter(whole):
             title, text, labels = self._render(evidence)
             body = f"{text}\n\n{_FOOTER}\n\n{name}\n"
             report = Report(title, body, tuple(evidence.attachments), labels)
             if fits(report):
+                if _REPRO_TO_ATTACH in report.attachments:
+                    write_atomically(store.file(finding, _REPRO_TO_ATTACH), whole.script)
                 return report
         body = f"The report is too long to stand here: see `{REPORT}`.\n\n{_FOOTER}\n\n{name}\n"
         return Report(title, body, (REPORT,))
@@ -119,8 +123,8 @@ def _ever_shorter(evidence: Evidence) -> Iterator[Evidence]:
     if evidence.data:
         yield replace(evidence, data="", attachments=[evidence.data_name])
         yield (brief := replace(brief, data="", attachments=[evidence.data_name]))
-    yield replace(evidence, script="", data="", attachments=[REPRO, *brief.attachments])
-    yield replace(brief, script="", attachments=[REPRO, *brief.attachments])
+    yield replace(evidence, script="", data="", attachments=[_REPRO_TO_ATTACH, *brief.attachments])
+    yield replace(brief, script="", attachments=[_REPRO_TO_ATTACH, *brief.attachments])
 
 
 @cache

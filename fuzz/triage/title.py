@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 
 from corpus.program import GRADIENT
 from corpus.program.dtypes import DTYPE_TRAITS
+from fuzz.host.paths import without_folders
 from fuzz.oracle.verdict import Outcome
 from fuzz.targets import BUILT_IN, Spec
 from fuzz.triage.traits import Site
@@ -21,7 +21,6 @@ _WORDS = {
 _WHO = {at: c.symptom for t in BUILT_IN.values() for at, c in t.culprits.items() if c.symptom}
 _WRITTEN = {"input": "an input", "buffer": "a buffer", "variable": "a variable"}
 _MOST_OPS, _MOST_CHARACTERS = 4, 160
-_FOLDERS = re.compile(r"(?<![\w./:])/(?:[\w.+-]+/){2,}")  # they tell of the machine, not the bug
 
 
 def title_of(outcome: Outcome, found: Sequence[Site] = ()) -> str:
@@ -35,7 +34,7 @@ def title_of(outcome: Outcome, found: Sequence[Site] = ()) -> str:
     conditions = [site.dtype for site in found if site.traits & DTYPE_TRAITS][:1]
     conditions += [_WORDS.get(trait, trait) for trait in sorted(traits - DTYPE_TRAITS)]
     condition = f" ({', '.join(conditions)})" if conditions and is_short else ""
-    title = " ".join(f"{subject}{condition} {_FOLDERS.sub('', _symptom(outcome))}".split())
+    title = " ".join(f"{subject}{condition} {without_folders(_symptom(outcome))}".split())
     return title if len(title) <= _MOST_CHARACTERS else title[: _MOST_CHARACTERS - 3] + "..."
 
 

@@ -152,7 +152,7 @@ def test_a_huge_report_is_made_to_fit(hub, add, send):
     small = add("log", message="é" * 200_000)
     large = add("script", script="x = 1\n" * 20_000)
     status, printed = send()
-    assert status == 0 and "attach repro.py by hand" in printed
+    assert status == 0 and "attach public_repro.py by hand" in printed
     script, log = (each["body"] for each in hub.issues)
     assert mark(small) in log and "torch.add" in log and mark(large) in script
 
