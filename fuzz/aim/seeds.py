@@ -1,4 +1,4 @@
-"""Cuts a user's model into subgraphs that are small enough to mutate."""
+"""Cuts a user's model into subgraphs that are small enough to mutate, and hold none of its data."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ import torch
 from corpus.errors import InputError
 from corpus.program import PYTHON, QUANTISED, Call, Program, Ref, codec, edit
 from fuzz.aim.records import Kept
+from fuzz.aim.redraw import redrawn
 from reducer import dims
 from reducer.survey import survey
 
@@ -33,7 +34,8 @@ def pieces(model: Program) -> list[Kept]:
     for piece in _slices(model):
         if all(call.namespace in _NAMESPACES for call in piece.calls):
             small = _shrunk(piece)
-            found += [kept(small)] * (small.elements <= 8 * _ELEMENTS and bool(small.arguments))
+            if small.elements <= 8 * _ELEMENTS and small.arguments and (new := redrawn(small)):
+                found.append(kept(new))
         if len(found) == _MOST_PIECES:
             break
     return found
@@ -63,7 +65,7 @@ def _slices(model: Program) -> Iterator[Program]:
                     inputs.append(edit.input_from(next(fresh), [v.clone() for v in values]))
                     changes[read] = Ref(inputs[-1].name)
                 else:
-                    changes[read] = values[0]
+                    raise InputError("as a literal, the value would hold the model's data")
             piece = edit.substitute(Program(tuple(inputs), calls, (ref,)), changes)
             if inputs and not piece.arguments:
                 piece = replace(piece, inputs=(replace(inputs[0], role="input"), *inputs[1:]))
