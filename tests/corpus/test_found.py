@@ -19,10 +19,20 @@ def test_the_page_is_what_the_corpus_says():
 
 
 def test_the_readme_gives_the_same_counts():
-    projects = [each.project for each in listing.entries() if each.kind == "bug"]
+    projects = [each.project for each in listing.entries() if each.counts]
     readme = (SCRIPT.parents[1] / "README.md").read_text()
     assert f"[{len(projects)} distinct bugs]" in readme
     assert f"{projects.count('torch.compile')} of them in `torch.compile`" in readme
+
+
+def test_a_bug_that_the_generator_was_written_to_meet_is_counted_apart():
+    scripted = [each for each in listing.entries() if each.scripted]
+    assert "inductor_tensor_constructor_of_size" in [each.name for each in scripted]
+    counted = listing.page(listing.entries()).partition("## Scripted")[0]
+    for each in scripted:
+        name, file = each.scripted.split("`")[1::2]
+        assert name in (SCRIPT.parents[1] / file).read_text()
+        assert not each.counts and each.name not in counted
 
 
 def test_no_cause_has_two_repros():

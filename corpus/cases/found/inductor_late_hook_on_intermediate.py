@@ -4,6 +4,7 @@ Project: torch.compile
 Kind: limitation
 Blame: AOTAutograd
 Cause: A hook on a value of an earlier graph misses the gradient that flows inside that graph
+Scripted: `late_hook` in `corpus/printer/snippets.py`
 """
 
 import torch

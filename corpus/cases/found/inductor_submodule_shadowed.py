@@ -4,6 +4,7 @@ Project: torch.compile
 Kind: doubtful
 Blame: Dynamo: guards
 Cause: No guard sees a submodule being shadowed in the instance's `__dict__`
+Scripted: `other submodule` in `corpus/printer/changes.py`
 """
 
 import torch

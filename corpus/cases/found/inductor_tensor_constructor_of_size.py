@@ -4,6 +4,7 @@ Project: torch.compile
 Kind: bug
 Blame: Dynamo: torch.Tensor
 Cause: `torch.Tensor(x.shape)` takes the size for data
+Scripted: `constructor` in `corpus/printer/snippets.py`
 """
 
 import torch
