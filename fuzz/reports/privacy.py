@@ -80,10 +80,8 @@ class Scrubber:
         if re.search(r"\bconnect\($", token.line[: token.start[1]]):
             return token.string.replace(value, "HOST")
         text = value.replace(str(file), file.name) if file else value
-        if token.start == (1, 0):
-            clean = self.text(text)
-        else:  # in quotes, a path is known to end where the string does
-            clean = _paths_and_secrets(f"`{text}`")[1:-1]
+        # In quotes, a path is known to end where the string does.
+        clean = self.text(text) if token.start == (1, 0) else _paths_and_secrets(f"`{text}`")[1:-1]
         if clean == value:
             return token.string
         return docstring(clean) if token.string[:3] == '"""' else string(clean)

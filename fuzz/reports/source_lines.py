@@ -1,4 +1,4 @@
-"""Takes out of a log the lines of source that it quotes, unless their file is known to be public."""
+"""Takes out of a log the source lines that it quotes, unless their file is known to be public."""
 
 from __future__ import annotations
 
