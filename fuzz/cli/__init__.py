@@ -10,7 +10,9 @@ import typer
 
 from corpus.errors import InputError
 from fuzz.cli import bisect, browse, check, file, gen, ir, reduce, replay, report, run, targets
+from fuzz.cli.encoding import use_utf8
 from fuzz.cli.faults import own_fault
+from fuzz.cli.options import at_home
 from fuzz.reports.terminal import say
 from fuzz.workers.client import WorkerLostError
 
@@ -37,9 +39,12 @@ app.command("file")(file.file)
 app.command("ir")(ir.ir)
 app.command("targets")(targets.targets)
 app.command("support")(targets.support)
+for each in app.registered_commands:
+    each.callback = each.callback and at_home(each.callback)
 
 
 def main() -> None:
+    use_utf8()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app()

@@ -42,7 +42,7 @@ def bisect(
 
     It installs releases of the target's package with pip, in environments that it caches.
     """
-    path = Path(source)
+    path = Path(source).expanduser()
     finding = None if path.exists() or path.suffix else Store(out).find(source)
     text = target or (finding.spec if finding else named_target(path, targets.BUILT_IN))
     if text is None:

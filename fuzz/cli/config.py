@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 import tomllib
 from dataclasses import dataclass, field, fields, replace
@@ -29,7 +30,7 @@ def read_config(path: Path | None, flags: set[str]) -> Config:
     """Without a path, `fuzz.toml` in the current folder is read if it is there."""
     if path is None and not DEFAULT.is_file():
         return Config()
-    path = path or DEFAULT
+    path = Path(os.path.expanduser(path or DEFAULT))
     try:
         if path.stat().st_size > _MOST_BYTES:
             raise InputError(f"{path} is over 1 MiB, the limit for a configuration file")

@@ -5,6 +5,8 @@ from __future__ import annotations
 import json
 import os
 import re
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -107,7 +109,18 @@ MaxElements = Annotated[
     int | None, Option(min=1, metavar="N", help="The most elements in a tensor.")
 ]
 
-_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
+_SECONDS = {
+    unit: seconds
+    for units, seconds in {
+        "ms msec msecs millisecond milliseconds": 0.001,
+        "s sec secs second seconds": 1,
+        "m min mins minute minutes": 60,
+        "h hr hrs hour hours": 3600,
+        "d day days": 86400,
+        "w week weeks": 7 * 86400,
+    }.items()
+    for unit in units.split()
+}
 _NUMBER = r"(\d+\.?\d*|\.\d+)"
 _SHIPPED_BYTES = 2 << 30
 
@@ -115,19 +128,36 @@ _SHIPPED_BYTES = 2 << 30
 def duration(text: str | None) -> float | None:
     if text is None:
         return None
-    compact, part = text.strip().lower().replace(" ", ""), rf"{_NUMBER}(ms|s|m|h|d)"
-    compact += "s" if re.fullmatch(_NUMBER, compact) else ""
-    seconds = sum(float(number) * _SECONDS[unit] for number, unit in re.findall(part, compact))
-    if re.sub(part, "", compact) or seconds <= 0:
+    spelled, part = text.strip().lower(), rf"{_NUMBER} *({'|'.join(_SECONDS)})(?![a-z]) *"
+    spelled += "s" if re.fullmatch(_NUMBER, spelled) else ""
+    seconds = sum(float(number) * _SECONDS[unit] for number, unit in re.findall(part, spelled))
+    if re.sub(part, "", spelled) or seconds <= 0:
         raise InputError(f"bad duration {text!r}: write a time above zero, such as 90s, 10m or 8h")
     return seconds
 
 
 def size(text: str) -> int:
-    found = re.fullmatch(rf"{_NUMBER} *([mg])i?b?", text.strip().lower())
-    if not found or not float(found[1]):
+    """A bare number is refused: 4096 would be bytes to one user and megabytes to another."""
+    found = re.fullmatch(rf"{_NUMBER} *(?:([kmgt])i?b?|b|bytes)", text.strip().lower())
+    count = int(float(found[1]) * 1024 ** "bkmgt".index(found[2] or "b")) if found else 0
+    if not count:
         raise InputError(f"bad size {text!r}: write one such as 800M or 4G")
-    return int(float(found[1]) * (1 << (20 if found[2] == "m" else 30)))
+    return count
+
+
+def at_home(command: Callable[..., None]) -> Callable[..., None]:
+    """Expands `~` in each path that a command gets. No shell does in `--out=~/x` or fuzz.toml."""
+
+    def expanded(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(expanded, value))
+        return Path(os.path.expanduser(value)) if isinstance(value, Path) else value
+
+    @wraps(command)
+    def run(**given: Any) -> None:
+        command(**{name: expanded(value) for name, value in given.items()})
+
+    return run
 
 
 def cores() -> int:

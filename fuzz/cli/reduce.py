@@ -73,7 +73,7 @@ def reduce(
     run. The best result so far is always on disk. Exits with 1 if the input does not fail.
     An .onnx model is reduced as ONNX, and the small .onnx file is written beside the script.
     """
-    path = Path(source)
+    path = Path(source).expanduser()
     is_id = not path.exists() and re.fullmatch("[0-9a-fA-F]+", source) and (out / DATABASE).exists()
     finding = Store(out).find(source) if is_id else None
     # An unreduced finding gets its repro where the campaign would have put it.

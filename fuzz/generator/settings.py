@@ -110,11 +110,10 @@ class Settings:
 
 
 def _names(field: str, given: object) -> tuple[str, ...]:
-    """Lists from JSON, one bare name, and `torch.float32` for "float32" are all understood."""
+    """Lists from JSON, one bare name, and any usual spelling of a dtype are all understood."""
     if isinstance(given, str) or not isinstance(given, Iterable):
         given = () if given is None else (given,)
-    names = (str(each) for each in given)
-    return tuple(name.removeprefix("torch.") if field == "dtypes" else name for name in names)
+    return tuple(map(dtypes.named if field == "dtypes" else str, given))
 
 
 def check_names(what: str, names: Iterable[str], known: Collection[str]) -> None:

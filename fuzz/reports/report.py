@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import threading
 from collections.abc import Callable, Iterator
@@ -149,6 +150,7 @@ def _load(name: str) -> Template:
 
     if name in FORMS:
         return _environment().get_template(f"{name}.md.j2")
+    name = os.path.expanduser(name)
     try:
         if Path(name).stat().st_size > _MOST_TEMPLATE_BYTES:
             raise InputError(f"{name} is over 1 MiB, the limit for a template")

@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from typing import Any
 
 from corpus.errors import InputError
-from corpus.program.dtypes import DTYPES
+from corpus.program.dtypes import DTYPES, named
 from fuzz.targets import cuda, onnx_export
 from fuzz.targets.target import Target
 
@@ -88,12 +88,7 @@ def _value(key: str, value: Any, default: object, who: str) -> Any:
         is_right, wanted = isinstance(value, bool), "True or False"
     else:
         is_right, wanted = isinstance(value, list | tuple | set | frozenset), "a list of names"
-        value = is_right and tuple(map(_name, value))
+        value = is_right and tuple(map(named if key == "dtypes" else str, value))
     if not is_right:
         raise InputError(f"{who}: {key} must be {wanted}")
     return value
-
-
-def _name(item: object) -> str:
-    """`torch.float32` and `np.float32` are understood too."""
-    return str(getattr(item, "__name__", item)).removeprefix("torch.")

@@ -71,6 +71,7 @@ def launch(
         command = [sys.executable, "-P", "-c", f"root = {str(ROOT)!r}{_SERVE}os._exit(0)"]
     else:
         # The code goes through standard input, so nothing needs quoting for ssh's remote shell.
+        python = os.path.expanduser(python)  # a later word's `~` may be another machine's
         words = [python] if Path(python).is_file() else shlex.split(python)
         command = [*words, "-P", "-m", "code", "-q"]
     try:
