@@ -108,9 +108,8 @@ def check_file(
                     )
                     checked = _check_scripts(scripts * judges, copy, given, bench, lifted, device)
                 except InputError as error:
-                    problems[at] = InputError(
-                        _with_a_hint(_as_named(str(error), copy, path), bench)
-                    )
+                    said = _as_named(str(error), copy, path)
+                    problems[at] = InputError(said + _refusal(said, bench))
                     continue
             checked = replace(checked, source="".join(scripts[:1]))
             checked = _unless_for_a_device(checked) if judges else checked
