@@ -26,7 +26,8 @@ class Tape(TorchDispatchMode):
 
     It records what a compiler would compute, and what follows from that: the calls made while
     `inside` is set, backward passes, and calls on their results. Whatever else a run makes is a
-    constant. So are random numbers, unless they are drawn inside and `follows_draws` is false.
+    constant. So are random numbers, unless they are drawn inside and `follows_draws` is false, or
+    their op also computes with its operands.
     Wherever the calls ran, the program is one for the CPU.
     """
 
@@ -85,7 +86,8 @@ class Tape(TorchDispatchMode):
         before = random_state() if may_draw else None
         result = func(*args, **kwargs)
         drew = may_draw and (named.get("generator") or before != random_state())
-        if drew and (self._follows_draws or not (self.inside or in_backward)):
+        is_followed = drew and self._follows_draws and _only_draws(func, args)
+        if is_followed or (drew and not (self.inside or in_backward)):
             if args and result is args[0]:
                 self._add("aten.copy_.default", operands[0], self._constant(result))
             return result
@@ -186,6 +188,16 @@ class Tape(TorchDispatchMode):
                 error = self._add("aten.sub.Tensor", self._add("aten.to.dtype", source, wide), read)
                 total = self._add("aten.add.Tensor", total, error, alpha=max(1, abs(number / read)))
         return total
+
+
+def _only_draws(func: Any, args: Any) -> bool:
+    """Whether a random op reads no operand's values: it makes a tensor, or fills one.
+
+    Any other, such as the one kernel that dropout is on CUDA, passes its operand's rounding on.
+    That kernel's mask also depends on the operand's alignment, which a compiler may change.
+    """
+    fills = func._schema.is_mutable or func._schema.name.endswith("_like")
+    return len(tensors_in(args)) <= (1 if fills else 0)
 
 
 def _place(tensor: torch.Tensor) -> tuple[Any, ...]:

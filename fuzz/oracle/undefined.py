@@ -70,7 +70,8 @@ def _in_node(
 def _is_random(call: Call, named: dict[str, Any]) -> bool:
     if torch.Tag.nondeterministic_seeded not in schema.function(call.op).tags:  # type: ignore[attr-defined]
         return False
-    return all(named.get(switch, True) for switch in ("train", "training", "dropout_p"))
+    switches = (named.get(name) for name in ("train", "training", "dropout_p"))
+    return all(each is None or each for each in switches)  # `native_dropout` takes None for on
 
 
 def _overlaps(call: Call, named: dict[str, Any]) -> bool:

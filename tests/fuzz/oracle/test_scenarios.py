@@ -18,7 +18,7 @@ from fuzz import targets
 from fuzz.findings.details import Known
 from fuzz.generator.settings import OPTIONAL_FEATURES, Settings
 from fuzz.generator.stream import Stream
-from fuzz.oracle.judge import judge_program
+from fuzz.oracle.judge import judge, judge_program
 from fuzz.steering.known import recognise
 from fuzz.targets.plugin import function_target
 from fuzz.triage.key import key_of
@@ -27,6 +27,18 @@ from reducer.stand_ins import STAND_IN, with_stand_ins
 
 YARDSTICK = Path(__file__).parents[3] / "benchmarks" / "yardstick"
 X = Ref("x")
+DRAWING = """\
+import torch
+import torch.nn.functional as F
+class Model(torch.nn.Module):
+    def forward(self, x):
+        x = x + 4096 - 4096
+        return {}
+def get_inputs(): return [torch.linspace(0.1, 0.9, 40)]
+def scenario(model, compiled):
+    torch.manual_seed(0)
+    return {{"output": compiled(*get_inputs())}}
+"""
 
 
 def one_call(op, *args, x=(0.5, -1.0, 2.0), acts=("gradient",), blocks=()):
@@ -124,6 +136,33 @@ def test_eager_is_held_to_finite_differences(monkeypatch):
     assert fuzz.check(program, "eager") == "ok"
     monkeypatch.setattr(torch.Tensor, "sin", lambda x: sin(x).detach() + x - x.detach())
     assert "finite differences" in fuzz.check(program, "eager").detail
+
+
+@pytest.mark.parametrize(
+    ("draw", "is_judged"),
+    [
+        ("F.dropout(x, 0.5)", True),
+        ("x * torch.rand_like(x)", True),
+        ("torch.native_dropout(x, 0.5, True)[0]", False),  # what `F.dropout` is on CUDA
+        ("torch.native_dropout(x, 0.5, None)[0]", False),
+        ("torch.normal(x, 1.0)", False),
+    ],
+)
+def test_a_seeded_draw_is_judged_only_if_it_reads_no_operand(draw, is_judged, tmp_path):
+    (file := tmp_path / "case.py").write_text(DRAWING.format(draw))
+
+    def verdict(compile):
+        target = replace(function_target(compile), features=("seeded draws",))
+        return judge(load_case(file), targets.Spec(target, {}), lambda stage: None).verdict
+
+    def draws_others(module, *_):
+        return lambda x: (torch.rand(1), module(x))[1]
+
+    def rounds_less(module, *_):
+        return lambda x: eval(draw, {"torch": torch, "F": torch.nn.functional, "x": x})
+
+    assert verdict(rounds_less) != "mismatch"
+    assert (verdict(draws_others) == "mismatch") == is_judged
 
 
 def test_the_masks_of_a_dropout_must_agree():
