@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 import torch
 
-from corpus.errors import message_of
+from corpus.errors import InputError, message_of
 from fuzz.host import gpus
 from fuzz.oracle.verdict import EAGER, ORACLE, Outcome, Signature
 from fuzz.workers.sandbox import Enter
@@ -18,6 +18,7 @@ _FULL = re.compile(
     r"CUDA out of memory|(CUDA (driver )?error|\[CUDA\]): out of memory|CU[A-Z]+_\w*ALLOC\w*_FAILED"
 )
 _FORKED = "Cannot re-initialize CUDA in forked subprocess"
+_NO_TOOLKIT = "CUDA_HOME environment variable is not set"
 OUT_OF_MEMORY = "the GPU ran out of memory"
 
 
@@ -26,6 +27,15 @@ def is_no_fault(message: str) -> bool:
     if _FORKED in message:
         raise RuntimeError("a worker has used CUDA, so that its sandboxes cannot")
     return bool(_FULL.search(message))
+
+
+def require_toolkit(message: str) -> None:
+    """Triton brings its own tools, but C++ for a GPU needs headers that torch's wheels lack."""
+    if _NO_TOOLKIT in message:
+        raise InputError(
+            "on a GPU, cpp_wrapper and AOTInductor need the CUDA toolkit, and torch finds none. "
+            "Install it, and name its folder in CUDA_HOME"
+        )
 
 
 def keep_to_the_budget() -> None:

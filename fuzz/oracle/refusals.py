@@ -25,6 +25,7 @@ _NO_SPACE = (os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT))
 def outcome_of_error(error: BaseException, stage: str, target: Target) -> Outcome:
     chain = signature.causes(error)
     require_space(said := "".join(map(message_of, chain)))
+    gpu.require_toolkit(said)
     if gpu.is_no_fault(said):
         return Outcome("unstable", gpu.OUT_OF_MEMORY, stage)
     refusal = next((each for each in chain if isinstance(each, NotImplementedError)), None)

@@ -26,11 +26,16 @@ GRAPHS = {
 _REPLAYING = """
 def replaying(function):
     def third_call(*inputs):
-        state = copy.deepcopy(model.state_dict())
+        tables = [t for m in model.modules() for t in (vars(m), m._parameters, m._buffers)]
+        members = [(table, dict(table)) for table in tables]
+        tensors = [each for table in tables for each in table.values() if torch.is_tensor(each)]
+        memories = [(each.untyped_storage(), each.untyped_storage().clone()) for each in tensors]
         for _ in range(2):
             function(*copy.deepcopy(inputs))
-            for name, tensor in model.state_dict().items():
-                tensor.untyped_storage().copy_(state[name].untyped_storage())
+            for table, before in members:
+                table.update(before)
+            for memory, before in memories:
+                memory.copy_(before)
         return function(*inputs)
 
     return third_call
@@ -58,7 +63,7 @@ def settings(options: Options, subject: Subject) -> list[Setting]:
 
 
 def replaying(options: Options, subject: Subject) -> list[str]:
-    """A recipe's last lines. They need `copy`."""
+    """A recipe's last lines. They need `copy` and `torch`."""
     return [_REPLAYING] * _replays(options, subject)
 
 

@@ -131,7 +131,12 @@ def _compile(name: str, job: Job) -> Callable[..., Any]:
             raise NotImplementedError("Dynamo captured no graph and fell back to eager")
         return result
 
-    names: dict[str, Any] = {"copy": copy, "model": job.case.module, "compiled": run}
+    names: dict[str, Any] = {
+        "copy": copy,
+        "torch": torch,
+        "model": job.case.module,
+        "compiled": run,
+    }
     exec("".join(cuda.replaying(job.options, Subject(job.case))), names)
     return names["compiled"]
 

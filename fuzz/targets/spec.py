@@ -42,7 +42,10 @@ class Spec:
         for key, option in self.target.options.items():
             if option.only_with == (DEVICE, CUDA) and not self.on_gpu:
                 continue
-            if values := option.values if option.varied is None else option.varied:
+            values = option.values if option.varied is None else option.varied
+            if self.on_gpu:
+                values = tuple(each for each in values if each not in option.not_varied_on_gpu)
+            if values:
                 deal, at = divmod(turn, len(values))
                 drawn[key] = random.Random(f"{seed} {key} {deal}").sample(values, len(values))[at]
         for key in self.chosen:  # to choose an option is to ask for what it needs

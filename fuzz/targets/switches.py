@@ -32,7 +32,7 @@ SWITCHES: dict[str, Setting] = {
     "no_unrolling": (INDUCTOR, "unroll_reductions_threshold", 1),
     "channels_last": (INDUCTOR, "force_layout_optimization", True),
 }
-_DEAR = "cpp_wrapper"  # it makes a compile several times as slow
+_DEAR = "cpp_wrapper"  # it makes a compile several times as slow, and on a GPU needs CUDA_HOME
 
 
 def option(modules: tuple[str, ...]) -> Option:
@@ -41,7 +41,8 @@ def option(modules: tuple[str, ...]) -> Option:
     draw, cheap = random.Random(0), [name for name in names if name != _DEAR]
     mixes = ["+".join(sorted(draw.sample(cheap, draw.randint(1, 3)))) for _ in range(48)]
     varied = (*["none"] * len(mixes), *mixes, *[_DEAR] * (_DEAR in names))
-    return Option("settings to change, joined by +", ("none",), varied, tuple(names))
+    what = "settings to change, joined by +"
+    return Option(what, ("none",), varied, tuple(names), not_varied_on_gpu=(_DEAR,))
 
 
 def settings(options: Options, source: str) -> list[Setting]:

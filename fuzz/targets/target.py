@@ -32,6 +32,7 @@ class Option:
         str, ...
     ] = ()  # values that make checks much faster, for reductions to try in turn
     only_with: tuple[str, str] | None = None  # another option's value, without which it is idle
+    not_varied_on_gpu: tuple[str, ...] = ()  # values that need more there than a driver
     places: bool = False  # it says where the code runs, if not on this machine's processor
 
 

@@ -4,6 +4,7 @@ import copy
 
 import pytest
 import torch
+from torch.utils import cpp_extension
 
 from corpus.case import Case
 from corpus.device import script_for
@@ -12,6 +13,7 @@ from fuzz import targets
 from fuzz.generator import Settings
 from fuzz.generator.choices import SeededChoices
 from fuzz.generator.style import draw_style
+from fuzz.oracle.refusals import outcome_of_error
 from fuzz.targets import cuda
 from fuzz.targets.target import Subject
 
@@ -72,6 +74,22 @@ def test_a_campaign_varies_graphs_and_autotuning_only_on_a_gpu():
     assert not {key for key, _ in drawn("inductor")} & {"cudagraphs", "autotune", "device"}
 
 
+def test_a_campaign_on_a_gpu_does_not_count_on_the_toolkit():
+    def drawn(text):
+        return {targets.parse(text).varied(0, turn).chosen["switches"] for turn in range(100)}
+
+    assert drawn("inductor") - drawn("inductor,device=cuda") == {"cpp_wrapper"}
+    assert drawn("inductor,device=cuda,switches=cpp_wrapper") == {"cpp_wrapper"}
+
+
+def test_a_missing_toolkit_is_no_finding(monkeypatch):
+    monkeypatch.setattr(cpp_extension, "CUDA_HOME", None)
+    with pytest.raises(OSError) as raised:
+        cpp_extension.include_paths("cuda")  # as Inductor does for each C++ build on a GPU
+    with pytest.raises(InputError, match="need the CUDA toolkit"):
+        outcome_of_error(raised.value, "build", targets.parse("inductor").target)
+
+
 def test_the_host_has_none_of_the_gpus_options():
     spec = targets.parse("inductor,device=cuda,cudagraphs=on,freezing=on")
     assert str(spec.on_the_host()) == "inductor,freezing=on"
@@ -84,15 +102,20 @@ def test_a_graph_is_judged_on_its_replay_and_from_the_same_state():
         def __init__(self):
             super().__init__()
             self.register_buffer("total", torch.zeros(1))
+            self.register_buffer("unsaved", torch.zeros(1), persistent=False)
+            self.register_buffer("rebound", torch.zeros(1), persistent=False)
+            self.plain, self.steps = torch.zeros(1), 0
 
         def forward(self, x):
             calls.append(1)
-            return self.total.add_(x.add_(1))
+            self.rebound, self.steps = self.rebound + 1, self.steps + 1
+            written = self.total.add_(x.add_(1)), self.unsaved.add_(1), self.plain.add_(1)
+            return [*(each.item() for each in (*written, self.rebound)), self.steps]
 
     calls, model, x = [], Counting(), torch.zeros(1)
-    names = {"copy": copy, "model": model, "compiled": model}
+    names = {"copy": copy, "torch": torch, "model": model, "compiled": model}
     exec(*cuda.replaying({"cudagraphs": "on"}, Subject(Case(model, ((x,),)))), names)
-    assert (names["compiled"](x).item(), x.item(), len(calls)) == (1, 1, 3)
+    assert (names["compiled"](x), x.item(), len(calls)) == ([1] * 5, 1, 3)
 
 
 def test_a_repro_sets_the_device_once_and_takes_its_autocast():
