@@ -238,7 +238,7 @@ def _merged(twin: Record, real: Record) -> tuple[Observations, Observations]:
     expected: Observations = {}
     actual: Observations = {}
     for left, right in list(zip(twin.events, real.events, strict=False))[: _in_step(twin, real)]:
-        changed = left.changed | right.changed
+        changed = (left.changed | right.changed) - right.overwritten
         expected |= {name: each for name, each in left.seen.items() if name in changed}
         actual |= {name: each for name, each in right.seen.items() if name in changed}
     return expected, actual

@@ -33,7 +33,7 @@ from fuzz.oracle.observations import (
 )
 from fuzz.oracle.verdict import Outcome
 from fuzz.scripts.errors import outcome_of_failure
-from fuzz.scripts.state import comparable, reachable
+from fuzz.scripts.state import OVERWRITTEN, comparable, is_overwritten, reachable
 from fuzz.workers.sandbox import Enter
 
 MOST_EVENTS, _MOST_BYTES = 2000, 2 << 30
@@ -52,6 +52,7 @@ class Event:
     lines: tuple[int, ...]  # of the script, the innermost first
     seen: Observations = field(default_factory=dict)
     changed: set[Name] = field(default_factory=set)  # its results, and the state that it wrote
+    overwritten: set[Name] = field(default_factory=set)  # by a CUDA graph, so not to be compared
     # What a script may ask about, but no compiler promises: strides, shared memory.
     habits: dict[str, str] = field(default_factory=dict)
     error: Outcome | None = None
@@ -123,6 +124,9 @@ class Recorder(io.StringIO):
         events, orders = self.record.events, self.orders
         if torch._C._are_functorch_transforms_active():
             self.record.unchecked = "a compiled function is called under a torch.func transform"
+        elif torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing():
+            # No kernel runs now, and to wait for the GPU or copy from it would spoil the capture.
+            self.record.unchecked = "a compiled function is called while a CUDA graph is captured"
         elif len(events) >= MOST_EVENTS or self._bytes > _MOST_BYTES:
             self.record.unchecked = f"only its first {len(events)} calls were compared, the limit"
         else:
@@ -194,6 +198,7 @@ class Recorder(io.StringIO):
             results.keys() | written | (before.keys() - state.keys() if state else set())
         )
         self._live = {name: comparable(value) for name, value in results.items()} | state
+        event.overwritten = {name for name, value in self._live.items() if value is OVERWRITTEN}
         for name, value in self._live.items():
             if torch.is_tensor(value):
                 is_kept = name in event.changed or value.numel() <= _SMALL
@@ -241,20 +246,22 @@ def _same(left: Any, right: Any) -> bool:
     return type(left) is type(right) and repr(left) == repr(right)
 
 
+def _has_memory(value: Any) -> bool:
+    return type(value) is torch.Tensor and is_plain(value) and not is_overwritten(value)
+
+
 def _habits(result: Any, roots: list[tuple[str, Any]]) -> dict[str, str]:
     habits = (
         {"the result's type": type(result).__name__} if isinstance(result, tuple | list) else {}
     )
     memories = {
-        each.untyped_storage()._cdata: path
-        for path, each in reversed(roots)
-        if type(each) is torch.Tensor and is_plain(each)
+        each.untyped_storage()._cdata: path for path, each in reversed(roots) if _has_memory(each)
     }
     for at, tensor in enumerate(tensor_leaves(result)):
         name = f"output {at}"
         habits[f"the type of {name}"] = type(tensor).__name__
         habits[f"requires_grad of {name}"] = str(tensor.requires_grad)
-        if type(tensor) is torch.Tensor and is_plain(tensor):
+        if _has_memory(tensor):
             owner = memories.setdefault(tensor.untyped_storage()._cdata, name)
             habits[f"the memory of {name}"] = "its own" if owner == name else f"that of {owner}"
             habits[f"the strides of {name}"] = str(tensor.stride())

@@ -17,8 +17,10 @@ _EXPORTERS = re.compile(
     r"\b(onnx\.(dynamo_)?export|jit\.(trace|script)|from_exported_program|from_fx|from_pytorch)"
 )
 _EXPORT = re.compile(r"\btorch\.export\b")
-# They only say where things go and how much is logged.
-_IDLE_VARIABLES = re.compile(r"CUDA_.*|TF_.*|ORT_DISABLE_TELEMETRY|.*_(DIR|LOGS|VERBOSE)")
+# They only say where things go and how much is logged. Which card a job gets is ours to say.
+_IDLE_VARIABLES = re.compile(
+    r"CUDA_(VISIBLE_DEVICES|DEVICE_ORDER)|TF_.*|ORT_DISABLE_TELEMETRY|.*_(DIR|LOGS|VERBOSE)"
+)
 _PYTORCHS_OWN = (
     (r"""\bcommand=['"](minify|analyze|minifier-query)['"]""", "command='run'"),
     (r"""(?m)^os\.environ\[['"]\w+_DIR['"]\] = .*""", ""),
@@ -55,7 +57,7 @@ class Script:
 
     @property
     def environment(self) -> dict[str, str]:
-        """The variables that it sets at its top level, which may be read on import."""
+        """The variables that it sets at its top level, which an import or CUDA's start may read."""
         found: dict[str, str] = {}
         for node in getattr(parsed(self.text), "body", ()):
             match node:

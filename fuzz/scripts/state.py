@@ -13,9 +13,10 @@ from typing import Any
 import numpy as np
 import torch
 
-from corpus.tensors import dense
+from corpus.tensors import dense, is_plain
 from fuzz.oracle.observations import as_value
 
+OVERWRITTEN = "overwritten by a CUDA graph"
 _MOST_STEPS = 50_000
 _CONSTANTS = (bool, int, float, complex, str, bytes, type(None))
 _MODULE_TABLES = ("_parameters", "_buffers", "_modules")
@@ -91,8 +92,20 @@ def _names(code: CodeType) -> set[str]:
     return set(code.co_names).union(*map(_names, inner))
 
 
+def is_overwritten(value: Any) -> bool:
+    """A CUDA graph takes back the memory of its last outputs, and makes any use of them raise."""
+    if torch.is_tensor(value) and is_plain(value):
+        try:
+            value.data_ptr()
+        except RuntimeError as error:
+            return "output of CUDAGraphs that has been overwritten" in str(error)
+    return False
+
+
 def comparable(value: Any) -> Any:
     """A plain tensor that shares its memory, a constant, or else the name of its type."""
+    if is_overwritten(value):
+        return OVERWRITTEN
     value = as_value(value)
     if type(value) in _CONSTANTS:
         return value

@@ -32,6 +32,28 @@ def f(x):
 x = torch.arange(1.0, 5.0, device="cuda")
 torch.testing.assert_close(torch.compile(f, backend={backend})(x), f(x))
 """
+KEEPING = """\
+import torch
+def overwriting(graph, inputs):
+    last = []
+    def run(x):
+        for each in last:
+            torch.ops.simulated.overwrite(each)
+        last[:] = graph(x)
+        return tuple(last)
+    return run
+f = torch.compile(lambda x, kept: x * 2, {})
+kept = []
+for _ in range(4):
+    kept.append(f(torch.ones(4, device="cuda"), kept))
+"""
+BLOCKING = """\
+import os
+os.environ["CUDA_LAUNCH_BLOCKING"] = "1"
+import sitecustomize, torch
+torch.compile(torch.neg, backend="eager")(torch.ones(4, device="cuda"))
+assert sitecustomize.state["variables"]["CUDA_LAUNCH_BLOCKING"] == "1"
+"""
 # Its kernel reads far outside a table, but only for the first of two cases.
 ASSERTING = """\
 import sys, torch
@@ -118,3 +140,15 @@ def test_the_gpu_outlasts_the_reduction_of_a_backward_pass(cli):
 def test_a_cuda_script_runs_as_it_is(cli):
     (cli.folder / "script.py").write_text(SCRIPT.format(backend=repr(COMPILER.rpartition(":")[2])))
     assert check(cli, "script.py", "") == ("ok", f"{COMPILER},device=cuda", [])
+
+
+def test_a_script_may_keep_what_a_graph_has_overwritten(cli):
+    how = "backend=overwriting" if IS_SIMULATED else "mode='reduce-overhead'"
+    (cli.folder / "script.py").write_text(KEEPING.format(how))
+    assert check(cli, "script.py", "")[0] == "ok"
+
+
+@pytest.mark.skipif(not IS_SIMULATED, reason="only the stand-in tells what it started with")
+def test_cuda_starts_with_a_scripts_variables(cli):
+    (cli.folder / "script.py").write_text(BLOCKING)
+    assert check(cli, "script.py", "")[0] == "ok"

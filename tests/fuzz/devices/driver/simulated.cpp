@@ -98,6 +98,14 @@ Tensor log_softmax(const Tensor& x, int64_t dim, bool widens) {
   return at::_log_softmax(widens ? x.cpu().to(kFloat) : x.cpu(), dim, false).to(kCard);
 }
 
+// What Inductor does to the outputs of a CUDA graph when it runs that graph again.
+TORCH_LIBRARY(simulated, m) {
+  m.def("overwrite", [](const Tensor& t) {
+    t.unsafeGetTensorImpl()->release_storage_and_set_meta_custom_data_ptr_error_msg_(
+        "Error: accessing tensor output of CUDAGraphs that has been overwritten by a later run");
+  });
+}
+
 TORCH_LIBRARY_IMPL(_, CUDA, m) {
   m.fallback(torch::CppFunction::makeFromBoxedFunction<&on_the_cpu>());
 }

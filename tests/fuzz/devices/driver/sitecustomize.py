@@ -27,7 +27,7 @@ def count():
 
 def ask_the_driver():
     if state["pid"] is None:
-        state.update(pid=os.getpid(), cards=visible())
+        state.update(pid=os.getpid(), cards=visible(), variables=dict(os.environ))
     return state["cards"]
 
 
