@@ -10,7 +10,7 @@ from compiler.ir import sizes
 from compiler.ir.dtypes import BF16, BOOL, F16, F32, F64, I64, DType
 from compiler.ir.graph import Graph, rewrite
 from compiler.ir.primitives import gather
-from compiler.ir.size_ops import ON_SIZES
+from compiler.ir.size_ops import ON_SIZES, is_small
 from compiler.ir.sizes import Size
 from compiler.ir.value import Value, full, indices
 
@@ -36,8 +36,7 @@ def _formula(value: Value) -> Size | None:
     """Large numbers stay out of formulas, whose range analysis ignores overflow."""
     if value.op not in ("index", "full") or value.dtype is not I64:
         return None
-    small = all(abs(c) < 2**20 and len(m) < 3 for m, c in sizes.terms_of(value.attr).items())
-    return value.attr if small else None
+    return value.attr if is_small(value.attr) else None
 
 
 def _evaluate(v: Value) -> Value | None:

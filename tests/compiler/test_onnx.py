@@ -43,6 +43,39 @@ def test_a_shape_that_arrives_as_an_input_is_followed_when_it_changes():
     assert compiled(torch.zeros(6), torch.tensor([6, 1]))[0].shape == (6, 1)
 
 
+@pytest.mark.parametrize(
+    "rows", ["Shape<end = 1>(x)", "Shape<start = 1>(found)"], ids=["of an input", "of the data"]
+)
+def test_a_computed_size_of_0_or_minus_1_means_what_a_constant_one_does(rows):
+    proto = model(f"""g (float[n, 6] x, bool[5] flags) => (float[a, b] y)
+        <int64[1] three = {{3}}, int64[1] width = {{6}}>
+        {{ found = NonZero(flags)  n = {rows}  rows = Sub(n, three)
+           shape = Concat<axis = 0>(rows, width)  y = Reshape(x, shape) }}""")
+    runs = [(torch.rand(n, 6), torch.arange(5) < n) for n in (3, 2, 5)]
+    compiled = compiler.compile(proto, runs[0], checked=True)
+    for x, flags in runs[:2]:
+        assert torch.equal(*compiled(x, flags), x)
+    with pytest.raises(compiler.ShapeError):
+        compiled(*runs[2])
+
+
+@pytest.mark.parametrize(("kind", "code", "bits"), [("int32", 6, 32), ("int64", 7, 64)])
+def test_arithmetic_on_a_size_wraps_round_like_any_other(kind, code, bits):
+    step = 1 << bits - 3
+    proto = model(f"""g (float[n] x) => ({kind} y) <{kind} step = {{{step}}}, {kind} zero = {{0}}>
+        {{ size = Size(x)  n = Cast<to = {code}>(size)  far = Mul(n, step)
+           y = Max(far, zero) }}""")
+    compiled = compiler.compile(proto, [torch.zeros(2)], opt_level=0)
+    found = [compiled(torch.zeros(n))[0].item() for n in (2, 3, 5, 9)]
+    assert found == [2 * step, 3 * step, 0, step]
+
+
+def test_no_size_is_above_the_largest_integer():
+    proto = model("""g (float[n] x) => (int64 y) <int64 top = {9223372036854775807}>
+        { size = Size(x)  above = Less(top, size)  y = Cast<to = 7>(above) }""")
+    assert compiler.compile(proto, [torch.zeros(2)])(torch.zeros(3))[0].item() == 0
+
+
 @pytest.mark.parametrize("size", [(1, 1, 1, 1), (1, 1, 2, 3), (2, 1, 3, 2), (1, 1, 2, 1, 3)])
 def test_an_affine_grid_takes_any_batch(size):
     theta = torch.randn(size[0], len(size) - 2, len(size) - 1)

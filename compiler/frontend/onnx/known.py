@@ -8,10 +8,11 @@ from typing import Any
 
 from compiler.errors import UnsupportedError
 from compiler.ir import sizes
-from compiler.ir.dtypes import BOOL, convert
+from compiler.ir.assumptions import example_of
+from compiler.ir.dtypes import BOOL, I64, DType, convert
 from compiler.ir.layout import replaced
 from compiler.ir.primitives import measure
-from compiler.ir.size_ops import ON_SIZES, RING
+from compiler.ir.size_ops import ON_SIZES, RING, is_small
 from compiler.ir.sizes import Expr, Shape, Size
 from compiler.ir.value import Value, compose, view
 
@@ -50,6 +51,15 @@ class _Unknown(Exception):
     pass
 
 
+def _fits(size: Expr, dtype: DType) -> bool:
+    """Whether it stays in that dtype's range, under a guard. A formula never wraps round."""
+    if not dtype.is_signed or (dtype is I64 and is_small(size)):
+        return True
+    if example_of(size) is None:
+        raise _Unknown
+    return int(dtype.lowest) <= size <= int(dtype.highest)
+
+
 class Known:
     """An element is a number or a symbolic size. One that is read from an input *pins* it."""
 
@@ -80,6 +90,8 @@ class Known:
     def _element(self, value: Value, position: Shape, may_pin: bool) -> Any:
         if (value, position) not in self._memo:
             element = self._compute(value, position, may_pin)
+            if isinstance(element, Expr) and not _fits(element, value.dtype):
+                element = int(element)
             if not isinstance(element, Expr):
                 element = convert(element, value.dtype)
             self._memo[value, position] = int(element) if type(element) is bool else element

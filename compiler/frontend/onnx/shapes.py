@@ -7,7 +7,7 @@ import onnx
 from compiler.errors import UnsupportedError
 from compiler.frontend.onnx.node import RULES, Node, constant, dtype_of, imports
 from compiler.ir import layout, sizes
-from compiler.ir.assumptions import require_equal
+from compiler.ir.assumptions import example_of, is_equal, require_equal
 from compiler.ir.dtypes import F32, I64
 from compiler.ir.layout import positions, reshape, wrap_dim
 from compiler.ir.primitives import concat, gather
@@ -60,10 +60,27 @@ def _range(node: Node, start: Value, limit: Value, step: Value) -> Value:
     return factories.arange(first, last, by, start.dtype)
 
 
+def _unless_zero(size: Size, other: Size) -> Size:
+    if size == other:
+        return size
+    if example_of(size) is None:
+        return size + sizes.equal(size, 0) * other
+    return other if is_equal(size, 0) else size
+
+
 @imports("Reshape")
 def _reshape(node: Node, x: Value, shape: Value) -> Value:
-    wanted, copies = node.listed(shape), not node.get("allowzero")
-    return views.reshape(x, [x.shape[d] if n == 0 and copies else n for d, n in enumerate(wanted)])
+    """A size that was computed may turn out to be 0 or -1, and then means what those do."""
+    wanted = node.listed(shape)
+    if not node.get("allowzero"):
+        wanted[: x.rank] = map(_unless_zero, wanted, x.shape)
+    wanted = [-1 if example_of(n) is not None and is_equal(n, -1) else n for n in wanted]
+    rest = x.numel // sizes.product(maximum(n, 1) for n in wanted)
+    wanted = [
+        maximum(n + sizes.equal(n, -1) * (rest + 1), 0) if example_of(n) is None else n
+        for n in wanted
+    ]
+    return views.reshape(x, wanted)
 
 
 @imports("Flatten")
