@@ -21,6 +21,7 @@ _EXPORT = re.compile(r"\btorch\.export\b")
 # They only say where things go and how much is logged. Which card a job gets is ours to say.
 _IDLE_VARIABLES = re.compile(
     r"CUDA_(VISIBLE_DEVICES|DEVICE_ORDER)|TF_.*|ORT_DISABLE_TELEMETRY|.*_(DIR|LOGS|VERBOSE)"
+    r"|HOME|XDG_.*|TMPDIR|TORCH_(LOGS_OUT|TRACE)"
 )
 _PYTORCHS_OWN = (
     (r"""\bcommand=['"](minify|analyze|minifier-query)['"]""", "command='run'"),
