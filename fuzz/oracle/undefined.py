@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -14,15 +14,9 @@ from corpus.program import Call, schema
 from corpus.program.eager import tensors_in
 from corpus.program.facts import facts, plain_name
 from corpus.tensors import addresses, is_plain, same
+from fuzz.oracle.open_result import Undefined, does_not_fit
 from fuzz.oracle.quirks import QUIRKS, Quirk
-
-
-@dataclass(frozen=True)
-class Undefined:
-    result: int
-    mask: Tensor
-    choices: int | None = None  # for an index: any value below this may come back
-
+from fuzz.oracle.undefined_onnx import in_node
 
 Rule = Callable[[dict[str, Any], list[Tensor]], Iterator[Undefined]]
 
@@ -31,7 +25,7 @@ def undefined_in(
     call: Call, args: tuple[Any, ...], kwargs: dict[str, Any], results: list[Tensor]
 ) -> tuple[Undefined, ...]:
     if call.namespace == "onnx" and results:
-        return tuple(each for each in _in_node(call, args, kwargs, results) if each.mask.any())
+        return tuple(each for each in in_node(call, args, kwargs, results) if each.mask.any())
     if call.namespace != "aten" or not results or not results[0].numel():
         return ()
     if not all(map(is_plain, (*tensors_in(args), *results))):
@@ -43,28 +37,6 @@ def undefined_in(
     if named.get("dtype") is not None or facts(call.op).casts:
         rules.append(_out_of_range)
     return tuple(each for rule in rules for each in rule(named, results) if each.mask.any())
-
-
-def _in_node(
-    call: Call, args: tuple[Any, ...], kwargs: dict[str, Any], results: list[Tensor]
-) -> Iterator[Undefined]:
-    """ONNX says which of equal elements comes first, so ties are not among these."""
-    name = call.operator
-    trains = name == "Dropout" and len(args) > 2 and args[2] is not None and bool(args[2])
-    if trains or name.startswith(("Random", "Bernoulli", "Multinomial")):
-        yield from _everything({}, results)
-    elif name == "TopK" and not kwargs.get("sorted", 1) and int(args[1]) > 1:
-        size = args[0].shape[kwargs.get("axis", -1)]
-        yield from (Undefined(0, _all(results[0])), Undefined(1, _all(results[1]), size))
-    elif name in ("Cast", "CastLike"):
-        yield from _out_of_range({"self": args[0]}, results)
-    elif name.startswith("Scatter") and kwargs.get("reduction", "none") == "none":
-        # Where the first and the last write to an element are not the same, order decides.
-        order = torch.arange(args[2].numel(), dtype=torch.float64).reshape(args[2].shape)
-        axes = list(range(args[1].dim() - 1)) if name == "ScatterND" else [kwargs.get("axis", 0)]
-        run = partial(schema.function(call.op), torch.zeros_like(args[0], dtype=torch.float64))
-        last = run(args[1], order, **kwargs)
-        yield Undefined(0, last != run(args[1].flip(axes), order.flip(axes), **kwargs))
 
 
 def _is_random(call: Call, named: dict[str, Any]) -> bool:
@@ -110,8 +82,7 @@ def _out_of_range(named: dict[str, Any], results: list[Tensor]) -> Iterator[Unde
         return
     if result.is_floating_point() or result.is_complex() or result.dtype == torch.bool:
         return
-    limits, whole = torch.iinfo(result.dtype), source.double().trunc()
-    outside = ~((whole >= limits.min) & (whole < float(limits.max + 1)))
+    outside = does_not_fit(source, result.dtype)
     elementwise = outside.shape == result.shape and "dim" not in named
     yield Undefined(0, outside if elementwise else _all(result) & outside.any())
 
