@@ -2,22 +2,31 @@
 
 from __future__ import annotations
 
+import copyreg
 import dataclasses
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, ItemsView, Iterator, KeysView, Mapping, ValuesView
 from enum import Enum
+from itertools import islice
 from types import ModuleType
 from typing import Any
 
 import torch
 from torch.utils import _pytree as pytree
 
-_MOST_OBJECTS_DEEP = 6
-_CONTAINERS = (tuple, list, deque, Mapping)
+_MOST_OBJECTS_DEEP, _MOST_DRAINED = 6, 1000
+_CONTAINERS = (tuple, list, deque, Mapping, KeysView, ValuesView, ItemsView)
 
 
-def leaves(tree: Any, path: str = "", inside: tuple[Any, ...] = ()) -> Iterator[tuple[str, Any]]:
-    """Paths read as Python does: `[0]['logits'].data`. Dataclasses and other objects are opened."""
+def leaves(
+    tree: Any, path: str = "", inside: tuple[Any, ...] = (), *, drains: bool = False
+) -> Iterator[tuple[str, Any]]:
+    """Paths read as Python does: `[0]['logits'].data`. Dataclasses and other objects are opened.
+
+    An iterator is a leaf, unless `drains` allows to use it up.
+    """
+    if drains and isinstance(tree, Iterator):
+        tree = list(islice(tree, _MOST_DRAINED))
     depth = sum(not isinstance(each, _CONTAINERS) for each in inside)
     if isinstance(tree, torch.Tensor) or depth == _MOST_OBJECTS_DEEP:
         yield path, tree
@@ -26,7 +35,7 @@ def leaves(tree: Any, path: str = "", inside: tuple[Any, ...] = ()) -> Iterator[
             if member is tree:
                 yield path, tree
             else:
-                yield from leaves(member, path + key, (*inside, tree))
+                yield from leaves(member, path + key, (*inside, tree), drains=drains)
 
 
 def _members(value: Any) -> list[tuple[str, Any]]:
@@ -39,7 +48,12 @@ def _members(value: Any) -> list[tuple[str, Any]]:
         names = [each.name for each in dataclasses.fields(value)]
         return [(f".{name}", getattr(value, name, None)) for name in names]
     if hasattr(value, "__dict__") and not (callable(value) or isinstance(value, ModuleType | Enum)):
-        return [(f".{name}", each) for name, each in vars(value).items() if name[:2] != "__"]
+        members = [(f".{name}", each) for name, each in vars(value).items() if name[:2] != "__"]
+        # An exception or a subclass of a built-in type keeps its value elsewhere.
+        return members or [("", value)]
+    slots = [n for n in copyreg._slotnames(type(value)) if n[:1] != "_"]  # type: ignore[attr-defined]
+    if slots and not callable(value) and type(value).__repr__ is object.__repr__:
+        return [(f".{name}", getattr(value, name, None)) for name in slots]
     return [("", value)]
 
 

@@ -47,6 +47,14 @@ class Snapshot:
             and not identical(now, self._tensors[id(self._weights[name])][2])
         ]
 
+    def is_intact(self) -> bool:
+        """Whether the module has the same members as before, with the same values."""
+        for container, before in self._containers:
+            now, then = (c.values() if isinstance(c, dict) else c for c in (container, before))
+            if len(now) != len(then) or any(a is not b for a, b in zip(now, then, strict=True)):
+                return False
+        return all(identical(tensor, before) for tensor, _, before in self._tensors.values())
+
     def restore(self) -> None:
         for part, kind in self._classes:
             if type(part) is not kind:

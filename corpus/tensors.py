@@ -35,6 +35,8 @@ def identical(left: torch.Tensor, right: torch.Tensor) -> bool:
         left, right = dense(left), dense(right)
     if left.dtype != right.dtype or left.shape != right.shape:
         return False
+    if left.dtype == torch.complex32:  # hardly any op takes it
+        left, right = real(left), real(right)
     return torch.equal(left, right) or bool(same(left, right).all())
 
 

@@ -30,6 +30,7 @@ class Facts:
     sees_bits: bool = False  # it looks at a dtype's bits or limits, so it cannot be widened
     casts: bool = False  # it may turn a float into an integer
     divides: bool = False  # so the smallest integer and -1 trap
+    averages: bool = False  # it divides a sum by the number of its terms
     centres: bool = False  # it subtracts a mean
     interpolates: bool = False  # it rounds the position that it reads
     attends: bool = False  # it rounds scores before a softmax
@@ -92,11 +93,12 @@ ROWS = {
     elu selu celu softplus softshrink log_sigmoid hardsigmoid hardswish lgamma digamma logaddexp
     logaddexp2 special_expit special_ndtr special_xlog1py""": Facts(R.ABSOLUTE),
     "fmod remainder": Facts(R.ABSOLUTE, family="arithmetic", divides=True),
-    """mean nanmean trace vdot addcmul addcdiv linalg_vecdot avg_pool1d avg_pool2d avg_pool3d
-    adaptive_avg_pool1d adaptive_avg_pool2d adaptive_avg_pool3d col2im
-    _adaptive_avg_pool2d _adaptive_avg_pool3d""": Facts(R.SUMS),
+    "trace vdot addcmul addcdiv linalg_vecdot col2im": Facts(R.SUMS),
+    """mean nanmean avg_pool1d avg_pool2d avg_pool3d adaptive_avg_pool1d adaptive_avg_pool2d
+    adaptive_avg_pool3d _adaptive_avg_pool2d _adaptive_avg_pool3d""": Facts(R.SUMS, averages=True),
     "index_add scatter_add": Facts(R.SUMS, atomic=True),
-    "index_reduce scatter_reduce _index_put_impl _unsafe_index_put": Facts(atomic=True),
+    """index_reduce scatter_reduce _index_put_impl _unsafe_index_put embedding_dense_backward
+    _embedding_bag_backward _embedding_bag_dense_backward""": Facts(atomic=True),
     "sum nansum cumsum": Facts(R.SUMS, family="total"),
     "matmul mm bmm mv dot inner tensordot linear bilinear": Facts(R.SUMS, family="product"),
     "sum_to_size": Facts(R.SUMS, may_view=True),
@@ -164,8 +166,8 @@ ROWS = {
     "QuantizeLinear DequantizeLinear": Facts(scales=True),
     "LRN": Facts(slides=True),
     "Resize Upsample": Facts(R.ABSOLUTE, interpolates=True),
-    """Sum Mean ReduceSum ReduceMean ReduceL1 CumSum MatMul Gemm Einsum Conv ConvTranspose
-    AveragePool GlobalAveragePool Col2Im""": Facts(R.SUMS),
+    "Sum ReduceSum ReduceL1 CumSum MatMul Gemm Einsum Conv ConvTranspose Col2Im": Facts(R.SUMS),
+    "Mean ReduceMean AveragePool GlobalAveragePool": Facts(R.SUMS, averages=True),
     "LogSoftmax ReduceLogSum ReduceLogSumExp SoftmaxCrossEntropyLoss": Facts(R.LOGARITHMIC),
     # The norms are defined to compute in float32, unless their `stash_type` says otherwise.
     "LayerNormalization RMSNormalization GroupNormalization Attention": Facts(coarse=True),

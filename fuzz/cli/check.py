@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from pathlib import Path
 from typing import Annotated
 
@@ -10,6 +11,7 @@ import typer
 from corpus.errors import InputError, OwnFaultError
 from fuzz.cli import options as o
 from fuzz.cli.faults import own_fault
+from fuzz.oracle.verdict import Outcome
 from fuzz.reports.terminal import COLOURS, say
 from fuzz.tasks.requests import Check, Checked, Prepare
 from fuzz.workers.client import Worker, WorkerLostError
@@ -65,16 +67,24 @@ def _complain(error: object) -> bool:
     return True
 
 
+def _closeness(outcome: Outcome) -> str:
+    said = [] if outcome.error is None else [f"error {outcome.error:.2g} times eager's"]
+    if outcome.judged is not None:
+        said.append(f"{math.floor(outcome.judged * 1000) / 10:g}% of the elements judged")
+    return f" ({', '.join(said)})" if said else ""
+
+
 def _print(path: Path, answer: Checked, as_json: bool) -> None:
     outcome = answer.outcome
     for note in answer.notes:
         say(f"note: {note}", stderr=True)
     if as_json:
         line = {"file": str(path), "verdict": outcome.verdict, "detail": outcome.detail}
-        o.print_json({**line, "target": answer.spec, "stage": outcome.stage, "notes": answer.notes})
+        where = {"target": answer.spec, "stage": outcome.stage, "notes": answer.notes}
+        o.print_json({**line, **where, "error": outcome.error, "judged": outcome.judged})
         return
     stage = f" in {outcome.stage}" if outcome.verdict in ("crash", "timeout") else ""
-    detail = f": {outcome.detail}" if outcome.detail else ""
+    detail = f": {outcome.detail}" if outcome.detail else _closeness(outcome)
     say(
         f"{path}: {outcome.verdict}{stage} on {answer.spec}{detail}",
         style=COLOURS.get(outcome.verdict, ""),

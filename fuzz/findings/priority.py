@@ -7,13 +7,14 @@ from collections.abc import Iterable
 from corpus.program.dtypes import DTYPE_TRAITS
 from fuzz.findings.details import Trigger
 from fuzz.findings.finding import Finding
+from fuzz.oracle.verdict import HALF_SUMS
 from fuzz.targets import parse
 
 SILENT, LOUD, UNUSUAL, LIMITATION = 1, 2, 3, 4
 MEANINGS = {
     SILENT: "a silent wrong result with ordinary inputs and default settings",
     LOUD: "a crash or a hang, or a wrong result under another setting",
-    UNUSUAL: "it needs NaN, an empty tensor, an odd dtype or a deprecated path",
+    UNUSUAL: "it needs NaN, an empty tensor, an odd dtype or a deprecated path, or sums in half",
     LIMITATION: "a limitation and no bug: the compiler refuses the program and says why",
 }
 # int64 and bool are in every model, as indices and masks.
@@ -28,7 +29,8 @@ def priority(finding: Finding) -> int:
         return LIMITATION
     main = _of_repro(finding.verdict, finding.spec, next(iter(details.triggers), ()))
     more = (_of_repro(r.outcome.verdict, r.spec, r.trigger) for r in details.more_repros)
-    return UNUSUAL if details.nonfinite else min([main, *more])
+    is_mild = details.nonfinite or details.outcome.signature == HALF_SUMS
+    return UNUSUAL if is_mild else min([main, *more])
 
 
 def _of_repro(verdict: str, text: str, trigger: Trigger) -> int:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 
 import torch
 from torch import Tensor
@@ -10,28 +11,44 @@ from torch import Tensor
 from corpus.program import Call, schema
 from corpus.program.facts import Rounding, facts
 from corpus.program.schema import rounding_of
-from fuzz.oracle.gpu_rounding import GpuRounding
+from fuzz.oracle.record import Recorded
+from fuzz.oracle.sums import growth, sum_error
 
 WIDE = torch.float64
 COMPOSITES = (Rounding.COMPOSITE, Rounding.LOGARITHMIC)
+# A kernel computes a half type in float32 and rounds once, so it is off by fewer of its ulps.
+HALF_SHARE = 0.25
 
 
 def error_scale(
     call: Call,
+    seen: Recorded,
     result: Tensor,
     operands: list[Tensor],
     dtype: torch.dtype,
-    sums: Tensor | None,
-    gpu: GpuRounding | None = None,
+    norm: Callable[[int], Tensor],
+    half_sums: bool,
 ) -> Tensor:
-    """For each element, the number whose ulp is the unit of its error."""
-    size = sums if sums is not None else _magnitude(rounding_of(call), result, operands, dtype)
-    inner = sum(each(call, operands) for each in _INNER_ERRORS)
+    """For each element, the number whose ulp is the unit of its error.
+
+    `norm` gives a norm of the terms of a sum. With `half_sums`, a half type is summed in itself.
+    """
+    kind, share, count = rounding_of(call), _share_in_float32(dtype), seen.terms.count
+    in_half = half_sums and is_half(dtype)
+    # Eager itself adds these terms straight to memory, in the dtype of the result.
+    walk = math.sqrt(count) / 4 if is_half(dtype) and facts(call.op).atomic else 0
+    gain = seen.gpu.gain(call, count, dtype) if seen.gpu else 1
+    if kind is Rounding.SUMS:
+        size = sum_error(seen.terms, result, norm, share, eps(dtype) if in_half else None)
+        own = 1 + growth(count) * share
+        return size * (max(gain / own, 1) + walk)
+    size = _magnitude(kind, result, operands, dtype)
     if facts(call.op).slides:
-        size = size + _sliding_error(call, result, operands[0]) * _share_in_float32(dtype)
-    gain = _gain(call, result, operands, dtype)
-    gain = max(gain, gpu.gain(call, result, operands, dtype)) if gpu else gain
-    return (size + inner * _share_in_float32(dtype)) * gain
+        size = size + _sliding_error(call, result, operands[0]) * share
+    size = size + sum(each(call, operands) for each in _INNER_ERRORS) * share
+    if kind not in COMPOSITES:
+        return size
+    return size * max(1 + growth(count) * (1 if in_half else share) + walk, gain)
 
 
 def coarsest(call: Call, dtype: torch.dtype) -> torch.dtype:
@@ -108,26 +125,17 @@ _INNER_ERRORS = (_misplacement, _score_error, _centring_error, _offset_error)
 
 def largest(tensor: Tensor) -> float:
     """The greatest finite magnitude."""
-    return float(tensor.abs().nan_to_num(0, 0, 0).max())
-
-
-def _gain(call: Call, result: Tensor, operands: list[Tensor], dtype: torch.dtype) -> float:
-    """Errors add up like a random walk over a sum's terms, and drift if the terms are alike."""
-    kind = rounding_of(call)
-    if kind not in (Rounding.SUMS, *COMPOSITES):
-        return 1
-    terms = max(
-        (max(each.numel() // result.numel(), *each.shape, 1) for each in operands), default=1
-    )
-    if "norm" in call.operator.lower():  # its sums run over several dims, and its result keeps them
-        terms = max(terms, operands[0].numel())
-    drift = terms / 128 * _share_in_float32(dtype)
-    return 1 + math.sqrt(terms) / 8 + drift
+    return float(tensor.abs().nan_to_num(0, 0, 0).max()) if tensor.numel() else 0.0
 
 
 def _share_in_float32(dtype: torch.dtype) -> float:
-    """An ulp of what the half types are computed in, in ulps of this dtype."""
-    return min(1, eps(torch.float32) / eps(dtype))
+    """The unit of error of what the half types are computed in, in that of this dtype."""
+    return eps(torch.float32) / eps(dtype) / HALF_SHARE if is_half(dtype) else 1
+
+
+def is_half(dtype: torch.dtype) -> bool:
+    """The 8-bit floats count too."""
+    return (dtype.is_floating_point or dtype.is_complex) and dtype.to_real().itemsize < 4
 
 
 def is_exact(tensor: Tensor, dtype: torch.dtype) -> Tensor:

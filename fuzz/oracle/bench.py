@@ -23,7 +23,7 @@ from fuzz.confinement.footprint import Touch
 from fuzz.confinement.run import confined
 from fuzz.host import gpus
 from fuzz.oracle import gpu, signature
-from fuzz.oracle.envelope import haste
+from fuzz.oracle.effort import Effort, effort
 from fuzz.oracle.judge import judge, judge_program
 from fuzz.oracle.refusals import require_space
 from fuzz.oracle.verdict import EAGER, ORACLE, Outcome, Signature
@@ -36,6 +36,7 @@ _LEAST_SECONDS, _PATIENCE, _COLD_PATIENCE = 2.0, 12, 3
 _MOST_SIZE = 8
 _JUDGING_SHARE, _MOST_JUDGED_SIZE = 0.25, 32
 _SETTLING_SECONDS = 180.0
+_TOO_DEAR = Signature("timeout", ORACLE)
 _CUDA_BYTES = 4 << 30  # of the host's memory, for CUDA's libraries and kernels as they are loaded
 
 
@@ -147,7 +148,7 @@ class Bench:
         return self.check_all([program], spec, patient=patient)[0]
 
     def check_new(self, program: Program, spec: Spec) -> Outcome:
-        """For a generated program, which is `unstable` if its results take long to judge.
+        """For a generated program, which is only judged coarsely if its envelope takes long.
 
         Judging a difference runs it dozens of times in float64, where some kernels are very slow.
         A cheaper program will show the same bug.
@@ -162,7 +163,7 @@ class Bench:
         spec: Spec,
         *,
         patient: bool = False,
-        hasty: bool = False,
+        level: Effort = Effort.FULL,
         judging: float = math.inf,
     ) -> list[Outcome]:
         """Check programs side by side.
@@ -179,11 +180,11 @@ class Bench:
         self._used = True
         for sandbox, program in pairs:
             if program.elements > _INHERIT_ELEMENTS or not sandbox.is_alive:
-                sandbox.start(partial(_judge, program, spec, hasty), inherit=True)
+                sandbox.start(partial(_judge, program, spec, level), inherit=True)
             else:
-                sandbox.start(partial(_judge_stored, codec.dumps(program), str(spec), hasty))
+                sandbox.start(partial(_judge_stored, codec.dumps(program), str(spec), level))
         pace = [spec.options.get(key) for key in ("depth", "autotune")]
-        kind = f"{spec.variant} {pace} {programs[0].is_onnx} {hasty}"
+        kind = f"{spec.variant} {pace} {programs[0].is_onnx} {level}"
         patient |= cold and self._has_gpu  # no warm-up has paid for its first compile
         outcomes, times = [], self._times[kind]
         for sandbox, program in pairs:
@@ -203,6 +204,10 @@ class Bench:
                 # A new fork's first check is slow for reasons that say little about the next.
                 times.append(self.last_seconds / size * (_COLD_PATIENCE if cold else _PATIENCE))
             outcomes.append(result)
+        for at, outcome in enumerate(outcomes):
+            if is_too_dear(outcome) and level is not Effort.COARSE:
+                again = self.check_all([programs[at]], spec, patient=True, level=Effort.COARSE)[0]
+                outcomes[at] = again if again.is_bug else outcome
         return outcomes
 
     def warm_up(self) -> None:
@@ -237,13 +242,18 @@ def _size(program: Program) -> float:
     return max(1, len(program.calls) / 12, program.elements / 1e6) * (1 if program.is_flat else 3)
 
 
-def _judge(program: Program, spec: Spec, hasty: bool, enter: Enter) -> Outcome:
-    haste.set(hasty)
+def _judge(program: Program, spec: Spec, level: Effort, enter: Enter) -> Outcome:
+    effort.set(level)
     return judge_program(program, spec, enter)
 
 
-def _judge_stored(data: bytes, spec: str, hasty: bool, enter: Enter) -> Outcome:
-    return _judge(codec.loads(data), targets.parse(spec), hasty, enter)
+def _judge_stored(data: bytes, spec: str, level: Effort, enter: Enter) -> Outcome:
+    return _judge(codec.loads(data), targets.parse(spec), level, enter)
+
+
+def is_too_dear(outcome: Outcome) -> bool:
+    """Whether the oracle has run out of time or memory, so that a coarse check is worth a try."""
+    return outcome.signature == _TOO_DEAR
 
 
 def outcome_of(death: Death, limits: Limits) -> Outcome:
@@ -256,7 +266,7 @@ def outcome_of(death: Death, limits: Limits) -> Outcome:
     if death.stage in (EAGER, ""):
         return Outcome("invalid", f"in eager PyTorch, {what}", EAGER, log=death.log)
     if death.stage == ORACLE and death.cause in ("timeout", "memory"):
-        return Outcome("unstable", f"while the results were judged, {what}", ORACLE)
+        return Outcome("unstable", f"while the results were judged, {what}", ORACLE, _TOO_DEAR)
     # Memory that compiled code has spoiled can take until the comparison to do harm.
     stage = "run" if death.stage == ORACLE else death.stage
     if death.cause == "timeout":

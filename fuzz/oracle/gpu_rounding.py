@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 
 import torch
-from torch import Tensor
 
 from corpus.program import Call
 from corpus.program.facts import facts
@@ -33,8 +31,8 @@ class GpuRounding:
             matmul.allow_fp16_accumulation,
         )
 
-    def gain(self, call: Call, result: Tensor, operands: list[Tensor], dtype: torch.dtype) -> float:
-        """How many ulps of the sum of its terms' magnitudes a call may be off. 1 is no more."""
+    def gain(self, call: Call, terms: int, dtype: torch.dtype) -> float:
+        """How many ulps of its partial sums a call may be off. 1 is no more than on a CPU."""
         row, is_convolution = facts(call.op), "conv" in call.operator
         is_product = row.family == "product" or row.attends or is_convolution
         if dtype == torch.float32:
@@ -43,7 +41,6 @@ class GpuRounding:
             return _TF32_ULPS / 2 if is_product and is_tf32 else 1
         if dtype not in _HALF or not (is_product or row.atomic):
             return 1
-        terms = max(max(each.numel() // result.numel(), *each.shape, 1) for each in operands)
         if row.atomic or (self.half_accumulators and dtype == torch.float16):
-            return 1 + terms / 8  # each partial sum is rounded, and equal terms all one way
-        return 1 + math.sqrt(terms) / 4  # cuBLAS splits the sum, and adds the parts as halves
+            return 1 + terms / 4  # each partial sum is rounded, and equal terms all one way
+        return 2  # cuBLAS splits the sum, and adds the parts as halves

@@ -6,7 +6,7 @@ import math
 import random
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -18,23 +18,49 @@ from corpus.program.eager import Step, evaluate, execute, tensors_in
 from corpus.program.facts import Rounding, facts
 from corpus.program.schema import rounding_of
 from corpus.tensors import copy_tensor, dense, is_plain, real
-from fuzz.oracle.allowance import COMPOSITES, WIDE, coarsest, eps, error_scale, is_exact, rounded
+from fuzz.oracle.allowance import (
+    COMPOSITES,
+    HALF_SHARE,
+    WIDE,
+    coarsest,
+    eps,
+    error_scale,
+    is_exact,
+    is_half,
+    rounded,
+)
 from fuzz.oracle.record import Recorded, observed, shares_memory
+
+_SHALLOW, _LEAST_SHARE = 12, 0.4  # along a deeper chain, errors are typical and not the worst
+_LARGE_SUM = 1 << 17  # elements of its operands
+PROBE_ULPS, HALF_PROBE_ULPS = 256.0, 4.0
+
+
+@dataclass(frozen=True)
+class Noise:
+    """One imagined compiler. Its errors are up to `scale` ulps. None is plain float64."""
+
+    seed: int = 0
+    scale: float | None = None
+    half_sums: bool = False
+    # A probe errs far more than any compiler, and never rounds. With -1 it mirrors the one with 1,
+    # so that one of the two crosses any step that lies near.
+    probe: int = 0
 
 
 def wide_run(
     program: Program,
     binding: int,
     seen: dict[str, Recorded],
-    seed: int,
-    scale: float | None,
+    noise: Noise,
     move: Callable[[Tensor], Tensor] = lambda tensor: tensor,
 ) -> list[Tensor]:
-    """What a caller sees after one run. Errors are up to `scale` ulps; None is plain float64."""
+    """What a caller sees after one run."""
     weights = {each.name for each in program.inputs if each.role != "input"}
-    sampler = _Sampler(seen, seed, scale, weights)
+    sampler = _Sampler(seen, noise, weights)
     with _default_dtype(WIDE):
-        return observed(evaluate(program, binding, sampler.step, lambda t: move(_widened(t))))
+        trace = evaluate(program, binding, sampler.step, lambda t: move(_widened(t)))
+    return observed(trace)
 
 
 def _wide(dtype: torch.dtype) -> torch.dtype:
@@ -86,16 +112,14 @@ def _nan_without_infinities(run: Step, call: Call, arguments: Any) -> Iterator[T
 
 
 class _Sampler:
-    """One imagined compiler: for each call it decides how to round, and how far to be off."""
+    """For each call it decides how to round, and how far to be off."""
 
-    def __init__(
-        self, seen: dict[str, Recorded], seed: int, scale: float | None, weights: set[str]
-    ) -> None:
-        self.seen, self.weights = seen, weights
+    def __init__(self, seen: dict[str, Recorded], noise: Noise, weights: set[str]) -> None:
+        self.seen, self.noise, self.weights = seen, noise, weights
         self.offsets: dict[str, Tensor] = {}  # the constants that a chain of sums has added so far
-        self.varies, self.scale = scale is not None, scale or 0.0
-        self.choices = random.Random(seed)
-        self.generator = torch.Generator().manual_seed(seed)
+        self.varies = noise.scale is not None
+        self.choices = random.Random(noise.seed)
+        self.generator = torch.Generator().manual_seed(noise.seed)
 
     def step(self, call: Call, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         seen = self.seen[call.name]
@@ -105,7 +129,7 @@ class _Sampler:
             return _natively(call, args, kwargs, seen)
         kind = rounding_of(call)
         # A fused kernel keeps intermediates in a wider type; an unfused one rounds each.
-        rounds = self.varies and self.choices.random() < 0.5
+        rounds = self.varies and self.choices.random() < 0.5 and not self.noise.probe
         if rounds and kind in COMPOSITES and self.choices.random() < 0.5:
             # Eager's own kernel is right too, with whatever it does to such operands.
             return _natively(call, args, kwargs, seen)
@@ -120,17 +144,17 @@ class _Sampler:
         kept_nans: Iterator[Tensor] = iter(())
         if kind in COMPOSITES and self.varies and any(dense(t).isinf().any() for t in operands):
             kept_nans = _nan_without_infinities(run, wide_call, (wide_args, wide_kwargs))
+        writes = bool(schema.written(call))
+        before = (args[0].clone(), *args[1:]) if writes and kind is Rounding.SUMS else args
+        norm = partial(_norm_of_terms, wide_call, before, kwargs, run)
         try:
-            sums = None
-            if kind is Rounding.SUMS:
-                sums = _sum_of_magnitudes(wide_call, args, kwargs, run)
             result = run(wide_call, wide_args, wide_kwargs)
         except (RuntimeError, TypeError):
             return _natively(call, args, kwargs, seen)
-        writes, folded = bool(schema.written(call)), self._folded(call, args)
+        folded = self._folded(call, args) if self.varies else None
         if writes and result is not args[0] and isinstance(result, Tensor):
             result = args[0].copy_(result)
-        kinds = iter(zip(seen.results, seen.views, strict=True))
+        kinds, mirrors = iter(zip(seen.results, seen.views, strict=True)), self.noise.probe < 0
 
         def finish(tensor: Any) -> Any:
             if not isinstance(tensor, Tensor):
@@ -142,9 +166,7 @@ class _Sampler:
                 return tensor
             moved = tensor
             if kind not in (Rounding.MOVES, Rounding.EXACT) and tensor.numel():
-                size = error_scale(
-                    call, tensor, [*map(dense, operands)], dtype.to_real(), sums, seen.gpu
-                )
+                size = self._size(call, tensor, operands, dtype.to_real(), norm)
                 if folded is not None and not dtype.is_complex:
                     size = size + torch.where(is_exact(folded, dtype), 0, folded.abs())
                 # Each part of a complex number may be off by ulps of the whole.
@@ -154,12 +176,28 @@ class _Sampler:
             if kept is not None and kept.shape == moved.shape and self.choices.random() < 0.5:
                 # Two infinities need not meet.
                 moved = torch.where(moved.isnan() & ~kept, math.inf, moved)
-            if kind is not Rounding.MOVES and self.choices.random() < 0.5:
+            if kind is not Rounding.MOVES and (self.choices.random() < 0.5) != mirrors:
                 moved = torch.where((moved == 0) | moved.isnan(), -moved, moved)
             moved = rounded(moved, dtype) if rounds else moved
             return tensor if moved is tensor else tensor.copy_(moved)
 
         return _map(result, finish)
+
+    def _size(
+        self,
+        call: Call,
+        result: Tensor,
+        operands: list[Tensor],
+        dtype: torch.dtype,
+        norm: Callable[[int], Tensor],
+    ) -> Tensor:
+        seen, in_half = self.seen[call.name], self.noise.half_sums
+        if in_half in seen.sizes and seen.sizes[in_half].shape == result.shape:
+            return seen.sizes[in_half]
+        size = error_scale(call, seen, result, [*map(dense, operands)], dtype, norm, in_half)
+        if rounding_of(call) is Rounding.SUMS and sum(t.numel() for t in operands) > _LARGE_SUM:
+            seen.sizes[in_half] = size
+        return size
 
     def _folded(self, call: Call, args: tuple[Any, ...]) -> Tensor | None:
         """The `a + b` that a compiler may round first in `(x + a) + b`, if both are constants."""
@@ -204,10 +242,11 @@ class _Sampler:
             is_label, is_scale = arg is labels, arg is scale
             if rounds and not decides:
                 arg = rounded(arg, computes_in)
-            elif kind is Rounding.BASIC and self.choices.random() < 0.5:
+            elif kind is Rounding.BASIC and self.choices.random() < 0.5 and not self.noise.probe:
                 arg = rounded(arg, own)  # one operand from memory, another from a fused product
             if kind in COMPOSITES and not is_label:
-                moved = arg * (1 + self._error(arg) * eps(coarsest(call, computes_in)))
+                unit = coarsest(call, computes_in)
+                moved = arg * (1 + self._error(arg, self._ulps(call, unit)) * eps(unit))
                 # A quantiser may multiply by the reciprocal, which only a power of two has exactly.
                 exact = arg.frexp().mantissa == 0.5 if is_scale else is_exact(arg, own)
                 arg = torch.where(exact, arg, moved) if decides else moved
@@ -224,24 +263,33 @@ class _Sampler:
             {key: change_unless_nested(arg) for key, arg in kwargs.items()},
         )
 
-    def _error(self, like: Tensor) -> Tensor:
+    def _ulps(self, call: Call, dtype: torch.dtype) -> float:
+        if self.noise.probe:
+            return HALF_PROBE_ULPS if is_half(dtype) else PROBE_ULPS
+        typical = max(_LEAST_SHARE, math.sqrt(_SHALLOW / max(self.seen[call.name].depth, _SHALLOW)))
+        return (self.noise.scale or 0) * typical * (HALF_SHARE if is_half(dtype) else 1)
+
+    def _error(self, like: Tensor, ulps: float) -> Tensor:
         """Errors in ulps. They are sometimes all alike, as those of equal operands are."""
-        if self.choices.random() < 0.25:
-            return torch.full((), self.choices.choice((-self.scale, self.scale)), dtype=WIDE)
-        return (torch.rand(like.shape, generator=self.generator, dtype=WIDE) * 2 - 1) * self.scale
+        ulps *= self.noise.probe or 1
+        if self.choices.random() < 0.25 and not self.noise.probe:
+            return torch.full((), self.choices.choice((-ulps, ulps)), dtype=WIDE)
+        return torch.empty(like.shape, dtype=WIDE).uniform_(-1, 1, generator=self.generator) * ulps
 
     def _nudged(self, tensor: Tensor, size: Tensor, call: Call, dtype: torch.dtype) -> Tensor:
         kind = rounding_of(call)
-        may_be_coarse = kind in COMPOSITES or facts(call.op).coarse
-        limits = torch.finfo(coarsest(call, dtype) if may_be_coarse else dtype)
+        unit = coarsest(call, dtype) if kind in COMPOSITES or facts(call.op).coarse else dtype
+        limits, ulps = torch.finfo(unit), self._ulps(call, unit)
         # Subnormals may be flushed to zero, except float16's, which are computed in float32.
         smallest = limits.tiny * (limits.eps if limits.dtype == "float16" else 1)
         ulp = torch.where(size > 0, size * limits.eps + smallest, 0).nan_to_num(0, 0, 0)
-        moved = tensor + self._error(tensor) * ulp
+        moved = tensor + self._error(tensor, ulps) * ulp
+        if self.noise.probe:
+            return moved
         if kind in (Rounding.BASIC, Rounding.RELATIVE, Rounding.ABSOLUTE):
             moved = torch.where(moved.sign() * tensor.sign() < 0, tensor * 0, moved)
         if self.choices.random() < 0.25:  # cancel exactly, so that a pole downstream is met
-            moved = torch.where(tensor.abs() <= ulp * self.scale, tensor * 0, moved)
+            moved = torch.where(tensor.abs() <= ulp * ulps, tensor * 0, moved)
         if kind in (Rounding.ABSOLUTE, *COMPOSITES) and self.choices.random() < 0.5:
             # Whether an infinity survives or meets another depends on the algorithm.
             return torch.where(tensor.isinf(), math.nan, moved)
@@ -262,18 +310,21 @@ def _natively(call: Call, args: tuple[Any, ...], kwargs: dict[str, Any], seen: R
     )
 
 
-def _sum_of_magnitudes(
-    call: Call, args: tuple[Any, ...], kwargs: dict[str, Any], run: Step
+def _norm_of_terms(
+    call: Call, args: tuple[Any, ...], kwargs: dict[str, Any], run: Step, power: int
 ) -> Tensor:
+    """The same call, on that power of the operands' magnitudes."""
+
     def magnitude(arg: Any) -> Any:
         if isinstance(arg, torch.dtype):
             return _wide(arg)
         if _is_float(arg):
-            return arg.abs().to(arg.dtype)
+            return (arg.abs() if power == 1 else arg.abs() ** power).to(arg.dtype)
         return abs(arg) if isinstance(arg, float) else arg
 
+    weights: dict[str, Any] = {
+        k: abs(kwargs[k]) ** power for k in ("alpha", "beta", "value") if k in kwargs
+    }
     args, kwargs = _map((args, kwargs), magnitude)
-    if schema.written(call):
-        args = (args[0].clone(), *args[1:])
-    weights = {key: abs(kwargs[key]) for key in ("alpha", "beta", "value") if key in kwargs}
-    return dense(tensors_in(run(call, args, {**kwargs, **weights}))[0]).abs()
+    total = dense(tensors_in(run(call, args, {**kwargs, **weights}))[0]).abs()
+    return total if power == 1 else total ** (1 / power)

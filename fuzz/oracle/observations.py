@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from corpus.leaves import leaves
 
 OUTPUT, INPUT, BUFFER, GRADIENT, VARIABLE = "output", "input", "buffer", "gradient", "variable"
 ERROR = "error"  # whether a call raised one
+LAYOUT, PRINTED = "layout", "printed"  # of an output, and by a call. The others are values
 
 
 class Name(NamedTuple):
@@ -26,13 +28,40 @@ class Name(NamedTuple):
 Observations = dict[Name, Any]
 
 
+@dataclass(frozen=True)
+class Described:
+    """Stands for a Python value that is no tensor, number or text."""
+
+    kind: str
+    text: str
+
+    def __repr__(self) -> str:
+        return self.text
+
+
+def is_number(value: Any) -> bool:
+    """Whether a tensor can hold this Python value."""
+    return isinstance(value, float) or (isinstance(value, int) and abs(value) < 1 << 63)
+
+
+def only_values(seen: Observations) -> Observations:
+    return {name: each for name, each in seen.items() if name.place not in (LAYOUT, PRINTED)}
+
+
+def printed(text: str, call: int = 0) -> Observations:
+    return {Name(PRINTED, "text", call): text} if text else {}
+
+
 def numbered(place: str, values: Iterable[Any]) -> Observations:
     return {Name(place, str(at)): each for at, each in enumerate(values)}
 
 
-def outputs(result: Any) -> Observations:
-    """By their paths if the result has keys or fields, and else in order."""
-    found = [(path, as_value(leaf)) for path, leaf in leaves(result)]
+def outputs(result: Any, *, drains: bool = False) -> Observations:
+    """By their paths if the result has keys or fields, and else in order.
+
+    If nobody else will read it, the judge `drains` an iterator to see what that gives.
+    """
+    found = [(path, comparable(leaf)) for path, leaf in leaves(result, drains=drains)]
     if all(re.fullmatch(r"(\[\d+\])*", path) for path, _ in found):
         return numbered(OUTPUT, (value for _, value in found if value is not None))
     return {Name(OUTPUT, path): value for path, value in found}
@@ -51,6 +80,24 @@ def as_value(leaf: Any) -> Any:
     if array.dtype.name == "bfloat16":
         return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
     return torch.from_numpy(array) if array.dtype.kind in "biufc" else array.tolist()
+
+
+def comparable(leaf: Any) -> Any:
+    """A tensor, a number, a text or None as it is, and anything else by how it is written."""
+    leaf = as_value(leaf)
+    if isinstance(leaf, complex):
+        return torch.tensor(leaf, dtype=torch.complex128)
+    if leaf is None or isinstance(leaf, torch.Tensor | int | float | str | bytes):
+        return leaf
+    if callable(leaf) and not isinstance(leaf, type):  # a compiler may wrap a function
+        return Described("function", "a function")
+    kind = type(leaf).__name__
+    if isinstance(leaf, Iterator):
+        return Described("iterator", "an iterator")
+    is_set = isinstance(leaf, set | frozenset)
+    text = "{" + ", ".join(sorted(map(repr, leaf))) + "}" if is_set else repr(leaf)
+    is_vague = "tensor(" in text  # its digits depend on rounding
+    return Described(kind, f"a {kind}" if is_vague else re.sub(r" at 0x[0-9a-f]+", "", text))
 
 
 def named_like(expected: Observations, actual: Observations, *, arrays_only: bool) -> Observations:

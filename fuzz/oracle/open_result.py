@@ -17,6 +17,7 @@ class Undefined:
     # Given a target's result for that output, the elements that are valid answers.
     accepts: Callable[[Tensor], Tensor] | None = None
     is_random: bool = False
+    distinct: int | None = None  # the dim along which no index may come twice
 
 
 def does_not_fit(floats: Tensor, dtype: torch.dtype) -> Tensor:

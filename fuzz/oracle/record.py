@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, field
 from typing import Any
 
 import torch
 
 from corpus.program import Call, Program
 from corpus.program.eager import Trace, evaluate, execute, tensors_in
+from corpus.program.facts import Rounding
+from corpus.program.schema import rounding_of
 from corpus.tensors import dense, is_plain, real
 from fuzz.oracle.gpu_rounding import GpuRounding
-from fuzz.oracle.undefined import Undefined, undefined_in
+from fuzz.oracle.open_result import Undefined
+from fuzz.oracle.sums import Terms, terms_of
+from fuzz.oracle.undefined import undefined_in
 
 
 @dataclass(frozen=True)
@@ -21,6 +26,11 @@ class Recorded:
     views: tuple[bool, ...]  # whether each result shares memory with an operand
     undefined: tuple[Undefined, ...]
     gpu: GpuRounding | None = None  # if the call stands for one on a GPU
+    terms: Terms = field(default_factory=Terms)
+    depth: int = 0  # the longest chain of inexact calls that ends in it
+    is_finite: bool = True
+    # The sizes of a large sum's errors, which hardly differ from one re-run to the next.
+    sizes: dict[bool, torch.Tensor] = field(default_factory=dict)
 
 
 def shares_memory(tensor: torch.Tensor, others: list[torch.Tensor]) -> bool:
@@ -29,6 +39,12 @@ def shares_memory(tensor: torch.Tensor, others: list[torch.Tensor]) -> bool:
         and tensor.untyped_storage().data_ptr() == other.untyped_storage().data_ptr()
         for other in others
     )
+
+
+def _is_finite(tensor: torch.Tensor) -> bool:
+    if not (is_plain(tensor) and (tensor.is_floating_point() or tensor.is_complex())):
+        return True
+    return math.isfinite(real(tensor).sum(dtype=torch.float64))
 
 
 def record(
@@ -40,12 +56,16 @@ def record(
         operands = tensors_in((args, tuple(kwargs.values())))
         result = execute(call, args, kwargs)
         results = tensors_in(result)
+        before = max((seen[ref.name].depth for ref in call.refs() if ref.name in seen), default=0)
         seen[call.name] = Recorded(
             tuple(each.dtype for each in operands),
             tuple(each.dtype for each in results),
             tuple(shares_memory(each, operands) for each in results),
             undefined_in(call, args, kwargs, results),
             gpu,
+            terms_of(call, operands, results),
+            before + (rounding_of(call) not in (Rounding.MOVES, Rounding.EXACT)),
+            "empty" in call.operator or all(map(_is_finite, results)),
         )
         return result
 

@@ -1,26 +1,29 @@
-"""Judges a case that has a scenario: it is played in eager and on the target, and compared."""
+"""Observes a case that has a scenario: it is played in eager and on the target."""
 
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable
-from contextlib import ExitStack, nullcontext
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
-from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 
 from corpus.aten.play import in_eager, staged
 from corpus.aten.tape import Tape
-from corpus.case import Case, Scenario
-from corpus.errors import InputError, InvalidProgramError, message_of
+from corpus.case import SEED, Case, Scenario
+from corpus.device import seed
+from corpus.errors import InvalidProgramError
 from corpus.leaves import leaves, tensor_leaves
-from corpus.program.edit import prune
-from fuzz.oracle import gpu, signature
-from fuzz.oracle.compare import compare, is_number
+from corpus.other_values import change_values
+from corpus.snapshot import Snapshot
+from fuzz.oracle import gpu
+from fuzz.oracle.attempt import Attempt
+from fuzz.oracle.compare import compare, judge_failure
 from fuzz.oracle.envelope import Envelope
 from fuzz.oracle.gpu_rounding import GpuRounding
+from fuzz.oracle.layout import Promises, layouts
 from fuzz.oracle.observations import (
     BUFFER,
     ERROR,
@@ -31,13 +34,19 @@ from fuzz.oracle.observations import (
     Name,
     Observations,
     as_value,
+    comparable,
+    is_number,
     on_the_host,
+    printed,
 )
-from fuzz.oracle.refusals import is_the_targets, outcome_of_error
-from fuzz.oracle.verdict import EAGER, ORACLE, Outcome
+from fuzz.oracle.printed import listening
+from fuzz.oracle.shake import Shake
+from fuzz.oracle.verdict import EAGER, LATER, ORACLE, Outcome
 from fuzz.targets import Spec, export
-from fuzz.targets.target import Job
+from fuzz.targets.target import Job, Target
 
+T = TypeVar("T")
+OTHER_VALUES = "output on other values"  # the name for the result of one call more
 _PLACES = (OUTPUT, INPUT, BUFFER, VARIABLE, ERROR, GRADIENT)
 _NO_GRADIENT = "its outputs carry no gradient"
 
@@ -49,7 +58,7 @@ def observations(seen: dict[str, Any]) -> Observations:
     for key, value in seen.items():
         place = next((each for each in _PLACES if str(key).startswith(each)), OUTPUT)
         for path, leaf in leaves(value):
-            leaf = as_value(leaf)
+            leaf = comparable(leaf)
             found[Name(place, f"{key}{path}")] = leaf.detach() if torch.is_tensor(leaf) else leaf
     return found
 
@@ -57,16 +66,29 @@ def observations(seen: dict[str, Any]) -> Observations:
 def judge_scenario(
     case: Case, scenario: Scenario, spec: Spec, enter: Callable[[str], None]
 ) -> Outcome:
-    trial = _Trial(case, scenario, spec, enter)
+    play, attempt = _Play(scenario, spec), Attempt(spec, enter)
+
+    def judged(expected: Observations) -> Outcome:
+        enter(ORACLE)
+        if failure := attempt.failure:
+            is_late = play.has_called_again
+            failure = judge_failure(failure, expected, play) if failure.stage == "run" else failure
+            return replace(failure, values=LATER if is_late else "")
+        outcome = compare(expected, actual, play)
+        is_late = bool(outcome.difference and outcome.difference.label.startswith(OTHER_VALUES))
+        return replace(outcome, values=LATER if is_late else "")
+
     try:
         enter(EAGER)
-        expected = trial.in_eager(plainly=True)
-        actual = trial.on_the_target()
-        outcome = trial.judged(expected, actual)
+        expected = play.in_eager(plainly=True)
+        actual = play.on_the_target(case, attempt)
+        if attempt.is_ruled_out:
+            return Outcome("unsupported", "torch.export would not leave a dynamic dim open")
+        outcome = judged(expected)
         if outcome.is_bug and scenario.has_control_flow:
             # Eager's own `cond` refuses more than its definition does, and a repro runs that.
             enter(EAGER)
-            outcome = trial.judged(trial.in_eager(plainly=False), actual)
+            outcome = judged(play.in_eager(plainly=False))
     except InvalidProgramError as error:
         return Outcome("invalid", str(error), EAGER)
     if outcome.is_bug and len(case.bindings) > 1 and spec.target.guards != "never":
@@ -79,17 +101,48 @@ def judge_scenario(
 
 
 @dataclass
-class _Trial:
-    case: Case
+class _Play:
     scenario: Scenario
     spec: Spec
-    on_stage: Callable[[str], None]
-    stage: str = ""
     results: list[Any] = field(default_factory=list)  # of eager's calls, None for one that raised
+    calls_again: bool | None = None  # with other values. Eager's first play decides
+    has_called_again: bool = False  # the target's play has got that far
+    is_cheap: bool = True
 
-    def enter(self, stage: str) -> None:
-        self.stage = stage
-        self.on_stage(stage)
+    @property
+    def target(self) -> Target:
+        return self.spec.target
+
+    def _play(self, model: torch.nn.Module, compiled: Callable[..., Any]) -> dict[str, Any]:
+        """A scenario that makes one plain call gets a second, with other values."""
+        calls: list[Any] = []
+
+        def noted(*args: Any, **kwargs: Any) -> Any:
+            calls.append(_circumstances(args, kwargs))
+            return compiled(*args, **kwargs)
+
+        is_first = self.calls_again is None
+        snapshot = Snapshot(model) if is_first else None
+        seen = dict(self.scenario.play(model, noted if is_first else compiled))
+        if self.calls_again or (snapshot and len(calls) == 1 and snapshot.is_intact()):
+            seed(self.scenario.device, SEED)
+            with suppress(Exception) if is_first else nullcontext():
+                change_values(tensor_leaves(inputs := self.scenario.new_inputs(0)))
+                if self.calls_again or calls == [_circumstances(inputs, {})]:
+                    self.has_called_again = True
+                    seen[OTHER_VALUES] = tensor_leaves(compiled(*inputs))
+        self.calls_again = OTHER_VALUES in seen
+        return seen
+
+    def _observe(self, play: Callable[[], dict[str, Any]], mode: Any = None) -> Observations:
+        with listening() as said:
+            found = observations(play())
+        # What a call was given, or a model holds, may overlap its results. Gradients are apart.
+        held = {n: v for n, v in found.items() if n.place in (OUTPUT, INPUT, BUFFER)}
+        held = {n: v for n, v in held.items() if not n.label.startswith(OTHER_VALUES)}
+        if not self.target.writes_inputs:
+            found = {n: each for n, each in found.items() if n.place not in (INPUT, BUFFER)}
+        return found | layouts(held, mode) | printed(said.text)
 
     def in_eager(self, *, plainly: bool) -> Observations:
         def watch(module: Callable[..., Any]) -> Callable[..., Any]:
@@ -102,65 +155,68 @@ class _Trial:
 
         if not plainly:
             self._forget_traces()
-        self.results = []
-        return on_the_host(self._seen(in_eager(self.scenario, watch, plainly=plainly)))
+        self.results, whole = [], replace(self.scenario, play=self._play)
+        return on_the_host(self._observe(lambda: in_eager(whole, watch, plainly=plainly)))
 
     def _forget_traces(self) -> None:
         """Eager's `cond` traces its bodies, and what it kept of earlier cases changes how."""
         if self.scenario.has_control_flow and "torch._dynamo" in sys.modules:
             torch.compiler.reset()
 
-    def _seen(self, seen: dict[str, Any]) -> Observations:
-        found, writes = observations(seen), self.spec.target.writes_inputs
-        return {n: each for n, each in found.items() if writes or n.place not in (INPUT, BUFFER)}
-
-    def on_the_target(self) -> Observations | Outcome:
+    def on_the_target(self, case: Case, attempt: Attempt) -> Observations:
         self._forget_traces()
-        target, due = self.spec.target, iter(self.results)
-        case = replace(self.case, module=self.scenario.new_module())
+        target, due, self.has_called_again = self.target, iter(self.results), False
+        case = replace(case, module=self.scenario.new_module())
 
         def call(*args: Any, **kwargs: Any) -> Any:
-            self.enter("run")
+            attempt.enter("run")
             expected = next(due, None)
             result = _shaped_like(expected, compiled(*args, **kwargs))
             if _carries(expected) and not _carries(result) and "gradients" not in target.features:
                 raise NotImplementedError(_NO_GRADIENT)
             return result
 
-        try:
-            with staged(self.scenario), ExitStack() as stack:
-                compiled = target.compile(Job(case, self.spec.options, self.enter, stack=stack))
-                return on_the_host(self._seen(self.scenario.play(case.module, call)))
-        except BaseException as error:
-            if not is_the_targets(error):
-                raise
-            said = (f"{type(each).__name__} {message_of(each)}" for each in signature.causes(error))
-            if case.dynamic_shapes is not None and any(map(export.violates_constraint, said)):
-                return Outcome("unsupported", "torch.export would not leave a dynamic dim open")
-            return outcome_of_error(error, self.stage, target)
+        with staged(self.scenario), attempt.job(case) as job:
+            compiled = target.compile(job)
+            return on_the_host(self._observe(lambda: self._play(case.module, call)))
+        return {}
 
-    def judged(self, expected: Observations, actual: Observations | Outcome) -> Outcome:
-        if isinstance(actual, Outcome):
-            return actual
-        self.enter(ORACLE)
-        try:
-            return compare(expected, actual, cache(self._envelope))
-        except InputError as error:
-            return Outcome("unstable", f"results differ, and cannot be judged: {error}")
-
-    def _envelope(self) -> Envelope:
-        """Over the joint graph of every call and backward pass."""
-        tape = Tape(inside=False, follows_draws="seeded draws" in self.spec.target.features)
-
+    def _under(self, mode: Tape | Shake | Promises) -> Observations:
         def watch(module: Callable[..., Any]) -> Callable[..., Any]:
-            return tape.within()(lambda *args, **kwargs: module(*args, **kwargs))
+            def call(*args: Any, **kwargs: Any) -> Any:
+                with mode.within():
+                    return module(*args, **kwargs)
 
+            return call
+
+        whole = replace(self.scenario, play=self._play)
+        return self._observe(lambda: in_eager(whole, watch, mode=mode), mode)
+
+    def rerun(self, mode: Shake | Promises) -> Observations:
+        return on_the_host(self._under(mode))
+
+    def with_envelope(self, names: Sequence[Name], work: Callable[[Envelope], T]) -> T:
+        """Over the joint graph of every call and backward pass."""
+        tape = Tape(inside=False, follows_draws="seeded draws" in self.target.features)
         rounding = GpuRounding.as_set() if self.spec.on_gpu else None
         with gpu.portable_kernels() if rounding else nullcontext():
-            seen = self._seen(in_eager(self.scenario, watch, mode=tape))
-        named = {n: tape.keep(v) for n, v in seen.items() if torch.is_tensor(v) or is_number(v)}
-        program = prune(tape.program(list(named.values())))
-        return Envelope(program, 0, named, tape.backward, rounding)
+            seen = self._under(tape)
+        if not all(torch.is_tensor(seen.get(n)) or is_number(seen.get(n)) for n in names):
+            raise InvalidProgramError("the scenario gives other results each time")
+        named = {name: tape.keep(seen[name]) for name in names}
+        program, backward = tape.program([]), tape.backward
+        del tape, seen  # they hold every value of the run
+        return work(Envelope(program, 0, named, backward, rounding))
+
+
+def _circumstances(args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+    """All of a call but its tensors' values. If any of it changes, a compiler may compile again."""
+    kinds = [
+        (path, (v.shape, v.dtype, v.requires_grad) if torch.is_tensor(v) else repr(v))
+        for path, v in leaves((tuple(args), kwargs))
+    ]
+    casts = [torch.is_autocast_enabled(device) for device in ("cpu", "cuda")]
+    return kinds, casts, torch.is_grad_enabled(), torch.get_default_dtype()
 
 
 def _carries(result: Any) -> bool:

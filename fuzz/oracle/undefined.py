@@ -32,7 +32,9 @@ def undefined_in(
         return ()
     named = schema.named_args(replace(call, args=args, kwargs=kwargs))
     rules: list[Rule] = [RULES[rule]] if (rule := facts(call.op).undefined) else []
-    if _is_random(call, named) or _overlaps(call, named):
+    if _is_random(call, named):
+        rules.append(_drawn)
+    elif _overlaps(call, named):
         rules.append(_everything)
     if named.get("dtype") is not None or facts(call.op).casts:
         rules.append(_out_of_range)
@@ -71,6 +73,27 @@ def _everything(named: dict[str, Any], results: list[Tensor]) -> Iterator[Undefi
     return (Undefined(at, _all(each)) for at, each in enumerate(results))
 
 
+def _drawn(named: dict[str, Any], results: list[Tensor]) -> Iterator[Undefined]:
+    return (replace(each, is_random=True) for each in _everything(named, results))
+
+
+def _pointed_at(source: Tensor, dim: int, indices: Tensor) -> tuple[Tensor, Tensor]:
+    """The elements that the indices name, and which of the indices are in range."""
+    inside = indices.clamp(0, source.shape[dim] - 1)
+    return source.gather(dim, inside), inside == indices
+
+
+def _points_at(source: Tensor, dim: int, values: Tensor) -> Callable[[Tensor], Tensor]:
+    """Tells the indices that name an element equal to `values`, which has the source's dims."""
+    source, values = source.clone(), values.clone()
+
+    def accepts(indices: Tensor) -> Tensor:
+        found, is_inside = _pointed_at(source, dim, indices.reshape(values.shape))
+        return (same(found, values) & is_inside).reshape(indices.shape)
+
+    return accepts
+
+
 def _out_of_range(named: dict[str, Any], results: list[Tensor]) -> Iterator[Undefined]:
     """A float that the integer dtype cannot hold, NaN included."""
     result = results[0]
@@ -93,13 +116,25 @@ def _sorting_ties(named: dict[str, Any], results: list[Tensor]) -> Iterator[Unde
         return
     size = source.shape[dim]
     if not named.get("sorted", True) and indices.shape[dim] > 1:
-        yield from (Undefined(0, _all(indices)), Undefined(1, _all(indices), size))
+        kept, chosen = source.clone(), results[0].clone()
+
+        def is_chosen(given: Tensor) -> Tensor:
+            found, is_inside = _pointed_at(kept, dim, given)
+            ordered, order = found.sort(dim)
+            return (
+                same(ordered, chosen.sort(dim).values).gather(dim, order.argsort(dim)) & is_inside
+            )
+
+        yield Undefined(0, _all(indices))
+        yield Undefined(1, _all(indices), size, is_chosen, distinct=dim)
         return
     descending = named.get("descending", named.get("largest"))
     ordered = source.sort(dim, descending).values.movedim(dim, -1)
     pairs = same(ordered[..., 1:], ordered[..., :-1])
     tied = torch.nn.functional.pad(pairs, (1, 0)) | torch.nn.functional.pad(pairs, (0, 1))
-    yield Undefined(len(results) - 1, tied[..., : indices.shape[dim]].movedim(-1, dim), size)
+    tied = tied[..., : indices.shape[dim]].movedim(-1, dim)
+    accepts = _points_at(source, dim, source.gather(dim, indices))
+    yield Undefined(len(results) - 1, tied, size, accepts, distinct=dim)
 
 
 def _selection_ties(named: dict[str, Any], results: list[Tensor]) -> Iterator[Undefined]:
@@ -108,7 +143,7 @@ def _selection_ties(named: dict[str, Any], results: list[Tensor]) -> Iterator[Un
         dim = named["dim"]
         chosen = results[0] if named["keepdim"] else results[0].unsqueeze(dim)
         tied = same(source, chosen).sum(dim, keepdim=named["keepdim"]) > 1
-        yield Undefined(1, tied, source.shape[dim])
+        yield Undefined(1, tied, source.shape[dim], _points_at(source, dim, chosen))
 
 
 def _running_ties(named: dict[str, Any], results: list[Tensor]) -> Iterator[Undefined]:
@@ -117,7 +152,9 @@ def _running_ties(named: dict[str, Any], results: list[Tensor]) -> Iterator[Unde
         values, indices = results
         # Eager names the last of equal extremes, so it was a tie if the one before was as good.
         before = values.gather(dim, (indices - 1).clamp_min(0))
-        yield Undefined(1, (indices > 0) & same(before, values), source.shape[dim])
+        tied, is_equal = (indices > 0) & same(before, values), _points_at(source, dim, values)
+        here = torch.ones_like(indices).cumsum(dim) - 1
+        yield Undefined(1, tied, source.shape[dim], lambda given: is_equal(given) & (given <= here))
 
 
 def _repeated_writes(named: dict[str, Any], results: list[Tensor]) -> Iterator[Undefined]:

@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 BUGS = ("mismatch", "crash", "timeout")
 JUDGED = ("ok", *BUGS)
 VERDICTS = (*JUDGED, "unsupported", "unstable", "invalid")
 # Stages of our own. A process that dies in one of them says nothing about the target.
 EAGER, ORACLE = "eager", "oracle"
+# Kinds of difference, beside "count", "type", "shape", "dtype", "values", and "value" for what is
+# no number.
+RANDOM, MEMORY, STRIDES, TEXT = "random numbers", "memory", "strides", "text"
+RMS = "rms"  # the statistic of values that are too far off as a whole
+# A failure on the second set of input values: also when compiled for them, or as a later call.
+OTHER, LATER = "other", "later"
 
 
 @dataclass(frozen=True)
 class Difference:
     """The first way in which a target's results differ from eager's."""
 
-    kind: str  # "count", "type", "shape", "dtype", "values", or "value" for what is no number
+    kind: str
     place: str  # "output", a "gradient", or an "input", "buffer" or "variable" that is written
     index: int
     expected: str
@@ -25,7 +31,9 @@ class Difference:
     wrong: int = 0
     total: int = 0
     position: tuple[int, ...] = ()
-    excess: float | None = None  # the error as a multiple of what rounding allows
+    excess: float | None = (
+        None  # the error as a multiple of what rounding allows, or of eager's RMS
+    )
     eager_error: float | None = None  # against float64
     target_error: float | None = None
     tolerance: float = 0.0  # a correct result lies this near to eager's
@@ -34,9 +42,17 @@ class Difference:
     suspects: tuple[int, ...] = ()
     label: str = ""  # its key or its name, where an index would not tell which it is
     call: int = 0  # in a script, which of its compiled calls and backward passes
+    statistic: str = ""  # what differs, if it is not single elements: RMS, or a tensor's method
+    other: tuple[str, ...] = ()  # the place and the label of the tensor that its memory is about
+
+    @property
+    def aspect(self) -> str:
+        return f"{self.kind} with {self.statistic}" if self.kind == RANDOM else self.kind
 
     @property
     def subject(self) -> str:
+        if self.kind == TEXT:
+            return "what is printed"
         if self.label.startswith(self.place):  # a scenario's own words for it
             return self.label
         return f"{self.place}{' of' * (self.place == 'gradient')} {self.label or self.index}"
@@ -46,7 +62,12 @@ class Difference:
         if self.kind == "count":
             return f"{self.actual} outputs, expected {self.expected}"
         if self.kind != "values":
-            return f"{where} has {self.kind} {self.actual}, expected {self.expected}"
+            return f"{where} has {self.aspect} {self.actual}, expected {self.expected}"
+        if self.statistic:
+            return (
+                f"{where}: its error against float64 is {self.excess:.3g} times eager's; at "
+                f"{list(self.position)} got {self.actual}, expected {self.expected}"
+            )
         text = (
             f"{where}: {self.wrong} of {self.total} elements differ; at {list(self.position)} "
             f"got {self.actual}, expected {self.expected}"
@@ -75,6 +96,11 @@ class Signature:
         names = _SPELLED.get(text.partition("|")[0], ("kind",))
         return cls(**dict(zip(names, text.split("|", len(names) - 1), strict=False)))
 
+    @property
+    def is_habit(self) -> bool:
+        """Whether one choice of a compiler's gives it, whatever the ops are: one finding."""
+        return self in (ZEROS_FOR_NO_GRADIENT, HALF_SUMS, STALE_VALUES)
+
     def is_like(self, other: Signature) -> bool:
         """Whether the two may be one bug's in two releases, which move stages and frames."""
         if self.kind == other.kind == "crash":
@@ -93,8 +119,10 @@ _SPELLED = {
 WRONG_VALUES, WRONG_SHAPE, WRONG_DTYPE = (
     Signature("mismatch", cause=each) for each in ("values", "shape", "dtype")
 )
-# One choice of a compiler's gives this, whatever the ops are, so it is one finding.
-ZEROS_FOR_NO_GRADIENT = Signature("mismatch", cause="zeros for no gradient")
+ZEROS_FOR_NO_GRADIENT, HALF_SUMS, STALE_VALUES = (
+    Signature("mismatch", cause=each)
+    for each in ("zeros for no gradient", "sums in half precision", "stale values")
+)
 
 
 @dataclass(frozen=True)
@@ -111,6 +139,27 @@ class Outcome:
     static: bool = False
     # The failure is that of the float64 calls behind these outputs, when checked on their own.
     isolated: tuple[int, ...] = ()
+    values: str = ""  # OTHER or LATER
+    error: float | None = None  # of the worst output, against float64, as a multiple of eager's
+    judged: float | None = None  # the share of the elements
+
+    def at_binding(self, binding: int) -> Outcome:
+        if not (binding and self.difference):
+            return self
+        found = replace(self.difference, binding=binding)
+        detail = self.detail.replace(str(self.difference), str(found))
+        return replace(self, difference=found, detail=detail)
+
+    def joined(self, other: Outcome) -> Outcome:
+        """The less assuring of two verdicts that are no bugs, with the worse of their figures."""
+        errors = [each.error for each in (self, other) if each.error is not None]
+        shares = [each.judged for each in (self, other) if each.judged is not None]
+        return replace(
+            other if self.verdict == "ok" else self,
+            static=self.static or other.static,
+            error=max(errors, default=None),
+            judged=min(shares, default=None),
+        )
 
     @property
     def is_bug(self) -> bool:

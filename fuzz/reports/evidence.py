@@ -13,7 +13,7 @@ from fuzz.findings.details import Details
 from fuzz.findings.finding import Finding
 from fuzz.findings.priority import priority
 from fuzz.findings.store import DATA_NAME, MODEL_NAME, REPRO, Store, numbered
-from fuzz.oracle.verdict import Outcome
+from fuzz.oracle.verdict import HALF_SUMS, Outcome
 from fuzz.reports.opinions import opinions
 from fuzz.reports.privacy import Scrubber
 from fuzz.reports.terminal import short_target
@@ -28,6 +28,7 @@ _SAYS = {
 }
 _LOG_LINES, _LINE_CHARACTERS, _UNCUT_CHARACTERS = 30, 600, 2900
 _MOST_DATA_BYTES = 1 << 20
+_GIVEN = ("output", "printed")
 
 
 @dataclass(frozen=True)
@@ -178,16 +179,21 @@ def _expected_and_actual(outcome: Outcome, reference: str) -> tuple[str, str]:
             f"The program compiles and runs, as it runs in {reference}.",
             f"It {verb} in the {outcome.stage} stage: {outcome.detail}",
         )
-    place = found.subject + ", which is written in place," * (found.place != "output")
+    place = found.subject + ", which is written in place," * (found.place not in _GIVEN)
     when = "On the second call, with other sizes, " if found.binding else ""
+    when = "On a later call, with other values, " if outcome.values else when
     if found.kind == "count":
         claim, place = "has {} outputs", "the program"
     elif found.kind != "values":
-        claim = f"has {found.kind} {{}}"
+        claim = f"has {found.aspect} {{}}"
     else:
         claim = f"is {{}} at index {list(found.position)}" if found.position else "is {}"
     start = when + place if when else place[0].upper() + place[1:]
-    share = f" {found.wrong} of {found.total} elements are wrong." if found.total > 1 else ""
+    share = (
+        f" {found.wrong} of {found.total} elements are wrong."
+        if found.wrong and found.total > 1
+        else ""
+    )
     return (
         f"{start} {claim.format(found.expected)}, as in {reference}.",
         f"{start} {claim.format(found.actual)}.{share}",
@@ -205,6 +211,9 @@ def _rounding(outcome: Outcome) -> str:
     found = outcome.difference
     if found is None or found.kind != "values":
         return ""
+    if found.statistic:
+        why = " Only summing in half precision explains it." * (outcome.signature == HALF_SUMS)
+        return f"Its RMS error against float64 is {found.excess:.3g} times eager's.{why}"
     if found.excess is not None:
         return f"The difference is {found.excess:.3g} times what rounding can explain."
     if {found.expected, found.actual} & {"nan", "inf", "-inf"}:

@@ -18,6 +18,7 @@ class Ask:
     what: str = ""
     must_fail: bool = False
     warm: bool = False  # many more will follow, so it pays to warm the compiler up
+    measures: bool = False  # say how close a result is that needs no judging
     notes_files: bool = False  # give its footprint
 
 

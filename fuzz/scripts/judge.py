@@ -3,33 +3,24 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from functools import cache, partial
 from typing import Any
 
 import torch
 
-from corpus.aten.tape import Tape
-from corpus.errors import InputError, summary
-from corpus.program import codec
-from corpus.program.edit import merge, prune
 from corpus.tensors import identical
 from fuzz.confinement.footprint import Touch
-from fuzz.host import gpus
-from fuzz.oracle import gpu
 from fuzz.oracle.bench import Bench, outcome_of
-from fuzz.oracle.compare import compare, is_close
-from fuzz.oracle.envelope import Envelope
-from fuzz.oracle.gpu_rounding import GpuRounding
-from fuzz.oracle.observations import OUTPUT, Name, Observations
-from fuzz.oracle.verdict import Outcome, Signature
+from fuzz.oracle.compare import compare, suspects_in
+from fuzz.oracle.effort import Effort, effort
+from fuzz.oracle.observations import Name, Observations, only_values
+from fuzz.oracle.verdict import ORACLE, Outcome, Signature
 from fuzz.scripts.asking import Ask, Judged
 from fuzz.scripts.recorder import BACKWARD, Event, Orders, Record
 from fuzz.scripts.run import OWN_CHECK, run_script
 from fuzz.scripts.script import Script
-from fuzz.workers.sandbox import Death, Enter, Limits
+from fuzz.scripts.twin import Twin
+from fuzz.workers.sandbox import Death, Limits
 
 _TRUTH = re.compile(r"\b(True|False)\b")
 # What a script prints differently from run to run, or with any compiler.
@@ -37,20 +28,20 @@ _INCIDENTAL = re.compile(r", grad_fn=<\w+>|0x[0-9a-f]+|-?\d+\.\d*(e[-+]?\d+)?|\d
 
 
 def judge_script(script: Script, ask: Ask, bench: Bench) -> Judged:
-    trial = _Trial(script, ask, bench, set() if ask.notes_files else None)
-    return replace(_judged(trial), footprint=tuple(trial.footprint or ()))
+    runs = _Runs(script, ask, bench, set() if ask.notes_files else None)
+    return replace(_judged(runs), footprint=tuple(runs.footprint or ()))
 
 
-def _judged(trial: _Trial) -> Judged:
-    script, ask = trial.script, trial.ask
+def _judged(runs: _Runs) -> Judged:
+    script, ask = runs.script, runs.ask
     if ask.printed_only:
-        run = trial.run(Orders(is_twin=ask.twin_only))
+        run = runs.run(Orders(is_twin=ask.twin_only))
         return Judged(Outcome("ok"), printed=run.printed if isinstance(run, Record) else "")
     if not script.has_twin:
-        return trial.alone()
-    twin = trial.run(Orders(is_twin=True))
+        return runs.alone()
+    twin = runs.run(Orders(is_twin=True))
     if isinstance(twin, Death):
-        return Judged(outcome_of(replace(twin, stage="eager"), trial.limits))
+        return Judged(outcome_of(replace(twin, stage="eager"), runs.limits))
     events, notes = twin.events, tuple(dict.fromkeys(twin.notes))
     known = Judged(
         Outcome("ok"), events[-1].target if events else "", calls=len(events), notes=notes
@@ -62,7 +53,7 @@ def _judged(trial: _Trial) -> Judged:
         return known
     if ask.what and all(each.what != ask.what for each in events):
         return known
-    outcome, at, real = trial.against(twin)
+    outcome, at, real = runs.against(twin)
     own = real.failure_lines if real else ()
     ending = "death" if real is None else real.failure.signature.cause if real.failure else ""
     known = replace(known, outcome=outcome, lines=own, ending=ending)
@@ -88,7 +79,7 @@ def _where(events: list[Event], at: int) -> str:
 
 
 @dataclass
-class _Trial:
+class _Runs:
     script: Script
     ask: Ask
     bench: Bench
@@ -139,7 +130,7 @@ class _Trial:
             return Outcome("ok"), None, real
         compared = real
         draws = any(each.drew for each in twin.events)
-        if draws and _suspects(*_merged(twin, real)) and not any(e.error for e in real.events):
+        if draws and suspects_in(*_merged(twin, real)) and not any(e.error for e in real.events):
             # Inductor has random numbers of its own, unless it is told to draw as eager does.
             alike = self._real(twin, fallback_random=True)
             compared = alike if isinstance(alike, Record) else real
@@ -158,15 +149,12 @@ class _Trial:
         self, twin: Record, real: Record, draws: bool
     ) -> tuple[Outcome, int | None]:
         expected, actual = _merged(twin, real)
-        outcome = Outcome("ok")
-        if expected.keys() != actual.keys() or _suspects(expected, actual):
-            outcome = self._by_the_oracle(twin, real, follows_draws=True)
-            if outcome.is_bug and draws:
-                outcome = self._by_the_oracle(twin, real, follows_draws=False)
+        outcome = self._compared(twin, real, follows_draws=True)
+        if outcome.is_bug and draws:
+            outcome = self._compared(twin, real, follows_draws=False)
         if found := outcome.difference:
-            return replace(
-                outcome, detail=f"{_where(twin.events, found.call)}: {found}"
-            ), found.call
+            detail = f"{_where(twin.events, found.call)}: {outcome.detail}"
+            return replace(outcome, detail=detail), found.call
         at = _in_step(twin, real)
         if at < min(len(twin.events), len(real.events)) and _same_call(
             twin.events[at], real.events[at]
@@ -183,12 +171,16 @@ class _Trial:
             return Outcome("mismatch", detail, "run", Signature("mismatch", cause="path")), at
         return outcome, None
 
-    def _by_the_oracle(self, twin: Record, real: Record, *, follows_draws: bool) -> Outcome:
-        work = partial(_compare, self.script, twin, real, follows_draws)
-        outcome = self.bench.run_confined(work, self.script.folder, self.limits.seconds)
-        if isinstance(outcome, Death):
-            return _unjudged(f"the oracle ended in {outcome.cause}")
-        return outcome
+    def _compared(self, twin: Record, real: Record, *, follows_draws: bool) -> Outcome:
+        expected, actual = _merged(twin, real)
+        for repeat in set(suspects_in(expected, actual)) - set(_without_repeats(expected, actual)):
+            del expected[repeat], actual[repeat]
+        reference = Twin(self.script, self.bench, twin, follows_draws, not real.failure)
+        before = effort.set(Effort.MEASURED if self.ask.measures else Effort.FULL)
+        try:
+            return compare(expected, actual, reference)
+        finally:
+            effort.reset(before)
 
     def _own_failure(
         self, twin: Record, real: Record, so_far: Outcome
@@ -197,7 +189,7 @@ class _Trial:
         assert real.failure is not None
         if real.failure.stage != OWN_CHECK:
             return real.failure, len(real.events)
-        if so_far.stage != _UNJUDGED and not _are_identical(*_merged(twin, real)):
+        if so_far.stage != ORACLE and not _are_identical(*_merged(twin, real)):
             given = self.run(Orders(True, other=real.events, takes_values=True))
             if (
                 isinstance(given, Record)
@@ -205,7 +197,7 @@ class _Trial:
                 and given.failure_lines == real.failure_lines
             ):
                 return _excused(real, "by differences that a correct compiler may have"), None
-        suspects = _suspects(*_merged(twin, real)) if so_far.stage == _UNJUDGED else []
+        suspects = suspects_in(*_merged(twin, real)) if so_far.stage == ORACLE else []
         if suspects:
             first, unknown = suspects[0], _unexplained(real)
             where = f"{_where(twin.events, first.call)}: {first.place} {first.label}"
@@ -213,13 +205,6 @@ class _Trial:
                 unknown, detail=f"{unknown.detail} ({where}: {so_far.detail})"
             ), first.call
         return _habit(twin, real) or (_unexplained(real), None)
-
-
-_UNJUDGED = "oracle"
-
-
-def _unjudged(reason: str) -> Outcome:
-    return Outcome("unstable", f"results differ, and cannot be judged: {reason}", _UNJUDGED)
 
 
 def _excused(real: Record, how: str) -> Outcome:
@@ -257,10 +242,6 @@ def _merged(twin: Record, real: Record) -> tuple[Observations, Observations]:
     return expected, actual
 
 
-def _suspects(expected: Observations, actual: Observations) -> list[Name]:
-    return [n for n, each in expected.items() if n in actual and not is_close(each, actual[n])]
-
-
 def _is_same(left: Any, right: Any) -> bool:
     if torch.is_tensor(left) and torch.is_tensor(right):
         return identical(left, right)
@@ -268,62 +249,19 @@ def _is_same(left: Any, right: Any) -> bool:
 
 
 def _are_identical(expected: Observations, actual: Observations) -> bool:
-    return all(_is_same(each, actual.get(name)) for name, each in expected.items())
+    return all(_is_same(each, actual.get(name)) for name, each in only_values(expected).items())
 
 
 def _without_repeats(expected: Observations, actual: Observations) -> list[Name]:
     """The suspects, but for those that repeat the call before, as in a loop that takes the time."""
     kept: list[Name] = []
     last: dict[Any, Name] = {}
-    for name in _suspects(expected, actual):
+    for name in suspects_in(expected, actual):
         before = last.get(name[:2])
         if not (before and all(_is_same(each[name], each[before]) for each in (expected, actual))):
             kept.append(last.setdefault(name[:2], name) if before is None else name)
             last[name[:2]] = name
     return kept
-
-
-def _compare(
-    script: Script, twin: Record, real: Record, follows_draws: bool, enter: Enter
-) -> Outcome:
-    expected, actual = _merged(twin, real)
-    names = _without_repeats(expected, actual)
-    for repeat in set(_suspects(expected, actual)) - set(names):
-        del expected[repeat], actual[repeat]
-
-    @cache
-    def envelope() -> Envelope:
-        if any(twin.events[name.call].model for name in names):
-            return _of_models({name.call: twin.events[name.call].model for name in names})
-        tape = Tape(inside=False, follows_draws=follows_draws)
-        orders = Orders(True, tape=tape, taped=names, last=max(name.call for name in names))
-        with gpu.portable_kernels() if gpus.is_gpus_worker() else nullcontext():
-            recorder = run_script(script, orders, enter)
-        torch.set_default_device(None)  # whatever the script has left it at
-        # A test runner takes the stop after the last call for a failure of the test.
-        if (failure := recorder.record.failure) and not recorder.refs.keys() >= set(names):
-            raise InputError(f"its ops cannot be recorded ({failure.detail})")
-        program = prune(tape.program(list(recorder.refs.values())))
-        # A sender who checks a gradient at a kink means that very value.
-        backward = () if real.failure else tape.backward
-        rounding = GpuRounding.as_set() if tape.saw_a_gpu else None
-        return Envelope(program, 0, recorder.refs, backward, rounding)
-
-    try:
-        return compare(expected, actual, envelope)
-    except InputError as error:
-        return _unjudged(str(error))
-    except (RuntimeError, LookupError, TypeError) as error:  # a script can call any op in any way
-        return _unjudged(summary(error))
-
-
-def _of_models(stored: Mapping[int, bytes]) -> Envelope:
-    programs = {call: codec.loads(each) for call, each in stored.items()}
-    names = [
-        Name(OUTPUT, str(at), c) for c, each in programs.items() for at in range(len(each.outputs))
-    ]
-    whole = merge(list(programs.values()))
-    return Envelope(whole, 0, dict(zip(names, whole.outputs, strict=True)))
 
 
 def _habit(twin: Record, real: Record) -> tuple[Outcome, int] | None:

@@ -21,7 +21,7 @@ from corpus.intake.watch import HandedOver
 from corpus.leaves import tensor_leaves
 from corpus.program import Ref
 from corpus.tensors import identical, is_plain, unexpanded
-from fuzz.oracle.compare import is_number
+from fuzz.oracle.layout import Promises, layouts
 from fuzz.oracle.observations import (
     BUFFER,
     GRADIENT,
@@ -29,14 +29,17 @@ from fuzz.oracle.observations import (
     VARIABLE,
     Name,
     Observations,
+    is_number,
     outputs,
+    printed,
 )
+from fuzz.oracle.shake import Shake
 from fuzz.oracle.verdict import Outcome
 from fuzz.scripts.errors import outcome_of_failure
 from fuzz.scripts.state import OVERWRITTEN, comparable, is_overwritten, reachable
 from fuzz.workers.sandbox import Enter
 
-MOST_EVENTS, _MOST_BYTES = 2000, 2 << 30
+MOST_EVENTS, _MOST_BYTES = 100_000, 2 << 30
 BACKWARD = "the backward pass"
 _SMALL = 4096  # elements. A larger tensor is only kept if the call has changed it
 _MOST_PRINTED = 1 << 20
@@ -80,14 +83,14 @@ class Orders:
     settings: Mapping[str, Any] = field(default_factory=dict)  # of Inductor, to start with
     other: Sequence[Event] = ()  # an earlier run, whose random numbers this one goes on with
     takes_values: bool = False  # and whose results it gets in place of its own
-    tape: Tape | None = None
-    taped: Sequence[Name] = ()
+    mode: Tape | Shake | Promises | None = None  # that the script runs under
+    taped: Sequence[Name] = ()  # what a tape is to keep
     last: int | None = None  # the event after which the script is ended
     on_call: Callable[..., None] | None = None
 
 
 class Recorder(io.StringIO):
-    """It is the script's standard output too, so that it can leave out what compilers print."""
+    """It is the script's standard output too, so that it can set apart what a call prints."""
 
     def __init__(self, script: str, orders: Orders, enter: Enter) -> None:
         super().__init__()
@@ -95,9 +98,11 @@ class Recorder(io.StringIO):
         self.record = Record()
         self.refs: dict[Name, Ref] = {}
         self._live: Observations = {}  # the values of the event at hand, not copied
-        self.is_busy, self._bytes = False, 0
+        self.is_busy, self._bytes, self._said = False, 0, ""
 
     def write(self, text: str) -> int:
+        if self.is_busy:
+            self._said += text[: _MOST_PRINTED - len(self._said)]
         return len(text) if self.is_busy or self.tell() > _MOST_PRINTED else super().write(text)
 
     def fileno(self) -> int:
@@ -138,9 +143,9 @@ class Recorder(io.StringIO):
 
     @contextmanager
     def _busy(self) -> Iterator[None]:
-        self.is_busy = True
+        self.is_busy, self._said = True, ""
         try:
-            with self.orders.tape.within() if self.orders.tape else nullcontext():
+            with self.orders.mode.within() if self.orders.mode else nullcontext():
                 yield
         finally:
             self.is_busy = False
@@ -173,8 +178,10 @@ class Recorder(io.StringIO):
                 state = self._state(roots, at) if event.error is None else {}
                 event.habits = _habits(result, roots())
                 self._keep(event, {n._replace(call=at): v for n, v in given.items()}, state, before)
+                self._keep_the_manner(event, at)
                 event.random_state = random_state()
                 event.drew = drawn != event.random_state
+                self._bytes += len(drawn) + len(self._said)
                 self._follow(at, event)
             if at == self.orders.last:
                 raise HandedOver
@@ -207,11 +214,17 @@ class Recorder(io.StringIO):
             else:
                 event.seen[name] = value
 
+    def _keep_the_manner(self, event: Event, at: int) -> None:
+        held = {n: each for n, each in self._live.items() if n.place != GRADIENT}
+        manner = layouts(held, self.orders.mode) | printed(self._said, at)
+        event.seen |= manner
+        event.changed |= manner.keys()
+
     def _follow(self, at: int, event: Event) -> None:
         orders = self.orders
-        for name in (each for each in orders.taped if each.call == at and orders.tape):
+        for name in (each for each in orders.taped if each.call == at):
             if torch.is_tensor(value := self._live.get(name)) or is_number(value):
-                self.refs[name] = orders.tape.keep(value)  # type: ignore[union-attr,arg-type]
+                self.refs[name] = orders.mode.keep(value)  # type: ignore[union-attr,arg-type]
         if at < len(orders.other) and (other := orders.other[at]).what == event.what:
             if other.random_state:
                 set_random_state(other.random_state)

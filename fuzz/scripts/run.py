@@ -60,7 +60,7 @@ def run_script(script: Script, orders: Orders, enter: Enter) -> Recorder:
             redirect_stderr(said),
             Theirs(path.parent).active(),
             *(swapped(*door) for door in doors),
-            *((plain_control_flow(), orders.tape) if orders.tape else ()),
+            *((plain_control_flow(), orders.mode) if orders.mode else ()),
         ):
             stack.enter_context(manager)
         main = sys.modules["__main__"] = ModuleType("__main__")

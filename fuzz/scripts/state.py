@@ -14,7 +14,7 @@ import numpy as np
 import torch
 
 from corpus.tensors import dense, is_plain
-from fuzz.oracle.observations import as_value
+from fuzz.oracle.observations import Described, as_value
 
 OVERWRITTEN = "overwritten by a CUDA graph"
 _MOST_STEPS = 50_000
@@ -107,7 +107,7 @@ def comparable(value: Any) -> Any:
     if is_overwritten(value):
         return OVERWRITTEN
     value = as_value(value)
-    if type(value) in _CONSTANTS:
+    if type(value) in (*_CONSTANTS, Described):
         return value
     if isinstance(value, Enum | torch.dtype | torch.device):
         return str(value)

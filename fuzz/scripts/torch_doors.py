@@ -41,7 +41,7 @@ def torch_doors(recorder: Recorder) -> Iterator[Door]:
     ):
         yield owner, name, _graph_compiler(recorder, getattr(owner, name), name.endswith("inner"))
     yield from _packages(recorder, inductor)
-    if recorder.orders.tape:  # tracing computes nothing
+    if recorder.orders.mode:  # tracing computes nothing
         yield torch.export, "export", _disable_current_modes()(torch.export.export)
     for name in ("backward", "grad"):
         yield torch.autograd, name, _backward(recorder, getattr(torch.autograd, name))
@@ -71,8 +71,15 @@ def _wrapped(recorder: Recorder, model: Any, build: Callable[[], Any], **options
     target = f"dynamo:{backend if isinstance(backend, str) else 'own'}"
     target = target.replace("dynamo:inductor", "inductor")
     if isinstance(model, type):
-        recorder.record.unchecked = "it compiles a class, whose calls are not recorded"
-        return model if recorder.orders.is_twin else build()
+        kind: Any = model if recorder.orders.is_twin else build()
+        inner = kind.__call__
+
+        def call_instance(self: Any, /, *args: Any, **kwargs: Any) -> Any:
+            bound = functools.partial(inner, self)
+            return _recorded(recorder, self, bound, target, **options)(*args, **kwargs)
+
+        kind.__call__ = call_instance
+        return kind
     if recorder.orders.is_twin:
         call = _recorded(recorder, model, model, target, **options)
         return Uncompiled(model, call) if isinstance(model, torch.nn.Module) else call
@@ -90,7 +97,7 @@ def _compile(recorder: Recorder, real: Callable[..., Any]) -> Callable[..., Any]
         if model is None:
             return functools.partial(compile, **options)
         if options.get("disable") or _is_internal():
-            return model if recorder.orders.tape else real(model, **options)
+            return model if recorder.orders.mode else real(model, **options)
         if backend := recorder.orders.backend:
             kept = ("fullgraph", "dynamic", *("mode", "options") * (backend == "inductor"))
             options = {key: each for key, each in options.items() if key in kept}

@@ -8,6 +8,8 @@ import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations, product
 
+from fuzz.oracle.verdict import MEMORY, STRIDES, TEXT
+
 _MOST_CHECKS = 400
 _NEAR = 4  # how many of the values that were printed before it each is compared with
 _CLOSE = "torch.testing.assert_close({}, {}, equal_nan=True)"
@@ -27,17 +29,49 @@ def checked(model, **options):
 
     def call(*args, **kwargs):
         eager, eager_args, eager_kwargs = copy.deepcopy((model, args, kwargs))
-        expected, actual = eager(*eager_args, **eager_kwargs), compiled(*args, **kwargs)
-        torch.testing.assert_close(actual, expected, equal_nan=True)
+{}
         return actual
 
     return call
 """
+_BOTH = "expected, actual = eager(*eager_args, **eager_kwargs), compiled(*args, **kwargs)\n"
+_LEAVES = "[x for x in torch.utils._pytree.tree_leaves({}) if torch.is_tensor(x)]"
+# By the kind of the difference: the modules that the check needs, and its lines.
+_CHECKS = {
+    "": ([], _BOTH + _CLOSE.format("actual", "expected")),
+    TEXT: (
+        ["contextlib", "io"],
+        """\
+with contextlib.redirect_stdout(io.StringIO()) as due:
+    eager(*eager_args, **eager_kwargs)
+with contextlib.redirect_stdout(io.StringIO()) as printed:
+    actual = compiled(*args, **kwargs)
+assert printed.getvalue() == due.getvalue(), (printed.getvalue(), due.getvalue())""",
+    ),
+    MEMORY: (
+        [],
+        f"""{_BOTH}\
+shared = []
+for seen in ((actual, args, kwargs), (expected, eager_args, eager_kwargs)):
+    places = [x.untyped_storage().data_ptr() for x in {_LEAVES.format("seen")}]
+    shared.append([places.index(place) for place in places])
+assert shared[0] == shared[1], shared""",
+    ),
+    STRIDES: (
+        [],
+        f"""{_BOTH}\
+for got, due in zip(*({_LEAVES.format("seen")} for seen in (actual, expected))):
+    assert got.is_contiguous() or not due.is_contiguous(), got.stride()""",
+    ),
+}
 Check = tuple[ast.stmt, str]  # an expression that raises or is false, and the statement before it
 
 
-def with_a_check(text: str, printed_by: Callable[[str, bool], str]) -> Iterator[str]:
-    """Versions of the script with one check more. `printed_by` runs a text, or its twin."""
+def with_a_check(text: str, kind: str, printed_by: Callable[[str, bool], str]) -> Iterator[str]:
+    """Versions of the script with a check for that kind of difference.
+
+    `printed_by` runs a text, or its twin.
+    """
     tree = ast.parse(text)
     checks = list(dict.fromkeys(_checks(tree)))[-_MOST_CHECKS:]
     probes = [(node, f"{_PROBE}({at}, lambda: {check})") for at, (node, check) in enumerate(checks)]
@@ -49,9 +83,11 @@ def with_a_check(text: str, printed_by: Callable[[str, bool], str]) -> Iterator[
             line = check if check.startswith(_CLOSE[:20]) else f"assert {check}"
             yield _imports(text, ["torch"] * ("torch." in line)) + _inserted(text, [(node, line)])
     decorated = re.sub(r"@torch\.compile\((.*)\)", r"@functools.partial(checked, \1)", text)
-    modules = ["copy", "torch", *["functools"] * (decorated != text)]
+    needed, lines = _CHECKS.get(kind, _CHECKS[""])
+    checked = _CHECKED.format(textwrap.indent(lines, " " * 8))
+    modules = [*needed, "copy", "torch", *["functools"] * (decorated != text)]
     renamed = re.sub(r"\btorch\.compile\b", "checked", decorated)
-    yield f"{''.join(f'import {each}' + chr(10) for each in modules)}\n\n{_CHECKED}\n\n{renamed}"
+    yield f"{''.join(f'import {each}' + chr(10) for each in modules)}\n\n{checked}\n\n{renamed}"
 
 
 def _imports(text: str, modules: Sequence[str]) -> str:

@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from corpus.program import Program
 from corpus.program.edit import without
 from fuzz.findings.details import ANY_OP, Known
-from fuzz.oracle.verdict import WRONG_DTYPE, WRONG_SHAPE, ZEROS_FOR_NO_GRADIENT, Outcome
+from fuzz.oracle.verdict import WRONG_DTYPE, WRONG_SHAPE, Outcome
 from fuzz.triage.traits import Site, sites
 
 _SILENT = (WRONG_SHAPE, WRONG_DTYPE)
@@ -38,7 +38,7 @@ def recognise(
     """The known triggers that explain a failure, and what still fails once they are cut out."""
     hits: list[str] = []
     for _ in range(_ROUNDS):
-        if outcome.signature == ZEROS_FOR_NO_GRADIENT:
+        if outcome.signature.is_habit:
             for each in known:
                 if each.signature == outcome.signature:
                     return [*hits, each.id], None

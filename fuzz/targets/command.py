@@ -30,6 +30,7 @@ _OPTIONS = {
     "exclude_features": Option("features that it does not take, joined by +"),
     "narrows": Option("it computes 64-bit types in 32 bits", _SWITCH, ()),
     "saturates": Option("its integers of under 32 bits saturate", _SWITCH, ()),
+    "sums_in_half": Option("it adds up half types in those types", _SWITCH, ()),
     **cuda.OPTION,
 }
 _RUN = """

@@ -29,6 +29,7 @@ class Declaration:
     dtypes: tuple[str, ...] = ()
     narrows: bool = False
     saturates: bool = False
+    sums_in_half: bool = False
     writes_inputs: bool = True
     device: str = "cpu"
 
@@ -47,6 +48,7 @@ class Declaration:
             dtypes=self.dtypes,
             narrows=self.narrows,
             saturates=self.saturates,
+            sums_in_half=self.sums_in_half,
             writes_inputs=self.writes_inputs and target.writes_inputs,
         )
 

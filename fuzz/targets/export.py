@@ -30,6 +30,7 @@ UNSUPPORTED = (
     rf"{UNDECIDED}|DataDependentOutputException|DynamicOutputShapeException"
     r"|Cannot call \w+\(\) on tensor with symbolic sizes|UnsupportedOperatorException"
 )
+_GUARD = re.compile(r"Guard failed|Expected input at|Runtime assertion failed")
 _VIOLATION = re.compile(r"Constraints violated|ConstraintViolationError")
 
 
@@ -39,7 +40,10 @@ def violates_constraint(error_text: str) -> bool:
 
 
 def admits(job: Job, binding: int) -> bool:
-    """Whether a graph exported at the first sizes is meant to serve this binding's too."""
+    """False if torch.export's guards say that a graph for the first sizes does not serve these.
+
+    If export cannot trace the model, nothing is ruled out.
+    """
     from corpus.device import placed
 
     try:
@@ -47,8 +51,9 @@ def admits(job: Job, binding: int) -> bool:
             if "exported" not in job.names:
                 Recipe([], lines(Subject(job.case))[1:]).follow(job)
             job.names["exported"].module()(*job.case.inputs(binding))
-    except Exception:
-        return False
+    except Exception as error:
+        said = f"{type(error).__name__} {error}"
+        return not (violates_constraint(said) or _GUARD.search(said))
     return True
 
 

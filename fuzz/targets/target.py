@@ -164,6 +164,7 @@ class Target:
     exclude_features: tuple[str, ...] = ()
     narrows: bool = False  # it says that it computes 64-bit types in 32 bits
     saturates: bool = False  # it says that integers of under 32 bits saturate, and do not wrap
+    sums_in_half: bool = False  # it says that it adds up float16 and bfloat16 in those types
     # Finds what went wrong in a message that does not start with it.
     reason: Callable[[str], str] | None = None
     lockstep: tuple[str, ...] = ()  # packages that must have the first one's version

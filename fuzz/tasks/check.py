@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
 from itertools import zip_longest
 from pathlib import Path
 
@@ -31,7 +31,8 @@ from fuzz.confinement.run import LANDLOCK, means
 from fuzz.confinement.scratch import LIMITS, scratch_copy
 from fuzz.host import gpus
 from fuzz.host.namespaces import Theirs
-from fuzz.oracle.bench import Bench, outcome_of
+from fuzz.oracle.bench import Bench, is_too_dear, outcome_of
+from fuzz.oracle.effort import Effort, effort
 from fuzz.oracle.judge import judge
 from fuzz.oracle.verdict import Outcome
 from fuzz.scripts.asking import Ask, Judged
@@ -256,8 +257,9 @@ def _check_example(
         learnt, captured = Path(scratch, "learnt"), Path(scratch, "program")
         theirs = Theirs(path.parent)
 
-        def work(enter: Enter) -> Outcome:
+        def work(level: Effort, enter: Enter) -> Outcome:
             enter(_READ)
+            effort.set(level)
             try:
                 submission, spec, program = _read(path, example, file, given, theirs, device)
                 learnt.write_text(json.dumps([str(spec), submission.notes]))
@@ -285,20 +287,26 @@ def _check_example(
                 outcomes.append(judge(case, spec, enter))
                 if captures and outcomes[-1].is_bug:
                     captured.write_bytes(_captured(case) if device == CPU else b"")
-            return max(outcomes, key=lambda each: (each.is_bug, each.verdict != "ok"))
+            return outcomes[-1] if outcomes[-1].is_bug else reduce(Outcome.joined, outcomes)
 
         is_slow = not given or targets.parse(given).target.start_up
         limits = replace(bench.limits, seconds=bench.patience) if is_slow else bench.limits
         stages = {_READ: bench.limits.seconds}
-        if model_file(path):
-            result = bench.run(work, limits.seconds, stages)  # it holds no code
-        else:
-            result = bench.run_confined(
-                work, folder, limits.seconds, stages, writable=[Path(scratch)]
-            )
-        if isinstance(result, Death) and result.stage in (_READ, _CAPTURE):
-            raise InputError(_unreadable(path, result, bench))
-        outcome = outcome_of(result, limits) if isinstance(result, Death) else result
+
+        def verdict(level: Effort) -> Outcome:
+            task = partial(work, level)
+            if model_file(path):
+                result = bench.run(task, limits.seconds, stages)  # it holds no code
+            else:
+                writable = [Path(scratch)]
+                result = bench.run_confined(task, folder, limits.seconds, stages, writable=writable)
+            if isinstance(result, Death) and result.stage in (_READ, _CAPTURE):
+                raise InputError(_unreadable(path, result, bench))
+            return outcome_of(result, limits) if isinstance(result, Death) else result
+
+        outcome = verdict(Effort.FULL if captures else Effort.MEASURED)
+        if is_too_dear(outcome) and (coarse := verdict(Effort.COARSE)).is_judged:
+            outcome = coarse
         text, notes = json.loads(learnt.read_text()) if learnt.exists() else (given or "llvm", [])
         stored = captured.read_bytes() if captured.exists() else b""
     return Reading(outcome, targets.parse(text), notes, codec.loads(stored) if stored else None)

@@ -22,7 +22,8 @@ from fuzz import targets
 from fuzz.confinement.footprint import Touch, is_within
 from fuzz.findings.details import Details, Identity
 from fuzz.host.namespaces import Theirs
-from fuzz.oracle.bench import Bench, outcome_of
+from fuzz.oracle.bench import Bench, is_too_dear, outcome_of
+from fuzz.oracle.effort import Effort, effort
 from fuzz.oracle.judge import judge
 from fuzz.oracle.verdict import Outcome
 from fuzz.scripts.diagnosis import settings_of
@@ -33,7 +34,8 @@ from fuzz.tasks.requests import Reduce, Reduced
 from fuzz.triage.confirm import run_afresh, shows
 from fuzz.triage.environment import environment
 from fuzz.triage.place import about_the_place
-from fuzz.triage.repro import case_check, main_block
+from fuzz.triage.repro import main_block
+from fuzz.triage.repro_checks import case_check
 from fuzz.workers.sandbox import Death, Enter
 from fuzz.workers.serve import Channel
 
@@ -77,8 +79,9 @@ def reduce_case(
 
     def fails(text: str, other: Spec | None = None) -> bool:
         on, footprint = other or spec, allowed if text == start else set[Touch]()
-        work = lambda case, enter: judge(case, on, enter)  # noqa: E731
-        outcome = in_a_sandbox(text, work, on.device, footprint)
+        outcome = in_a_sandbox(text, partial(_judge, on, Effort.FULL), on.device, footprint)
+        if is_too_dear(outcome):
+            outcome = in_a_sandbox(text, partial(_judge, on, Effort.COARSE), on.device, footprint)
         is_alike = outcome.is_bug and outcome.signature == first.signature
         is_alike &= bool(other) or is_within(footprint, allowed)
         outcomes.update({text: outcome} if is_alike and not other else {})
@@ -123,6 +126,11 @@ def reduce_case(
     return shrinker.result(text, it, details, repro, shows(last, status, output))
 
 
+def _judge(spec: Spec, level: Effort, case: Case, enter: Enter) -> Outcome:
+    effort.set(level)
+    return judge(case, spec, enter)
+
+
 def _without_main(text: str, tree: ast.Module) -> str:
     lines = text.split("\n")
     for node in reversed(tree.body):
@@ -134,7 +142,7 @@ def _without_main(text: str, tree: ast.Module) -> str:
 def _main(spec: Spec, outcome: Outcome, takes_arguments: bool, case: Case, enter: Enter) -> str:
     recipe = spec.target.recipe(spec.options, Subject(case, printed=True))
     new = "Model(*get_init_inputs())" if takes_arguments else "Model()"
-    check = case_check(case, recipe, outcome.difference)
+    check = case_check(case, recipe, outcome)
     return main_block(case, spec, outcome, recipe, check, f"seeded(lambda: {new})")
 
 

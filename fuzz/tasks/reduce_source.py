@@ -177,7 +177,8 @@ def reduce_script(
     if not first.ending:
         channel.send(Note("the script exits with 0, so it gets a check that fails"))
         printed = lambda text, twin: ask_about(text, printed_only=True, twin_only=twin).printed  # noqa: E731
-        for checked in islice(with_a_check(text, printed), 6):
+        kind = first.outcome.difference.kind if first.outcome.difference else ""
+        for checked in islice(with_a_check(text, kind, printed), 6):
             if (found := ask_about(checked, must_fail=True)).outcome.is_bug and found.ending:
                 text, start, first = checked, found, found
                 judged[text] = found

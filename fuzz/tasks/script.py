@@ -61,9 +61,10 @@ def as_sent(script: Script, spec: Spec | None, bench: Bench) -> tuple[Judged, As
     if (spec and not takes_it) or not (script.has_twin or script.exports):
         return None
     ask = Ask(settings={"freezing": True} if spec and spec.options.get("freezing") == "on" else {})
-    judged = judge(script, ask, bench)
+    judged = judge(script, replace(ask, measures=True), bench)
     # A script may bring a backend of its own to Inductor's stack, and is then about that.
     is_about_it = backend == "inductor" and judged.outcome.verdict != "ok"
     if backend and judged.target not in ("", name) and not is_about_it:
-        judged = judge(script, ask := replace(ask, backend=backend), bench)
+        ask = replace(ask, backend=backend)
+        judged = judge(script, replace(ask, measures=True), bench)
     return judged, ask

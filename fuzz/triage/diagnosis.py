@@ -55,7 +55,7 @@ def conclude(
     it.others = others
     is_pytorchs, found = (details.project or spec.target.project) == "pytorch", outcome.difference
     may_be_plain = is_pytorchs and found and (found.kind, found.place, found.whole) == _PLAIN
-    may_be_plain = may_be_plain and program.is_flat
+    may_be_plain = may_be_plain and program.is_flat and not outcome.values
     for how in (*[{"plain": True}] * bool(may_be_plain), *[{}] * it.retries):
         repro = it.repro(data_name, **how)
         confirmed, output = fails_afresh(repro, data_name, spec, outcome, it.bench.heartbeat)

@@ -9,12 +9,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import chain
 
+from corpus.other_values import with_other_values
 from corpus.program import Printed, Program, codec
 from corpus.program.edit import without
 from fuzz.findings.details import Failing, Identity
 from fuzz.oracle.bench import Bench
+from fuzz.oracle.effort import Effort
 from fuzz.oracle.isolate import float64_part
-from fuzz.oracle.verdict import WRONG_DTYPE, ZEROS_FOR_NO_GRADIENT, Outcome, Signature
+from fuzz.oracle.verdict import OTHER, WRONG_DTYPE, Outcome, Signature
 from fuzz.targets import Spec
 from fuzz.triage.dialects import TREATMENTS
 from fuzz.triage.key import key_of
@@ -54,7 +56,7 @@ class Investigation:
 
     def is_same(self, outcome: Outcome) -> bool:
         found, own = outcome.difference, self.outcome.difference
-        is_apart = ZEROS_FOR_NO_GRADIENT in (outcome.signature, self.outcome.signature)
+        is_apart = outcome.signature.is_habit or self.outcome.signature.is_habit
         if found and own and not self.program.is_flat and not is_apart:
             # A wrong gradient spoils a weight and then an output, and each is the one bug.
             return found.kind == own.kind
@@ -83,7 +85,9 @@ class Investigation:
 
     def _try_again(self, times: int) -> None:
         for _ in range(times):
-            (outcome,) = self.bench.check_all([self.program], self.spec, patient=True, hasty=True)
+            (outcome,) = self.bench.check_all(
+                [self.program], self.spec, patient=True, level=Effort.HASTY
+            )
             self.failed += self.is_same(outcome)
             self.tried += 1
             self.checks += 1
@@ -95,9 +99,8 @@ class Investigation:
             if not open_:
                 break
             programs = [candidates[at] for at in open_]
-            outcomes = self.bench.check_all(
-                programs, spec or self.spec, hasty=self._hasty and not spec
-            )
+            level = Effort.HASTY if self._hasty and not spec else Effort.FULL
+            outcomes = self.bench.check_all(programs, spec or self.spec, level=level)
             self.checks += len(open_)
             for at, outcome in zip(open_, outcomes, strict=True):
                 verdicts[at] = self.is_same(outcome)
@@ -245,7 +248,9 @@ def _is_about_values(outcome: Outcome) -> bool:
 
 
 def _as_run(program: Program, outcome: Outcome) -> tuple[Program, Outcome]:
-    """What really failed: perhaps only a part, or the program without its dynamic dims."""
+    """What really failed: perhaps a part, other values, or the program without its dynamic dims."""
+    if outcome.values == OTHER:
+        program, outcome = with_other_values(program), replace(outcome, values="")
     if outcome.isolated:
         program = float64_part(program, outcome.isolated) or program
         outcome = replace(outcome, detail=str(outcome.difference), isolated=())

@@ -16,7 +16,6 @@ from fuzz.oracle.verdict import (
     WRONG_DTYPE,
     WRONG_SHAPE,
     WRONG_VALUES,
-    ZEROS_FOR_NO_GRADIENT,
     Outcome,
     Signature,
 )
@@ -38,7 +37,7 @@ def key_of(outcome: Outcome, found: Sequence[Site]) -> str:
         # A tracer's errors are few, so the Python that it stumbled over tells its bugs apart.
         snippets = sorted({site.operator for site in found if site.is_python})
         return "|".join((_crash_key(outcome.signature), *snippets))
-    if outcome.signature == ZEROS_FOR_NO_GRADIENT:
+    if outcome.signature.is_habit:
         return str(outcome.signature)
     traits = conditions(found)
     is_shared = outcome.signature == WRONG_DTYPE or bool(traits & _SHARED)

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from corpus.onnx.reference import SOUND_OPSET, is_misread, stood_in_for
 from corpus.onnx.script import INPUT_NAMES, print_model
+from corpus.other_values import with_other_values
 from corpus.program import Printed, Program
-from fuzz.oracle.verdict import Difference, Outcome
+from fuzz.oracle.verdict import RANDOM, Difference, Outcome
 from fuzz.targets import Spec, onnxruntime
 from fuzz.triage.repro import subject_of
 from fuzz.triage.watchdog import watchdog_for
@@ -21,6 +23,10 @@ def write_repro(
         spec.target.recipe(spec.options, subject_of(program)),
     )
     difference = outcome.difference
+    if outcome.values:
+        later = min(program.bindings, len(INPUT_NAMES) - 1)
+        program = with_other_values(program, later)
+        difference = difference and replace(difference, binding=later)
     imports, check = [*watchdog.imports, *recipe.imports], []
     if difference is None:
         check = [f"run(*{feed}.values())" for feed in INPUT_NAMES[: program.bindings]]
@@ -61,6 +67,13 @@ def _comparison(difference: Difference) -> list[str]:
         f"expected = reference.run(None, {feed})[{at}]",
         f"actual = run(*{feed}.values())[{at}]",
     ]
+    tolerance = f"{difference.tolerance:.2g}"
+    if kind == RANDOM:
+        got = f"np.float64(actual).{difference.statistic}()"
+        return [*lines, f"assert abs({got} - {difference.expected}) <= {tolerance}, {got}"]
+    if difference.statistic and difference.whole:
+        lines.append("rms = np.sqrt(np.mean((np.float64(actual) - np.float64(expected)) ** 2))")
+        return [*lines, f"assert rms <= {tolerance}, rms"]
     if kind != "values":
         got, want = f"actual.{kind}", f"expected.{kind}"
         return [*lines, f'assert {got} == {want}, f"got {{{got}}}, expected {{{want}}}"']
@@ -69,4 +82,4 @@ def _comparison(difference: Difference) -> list[str]:
     if not difference.tolerance:
         return [*lines, f"np.testing.assert_array_equal(actual{element}, expected{element})"]
     pair = f"np.float64(actual{element}), np.float64(expected{element})"
-    return [*lines, f"np.testing.assert_allclose({pair}, rtol=0, atol={difference.tolerance:.2g})"]
+    return [*lines, f"np.testing.assert_allclose({pair}, rtol=0, atol={tolerance})"]

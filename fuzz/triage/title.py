@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from corpus.program import GRADIENT
 from corpus.program.dtypes import DTYPE_TRAITS
 from fuzz.host.paths import without_folders
-from fuzz.oracle.verdict import Outcome
+from fuzz.oracle.verdict import HALF_SUMS, STALE_VALUES, TEXT, Outcome
 from fuzz.targets import BUILT_IN, Spec
 from fuzz.triage.traits import Site
 
@@ -46,6 +46,12 @@ def _symptom(outcome: Outcome) -> str:
         if outcome.verdict == "timeout":
             return f"hangs in {outcome.stage}"
         return f"{_WHO.get(outcome.stage, f'crashes in {outcome.stage}')}: {outcome.detail}"
+    if outcome.signature == HALF_SUMS:
+        return f"sums in half precision, with {difference.excess:.3g} times eager's error"
+    if outcome.signature == STALE_VALUES:
+        return "is wrong on other input values than it was compiled with"
+    if difference.kind == TEXT:
+        return f"prints {difference.actual}, expected {difference.expected}"
     if difference.place == "error":
         return "gives a result where eager raises"
     if difference.place == GRADIENT and difference.kind == "type":
@@ -55,7 +61,9 @@ def _symptom(outcome: Outcome) -> str:
     verb = f"leaves {_WRITTEN[difference.place]} with" if difference.place in _WRITTEN else "gives"
     if difference.kind == "count":
         return f"gives {difference}"
-    noun = "" if difference.kind == "values" else f"{difference.kind} "
+    if difference.kind == "values" and difference.statistic:
+        return f"{verb} {difference.excess:.3g} times eager's error"
+    noun = "" if difference.kind == "values" else f"{difference.aspect} "
     return f"{verb} {noun}{difference.actual}, expected {difference.expected}"
 
 
