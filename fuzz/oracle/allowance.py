@@ -10,7 +10,6 @@ from torch import Tensor
 
 from corpus.program import Call, schema
 from corpus.program.facts import Rounding, facts
-from corpus.program.schema import rounding_of
 from fuzz.oracle.record import Recorded
 from fuzz.oracle.sums import growth, sum_error
 
@@ -18,6 +17,7 @@ WIDE = torch.float64
 COMPOSITES = (Rounding.COMPOSITE, Rounding.LOGARITHMIC)
 # A kernel computes a half type in float32 and rounds once, so it is off by fewer of its ulps.
 HALF_SHARE = 0.25
+_LEVEL = 8.0
 
 
 def error_scale(
@@ -33,7 +33,7 @@ def error_scale(
 
     `norm` gives a norm of the terms of a sum. With `half_sums`, a half type is summed in itself.
     """
-    kind, share, count = rounding_of(call), _share_in_float32(dtype), seen.terms.count
+    kind, share, count = seen.kind, _share_in_float32(dtype), seen.terms.count
     in_half = half_sums and is_half(dtype)
     # Eager itself adds these terms straight to memory, in the dtype of the result.
     walk = math.sqrt(count) / 4 if is_half(dtype) and facts(call.op).atomic else 0
@@ -42,7 +42,7 @@ def error_scale(
         size = sum_error(seen.terms, result, norm, share, eps(dtype) if in_half else None)
         own = 1 + growth(count) * share
         return size * (max(gain / own, 1) + walk)
-    size = _magnitude(kind, result, operands, dtype)
+    size = _magnitude(call, kind, result, operands, dtype)
     if facts(call.op).slides:
         size = size + _sliding_error(call, result, operands[0]) * share
     size = size + sum(each(call, operands) for each in _INNER_ERRORS) * share
@@ -59,7 +59,7 @@ def coarsest(call: Call, dtype: torch.dtype) -> torch.dtype:
 
 
 def _magnitude(
-    kind: Rounding, result: Tensor, operands: list[Tensor], dtype: torch.dtype
+    call: Call, kind: Rounding, result: Tensor, operands: list[Tensor], dtype: torch.dtype
 ) -> Tensor:
     """The size that a result's rounding error is relative to."""
     size = result.abs()
@@ -69,7 +69,11 @@ def _magnitude(
         return torch.where(is_exact(result, dtype), 0, size)
     if kind is Rounding.ABSOLUTE:
         fits = operands and operands[0].shape == result.shape
-        size = size + (operands[0].abs().to(WIDE) if fits else 1)
+        operand = operands[0].abs().to(WIDE) if fits else torch.ones(())
+        if not facts(call.op).divides and call.operator != "Mod":
+            # Far out, such a function has levelled off, even if it is computed in a half type.
+            operand = operand.clamp_max(_LEVEL).maximum(operand * _share_in_float32(dtype))
+        size = size + operand
         return size + (size > 0)  # zero from zero is exact
     typical = size.nan_to_num(0, 0, 0).mean()
     return size + typical + (kind is Rounding.LOGARITHMIC)

@@ -69,7 +69,7 @@ class Band:
             self.roughest = max(self.roughest, weight and weight * self.error_of(sample))
 
     def pool(self) -> None:
-        """Let each element err as much as eager's do around it, since few samples will follow."""
+        """Let each element err as much as eager's do around it, where samples are few or dear."""
         if self.eager.is_floating_point() and self.eager.dim() and self.eager.numel():
             squares = self._errors(self.eager).reshape(-1, self.eager.shape[-1]).square()
             if min(squares.shape) < BROAD:
@@ -141,6 +141,11 @@ class Band:
         squares = self._errors(values).square()
         squares = squares / squares.max()
         return float((squares.sum().square() / squares.square().sum()).nan_to_num(0))
+
+    def factor(self, values: Tensor) -> float:
+        """The multiple of the float64 result that comes nearest to these values."""
+        exact = -self._errors(torch.zeros_like(values))
+        return 1 + float(((self._errors(values) * exact).sum() / exact.square().sum()).nan_to_num(0))
 
     @property
     def size(self) -> float:

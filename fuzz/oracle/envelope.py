@@ -13,7 +13,7 @@ from corpus.errors import InvalidProgramError
 from corpus.program import Call, Program, Ref
 from corpus.program.eager import evaluate
 from corpus.program.edit import prune
-from corpus.program.facts import facts
+from corpus.program.facts import facts, plain_name
 from fuzz.oracle import kinks
 from fuzz.oracle.allowance import is_half
 from fuzz.oracle.band import Band
@@ -23,13 +23,16 @@ from fuzz.oracle.masks import downstream, is_only_random, open_choice, undefined
 from fuzz.oracle.noise import Noise, wide_run
 from fuzz.oracle.observations import Name
 from fuzz.oracle.record import observed, record
+from fuzz.oracle.sums import Terms
 
 _QUICK_SAMPLES, _QUICK_SCALE = 4, 1.5
 # The last two do little but round elsewhere: larger errors step over an exact equality.
 _FULL_SAMPLES, _FULL_SCALES = 72, (4.0, 2.0, 4 / 3, 1.0, 0.01, 0.0)
 _HASTY_SAMPLES, _FEW_SAMPLES, _HALF_SUM_SAMPLES = 6, 24, 12
-_BUDGET, _CALL_COST = 100_000_000, 300  # in elements. Fewer samples are drawn of a large program
+_DEEP = 48  # inexact calls in a row. By then each element's error is a sum of many
+_BUDGET, _CALL_COST = 100_000_000, 3000  # in elements. Fewer samples are drawn of a large program
 _WHOLE_ERROR, _USUAL_SCALE = 1.5, 2.0  # times that of a sample with errors of up to that scale
+_SEE_A_ZERO = ("sign", "sgn", "heaviside", "nonzero", "count_nonzero", "mode")
 _ORDERINGS = ("lt", "le", "gt", "ge", "Less", "LessOrEqual", "Greater", "GreaterOrEqual")
 
 
@@ -73,7 +76,8 @@ class Envelope:
         band.add(reference, _WHOLE_ERROR)
         if self._gpu and reference.shape == band.eager.shape:
             band.eager = reference
-        if self._affordable < _FEW_SAMPLES:
+        is_deep = any(each.depth > _DEEP for each in self._seen.values())
+        if is_deep or self._affordable < _FEW_SAMPLES:
             band.pool()
 
     def widen(self) -> bool:
@@ -118,6 +122,7 @@ class Envelope:
         seen = self._seen[call.name]
         reads_floats = any(each.is_floating_point or each.is_complex for each in seen.operands)
         tests = torch.bool in seen.results and call.operator not in _ORDERINGS
+        tests |= plain_name(call.operator).lower() in _SEE_A_ZERO
         counts = facts(call.op).counts or facts(call.op).sees_bits
         return seen.is_finite and not seen.undefined and not (reads_floats and (tests or counts))
 
@@ -127,10 +132,15 @@ class Envelope:
         return any(map(is_half, dtypes)) or any(call.autocast for call in self._program.calls)
 
     @cached_property
+    def half_sums(self) -> list[Terms]:
+        """The sums whose results have a half type."""
+        sums = (seen for seen in self._seen.values() if seen.terms.count > 1)
+        return [seen.terms for seen in sums if any(map(is_half, seen.results))]
+
+    @cached_property
     def with_half_sums(self) -> dict[Name, Band]:
         """The bands of a compiler that sums the half types in themselves, if that changes any."""
-        sums = (seen for seen in self._seen.values() if seen.terms.count > 1)
-        if not any(is_half(dtype) for seen in sums for dtype in seen.results):
+        if not self.half_sums:
             return {}
         bands = {name: replace(band) for name, band in self.bands.items()}
         for seed in range(min(_HALF_SUM_SAMPLES, self._affordable)):

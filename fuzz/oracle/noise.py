@@ -16,7 +16,6 @@ from torch import Tensor
 from corpus.program import Call, Program, dialect, schema
 from corpus.program.eager import Step, evaluate, execute, tensors_in
 from corpus.program.facts import Rounding, facts
-from corpus.program.schema import rounding_of
 from corpus.tensors import copy_tensor, dense, is_plain, real
 from fuzz.oracle.allowance import (
     COMPOSITES,
@@ -127,14 +126,15 @@ class _Sampler:
             return execute(call, args, kwargs)
         if facts(call.op).sees_bits or call.op == "aten.view.dtype":
             return _natively(call, args, kwargs, seen)
-        kind = rounding_of(call)
+        kind, widely = seen.kind, dialect(call.namespace).execute_wide
+        if seen.is_only_a_view and not widely:
+            return execute(call, args, kwargs)
         # A fused kernel keeps intermediates in a wider type; an unfused one rounds each.
         rounds = self.varies and self.choices.random() < 0.5 and not self.noise.probe
         if rounds and kind in COMPOSITES and self.choices.random() < 0.5:
             # Eager's own kernel is right too, with whatever it does to such operands.
             return _natively(call, args, kwargs, seen)
         wide_call, operands = replace(call, autocast=None), tensors_in((args, *kwargs.values()))
-        widely = dialect(call.namespace).execute_wide
         run: Step = partial(widely, seen.operands) if widely else execute
         wide_args, wide_kwargs = self._arguments(call, (args, kwargs), kind, rounds)
         if self.varies and WIDE in seen.results:
@@ -195,7 +195,7 @@ class _Sampler:
         if in_half in seen.sizes and seen.sizes[in_half].shape == result.shape:
             return seen.sizes[in_half]
         size = error_scale(call, seen, result, [*map(dense, operands)], dtype, norm, in_half)
-        if rounding_of(call) is Rounding.SUMS and sum(t.numel() for t in operands) > _LARGE_SUM:
+        if seen.kind is Rounding.SUMS and sum(t.numel() for t in operands) > _LARGE_SUM:
             seen.sizes[in_half] = size
         return size
 
@@ -223,6 +223,8 @@ class _Sampler:
         scalars_in = computes_in if rounds or computes_in == WIDE else torch.float32
         if kind is Rounding.BASIC and not rounds and self.varies and self.choices.random() < 0.5:
             scalars_in = WIDE  # to keep all its digits is more exact, and no bug
+        if self.noise.probe:
+            scalars_in = WIDE if self.noise.probe > 0 else computes_in
         labels = tensors_in(arguments[0])[-1] if facts(call.op).labels else None
         scale = arguments[0][1] if facts(call.op).scales else None
         makes_values = not seen.operands  # the bounds of `arange` decide its length
@@ -277,7 +279,7 @@ class _Sampler:
         return torch.empty(like.shape, dtype=WIDE).uniform_(-1, 1, generator=self.generator) * ulps
 
     def _nudged(self, tensor: Tensor, size: Tensor, call: Call, dtype: torch.dtype) -> Tensor:
-        kind = rounding_of(call)
+        kind = self.seen[call.name].kind
         unit = coarsest(call, dtype) if kind in COMPOSITES or facts(call.op).coarse else dtype
         limits, ulps = torch.finfo(unit), self._ulps(call, unit)
         # Subnormals may be flushed to zero, except float16's, which are computed in float32.

@@ -8,9 +8,9 @@ from typing import Any
 
 import torch
 
-from corpus.program import Call, Program
+from corpus.program import Call, Program, schema
 from corpus.program.eager import Trace, evaluate, execute, tensors_in
-from corpus.program.facts import Rounding
+from corpus.program.facts import Rounding, facts
 from corpus.program.schema import rounding_of
 from corpus.tensors import dense, is_plain, real
 from fuzz.oracle.gpu_rounding import GpuRounding
@@ -26,6 +26,8 @@ class Recorded:
     views: tuple[bool, ...]  # whether each result shares memory with an operand
     undefined: tuple[Undefined, ...]
     gpu: GpuRounding | None = None  # if the call stands for one on a GPU
+    kind: Rounding = Rounding.COMPOSITE
+    is_only_a_view: bool = False  # so it is the same call in any dtype
     terms: Terms = field(default_factory=Terms)
     depth: int = 0  # the longest chain of inexact calls that ends in it
     is_finite: bool = True
@@ -39,6 +41,10 @@ def shares_memory(tensor: torch.Tensor, others: list[torch.Tensor]) -> bool:
         and tensor.untyped_storage().data_ptr() == other.untyped_storage().data_ptr()
         for other in others
     )
+
+
+def _takes_any_dtype(call: Call, operands: list[torch.Tensor]) -> bool:
+    return len(operands) == 1 and not (facts(call.op).casts or schema.written(call))
 
 
 def _is_finite(tensor: torch.Tensor) -> bool:
@@ -57,14 +63,17 @@ def record(
         result = execute(call, args, kwargs)
         results = tensors_in(result)
         before = max((seen[ref.name].depth for ref in call.refs() if ref.name in seen), default=0)
+        kind, views = rounding_of(call), tuple(shares_memory(each, operands) for each in results)
         seen[call.name] = Recorded(
             tuple(each.dtype for each in operands),
             tuple(each.dtype for each in results),
-            tuple(shares_memory(each, operands) for each in results),
+            views,
             undefined_in(call, args, kwargs, results),
             gpu,
+            kind,
+            kind is Rounding.MOVES and views == (True,) and _takes_any_dtype(call, operands),
             terms_of(call, operands, results),
-            before + (rounding_of(call) not in (Rounding.MOVES, Rounding.EXACT)),
+            before + (kind not in (Rounding.MOVES, Rounding.EXACT)),
             "empty" in call.operator or all(map(_is_finite, results)),
         )
         return result

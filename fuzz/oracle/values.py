@@ -22,6 +22,7 @@ from fuzz.oracle.verdict import RANDOM, RMS, Difference
 
 _MOST_EXCESS = 1e18  # beyond this the result was exact, and a ratio says nothing
 _NEAR_MISS, _NEAR_MISS_DEPTH = 3, 5
+_MOSTLY, _FAR = 0.9, 3
 _LIKE_EAGERS = 2.0  # times its error: eager itself has summed in the half type
 _OPEN = "an output that differs has no single right answer"
 _BLIND = "an output is so sensitive to rounding that zeros would have passed for it"
@@ -62,7 +63,7 @@ def ruling(name: Name, expected: Any, actual: Any, envelope: Envelope, is_first:
     if not band.rejects(got):
         return _acquittal(name, got, envelope)
     found = _difference(band, got)
-    if is_first and _is_half_sum(band, got, envelope.with_half_sums.get(name)):
+    if is_first and _is_half_sum(name, got, envelope):
         if band.multiple(got) <= _LIKE_EAGERS:
             return Ruling(error=band.multiple(got))
         return Ruling(_as_a_whole(band, got, found), error=band.multiple(got), is_half_sum=True)
@@ -103,13 +104,13 @@ def _sampled(name: Name, actual: Tensor, envelope: Envelope) -> Difference | Non
     band = envelope.bands[name]
     if envelope.widen() and not band.rejects(actual):
         return None
-    if not band.masked.any():
+    is_near = (actual.to(WIDE) - band.eager.to(WIDE)).abs() < _FAR * largest(band.allowed)
+    if not (band.masked.any() or is_near.all()):
         probes = [run[name] for run in envelope.probes]
         moved = plainly_wrong(band.eager, actual, [*probes, band.exact] if probes else [])
         if moved is not None:
-            band.floor = (
-                largest(band.allowed) if not probes[0].dim() else largest(band.high - band.low)
-            )
+            # One sample has not shown each element's range, so all get that of the widest.
+            band.floor = largest(band.high - band.low) if actual.is_floating_point() else 0
             found = _difference(band, actual)
             return replace(found, tolerance=max(found.tolerance, moved))
     if all(band.rejects(actual) for _ in envelope.deepening()) and _is_near_miss(band, actual):
@@ -118,7 +119,7 @@ def _sampled(name: Name, actual: Tensor, envelope: Envelope) -> Difference | Non
 
 
 def _is_near_miss(band: Band, actual: Tensor) -> bool:
-    """Whether so few lie so little outside that a rare mix of roundings may still explain it."""
+    """Whether it lies so little outside that a rare mix of roundings may still explain it."""
     outside, error = band.outside(actual), (actual.to(WIDE) - band.eager.to(WIDE)).abs()
     return bool(outside.any() and (error <= _NEAR_MISS * band.allowed)[outside].all())
 
@@ -159,14 +160,22 @@ def _is_blind(band: Band, actual: Tensor, skipped: int) -> bool:
     return not (is_near_zero or is_good)
 
 
-def _is_half_sum(band: Band, actual: Tensor, loose: Band | None) -> bool:
+def _is_half_sum(name: Name, actual: Tensor, envelope: Envelope) -> bool:
     """Such errors are everywhere, and they leave the most of a result as it should be."""
-    if loose is None or not actual.is_floating_point() or loose.rejects(actual):
+    band = envelope.bands[name]
+    if not actual.is_floating_point() or band.spread(actual) < min(BROAD, actual.numel() / 8):
         return False
-    agrees = (actual.to(WIDE) / band.unit * band.exact).nan_to_num(0, 0, 0).sum() > 0
-    # A few sums that nearly cancel may well come out with the other sign.
-    is_few = actual.numel() < BROAD and bool(actual.any())
-    return band.spread(actual) >= min(BROAD, actual.numel() / 8) and bool(agrees or is_few)
+    if actual.numel() < BROAD:  # a few sums that nearly cancel may come out with any sign
+        is_possible = bool(actual.any())
+    else:
+        # Terms of both signs do not drift, so they do not put a whole tensor off by a factor.
+        drifts, factor = not all(each.are_mixed for each in envelope.half_sums), band.factor(actual)
+        is_scaled = abs(factor - 1) * band.size > _MOSTLY * band.error_of(actual)
+        is_possible = factor > 0 and (drifts or not is_scaled)
+    loose = envelope.with_half_sums.get(name) if is_possible else None
+    if loose is None or loose.is_rough(actual):
+        return False
+    return not loose.outside(actual).any() or _is_near_miss(loose, actual)
 
 
 def _difference(band: Band, actual: Tensor) -> Difference:

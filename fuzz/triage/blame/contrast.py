@@ -15,8 +15,8 @@ from types import CodeType
 import torch
 
 from corpus.program import PYTHON, Call, Input, Program, Ref
-from fuzz.oracle.judge import EAGER, ORACLE, judge_program
-from fuzz.oracle.verdict import Outcome
+from fuzz.oracle.judge import judge_program
+from fuzz.oracle.verdict import EAGER, ORACLE, Outcome
 from fuzz.targets import export
 from fuzz.triage.blame.inquiry import Inquiry, Lead
 from fuzz.triage.blame.source import IsOwn, blame_line, text_of

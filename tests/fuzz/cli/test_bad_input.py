@@ -54,7 +54,7 @@ def test_each_bad_file_gets_one_message_and_the_rest_are_checked(cli, tmp_path, 
         ("[run]\ntiem = '1s'", "no key 'tiem'"),
         ("version = 2", "upgrade opsift"),
         ("[[ignore]]\nmatch = '('", "no regular expression"),
-        ("[[ignore]]\nreason = 'all'", "needs text for one of"),
+        ("[[ignore]]\nreason = 'all'", "would hide every finding"),
     ],
 )
 def test_a_bad_configuration_names_the_cause(cli, tmp_path, text, message):

@@ -24,7 +24,7 @@ def test_the_confirming_process_sees_no_gpu(tmp_path):
     os.environ["CUDA_VISIBLE_DEVICES"] = "0"
     gpus.hide()
     (tmp_path / "repro.py").write_text("import os\nprint([os.environ['CUDA_VISIBLE_DEVICES']])")
-    assert fresh.run_repro(tmp_path, None, 60, lambda: None) == (0, "['']\n")
+    assert fresh.run_repro(tmp_path, (), 60, lambda: None) == (0, "['']\n")
 
 
 @pytest.mark.parametrize("given", [None, "", "1,3"])

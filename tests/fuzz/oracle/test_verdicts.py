@@ -22,7 +22,13 @@ TINY = torch.linspace(0.002, 0.012, 16).half()
 
 
 def verdict(program_of, eager, compiled, *inputs):
-    return fuzz.check(program_of(eager, *inputs), lambda *_: compiled)
+    """`compiled` only stands for the result on these inputs. On the second set it is eager."""
+
+    def build(*_):
+        functions = iter([compiled, eager])
+        return lambda *given: next(functions)(*given)
+
+    return fuzz.check(program_of(eager, *inputs), build)
 
 
 def write_twice(x, values):
@@ -195,7 +201,7 @@ LEGAL = {
         lambda x: x.mean(0),
         torch.tensor([[math.inf, math.nan], [0, 0]]),
     ),
-    "random numbers": (lambda x: x + torch.rand_like(x), lambda x: x + 0.5, X),
+    "random numbers": (lambda x: x + torch.rand_like(x), lambda x: x + 1 - torch.rand_like(x), X),
     "uninitialised memory": (lambda x: torch.empty_like(x) + x, lambda x: x + 12345, X),
 }
 
