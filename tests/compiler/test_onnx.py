@@ -96,6 +96,30 @@ def test_a_constant_exponent_broadcasts_its_base():
     torch.testing.assert_close(compiler.compile(one, [x])(x), ((x * x)[None],))
 
 
+def test_batch_norm_that_is_not_spatial_has_statistics_for_each_position():
+    proto = model(
+        """g (float[2, 3, 4] x, float[3, 4] gain, float[3, 4] bias, float[3, 4] mean,
+        float[3, 4] variance) => (float[2, 3, 4] y)
+        { y = BatchNormalization<spatial = 0>(x, gain, bias, mean, variance) }""",
+        opset=7,
+    )
+    x, gain, bias, mean, variance = inputs = [torch.randn(2, 3, 4), *(torch.rand(4, 3, 4) + 1)]
+    expected = (x - mean) / (variance + 1e-5).sqrt() * gain + bias
+    torch.testing.assert_close(compiler.compile(proto, inputs)(*inputs), (expected,))
+
+
+@pytest.mark.parametrize(("kind", "dtype"), [("double", torch.float64), ("int32", torch.int32)])
+def test_a_float32_grid_takes_no_digits_from_the_image(kind, dtype):
+    proto = model(
+        f"""g ({kind}[1, 1, 1, 2] x) => ({kind}[1, 1, 1, 2] y)
+        <float[1, 1, 2, 2] grid = {{0.5, 0, -0.5, 0}}>
+        {{ y = GridSample<mode = "nearest">(x, grid) }}""",
+        opset=20,
+    )
+    x = torch.tensor([[[[2**24 + 1, 2**30 + 3]]]], dtype=dtype)
+    assert torch.equal(*compiler.compile(proto, [x])(x), x.flip(-1))
+
+
 def test_batch_norm_takes_a_vector_as_one_channel():
     proto = model("""g (float[5] x) => (float[5] y)
         <float[1] gain = {3}, float[1] bias = {1}, float[1] mean = {2}, float[1] variance = {4}>

@@ -6,7 +6,7 @@ from dataclasses import replace
 from compiler.errors import UnsupportedError
 from compiler.frontend.onnx.node import RULES, Node, dtype_of, imports
 from compiler.ir import layout, sizes
-from compiler.ir.dtypes import I32
+from compiler.ir.dtypes import F64, I32, I64, DType
 from compiler.ir.layout import along, drop_dims, flatten, transpose_last
 from compiler.ir.primitives import reduce
 from compiler.ir.sizes import Size
@@ -16,6 +16,8 @@ from compiler.lowering.arithmetic import add, mul, power
 from compiler.lowering.indexing import take_slices
 from compiler.lowering.sampling import affine_grid, grid_sample
 from compiler.lowering.windows import Window, slide
+
+_BEYOND_FLOAT32 = (F64, I32, I64, DType.U32, DType.U64)
 
 
 def _windows(node: Node, lengths: Sequence[Size]) -> list[Window]:
@@ -139,6 +141,10 @@ def _batch_norm(
     if x.rank == 1:  # a batch of single numbers, in one channel
         result, *running = _batch_norm(node, layout.unsqueeze(x, 1), weight, bias, mean, variance)
         return flatten(result), *running
+    if weight.rank > 1:  # `spatial=0`, before opset 9: each position is a channel of its own
+        rows = layout.reshape(x, (x.shape[0], weight.numel))
+        result = _batch_norm(node, rows, *map(flatten, (weight, bias, mean, variance)))[0]
+        return (layout.reshape(result, x.shape),)
     eps, kept = node.get("epsilon", 1e-5), node.get("momentum", 0.9)
     if not node.get("training_mode"):
         return (normalization.batch_norm(x, weight, bias, mean, variance, False, 0, eps)[0],)
@@ -171,8 +177,10 @@ def _group_norm(node: Node, x: Value, weight: Value, bias: Value) -> Value:
 def _grid_sample(node: Node, x: Value, grid: Value) -> Value:
     mode = ["linear", "nearest", "cubic"].index(node.get("mode", "linear").removeprefix("bi"))
     padding = ["zeros", "border", "reflection"].index(node.get("padding_mode", "zeros"))
-    wide = x.to(grid.dtype.compute)
-    return grid_sample(wide, grid, mode, padding, node.get("align_corners", 0)).to(x.dtype)
+    # The image and the grid each have a type of their own, and neither may lose digits.
+    wide = F64 if x.dtype in _BEYOND_FLOAT32 else grid.dtype.compute
+    corners = node.get("align_corners", 0)
+    return grid_sample(x.to(wide), grid.to(wide), mode, padding, corners).to(x.dtype)
 
 
 @imports("AffineGrid")
