@@ -11,7 +11,7 @@ from corpus.errors import InputError, message_of
 from fuzz.oracle import gpu, signature
 from fuzz.oracle.verdict import Outcome, Signature
 from fuzz.targets.onnx_export import CHECK_STAGE
-from fuzz.targets.target import Target
+from fuzz.targets.target import NotCompiledError, Target
 
 # Python and NumPy word their own errors much as a compiler words a refusal.
 _ORDINARY = re.compile(
@@ -28,11 +28,13 @@ def outcome_of_error(error: BaseException, stage: str, target: Target) -> Outcom
     gpu.require_toolkit(said)
     if gpu.is_no_fault(said):
         return Outcome("unstable", gpu.OUT_OF_MEMORY, stage)
-    refusal = next((each for each in chain if isinstance(each, NotImplementedError)), None)
+    kind = NotCompiledError if stage in target.never_refuses_in else NotImplementedError
+    refusal = next((each for each in chain if isinstance(each, kind)), None)
     message = message_of(cause := refusal or chain[-1])
     text = f"{type(cause).__name__}: {signature.headline(message)}"[:500]
     is_plain = _ORDINARY.search(text) or stage == CHECK_STAGE  # the checker refuses nothing
-    if refusal or (re.search(target.unsupported, text) and not is_plain):
+    pattern = target.unsupported_in_run if stage == "run" else target.unsupported
+    if refusal or (re.search(pattern, text) and not is_plain):
         return Outcome(
             "unsupported", text, stage, Signature("refusal", words=signature.normalise(message))
         )

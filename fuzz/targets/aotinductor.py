@@ -50,6 +50,7 @@ TARGET = Target(
     options={**cuda.OPTION, **cuda.AUTOTUNE},
     vet=cuda.vet,
     unsupported=dynamo.INDUCTOR.unsupported,
+    never_refuses_in=("build",),
     frames=dynamo.INDUCTOR.frames,
     culprits=export.CULPRITS,
     suspects=_suspects,

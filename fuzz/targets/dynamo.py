@@ -16,9 +16,10 @@ from typing import Any
 from corpus.errors import InputError
 from fuzz.targets import cuda, depths, export, patches, switches
 from fuzz.targets.depths import FULL, shallow
-from fuzz.targets.target import Job, Option, Options, Recipe, Subject, Suspect, Target
+from fuzz.targets.target import Job, NotCompiledError, Option, Options, Recipe, Subject, Suspect, Target
 
 AOT_AUTOGRAD = "AOTAutograd"
+_STAGES = ("import", "build", "run")
 _FEATURES = (
     *("gradients", "aliases", "calls", "python", "control-flow", "complex", "float8"),
     *("seeded draws", "graph caches"),  # no features, but what the generator may count on
@@ -26,6 +27,8 @@ _FEATURES = (
 _EARLY = switches.option((switches.DYNAMO, switches.AOT))
 # Limits that PyTorch's documentation states, and that its errors name.
 _DOCUMENTED = r"does not currently support double backward|non-empty donated buffers"
+# What export may refuse, torch.compile must leave to eager.
+_UNSUPPORTED = rf"{export.UNDECIDED}|MissingOperatorWithoutDecomp|{_DOCUMENTED}"
 
 
 def _set_up(name: str) -> None:
@@ -100,7 +103,7 @@ def _compile(name: str, job: Job) -> Callable[..., Any]:
                 job.enter("import")
             raise
         if not graphs and not scenario:
-            raise NotImplementedError("Dynamo captured no graph and fell back to eager")
+            raise NotCompiledError("Dynamo captured no graph and fell back to eager")
         return result
 
     names: dict[str, Any] = {
@@ -185,14 +188,15 @@ def backend(name: str) -> Target:
     return Target(
         name=f"dynamo:{name}",
         help="torch.compile with the backend of that name",
-        stages=("import", "build", "run"),
+        stages=_STAGES,
         recipe=partial(_recipe, name),
         adapter=partial(_compile, name),
         start_up=180 * (name == "inductor"),
         imports=("torch._dynamo",),
         set_up=partial(_set_up, name),
-        # What export may refuse, torch.compile must leave to eager.
-        unsupported=rf"{export.UNDECIDED}|MissingOperatorWithoutDecomp|{_DOCUMENTED}",
+        unsupported=_UNSUPPORTED,
+        unsupported_in_run=_UNSUPPORTED,  # a backward pass is built when it is first run
+        never_refuses_in=_STAGES,
         frames=("torch/_inductor", "torch/_functorch", *export.FRAMES),
         suspects=partial(_suspects, name),
         project="pytorch" * (name in ("eager", "inductor") or name.startswith("aot_")),

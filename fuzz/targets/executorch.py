@@ -25,6 +25,13 @@ from fuzz.targets.target import (
 _XNNPACK = "executorch.backends.xnnpack.partition.xnnpack_partitioner"
 _INITIALISE = "executorch.exir.passes.init_mutable_pass"
 _LOGGED = re.compile(r"^\[\w+\.(?:cpp|h):\d+\] (.*)", re.MULTILINE)
+_UNSUPPORTED = (
+    rf"{export.UNSUPPORTED}|not in Core ATen opset|is not Aten Canonical|Missing out variants"
+    r"|Missing operator|kernel '\S+' not found|Unhandled dtype|[Uu]nsupported|mismatched dtypes"
+    r"|[Nn]ot (yet |currently )?(supported|implemented)|(does not|doesn't|don't) support"
+    r"|[Oo]nly (\w+ )?support|[Oo]nly .{0,60} supported|resize a bounded tensor"
+    r"|should be contiguous or channels-last|to have default or channels last dim order"
+)
 
 
 def _bounded(subject: Subject) -> list[str]:
@@ -127,13 +134,8 @@ TARGET = Target(
         "delegate": Option("who runs the ops that it can", ("xnnpack", "none"), quick=("none",)),
         "engine": Option("edge: the Edge graph in eager, for diagnosis", ("runtime", "edge"), ()),
     },
-    unsupported=(
-        rf"{export.UNSUPPORTED}|not in Core ATen opset|is not Aten Canonical|Missing out variants"
-        r"|Missing operator|kernel '\S+' not found|Unhandled dtype|[Uu]nsupported|mismatched dtypes"
-        r"|[Nn]ot (yet |currently )?(supported|implemented)|(does not|doesn't|don't) support"
-        r"|[Oo]nly (\w+ )?support|[Oo]nly .{0,60} supported|resize a bounded tensor"
-        r"|should be contiguous or channels-last|to have default or channels last dim order"
-    ),
+    unsupported=_UNSUPPORTED,
+    unsupported_in_run=_UNSUPPORTED,  # kernels are looked up, and check their dtypes, only then
     frames=("executorch/exir", "executorch/backends", *export.FRAMES),
     culprits={**export.CULPRITS, "build": Culprit("ExecuTorch's memory planner or emitter")},
     suspects=_suspects,

@@ -165,6 +165,7 @@ TARGET = Target(
         "triple": Option("another system to compile for, in `fuzz ir`"),
     },
     unsupported=f"{export.UNSUPPORTED}|{onnx_export.UNSUPPORTED}",
+    unsupported_in_run=export.UNSUPPORTED,  # new sizes may need a new trace
     frames=("/compiler/", *onnx_export.FRAMES, *export.FRAMES),
     culprits=onnx_export.CULPRITS,
     suspects=_suspects,

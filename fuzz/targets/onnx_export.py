@@ -8,6 +8,7 @@ from typing import Any
 
 from fuzz.targets import arrays, export, patches
 from fuzz.targets.target import (
+    NOTHING,
     Culprit,
     Job,
     Option,
@@ -119,6 +120,7 @@ def behind_exporter(target: Target) -> Target:
         options={"exporter": EXPORTER},
         # Only PyTorch's errors are read for a refusal. The user's says so by its type.
         unsupported=rf"{export.UNSUPPORTED}|^(?:{_ERRORS}): .*(?:{UNSUPPORTED})|^UnsupportedOp",
+        unsupported_in_run=NOTHING,
         frames=(*target.frames, *FRAMES, *export.FRAMES),
         culprits=CULPRITS,
         suspects=suspects,

@@ -21,6 +21,10 @@ _NO_BFLOAT16 = (
     'if any("bfloat16" in each.type for each in (*session.get_inputs(), *session.get_outputs())):',
     '    raise NotImplementedError("bfloat16 inputs and outputs, which NumPy cannot hold")',
 )
+_LACKS = (
+    r"NOT_IMPLEMENTED|[Uu]nsupported (data |input |tensor )?type"
+    r"|[Oo]nly supports?|not supported|[Nn]ot (yet )?implemented|does not support"
+)
 _RUN = "\ndef run(*arrays):\n    return session.run(None, dict(zip({}, arrays)))"
 
 
@@ -81,12 +85,12 @@ TARGET = Target(
         ),
     },
     unsupported=(
-        rf"{export.UNSUPPORTED}|{onnx_export.UNSUPPORTED}|NOT_IMPLEMENTED"
+        rf"{export.UNSUPPORTED}|{onnx_export.UNSUPPORTED}|{_LACKS}"
         r"|Could not find an implementation|Failed to find kernel for"
-        r"|[Uu]nsupported (data |input |tensor )?type"
-        r"|[Oo]nly supports?|not supported|[Nn]ot implemented|does not support"
         r"|only \*guarantees\* support|Unsupported model IR|ai\.onnx\S+ is not a registered"
     ),
+    # A kernel first looks at its dtypes and attributes when it runs. The message then names it.
+    unsupported_in_run=rf"^NotImplemented: |^\w+: \w+ node\. .*({_LACKS})",
     frames=(*onnx_export.FRAMES, *export.FRAMES),
     culprits=onnx_export.CULPRITS,
     suspects=_suspects,

@@ -122,6 +122,8 @@ TARGET = Target(
         r"|[Nn]ot (yet |currently )?(supported|[Ii]mplemented)|(does not|doesn't|n't|not) support"
         r"|[Oo]nly (\w+ )?support|[Ss]upport(s|ed)? only|[Oo]nly .{0,60} supported"
     ),
+    # With dynamic sizes, a node's kernel is only chosen when the sizes are known.
+    unsupported_in_run=r"([Uu]nsupported|(not|n't) support).{0,40}(precision|type|rank|mode)",
     reason=_reason,
     frames=("openvino/frontend", *onnx_export.FRAMES, *export.FRAMES),
     culprits={**onnx_export.CULPRITS, "import": Culprit("OpenVINO's front end")},

@@ -206,6 +206,7 @@ def _target(plugin: _Plugin) -> Target:
         as_declared=partial(_as_declared, plugin),
         has_releases=False,
         unsupported=export.UNSUPPORTED,
+        unsupported_in_run=export.UNSUPPORTED,  # only a tracer says so, and it may trace lazily
         frames=(plugin.place if plugin.is_file else plugin.place.replace(".", "/"),),
     )
     said = declared.get(str(plugin), Declaration())

@@ -16,7 +16,12 @@ if TYPE_CHECKING:
 
 Options = Mapping[str, str]
 LANGUAGES = {"torch": "aten", "onnx": "onnx"}  # what users call each dialect
+NOTHING = "(?!)"  # a pattern that never matches
 _STAGE = "# stage: "
+
+
+class NotCompiledError(NotImplementedError):
+    """Our own word, and not the compiler's, that a target cannot be checked on a case."""
 
 
 @dataclass(frozen=True)
@@ -142,7 +147,11 @@ class Target:
     options: Mapping[str, Option] = field(default_factory=dict)
     implied: Options = field(default_factory=dict)  # chosen, unless the user has chosen otherwise
     # Matches an error that means "not implemented", beside NotImplementedError itself.
-    unsupported: str = "(?!)"
+    unsupported: str = NOTHING
+    # The same for the stage "run", in which only a compiler that has put off some work can refuse.
+    unsupported_in_run: str = NOTHING
+    # The stages that promise to take whatever eager runs. Their NotImplementedError is a crash.
+    never_refuses_in: tuple[str, ...] = ()
     # Parts of the paths of the frames that tell one crash from another.
     frames: tuple[str, ...] = ()
     # For the stages whose crashes need no further search.

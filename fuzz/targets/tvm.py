@@ -136,6 +136,9 @@ TARGET = Target(
         rf"{export.UNSUPPORTED}|{onnx_export.UNSUPPORTED}|OpNotImplemented|[Uu]nsupported"
         r"|[Nn]ot (yet |currently )?(supported|implemented)|(does not|doesn't|[Dd]o not) support"
         r"|[Oo]nly (\w+ )?supports?|[Oo]nly .{0,60} supported|expects \dD or \dD inputs"
+    ),
+    unsupported_in_run=(
+        r"Unsupported \w+ dtype"  # sorting is left to a library, which looks at dtypes as it runs
         r"|RPCError.*Cannot find function tvm\.contrib\."  # the server was built without it
     ),
     frames=("relax/frontend", "legalize_ops", "tvm/topi", *onnx_export.FRAMES, *export.FRAMES),
