@@ -165,7 +165,7 @@ class Recorder(io.StringIO):
         except (InputError, HandedOver):
             raise
         except BaseException as error:
-            event.error = outcome_of_failure(error, event.target)
+            event.error = outcome_of_failure(error, event.target, event.what)
             raise
         finally:
             with _unseen():

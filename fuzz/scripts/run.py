@@ -95,7 +95,7 @@ def _as_at_the_start(script: Script, orders: Orders) -> None:
 
 def _failure(error: BaseException, recorder: Recorder, output: str) -> Outcome:
     events = recorder.record.events
-    crash = outcome_of_failure(error, events[-1].target if events else "")
+    crash = outcome_of_failure(error, *((events[-1].target, events[-1].what) if events else [""]))
     frames = traceback.extract_tb(error.__traceback__)
     if crash.verdict == "unstable":  # it has filled the GPU
         return crash
