@@ -19,6 +19,7 @@ from onnx.version_converter import convert_version
 from corpus.errors import InputError, InvalidProgramError, summary
 from corpus.onnx import nodes
 from corpus.onnx.arrays import CODES, Opaque, from_array, to_array
+from corpus.onnx.kernels import KERNELS
 from corpus.onnx.validity import refuse_invalid
 from corpus.program import Call, Program, Ref
 from corpus.program.eager import evaluate, execute, tensors_in
@@ -88,10 +89,14 @@ def _runner(
     if nodes.STAND_IN in call.kwargs:
         engine = _session(model)
     elif any(is_misread(op, each.op_type) for each in nodes.inner_nodes(node)):
-        engine = ReferenceEvaluator(convert_version(model, SOUND_OPSET))
+        engine = _evaluator(convert_version(model, SOUND_OPSET))
     else:
-        engine = ReferenceEvaluator(model)
+        engine = _evaluator(model)
     return lambda feed: engine.run(None, feed), dtypes
+
+
+def _evaluator(model: onnx.ModelProto) -> ReferenceEvaluator:
+    return ReferenceEvaluator(model, new_ops=list(KERNELS.values()))
 
 
 def _session(model: onnx.ModelProto) -> Any:

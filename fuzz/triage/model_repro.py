@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from corpus.onnx import kernels
+from corpus.onnx.mending import needed_kernels
 from corpus.onnx.reference import SOUND_OPSET, is_misread, stood_in_for
 from corpus.onnx.script import INPUT_NAMES, print_model
 from corpus.program import Printed, Program
@@ -46,7 +48,10 @@ def _reference(program: Program) -> tuple[Sequence[str], list[str]]:
         if any(is_misread(call.op) for call in program.calls):
             imports.append("from onnx.version_converter import convert_version")
             model = f"convert_version(model, {SOUND_OPSET})"
-        return imports, [f"reference = ReferenceEvaluator({model})"]
+        if not (own := needed_kernels(program)):
+            return imports, [f"reference = ReferenceEvaluator({model})"]
+        evaluator = f"reference = ReferenceEvaluator({model}, new_ops=[{', '.join(own)}])"
+        return [*imports, *kernels.IMPORTS], [*own.values(), evaluator]
     session = "reference = ort.InferenceSession(model.SerializeToString(), settings)"
     return onnxruntime.IMPORTS, [*onnxruntime.UNOPTIMISED, session]
 
