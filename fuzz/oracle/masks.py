@@ -76,5 +76,5 @@ def _wild(tensor: Tensor, undefined: Undefined, run: int, generator: torch.Gener
     if run < len(extremes):
         return torch.full(tensor.shape, extremes[run], dtype=dtype)
     if run % 2 and undefined.choices is None:
-        return tensor.take(torch.randint(tensor.numel(), tensor.shape, generator=generator))
+        return tensor.flatten()[torch.randint(tensor.numel(), tensor.shape, generator=generator)]
     return torch.randint(low, high, tensor.shape, generator=generator).to(dtype)
