@@ -104,8 +104,8 @@ def onnx_file(tmp_path):
     """Saves a graph that is given in ONNX's text form."""
     import onnx
 
-    def save(graph, name="model.onnx", opsets='"" : 18'):
-        model = onnx.parser.parse_model(f"<ir_version: 9, opset_import: [{opsets}]>\n{graph}")
+    def save(graph, name="model.onnx", opsets='"" : 18', ir=9):
+        model = onnx.parser.parse_model(f"<ir_version: {ir}, opset_import: [{opsets}]>\n{graph}")
         onnx.save(model, tmp_path / name)
         return tmp_path / name
 

@@ -1,0 +1,89 @@
+"""What ONNX leaves open is excused, and nothing beside it."""
+
+import numpy as np
+import pytest
+import torch
+
+from fuzz.oracle.record import record
+
+X = np.float32([[1, np.nan, 3], [4, -5, 2]])
+ROWS = "<axes = [1], keepdims = 0>"
+
+
+@pytest.mark.parametrize(
+    ("nodes", "kind", "legal"),
+    [
+        ("y = Relu(x)", "float", [[1, 0, 3], [4, 0, 2]]),
+        ("n = Neg(x) y = Max(x, n)", "float", [[1, 7, 3], [4, 5, 2]]),
+        ("c = Constant<value_float = 2.0>() y = Min(x, c)", "float", [[1, 2, 2], [2, -5, 2]]),
+        ("c = Constant<value_float = 2.0>() y = Clip(x, c)", "float", [[2, 2, 3], [4, 2, 2]]),
+        ("y = Sign(x)", "float", [[1, 0, 1], [1, -1, 1]]),
+        (f"y = ReduceMax{ROWS}(x)", "float", [3, 4]),
+        (f"y = ReduceMin{ROWS}(x)", "float", [1, -5]),
+        (f"r = Relu(x) y = ReduceMean{ROWS}(r)", "float", [4 / 3, 2]),
+        ("y = Hardmax(x)", "float", [[0, 0, 1], [1, 0, 0]]),
+        ("y = ArgMax<axis = 1, keepdims = 0>(x)", "int64", [2, 0]),
+        ("y = ArgMin<axis = 1>(x)", "int64", [[0], [1]]),
+        ("k = Constant<value_ints = [1]>() v, y = TopK(x, k)", "int64", [[2], [0]]),
+        (
+            "s = Constant<value_float = 1.0>() y = QuantizeLinear(x, s)",
+            "uint8",
+            [[1, 9, 3], [4, 0, 2]],
+        ),
+        *(
+            (f"y = Cast<to = {code}>(x)", kind, [[1, 9, 3], [4, 9, 2]])
+            for code, kind in ((2, "uint8"), (4, "uint16"), (12, "uint32"), (13, "uint64"))
+        ),
+    ],
+)
+def test_only_the_open_elements_are_excused(nodes, kind, legal, model_of, answered):
+    legal = np.array(legal, {"float": "float32"}.get(kind, kind))
+    program = model_of(f"g (float[2, 3] x) => ({kind}{list(legal.shape)} y) {{ {nodes} }}", 17, x=X)
+    assert answered(program, legal) == "ok"
+    legal.flat[-1] += 1
+    assert answered(program, legal) == "mismatch"
+
+
+def test_nan_must_survive_arithmetic(model_of, answered):
+    program = model_of("g (float[2, 3] x) => (float[2, 3] y) { y = Neg(x) }", x=X)
+    assert answered(program, np.nan_to_num(-X)) == "mismatch"
+
+
+def test_nan_in_a_scattered_maximum(model_of, answered):
+    graph = """g (float[2] x, float[2] u) => (float[2] y) <int64[2] i = {0, 1}>
+    { y = ScatterElements<reduction = "min">(x, i, u) }"""
+    program = model_of(graph, x=np.float32([1, 5]), u=np.float32([np.nan, 2]))
+    assert [answered(program, np.float32([7, n])) for n in (2, 5)] == ["ok", "mismatch"]
+
+
+POOL = """g (float[1, 1, 6] x) => (float[1, 1, 3] y, int64[1, 1, 3] at)
+{ y, at = MaxPool<kernel_shape = [2], strides = [2]>(x) }"""
+
+
+def test_a_pool_may_point_at_any_of_its_equal_elements(model_of, answered):
+    program = model_of(POOL, x=np.float32([[[5, 5, np.nan, 1, 5, 2]]]))
+    best, at = np.float32([[[5, 1, 5]]]), np.array([[[1, 3, 4]]])
+    assert answered(program, best, at) == "ok"
+    assert answered(program, best, np.array([[[1, 3, 5]]])) == "mismatch"
+    assert answered(program, np.float32([[[4, 1, 5]]]), at) == "mismatch"
+
+
+def test_a_tied_index_must_lie_in_its_window_and_point_at_an_equal_element(model_of):
+    program = model_of(POOL, x=np.float32([[[5, 5, 3, 1, 5, 2]]]))
+    ((rule,),) = (each.undefined for each in record(program, 0)[1].values())
+    assert rule.mask.flatten().tolist() == [True, False, False]
+    valid = [rule.accepts(torch.full((1, 1, 3), at)).flatten().tolist() for at in range(-1, 7)]
+    assert [[at - 1 for at, row in enumerate(valid) if row[n]] for n in range(3)] == [
+        [0, 1],
+        [2],
+        [4],
+    ]
+
+
+@pytest.mark.parametrize(("rows", "verdict"), [(1, "unstable"), (2, "mismatch")])
+def test_an_aligned_grid_is_open_along_a_dim_of_one(rows, verdict, model_of, answered):
+    graph = f"""g (float[1, 2, 3] t) => (float[1, {rows}, 2, 2] y)
+    <int64[4] s = {{1, 1, {rows}, 2}}>
+    {{ y = AffineGrid<align_corners = 1>(t, s) }}"""
+    program = model_of(graph, 20, t=np.ones((1, 2, 3), np.float32))
+    assert answered(program, np.full((1, rows, 2, 2), 2, np.float32)) == verdict
