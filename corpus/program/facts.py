@@ -34,7 +34,8 @@ class Facts:
     interpolates: bool = False  # it rounds the position that it reads
     attends: bool = False  # it rounds scores before a softmax
     labels: bool = False  # it only compares its last tensor with 1 and -1
-    scales: bool = False  # it quantises or dequantises, by its second operand
+    scales: bool = False  # it dequantises, by its second operand
+    quantises: bool = False  # it rounds to a grid, by its second operand or its only one
     counts: bool = False  # its operand's values decide the size of its result
     slides: bool = False  # it may keep a running sum of squares over the channels
     atomic: bool = False  # a GPU adds its terms straight to memory, in any order
@@ -161,7 +162,8 @@ ROWS = {
     "Div Reciprocal Sqrt Pow Exp Log Tan Asin Acos Atan Cosh LeakyRelu PRelu": Facts(R.RELATIVE),
     """Sin Cos Tanh Sinh Asinh Acosh Atanh Sigmoid Elu Selu Celu Softplus Softsign Mish HardSigmoid
     Shrink Mod Range Swish Expm1 Log1p""": Facts(R.ABSOLUTE),
-    "QuantizeLinear DequantizeLinear": Facts(scales=True),
+    "DequantizeLinear": Facts(scales=True),
+    "QuantizeLinear DynamicQuantizeLinear QLinearMatMul QLinearConv": Facts(quantises=True),
     "LRN": Facts(slides=True),
     "Resize Upsample": Facts(R.ABSOLUTE, interpolates=True),
     """Sum Mean ReduceSum ReduceMean ReduceL1 CumSum MatMul Gemm Einsum Conv ConvTranspose

@@ -92,7 +92,8 @@ def _centring_error(call: Call, operands: list[Tensor]) -> float:
 
 def _offset_error(call: Call, operands: list[Tensor]) -> float:
     """Dequantising may be one product and one sum, each as large as the whole 8-bit range."""
-    return 256 * largest(operands[1]) if facts(call.op).scales and operands[1].numel() else 0
+    scales = (each for each in operands if each.is_floating_point() and each.numel())
+    return 256 * max(map(largest, scales), default=0) if facts(call.op).scales else 0
 
 
 def _sliding_error(call: Call, result: Tensor, x: Tensor) -> Tensor:

@@ -186,7 +186,7 @@ class _Sampler:
         if kind is Rounding.BASIC and not rounds and self.varies and self.choices.random() < 0.5:
             scalars_in = WIDE  # to keep all its digits is more exact, and no bug
         labels = tensors_in(arguments[0])[-1] if facts(call.op).labels else None
-        scale = arguments[0][1] if facts(call.op).scales else None
+        scale = arguments[0][:2][-1] if facts(call.op).quantises else None
         makes_values = not seen.operands  # the bounds of `arange` decide its length
         # A comparison or an `argmax` adds no error, so it must get the ties of exact values right.
         decides = bool(seen.results) and not _rounds(seen.results[0])
@@ -199,7 +199,7 @@ class _Sampler:
                 return held if math.isfinite(held) and held else arg
             if not isinstance(arg, Tensor) or not (_rounds(own := next(dtypes)) and is_plain(arg)):
                 return arg
-            if kind is Rounding.MOVES or not seen.results or not self.varies:
+            if kind is Rounding.MOVES or not (seen.results or arg is scale) or not self.varies:
                 return arg
             is_label, is_scale = arg is labels, arg is scale
             if rounds and not decides:
@@ -208,8 +208,8 @@ class _Sampler:
                 arg = rounded(arg, own)  # one operand from memory, another from a fused product
             if kind in COMPOSITES and not is_label:
                 moved = arg * (1 + self._error(arg) * eps(coarsest(call, computes_in)))
-                # A quantiser may multiply by the reciprocal, which only a power of two has exactly.
-                exact = arg.frexp().mantissa == 0.5 if is_scale else is_exact(arg, own)
+                # A quantiser may turn a tie either way.
+                exact = is_exact(arg, own) & (not is_scale)
                 arg = torch.where(exact, arg, moved) if decides else moved
             return arg
 

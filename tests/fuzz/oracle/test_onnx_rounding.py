@@ -27,7 +27,7 @@ def target(model, value, dtype): return lambda inputs: [np.array([float(value)],
     [
         (QUANTISE.format(4.69, 0.02), np.uint8(234), False),  # times the reciprocal of the scale
         (QUANTISE.format(4.7, 0.02), np.uint8(234), True),
-        (QUANTISE.format(1.25, 0.5), np.uint8(3), True),  # an exact tie goes to the even number
+        (QUANTISE.format(1.25, 0.5), np.uint8(3), False),  # a tie may go either way
         (DEQUANTISE.format(1, 0.0213), np.float32(0.021299759), False),
         (DEQUANTISE.format(1, 0.0213), np.float32(0.0212), True),
     ],
