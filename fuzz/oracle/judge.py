@@ -92,7 +92,7 @@ def _judge(
             from fuzz.oracle.witness import witnessed
 
             enter(EAGER)  # a witness that dies says nothing about the target
-            return witnessed(outcome, program, _as_witness)
+            return witnessed(outcome, program, _as_witness, spec)
         if outcome.is_bug or not doubts or case.onnx is not None or spec.target.narrows:
             return outcome
         if program is None and case.device != CPU:  # only a case on the CPU can be captured

@@ -16,7 +16,16 @@ from typing import Any
 from corpus.errors import InputError
 from fuzz.targets import cuda, depths, export, patches, switches
 from fuzz.targets.depths import FULL, shallow
-from fuzz.targets.target import Job, NotCompiledError, Option, Options, Recipe, Subject, Suspect, Target
+from fuzz.targets.target import (
+    Job,
+    NotCompiledError,
+    Option,
+    Options,
+    Recipe,
+    Subject,
+    Suspect,
+    Target,
+)
 
 AOT_AUTOGRAD = "AOTAutograd"
 _STAGES = ("import", "build", "run")
