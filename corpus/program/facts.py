@@ -174,7 +174,7 @@ ROWS = {
     "Erf HardSwish": Facts(R.ABSOLUTE, coarse=True),  # the second is defined with a float32 1/6
     # These add to 1 or subtract from it, and so are off by its ulps, as a logarithm is.
     "Gelu GeGLU HannWindow HammingWindow BlackmanWindow": Facts(R.LOGARITHMIC, coarse=True),
-    "GridSample RoiAlign AffineGrid": Facts(interpolates=True, coarse=True),
+    "GridSample RoiAlign AffineGrid DeformConv": Facts(interpolates=True, coarse=True),
 }
 # fmt: on
 _BY_NAME = {name: row for names, row in ROWS.items() for name in names.split()}

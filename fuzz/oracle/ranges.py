@@ -42,7 +42,8 @@ class Excess:
 def beyond_32_bits(value: Tensor) -> Excess | None:
     if value.dtype == torch.float64:
         size = value.abs()
-        is_large, is_tiny = value.isfinite() & (size > _FLOAT32.max), size < _FLOAT32.tiny
+        # A conversion that saturates does so to an infinity too.
+        is_large, is_tiny = size > _FLOAT32.max, size < _FLOAT32.tiny
         if not (is_large | (is_tiny & (size > 0))).any():
             return None
         # All that can become of a tiny one is zero, so it needs no wild values.

@@ -166,6 +166,22 @@ def _open_maximum(node: _Node) -> Iterator[Undefined]:
         yield Undefined(1, is_valid.sum(-1) > 1, x.numel(), accepts)
 
 
+@_rule("AveragePool")
+def _window_beyond_the_padding(node: _Node) -> Iterator[Undefined]:
+    """The evaluator divides by the whole of such a window, and runtimes by the part inside."""
+    named, sizes, result = node.attributes, node.args[0].shape[2:], node.results[0]
+    if not (named.get("ceil_mode") and named.get("count_include_pad")):
+        return
+    rank, mask = len(sizes), torch.zeros(result.shape, dtype=torch.bool)
+    strides, dilations = (named.get(key, [1] * rank) for key in ("strides", "dilations"))
+    pads = named.get("pads", [0] * 2 * rank)
+    for dim, (size, kernel) in enumerate(zip(sizes, named["kernel_shape"], strict=True)):
+        last = (result.shape[dim + 2] - 1) * strides[dim] + (kernel - 1) * dilations[dim]
+        if last >= size + pads[dim] + pads[dim + rank]:
+            mask.select(dim + 2, -1).fill_(True)
+    yield Undefined(0, mask)
+
+
 @_rule("QuantizeLinear")
 def _nan_on_a_grid(node: _Node) -> Iterator[Undefined]:
     yield Undefined(0, node.args[0].isnan())

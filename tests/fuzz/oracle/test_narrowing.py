@@ -36,10 +36,10 @@ def test_only_the_elements_behind_a_wide_integer_are_excused(eager, legal, wrong
         assert fuzz.check(program, declaring(lambda x: torch.tensor(wrong), narrows=True)).is_bug
 
 
-@pytest.mark.parametrize("extreme", [1e300, 1e-300])
+@pytest.mark.parametrize("extreme", [1e300, 1e-300, float("inf")])
 def test_a_float_beyond_float32_excuses_no_other(extreme, program_of):
     program = program_of(torch.log, torch.tensor([extreme, 2.0], dtype=torch.float64))
-    narrow = declaring(lambda x: x.float().log().double(), narrows=True)
+    narrow = declaring(lambda x: x.clamp_max(3e38).float().log().double(), narrows=True)
     assert not fuzz.check(program, narrow).is_bug
     wrong = declaring(lambda x: x.float().log().double() * 1.01, narrows=True)
     assert fuzz.check(program, wrong) == "mismatch"

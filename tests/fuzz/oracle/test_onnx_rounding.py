@@ -106,3 +106,12 @@ def test_a_sequence_is_never_cut_out(onnx_file):
     program = read_onnx(onnx_file(graph)).program
     with pytest.raises(InvalidProgramError, match="no tensor"):
         cut(program, {program.calls[0].name})
+
+
+@pytest.mark.parametrize(("answer", "verdict"), [(1.3, "ok"), (1.301, "mismatch")])
+def test_a_deformed_convolution_has_float32s_digits(answer, verdict, model_of, answered):
+    graph = """g (double[1,1,2,2] x, double[1,8,1,1] offset) => (double[1,1,1,1] y)
+    <double[1,1,2,2] w = {1, 0, 0, 0}> { y = DeformConv(x, w, offset) }"""
+    offset = np.float64([0, 0.3] * 4).reshape(1, 8, 1, 1)
+    program = model_of(graph, 19, x=np.float64([[[[1, 2], [3, 4]]]]), offset=offset)
+    assert answered(program, np.full((1, 1, 1, 1), answer)) == verdict

@@ -87,3 +87,11 @@ def test_an_aligned_grid_is_open_along_a_dim_of_one(rows, verdict, model_of, ans
     {{ y = AffineGrid<align_corners = 1>(t, s) }}"""
     program = model_of(graph, 20, t=np.ones((1, 2, 3), np.float32))
     assert answered(program, np.full((1, rows, 2, 2), 2, np.float32)) == verdict
+
+
+def test_a_window_beyond_the_padding_has_no_one_divisor(model_of, answered):
+    graph = """g (float[1, 1, 3] x) => (float[1, 1, 2] y) { y = AveragePool
+    <kernel_shape = [2], strides = [2], ceil_mode = 1, count_include_pad = 1>(x) }"""
+    program = model_of(graph, x=np.float32([[[1, 3, 8]]]))
+    verdicts = [answered(program, np.float32([[y]])) for y in ([2, 4], [2, 8], [4, 8])]
+    assert verdicts == ["ok", "ok", "mismatch"]
