@@ -30,7 +30,7 @@ model (float[1] x0) => (float[1] v3)
 }
 """)
 inputs = {
-    "x0": np.array([1.0], np.float32),
+    "x0": np.array([0.75], np.float32),
 }
 
 session = ort.InferenceSession(model.SerializeToString())
