@@ -11,7 +11,8 @@ from torch import Tensor
 from corpus.program import Call, Ref
 from corpus.program.edit import observe
 from corpus.program.facts import facts
-from fuzz.oracle.envelope import Band, Envelope
+from fuzz.oracle.band import Band
+from fuzz.oracle.envelope import Envelope
 
 # Each element of their result is one of their first operand's.
 _REARRANGING = frozenset(
