@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -33,6 +35,8 @@ def answered(tmp_path):
         np.savez(path, *outputs)
         path.with_suffix(".py").write_text(ANSWERING.format(path=str(path), declared=declared))
         spec = targets.parse(f"onnx:{path.with_suffix('.py')}:target")
-        return judge_program(program, spec).verdict
+        # As weights, the inputs get no second set of values, which the answers would not fit.
+        weights = tuple(replace(each, role="buffer") for each in program.inputs)
+        return judge_program(replace(program, inputs=weights), spec).verdict
 
     return judge

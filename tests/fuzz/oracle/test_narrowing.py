@@ -29,11 +29,15 @@ def declaring(function, **declared):
     ],
 )
 def test_only_the_elements_behind_a_wide_integer_are_excused(eager, legal, wrong, program_of):
-    program = program_of(eager, BIG)
-    assert fuzz.check(program, declaring(lambda x: torch.tensor(legal))) == "mismatch"
-    assert not fuzz.check(program, declaring(lambda x: torch.tensor(legal), narrows=True)).is_bug
-    if wrong:
-        assert fuzz.check(program, declaring(lambda x: torch.tensor(wrong), narrows=True)).is_bug
+    def verdict(answer, **declared):
+        def compiled(x):
+            return torch.tensor(answer) if torch.equal(x, BIG) else eager(x)
+
+        return fuzz.check(program_of(eager, BIG), declaring(compiled, **declared))
+
+    assert verdict(legal) == "mismatch"
+    assert not verdict(legal, narrows=True).is_bug
+    assert wrong is None or verdict(wrong, narrows=True) == "mismatch"
 
 
 @pytest.mark.parametrize("extreme", [1e300, 1e-300, float("inf")])

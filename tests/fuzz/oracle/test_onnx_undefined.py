@@ -24,7 +24,7 @@ ROWS = "<axes = [1], keepdims = 0>"
         ("y = Hardmax(x)", "float", [[0, 0, 1], [1, 0, 0]]),
         ("y = ArgMax<axis = 1, keepdims = 0>(x)", "int64", [2, 0]),
         ("y = ArgMin<axis = 1>(x)", "int64", [[0], [1]]),
-        ("k = Constant<value_ints = [1]>() v, y = TopK(x, k)", "int64", [[2], [0]]),
+        ("k = Constant<value_ints = [1]>() v, y = TopK<largest = 0>(x, k)", "int64", [[0], [1]]),
         (
             "s = Constant<value_float = 1.0>() y = QuantizeLinear(x, s)",
             "uint8",
