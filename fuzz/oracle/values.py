@@ -108,9 +108,7 @@ def _sampled(name: Name, actual: Tensor, envelope: Envelope) -> Difference | Non
         moved = plainly_wrong(band.eager, actual, [*probes, band.exact] if probes else [])
         if moved is not None:
             band.floor = (
-                largest(band.allowed)
-                if not probes[0].dim()
-                else largest(band.high.to(WIDE) - band.low.to(WIDE))
+                largest(band.allowed) if not probes[0].dim() else largest(band.high - band.low)
             )
             found = _difference(band, actual)
             return replace(found, tolerance=max(found.tolerance, moved))
