@@ -70,7 +70,7 @@ def _judge(
 
             enter(EAGER)  # a witness that dies says nothing about the target
             as_run = with_other_values(program) if outcome.values else program
-            return witnessed(outcome, as_run, _as_witness)
+            return witnessed(outcome, as_run, _as_witness, spec)
         if outcome.is_bug or not doubts or case.onnx is not None or spec.target.narrows:
             return outcome
         if program is None and case.device != CPU:  # only a case on the CPU can be captured
