@@ -34,7 +34,7 @@ def false_alarms(count: int, seed: int, masked_every: int) -> None:
             print(f"  false alarm on program {index}: {outcome}", flush=True)
         if index % masked_every == 0:
             envelope = Envelope(program, 0, numbered(OUTPUT, program.outputs))
-            envelope.deepen()
+            list(envelope.deepening())
             for band in envelope.bands.values():
                 masked, elements = masked + int(band.masked.sum()), elements + band.eager.numel()
     alarms = sum(verdicts[each] for each in ("mismatch", "crash"))

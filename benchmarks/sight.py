@@ -58,7 +58,11 @@ class Subject:
         """A fault leaves some programs alone, such as one without a sum, or with a zero result."""
         try:
             pairs = zip(self.results(lambda module, *_: module), self.results(build), strict=True)
-            floats = [(a.detach().double(), b.detach().double()) for a, b in pairs if a.is_floating_point()]
+            floats = [
+                (a.detach().double(), b.detach().double())
+                for a, b in pairs
+                if a.is_floating_point()
+            ]
             return any(largest(a - b) > _TELLING * largest(a) for a, b in floats)
         except Exception:  # the fault does not apply to such a call
             return False
@@ -83,7 +87,9 @@ def generated(seed: int, count: int) -> Iterator[Subject]:
             program = streams[trains].program(seed, index)
             if program.trains == trains and any(c.autocast for c in program.calls) == casts:
                 found += 1
-                yield Subject(f"{'training ' * trains}program {index}", precision, to_case(program), program)
+                yield Subject(
+                    f"{'training ' * trains}program {index}", precision, to_case(program), program
+                )
 
 
 @dataclass

@@ -104,9 +104,11 @@ def _dropped_eighth(op: Op) -> Any:
 
 
 def _in_two_halves(op: Op) -> Any:
-    return (
-        op.run().copy_(_part(op, 0, 0.5) + _part(op, 0.5, 1)) if _is_a_plain_sum(op) else op.run()
-    )
+    own = op.run()
+    if not _is_a_plain_sum(op):
+        return own
+    halves = _part(op, 0, 0.5) + _part(op, 0.5, 1)  # its zeros make NaN of an infinite factor
+    return own.copy_(torch.where(halves.isfinite() & own.isfinite(), halves, own))
 
 
 def _in_float64(op: Op) -> Any:

@@ -31,6 +31,7 @@ class Facts:
     casts: bool = False  # it may turn a float into an integer
     divides: bool = False  # so the smallest integer and -1 trap
     averages: bool = False  # it divides a sum by the number of its terms
+    is_bounded: bool = False  # by about 1, however large its operand
     centres: bool = False  # it subtracts a mean
     interpolates: bool = False  # it rounds the position that it reads
     attends: bool = False  # it rounds scores before a softmax
@@ -90,9 +91,11 @@ ROWS = {
     "div": Facts(R.RELATIVE, family="arithmetic", divides=True),
     "true_divide": Facts(R.RELATIVE, same_as="div", family="arithmetic"),
     "divide": Facts(R.RELATIVE, same_as="div", family="arithmetic", divides=True),
-    """sin cos sinc tanh sinh asinh acosh atanh sigmoid logit erf erfc expm1 log1p gelu silu mish
-    elu selu celu softplus softshrink log_sigmoid hardsigmoid hardswish lgamma digamma logaddexp
-    logaddexp2 special_expit special_ndtr special_xlog1py""": Facts(R.ABSOLUTE),
+    """sinh asinh acosh atanh logit expm1 log1p gelu silu mish elu selu celu softplus softshrink
+    log_sigmoid hardswish lgamma digamma logaddexp logaddexp2
+    special_xlog1py""": Facts(R.ABSOLUTE),
+    """sin cos sinc tanh sigmoid erf erfc hardsigmoid special_expit special_ndtr Sin Cos Tanh
+    Sigmoid Softsign""": Facts(R.ABSOLUTE, is_bounded=True),
     "fmod remainder": Facts(R.ABSOLUTE, family="arithmetic", divides=True),
     "trace vdot addcmul addcdiv linalg_vecdot col2im": Facts(R.SUMS),
     """mean nanmean avg_pool1d avg_pool2d avg_pool3d adaptive_avg_pool1d adaptive_avg_pool2d
@@ -162,8 +165,8 @@ ROWS = {
     "Compress": Facts(R.MOVES, counts=True),
     "Add Sub Mul": Facts(R.BASIC),
     "Div Reciprocal Sqrt Pow Exp Log Tan Asin Acos Atan Cosh LeakyRelu PRelu": Facts(R.RELATIVE),
-    """Sin Cos Tanh Sinh Asinh Acosh Atanh Sigmoid Elu Selu Celu Softplus Softsign Mish HardSigmoid
-    Shrink Mod Range Swish Expm1 Log1p""": Facts(R.ABSOLUTE),
+    """Sinh Asinh Acosh Atanh Elu Selu Celu Softplus Mish HardSigmoid Shrink Mod Range Swish Expm1
+    Log1p""": Facts(R.ABSOLUTE),
     "DequantizeLinear": Facts(scales=True),
     "QuantizeLinear DynamicQuantizeLinear QLinearMatMul QLinearConv": Facts(quantises=True),
     "LRN": Facts(slides=True),

@@ -162,6 +162,8 @@ def rounding_of(call: Call) -> Rounding:
     if name in ("ScatterND", "ScatterElements"):
         picks = call.kwargs.get("reduction", "none") in ("none", "max", "min")
         return Rounding.MOVES if picks else Rounding.COMPOSITE
+    if name in ("scatter_reduce", "index_reduce") and named_args(call)["reduce"][0] == "a":
+        return Rounding.EXACT  # amax and amin
     if facts(call.op).undefined == "repeated writes":
         named = named_args(call)
         return Rounding.SUMS if named.get("accumulate") or named.get("reduce") else Rounding.MOVES

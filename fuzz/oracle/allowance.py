@@ -51,11 +51,11 @@ def error_scale(
     return size * max(1 + growth(count) * (1 if in_half else share) + walk, gain)
 
 
-def coarsest(call: Call, dtype: torch.dtype) -> torch.dtype:
+def coarsest(call: Call, seen: Recorded, dtype: torch.dtype) -> torch.dtype:
     is_trigamma = call.operator == "polygamma" and call.args[0] == 1  # eager's has nine digits
     if (facts(call.op).coarse or is_trigamma) and dtype == WIDE:
         return torch.float32
-    return dtype if call.autocast is None or dtype == WIDE else max(dtype, call.autocast, key=eps)
+    return dtype if seen.autocast is None or dtype == WIDE else max(dtype, seen.autocast, key=eps)
 
 
 def _magnitude(
@@ -72,7 +72,8 @@ def _magnitude(
         operand = operands[0].abs().to(WIDE) if fits else torch.ones(())
         if not facts(call.op).divides and call.operator != "Mod":
             # Far out, such a function has levelled off, even if it is computed in a half type.
-            operand = operand.clamp_max(_LEVEL).maximum(operand * _share_in_float32(dtype))
+            level = 0 if facts(call.op).is_bounded else _LEVEL
+            operand = operand.clamp_max(level).maximum(operand * _share_in_float32(dtype))
         size = size + operand
         return size + (size > 0)  # zero from zero is exact
     typical = size.nan_to_num(0, 0, 0).mean()

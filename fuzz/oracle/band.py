@@ -16,6 +16,7 @@ from fuzz.oracle.open_result import Undefined
 
 ULPS = 2  # accepted without further thought, and added to every envelope
 _SLACK = 1.0  # a result must be further outside the samples than this many times their spread
+_HALF_SLACK = 0.35  # the samples are far rougher than a kernel that computes in float32
 EAGERS = 4.0  # a whole tensor may be this many times as far from the float64 result as eager's
 BROAD = 16  # an error is that of the whole tensor if it is spread over as many elements
 _POOLED = 8.0  # times the error that eager has in an element's row and column
@@ -98,10 +99,9 @@ class Band:
         if not self.eager.is_floating_point():
             return torch.zeros(self.eager.shape, dtype=WIDE)
         eager = self.eager.to(WIDE)
-        reach = (self.high - eager).maximum(eager - self.low) + _SLACK * (self.high - self.low)
-        return (reach.clamp_min(self.floor) + ULPS * ulp(eager, self.eager.dtype)).nan_to_num(
-            0, 0, 0
-        )
+        slack = (_HALF_SLACK if is_half(self.eager.dtype) else _SLACK) * (self.high - self.low)
+        reach = ((self.high - eager).maximum(eager - self.low) + slack).clamp_min(self.floor)
+        return (reach + ULPS * ulp(eager, self.eager.dtype)).nan_to_num(0, 0, 0)
 
     def outside(self, actual: Tensor) -> Tensor:
         inside = same(actual, self.eager) | self.masked
@@ -145,7 +145,9 @@ class Band:
     def factor(self, values: Tensor) -> float:
         """The multiple of the float64 result that comes nearest to these values."""
         exact = -self._errors(torch.zeros_like(values))
-        return 1 + float(((self._errors(values) * exact).sum() / exact.square().sum()).nan_to_num(0))
+        return 1 + float(
+            ((self._errors(values) * exact).sum() / exact.square().sum()).nan_to_num(0)
+        )
 
     @property
     def size(self) -> float:

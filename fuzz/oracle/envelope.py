@@ -22,7 +22,7 @@ from fuzz.oracle.gpu_rounding import GpuRounding
 from fuzz.oracle.masks import downstream, is_only_random, open_choice, undefined_masks
 from fuzz.oracle.noise import Noise, wide_run
 from fuzz.oracle.observations import Name
-from fuzz.oracle.record import observed, record
+from fuzz.oracle.record import note_stored, observed, record
 from fuzz.oracle.sums import Terms
 
 _QUICK_SAMPLES, _QUICK_SCALE = 4, 1.5
@@ -55,6 +55,7 @@ class Envelope:
         self._binding, self._named, self._gpu = binding, named, gpu
         self._backward = [call.name for call in program.calls if call.name in backward]
         trace, self._seen = record(program, binding, gpu)
+        note_stored(program, backward, self._seen)
         eager = observed(trace)
         held = sum(getattr(each, "numel", int)() for each in trace.values.values())
         del trace

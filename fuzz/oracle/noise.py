@@ -130,7 +130,8 @@ class _Sampler:
         if seen.is_only_a_view and not widely:
             return execute(call, args, kwargs)
         # A fused kernel keeps intermediates in a wider type; an unfused one rounds each.
-        rounds = self.varies and self.choices.random() < 0.5 and not self.noise.probe
+        rounds = self.varies and (self.choices.random() < 0.5 or seen.is_stored)
+        rounds &= not self.noise.probe
         if rounds and kind in COMPOSITES and self.choices.random() < 0.5:
             # Eager's own kernel is right too, with whatever it does to such operands.
             return _natively(call, args, kwargs, seen)
@@ -247,7 +248,7 @@ class _Sampler:
             elif kind is Rounding.BASIC and self.choices.random() < 0.5 and not self.noise.probe:
                 arg = rounded(arg, own)  # one operand from memory, another from a fused product
             if kind in COMPOSITES and not is_label:
-                unit = coarsest(call, computes_in)
+                unit = coarsest(call, seen, computes_in)
                 moved = arg * (1 + self._error(arg, self._ulps(call, unit)) * eps(unit))
                 # A quantiser may turn a tie either way.
                 exact = is_exact(arg, own) & (not is_scale)
@@ -279,8 +280,8 @@ class _Sampler:
         return torch.empty(like.shape, dtype=WIDE).uniform_(-1, 1, generator=self.generator) * ulps
 
     def _nudged(self, tensor: Tensor, size: Tensor, call: Call, dtype: torch.dtype) -> Tensor:
-        kind = self.seen[call.name].kind
-        unit = coarsest(call, dtype) if kind in COMPOSITES or facts(call.op).coarse else dtype
+        kind = (seen := self.seen[call.name]).kind
+        unit = coarsest(call, seen, dtype) if kind in COMPOSITES or facts(call.op).coarse else dtype
         limits, ulps = torch.finfo(unit), self._ulps(call, unit)
         # Subnormals may be flushed to zero, except float16's, which are computed in float32.
         smallest = limits.tiny * (limits.eps if limits.dtype == "float16" else 1)

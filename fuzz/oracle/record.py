@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import torch
@@ -12,7 +13,7 @@ from corpus.program import Call, Program, schema
 from corpus.program.eager import Trace, evaluate, execute, tensors_in
 from corpus.program.facts import Rounding, facts
 from corpus.program.schema import rounding_of
-from corpus.tensors import dense, is_plain, real
+from corpus.tensors import dense, identical, is_plain, real
 from fuzz.oracle.gpu_rounding import GpuRounding
 from fuzz.oracle.open_result import Undefined
 from fuzz.oracle.sums import Terms, terms_of
@@ -31,6 +32,8 @@ class Recorded:
     terms: Terms = field(default_factory=Terms)
     depth: int = 0  # the longest chain of inexact calls that ends in it
     is_finite: bool = True
+    autocast: torch.dtype | None = None  # unless it leaves this call alone
+    is_stored: bool = False  # in its own dtype, by every correct compiler
     # The sizes of a large sum's errors, which hardly differ from one re-run to the next.
     sizes: dict[bool, torch.Tensor] = field(default_factory=dict)
 
@@ -51,6 +54,16 @@ def _is_finite(tensor: torch.Tensor) -> bool:
     if not (is_plain(tensor) and (tensor.is_floating_point() or tensor.is_complex())):
         return True
     return math.isfinite(real(tensor).sum(dtype=torch.float64))
+
+
+def _is_cast(call: Call, args: Any, kwargs: dict[str, Any], results: list[torch.Tensor]) -> bool:
+    if schema.written(call) or any(each.dtype == call.autocast for each in results):
+        return True
+    try:
+        plain = tensors_in(execute(replace(call, autocast=None), args, kwargs))
+    except RuntimeError:  # its operands have several dtypes
+        return True
+    return not all(map(identical, plain, results))
 
 
 def record(
@@ -75,10 +88,22 @@ def record(
             terms_of(call, operands, results),
             before + (kind not in (Rounding.MOVES, Rounding.EXACT)),
             "empty" in call.operator or all(map(_is_finite, results)),
+            call.autocast if call.autocast and _is_cast(call, args, kwargs, results) else None,
         )
         return result
 
     return evaluate(program, binding, step), seen
+
+
+def note_stored(program: Program, backward: Collection[str], seen: dict[str, Recorded]) -> None:
+    """A backward pass finds a maximum again by equality, which only works on what was stored."""
+    stored: set[str] = set()
+    for call in reversed(program.calls):
+        passes_on = seen[call.name].kind in (Rounding.MOVES, Rounding.EXACT)
+        if call.name in stored:
+            seen[call.name] = replace(seen[call.name], is_stored=True)
+        if (call.name in stored and passes_on) or (call.name in backward and call.operator == "eq"):
+            stored.update(ref.name for ref in call.refs())
 
 
 def observed(trace: Trace) -> list[torch.Tensor]:

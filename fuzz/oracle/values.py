@@ -26,6 +26,8 @@ _MOSTLY, _FAR = 0.9, 3
 _LIKE_EAGERS = 2.0  # times its error: eager itself has summed in the half type
 _OPEN = "an output that differs has no single right answer"
 _BLIND = "an output is so sensitive to rounding that zeros would have passed for it"
+_FAR_OFF = "an output is far off, but so sensitive that rounding may explain it"
+_FAR_SHARE, _FAR_MULTIPLE = 0.1, 10  # of the whole result, and of eager's error
 
 
 @dataclass(frozen=True)
@@ -142,6 +144,8 @@ def _acquittal(name: Name, actual: Tensor, envelope: Envelope) -> Ruling:
         doubt = _OPEN
     elif _is_blind(band, actual, skipped):
         doubt, skipped = _OPEN if skipped else _BLIND, actual.numel()
+    elif _is_far(band, actual):
+        doubt, skipped = _FAR_OFF, actual.numel()
     is_measured = actual.is_floating_point() and not doubt
     return Ruling(None, doubt, skipped, band.multiple(actual) if is_measured else None)
 
@@ -158,6 +162,15 @@ def _is_blind(band: Band, actual: Tensor, skipped: int) -> bool:
     # A result that is as good as eager's is right, however wide its band is.
     is_good = band.error_of(actual) <= min(EAGERS * band.eagers_error, band.size / 2)
     return not (is_near_zero or is_good)
+
+
+def _is_far(band: Band, actual: Tensor) -> bool:
+    if not actual.is_floating_point():
+        return False
+    error = band.error_of(actual)
+    return (
+        band.eagers_error < _FAR_SHARE * band.size < error and band.multiple(actual) > _FAR_MULTIPLE
+    )
 
 
 def _is_half_sum(name: Name, actual: Tensor, envelope: Envelope) -> bool:

@@ -1,12 +1,14 @@
 """A GPU's arithmetic, imitated on the CPU: the envelope takes it from a GPU, and only from one."""
 
 from functools import partial
+from types import SimpleNamespace
 
 import pytest
 import torch
 
 from corpus.program import Call, Input, Program, Ref
 from corpus.program.eager import evaluate
+from fuzz import targets
 from fuzz.oracle.compare import compare
 from fuzz.oracle.envelope import Envelope
 from fuzz.oracle.gpu_rounding import GpuRounding
@@ -22,7 +24,13 @@ def verdict(op, args, actual, gpu, expected=None):
     program = Program(inputs, (Call("y", f"aten.{op}.default", refs),), (Ref("y"),))
     expected = evaluate(program).outputs[0] if expected is None else expected
     envelope = Envelope(program, 0, {NAME: Ref("y")}, gpu=gpu)
-    return compare({NAME: expected}, {NAME: actual}, lambda: envelope).verdict
+    return judged(expected, actual, envelope).verdict
+
+
+def judged(expected, actual, envelope):
+    target = targets.parse("eager").target
+    reference = SimpleNamespace(target=target, with_envelope=lambda _, work: work(envelope))
+    return compare({NAME: expected}, {NAME: actual}, reference)
 
 
 def tf32(tensor):
@@ -73,5 +81,5 @@ def test_the_reference_is_eager_on_the_gpu():
         (Input("x", (x,)),), (Call("y", "aten.exp.default", (Ref("x"),)),), (Ref("y"),)
     )
     envelope = Envelope(program, 0, {NAME: Ref("y")}, gpu=GpuRounding())
-    found = compare({NAME: on_the_gpu}, {NAME: -on_the_gpu}, lambda: envelope).difference
+    found = judged(on_the_gpu, -on_the_gpu, envelope).difference
     assert float(found.expected) == pytest.approx(on_the_gpu[found.position].item())

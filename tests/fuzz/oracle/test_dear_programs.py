@@ -1,26 +1,28 @@
 import time
 
 import pytest
+import torch
 
+from corpus.program import Call, Input, Program, Ref
 from fuzz import targets
 from fuzz.oracle import envelope
-from fuzz.oracle.bench import Bench, trivial_program
+from fuzz.oracle.bench import Bench
 from fuzz.workers.sandbox import Limits
 
-
-@pytest.fixture
-def wrong(tmp_path):
-    (path := tmp_path / "wrong.py").write_text("def target(*_):\n    return lambda x: x\n")
-    return targets.parse(f"{path}:target")
+EXP = Program(
+    (Input("x", (torch.ones(2),)),), (Call("y", "aten.exp.default", (Ref("x"),)),), (Ref("y"),)
+)
 
 
-def test_a_campaign_gives_up_a_program_that_is_dear_to_judge(wrong, monkeypatch):
-    bench = Bench(lambda: None)
-    assert bench.check_new(trivial_program(), wrong).verdict == "mismatch"
+@pytest.mark.parametrize(("factor", "verdict"), [(-1, "mismatch"), (1.00001, "unstable")])
+def test_a_program_that_is_dear_to_judge_is_judged_coarsely(factor, verdict, tmp_path, monkeypatch):
+    path = tmp_path / "wrong.py"
+    path.write_text(f"def target(model, *_):\n    return lambda x: model(x) * {factor}\n")
+    bench, wrong = Bench(lambda: None), targets.parse(f"{path}:target")
+    assert bench.check_new(EXP, wrong).verdict == "mismatch"
     bench.reset()
-    bench.limits = Limits(8)
+    bench.limits = Limits(4)
     monkeypatch.setattr(envelope, "record", lambda *_: time.sleep(600))
-    outcome = bench.check_new(trivial_program(), wrong)
+    outcome = bench.check_new(EXP, wrong)
     bench.reset()
-    assert (outcome.verdict, outcome.stage) == ("unstable", "oracle")
-    assert "no answer in 2 s" in outcome.detail
+    assert outcome.verdict == verdict

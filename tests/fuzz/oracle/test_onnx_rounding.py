@@ -65,7 +65,9 @@ def test_two_constants_may_be_added_up_first(first, answer, is_bug, onnx_file, t
         replace(each, values=fed) if each.role == "input" else each for each in program.inputs
     )
     spec = targets.parse(f"onnx:{path}:target,value={answer},dtype=float32")
-    assert judge_program(replace(program, inputs=tuple(inputs)), spec).is_bug == is_bug
+    outcome = judge_program(replace(program, inputs=tuple(inputs)), spec)
+    # The answer is fixed, so it is wrong for the second set of values.
+    assert (outcome.is_bug and not outcome.values) == is_bug
 
 
 @pytest.mark.parametrize(

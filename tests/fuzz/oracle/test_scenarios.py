@@ -166,7 +166,7 @@ def test_a_seeded_draw_is_judged_only_if_it_reads_no_operand(draw, is_judged, tm
 
 
 def test_the_masks_of_a_dropout_must_agree():
-    program = one_call("python.dropout_mask", x=[0.5] * 40)
+    program = one_call("python.dropout_mask", x=[0.5] * 400)
 
     def draws_others(module, *_):
         return lambda x: (torch.rand(1), module(x))[1]
