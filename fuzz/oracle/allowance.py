@@ -69,7 +69,7 @@ def _magnitude(
         return torch.where(is_exact(result, dtype), 0, size)
     if kind is Rounding.ABSOLUTE:
         fits = operands and operands[0].shape == result.shape
-        operand = operands[0].abs().to(WIDE) if fits else torch.ones(())
+        operand = (operands[0] * 1.0).abs().to(WIDE) if fits else torch.ones(())
         if not facts(call.op).divides and call.operator != "Mod":
             # Far out, such a function has levelled off, even if it is computed in a half type.
             level = 0 if facts(call.op).is_bounded else _LEVEL

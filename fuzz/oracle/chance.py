@@ -12,6 +12,7 @@ from fuzz.oracle.allowance import WIDE, eps
 
 _RUNS, _MOST_RUNS, _DRAWS = 32, 256, 2048
 _LEAST_RUNS, _LEAST_ELEMENTS, _MOST_ELEMENTS = 8, 64, 8192
+_LEAST_EQUAL = 6
 _SLACK = 1.5  # times the width of what eager's own runs give
 STATISTICS: dict[str, Callable[..., Tensor]] = {
     "mean": torch.mean,
@@ -45,7 +46,8 @@ def judge_draw(actual: Tensor, runs: list[Tensor], drawn: Tensor) -> Skew | bool
     width = pool[1:].amax(0) - pool[1:].amin(0)
     is_enough = int((width > 0).sum()) >= _LEAST_ELEMENTS
     precision = eps(actual.dtype) if actual.is_floating_point() else 0
-    if _is_out_of_range(pool) or (is_enough and _ranks_differ(pool[: _RUNS + 1], width, precision)):
+    is_skewed = is_enough and _ranks_differ(pool[: _RUNS + 1], width, precision)
+    if is_skewed or _is_out_of_range(pool) or _is_constant(pool):
         return _plainest(actual, runs)
     return is_enough
 
@@ -60,6 +62,12 @@ def _is_out_of_range(pool: Tensor) -> bool:
     is_below = values[edge] - low < width / 20 and (~(pool[0] >= low - width / 2)).any()
     is_above = high - values[-edge - 1] < width / 20 and (~(pool[0] <= high + width / 2)).any()
     return bool(is_below or is_above)
+
+
+def _is_constant(pool: Tensor) -> bool:
+    """It has one value throughout, which no run of eager's has in even half of its elements."""
+    matches, count = (pool == pool[0, :1]).sum(1), pool.shape[1]
+    return count >= _LEAST_EQUAL and bool(matches[0] == count and matches[1:].max() <= count / 2)
 
 
 def _ranks_differ(pool: Tensor, width: Tensor, precision: float) -> bool:

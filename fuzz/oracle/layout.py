@@ -109,10 +109,10 @@ def layout_difference(
     for other in added:
         is_own = other[0] not in (OUTPUT, EARLIER)
         if is_own or not (is_weight or promised().may_be_a_copy):
-            return Difference(MEMORY, OUTPUT, 0, "of its own", _shared(other), other=other)
+            return Difference(MEMORY, OUTPUT, 0, "not shared", _shared(other), other=other)
     lost = [each for each in lost if each[0] != EARLIER]
     if lost and keeps_views and not is_weight and not promised().may_be_a_copy:
-        return Difference(MEMORY, OUTPUT, 0, _shared(lost[0]), "of its own", other=lost[0])
+        return Difference(MEMORY, OUTPUT, 0, _shared(lost[0]), "not shared", other=lost[0])
     if expected.is_contiguous and not actual.is_contiguous and promised().must_be_contiguous:
         return Difference(STRIDES, OUTPUT, 0, "contiguous", "that are not contiguous")
     return None

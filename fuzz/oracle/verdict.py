@@ -11,7 +11,7 @@ VERDICTS = (*JUDGED, "unsupported", "unstable", "invalid")
 EAGER, ORACLE = "eager", "oracle"
 # Kinds of difference, beside "count", "type", "shape", "dtype", "values", and "value" for what is
 # no number.
-RANDOM, MEMORY, STRIDES, TEXT = "random numbers", "memory", "strides", "text"
+RANDOM, MEMORY, STRIDES, TEXT = "random numbers", "storage", "strides", "text"
 RMS = "rms"  # the statistic of values that are too far off as a whole
 # A failure on the second set of input values: also when compiled for them, or as a later call.
 OTHER, LATER = "other", "later"

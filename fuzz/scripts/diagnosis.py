@@ -42,7 +42,7 @@ def settings_of(text: str) -> list[str]:
                 r"compile\w*$|config\.patch$", ast.unparse(function)
             ):
                 found += [
-                    ast.unparse(each) for each in keywords if each.arg not in ("backend", "target")
+                    ast.unparse(k) for k in keywords if k.arg not in (None, "backend", "target")
                 ]
             case ast.Call(function) if _SWITCHES.search(name := ast.unparse(function)):
                 found.append(f"{name.rpartition('.')[2]}()")

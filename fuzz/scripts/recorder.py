@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import io
+import sys
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
@@ -33,6 +34,7 @@ from fuzz.oracle.observations import (
     outputs,
     printed,
 )
+from fuzz.oracle.printed import listening
 from fuzz.oracle.shake import Shake
 from fuzz.oracle.verdict import Outcome
 from fuzz.scripts.errors import outcome_of_failure
@@ -144,11 +146,14 @@ class Recorder(io.StringIO):
     @contextmanager
     def _busy(self) -> Iterator[None]:
         self.is_busy, self._said = True, ""
-        try:
-            with self.orders.mode.within() if self.orders.mode else nullcontext():
-                yield
-        finally:
-            self.is_busy = False
+        mode, is_redirected = self.orders.mode, sys.stdout is not self
+        with listening() if is_redirected else nullcontext() as elsewhere:
+            try:
+                with mode.within() if mode else nullcontext():
+                    yield
+            finally:
+                self.is_busy = False
+                self._said = elsewhere.text if elsewhere else self._said
 
     def _recorded(
         self,

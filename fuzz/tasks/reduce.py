@@ -13,7 +13,7 @@ from corpus.program import QUANTISED, Program, codec
 from fuzz.confinement.scratch import scratch_copy
 from fuzz.oracle.bench import Bench
 from fuzz.oracle.observations import BUFFER, INPUT, OUTPUT
-from fuzz.oracle.verdict import Outcome
+from fuzz.oracle.verdict import TEXT, Outcome
 from fuzz.scripts.lift import program_at
 from fuzz.scripts.recorder import BACKWARD
 from fuzz.scripts.script import Script
@@ -53,7 +53,7 @@ def run(request: Reduce, bench: Bench, channel: Channel) -> Reduced:
         raise InputError(f"{file.path}: {written.detail}{cure}")
     if read.program is not None:
         outcome = _first_failure(read.program, spec, bench, written)
-        if outcome.is_bug or not written.is_bug:
+        if (outcome.is_bug and not _has_slipped(written, outcome)) or not written.is_bug:
             return _reduce_program(read.program, spec, outcome, request, bench, channel, started)
         if read.program.is_onnx:
             raise InputError(
@@ -74,6 +74,12 @@ def run(request: Reduce, bench: Bench, channel: Channel) -> Reduced:
             return _reduce_program(lifted[0], spec, lifted[1], request, bench, channel, started)
         channel.send(Note("the failure needs more than one graph holds, so the source is reduced"))
         return reduce_script(script, sent.judged, sent.ask, spec, request.seconds, bench, channel)
+
+
+def _has_slipped(written: Outcome, captured: Outcome) -> bool:
+    """A graph holds no Python values and prints nothing, so it may fail for another reason."""
+    is_pythons = written.difference is not None and written.difference.kind in ("value", TEXT)
+    return is_pythons and captured.signature != written.signature
 
 
 def _as_a_graph(

@@ -166,6 +166,8 @@ def reduce_script(
         return other.outcome.is_bug and other.outcome.signature == first.outcome.signature
 
     def fails(text: str) -> bool:
+        if script.has_twin and not replace(script, text=text).has_twin:
+            return False  # nothing would tell a check that fails by itself from the bug
         judged[text] = found = ask_about(text, what=start.what, must_fail=bool(start.ending))
         is_harmless = is_within(found.footprint, allowed)
         return is_alike(found) and found.ending == start.ending and is_harmless

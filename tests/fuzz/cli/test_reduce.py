@@ -1,5 +1,6 @@
 import signal
 import subprocess
+import sys
 import time
 
 import pytest
@@ -64,3 +65,23 @@ def test_an_interrupted_reduction_leaves_its_best_so_far(fuzz_command, case, tmp
         process.send_signal(signal.SIGTERM)
         assert "The best so far" in process.stdout.read()
     assert "tanh" in (tmp_path / "best.py").read_text()
+
+
+@pytest.mark.parametrize(
+    ("case", "target", "shown"),
+    [
+        ("returns_range", "wrong_range", "range(0, 99)"),
+        ("tanh", "folds_its_inputs", "Mismatched elements"),
+        ("clones", "clone_is_skipped", "(True, False)"),
+        ("only_prints", "", "AssertionError"),
+    ],
+)
+def test_a_repro_shows_what_a_caller_sees_beside_values(cli, unseen, case, target, shown):
+    named = ["--target", f"{unseen}/targets.py:{target}"] * bool(target)
+    assert cli("reduce", unseen / f"{case}.py", *named, "-o", "repro.py").status == 1
+    ran = subprocess.run(
+        [sys.executable, "repro.py"], cwd=cli.folder, capture_output=True, text=True
+    )
+    assert ran.returncode == 1 and shown in ran.stderr
+    text = (cli.folder / "repro.py").read_text()
+    assert "setrlimit" not in text and (target or "torch.compile" in text)
