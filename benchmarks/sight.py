@@ -7,12 +7,17 @@ import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import product
+from functools import partial
+from itertools import islice, product
 from pathlib import Path
+from statistics import median
+from time import process_time
+from timeit import repeat
 from typing import Any
 
 import torch
 
+import fuzz
 from corpus.aten.play import in_eager
 from corpus.case import SEED, Case
 from corpus.leaves import tensor_leaves
@@ -33,6 +38,7 @@ import correct
 import layers
 
 RIGHT = {**arithmetic.RIGHT, "every freedom": correct.target}
+_AROUND = ("gradients", "aliases", "calls")
 _TELLING = 0.05  # of a result's largest element. A fault that changes less is not counted
 
 
@@ -104,6 +110,9 @@ class Tally:
                 self.wrong[subject.precision, name][outcome.verdict] += 1
                 if not outcome.is_bug:
                     say(f"  missed {name} on {subject.name}, {subject.precision}: {outcome}")
+        self.add_right(subject, say)
+
+    def add_right(self, subject: Subject, say: Callable[[str], None]) -> None:
         for name, build in RIGHT.items():
             outcome = subject.on(build)
             self.right[outcome.verdict] += 1
@@ -123,19 +132,68 @@ class Tally:
         print(f"  right compilers: {dict(self.right)}", flush=True)
 
 
+def both_directions(title: str, subjects: Iterable[Subject]) -> None:
+    tally = Tally()
+    for each in subjects:
+        tally.add(each, partial(print, flush=True))
+    tally.report(title)
+
+
+def false_alarms(seed: int, count: int) -> None:
+    """Programs of every dtype. One in four has gradients, aliases or further calls."""
+    streams, tally = (Stream(), Stream(Settings(with_features=_AROUND))), Tally()
+    for index in range(count):
+        program = streams[index % 4 == 3].program(seed, index)
+        subject = Subject(f"program {index}", "any dtype", to_case(program), program)
+        tally.add_right(subject, partial(print, flush=True))
+    print(f"{count} programs on each of {len(RIGHT)} right compilers: {dict(tally.right)}")
+
+
+def cost(seed: int, count: int) -> None:
+    """The CPU time of `fuzz.check`, with and without a gradient that is 20% off."""
+    stream = Stream(Settings(with_features=("gradients",), min_ops=10, max_ops=10))
+    programs = (p for p in map(partial(stream.program, seed), range(1 << 30)) if p.trains)
+    wrong = arithmetic.WRONG["20% off"]
+    changed = (p for p in programs if Subject("", "", to_case(p), p).is_changed_by(wrong))
+    chosen = list(islice(changed, count))
+    for name, build in (
+        ("that takes no time", lambda module, *_: module),
+        ("as quick as aot_eager", _traced),
+    ):
+        spoiled = partial(arithmetic.spoiling(arithmetic.SPOILERS["20% off"]), inner=build)
+        seconds = [
+            [
+                min(repeat(partial(fuzz.check, p, b), timer=process_time, number=1, repeat=2))
+                for b in (build, spoiled)
+            ]
+            for p in chosen
+        ]
+        passing, failing = (sum(each) / count for each in zip(*seconds, strict=True))
+        print(
+            f"on a compiler {name}, a failing check of a ten-op training program costs "
+            f"{failing / passing:.1f} times a passing one ({failing * 1000:.0f} ms against "
+            f"{passing * 1000:.0f} ms), and {median(b / a for a, b in seconds):.1f} at the median"
+        )
+
+
+def _traced(module: torch.nn.Module, *_: Any) -> Callable[..., Any]:
+    torch.compiler.reset()
+    return torch.compile(module, backend="aot_eager")
+
+
+PARTS: dict[str, Callable[[int, int], None]] = {
+    "layers": lambda seed, _: both_directions("real layers", real_layers(seed)),
+    "programs": lambda seed, count: both_directions("programs", generated(seed, count)),
+    "alarms": lambda seed, count: false_alarms(seed, 50 * count),
+    "cost": lambda seed, count: cost(seed, count // 2),
+}
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--count", type=int, default=200, help="programs for each precision")
     parser.add_argument("--seed", type=int, default=2931)
-    parser.add_argument("--no-layers", action="store_true")
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     arguments = parser.parse_args()
     torch.set_num_threads(1)
-    real = () if arguments.no_layers else real_layers(arguments.seed)
-    for title, subjects in (
-        ("real layers", real),
-        ("programs", generated(arguments.seed, arguments.count)),
-    ):
-        tally = Tally()
-        for each in subjects:
-            tally.add(each, lambda line: print(line, flush=True))
-        tally.report(title)
+    for part in arguments.only:
+        PARTS[part](arguments.seed, arguments.count)

@@ -41,13 +41,14 @@ SPOILERS: dict[str, Callable[[Tensor], Tensor]] = {
 def spoiling(spoil: Callable[[Tensor], Tensor]) -> Build:
     """It spoils the first gradient of a model that trains, and else the first float output."""
 
-    def build(module: torch.nn.Module, *_: Any) -> Callable[..., Any]:
+    def build(module: torch.nn.Module, *_: Any, inner: Build | None = None) -> Callable[..., Any]:
         hooked: list[Tensor] = []
+        function = inner(module) if inner else module
 
         def compiled(*inputs: Any) -> Any:
             given = (*tree_leaves(inputs), *module.parameters())
             leaves = [each for each in given if torch.is_tensor(each) and each.requires_grad]
-            result = module(*inputs)
+            result = function(*inputs)
             if torch.is_grad_enabled() and leaves:
                 if leaves[0].numel() and not any(each is leaves[0] for each in hooked):
                     hooked.append(leaves[0])

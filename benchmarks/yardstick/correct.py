@@ -152,6 +152,9 @@ def target(module: torch.nn.Module, example_inputs: Any, dynamic_shapes: Any) ->
     def compiled(*inputs: Any) -> Any:
         run = _Run()
         with plain_control_flow(), Intercept(run.handle):
-            return in_backward(module(*inputs), lambda _, op: run.handle(op))
+            # A maximum is found again by equality, so that must be on what was stored.
+            return in_backward(
+                module(*inputs), lambda _, op: op.run() if op.name == "eq" else run.handle(op)
+            )
 
     return compiled

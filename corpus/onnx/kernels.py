@@ -119,6 +119,20 @@ class GridSample(load_op("", "GridSample")):
         return (super()._run(wide, grid, mode=mode, **named)[0].astype(x.dtype),)
 
 
+class Resize(load_op("", "Resize")):
+    """The evaluator takes the nearest element through float64, which drops an int64's digits."""
+
+    op_domain = ""
+
+    def _run(self, x: np.ndarray, *rest: Any, **named: Any) -> Any:
+        if x.dtype not in (np.int64, np.uint64) or named["mode"] != "nearest":
+            return super()._run(x, *rest, **named)
+        places = np.arange(x.size, dtype=np.float64).reshape(x.shape)
+        (at,) = super()._run(places, *rest, **named | {"extrapolation_value": -1.0})
+        outside = np.array(named["extrapolation_value"]).astype(x.dtype)
+        return (np.where(at < 0, outside, x.ravel()[at.round().astype(np.int64)]),)
+
+
 class MaxPool(load_op("", "MaxPool")):
     """The evaluator misplaces the padding and the indices, mostly where all strides are 1."""
 
@@ -173,6 +187,6 @@ KERNELS = {
     each.__name__: each
     for each in (
         *(DequantizeLinear, QuantizeLinear, MatMulInteger, QLinearMatMul, ConvInteger, QLinearConv),
-        *(GridSample, MaxPool),
+        *(GridSample, Resize, MaxPool),
     )
 }

@@ -141,6 +141,7 @@ ROWS = {
     "bitwise_left_shift __ilshift__ __irshift__": Facts(undefined="wide shift"),
     "embedding_bag _embedding_bag _embedding_bag_forward_only": Facts(undefined="nan in a bag"),
     "argsort": Facts(undefined="sorting ties"),
+    "_int_mm": Facts(undefined="overlapping factor"),
     "gcd": Facts(undefined="lowest integer"),
     "index_put scatter put": Facts(undefined="repeated writes", atomic=True),
     "polygamma special_polygamma": Facts(undefined="polygamma limits"),
@@ -173,6 +174,7 @@ ROWS = {
     "Resize Upsample": Facts(R.ABSOLUTE, interpolates=True),
     "Sum ReduceSum ReduceL1 CumSum MatMul Gemm Einsum Conv ConvTranspose Col2Im": Facts(R.SUMS),
     "Mean ReduceMean AveragePool GlobalAveragePool": Facts(R.SUMS, averages=True),
+    "RNN GRU LSTM": Facts(R.LOGARITHMIC),  # they end in a tanh, which is off by ulps of 1
     "LogSoftmax ReduceLogSum ReduceLogSumExp SoftmaxCrossEntropyLoss": Facts(R.LOGARITHMIC),
     # The norms are defined to compute in float32, unless their `stash_type` says otherwise.
     "LayerNormalization RMSNormalization GroupNormalization Attention": Facts(coarse=True),

@@ -173,9 +173,9 @@ class _Progress:
         if isinstance(news, Note):
             self.notes.append(news.text)
             return say(f"note: {news.text}", stderr=True)
+        self.state = news if news.repro else self.state and replace(self.state, checks=news.checks)
         if news.repro:
             self.write(news.repro)
-        self.state = news if news.repro else self.state and replace(self.state, checks=news.checks)
         line = f"{_size(news)} after {news.checks} checks: {news.doing}"
         self.status.update(plain(line))
         if not self.status.console.is_terminal and clock.monotonic() - self._said > _LINE_SECONDS:
@@ -195,8 +195,9 @@ def _ask(request: Reduce, python: str | None, progress: _Progress) -> Reduced | 
                 progress.status.start()
             return worker.ask(request, progress)
     except (KeyboardInterrupt, WorkerLostError) as error:
-        if not progress.state:
+        if not (progress.state and progress.state.repro):
             raise
+        progress.write(progress.state.repro)  # the signal may have come in the middle of that
         say(str(error) or "interrupted", stderr=True)
         return progress.state
     finally:

@@ -22,7 +22,7 @@ from fuzz.oracle.gpu_rounding import GpuRounding
 from fuzz.oracle.masks import downstream, is_only_random, open_choice, undefined_masks
 from fuzz.oracle.noise import Noise, wide_run
 from fuzz.oracle.observations import Name
-from fuzz.oracle.record import note_stored, observed, record
+from fuzz.oracle.record import observed, record
 from fuzz.oracle.sums import Terms
 
 _QUICK_SAMPLES, _QUICK_SCALE = 4, 1.5
@@ -53,9 +53,10 @@ class Envelope:
     ) -> None:
         self._program = program = prune(replace(program, outputs=tuple(named.values())))
         self._binding, self._named, self._gpu = binding, named, gpu
-        self._backward = [call.name for call in program.calls if call.name in backward]
+        self._backward = {call.name for call in program.calls if call.name in backward}
         trace, self._seen = record(program, binding, gpu)
-        note_stored(program, backward, self._seen)
+        for call in (c for c in program.calls if c.name in backward and c.operator == "eq"):
+            self._seen[call.name] = replace(self._seen[call.name], reads_stored=True)
         eager = observed(trace)
         held = sum(getattr(each, "numel", int)() for each in trace.values.values())
         del trace
@@ -63,6 +64,7 @@ class Envelope:
         masks = undefined_masks(program, binding, self._seen, eager, self._affordable)
         self.bands = dict(zip(named, map(Band.around, eager, masks), strict=True))
         self._drawn = self._quick = 0
+        self._knows_kinks = False
         for name, exact in zip(named, self._sample(Noise()), strict=False):
             band = self.bands[name]
             band.exact = exact if exact.shape == band.eager.shape else band.eager
@@ -93,7 +95,7 @@ class Envelope:
         """Draw enough samples to meet rare jumps too, and pause after each few."""
         while self.widen():
             yield
-        if self._backward:
+        if self._backward and not self._knows_kinks:
             self._find_kinks()
             yield
         samples = _HASTY_SAMPLES if effort.get() is Effort.HASTY else _FULL_SAMPLES
@@ -122,10 +124,16 @@ class Envelope:
         """A probe steps over an equality, and knows nothing of what is undefined or overflows."""
         seen = self._seen[call.name]
         reads_floats = any(each.is_floating_point or each.is_complex for each in seen.operands)
-        tests = torch.bool in seen.results and call.operator not in _ORDERINGS
-        tests |= plain_name(call.operator).lower() in _SEE_A_ZERO
+        tests = (
+            torch.bool in seen.results and call.operator not in _ORDERINGS and not seen.reads_stored
+        )
+        # In a backward pass a sign is a factor, so its zero lies between what the probes give.
+        tests |= (
+            plain_name(call.operator).lower() in _SEE_A_ZERO and call.name not in self._backward
+        )
         counts = facts(call.op).counts or facts(call.op).sees_bits
-        return seen.is_finite and not seen.undefined and not (reads_floats and (tests or counts))
+        is_open = seen.undefined and "empty" not in call.operator
+        return seen.is_finite and not is_open and not (reads_floats and (tests or counts))
 
     @property
     def _has_halves(self) -> bool:
@@ -164,7 +172,7 @@ class Envelope:
                 return []
 
     def _find_kinks(self) -> None:
-        later, self._backward = downstream(self._program, self._backward), []
+        later, self._knows_kinks = downstream(self._program, self._backward), True
         bands = [self.bands[n] if ref.name in later else None for n, ref in self._named.items()]
         runs = kinks.RUNS // 4 if effort.get() is Effort.HASTY else kinks.RUNS
         for run in range(min(runs, self._affordable)):

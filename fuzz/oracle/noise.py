@@ -130,8 +130,7 @@ class _Sampler:
         if seen.is_only_a_view and not widely:
             return execute(call, args, kwargs)
         # A fused kernel keeps intermediates in a wider type; an unfused one rounds each.
-        rounds = self.varies and (self.choices.random() < 0.5 or seen.is_stored)
-        rounds &= not self.noise.probe
+        rounds = self.varies and self.choices.random() < 0.5 and not self.noise.probe
         if rounds and kind in COMPOSITES and self.choices.random() < 0.5:
             # Eager's own kernel is right too, with whatever it does to such operands.
             return _natively(call, args, kwargs, seen)
@@ -242,9 +241,14 @@ class _Sampler:
                 return arg
             if kind is Rounding.MOVES or not (seen.results or arg is scale) or not self.varies:
                 return arg
+            if seen.reads_stored:
+                return rounded(arg, own)
             is_label, is_scale = arg is labels, arg is scale
             if rounds and not decides:
                 arg = rounded(arg, computes_in)
+            elif kind is Rounding.BASIC and self.noise.probe and call.operator.lower() != "mul":
+                moved = arg * (1 + self._error(arg, self._ulps(call, own)) * eps(own))
+                arg = torch.where(is_exact(arg, own), arg, moved)
             elif kind is Rounding.BASIC and self.choices.random() < 0.5 and not self.noise.probe:
                 arg = rounded(arg, own)  # one operand from memory, another from a fused product
             if kind in COMPOSITES and not is_label:
@@ -281,7 +285,7 @@ class _Sampler:
 
     def _nudged(self, tensor: Tensor, size: Tensor, call: Call, dtype: torch.dtype) -> Tensor:
         kind = (seen := self.seen[call.name]).kind
-        unit = coarsest(call, seen, dtype) if kind in COMPOSITES or facts(call.op).coarse else dtype
+        unit = coarsest(call, seen, dtype)
         limits, ulps = torch.finfo(unit), self._ulps(call, unit)
         # Subnormals may be flushed to zero, except float16's, which are computed in float32.
         smallest = limits.tiny * (limits.eps if limits.dtype == "float16" else 1)

@@ -81,6 +81,11 @@ def _overlapping_base(named: Named, result: Tensor) -> bool:
     return not result.is_contiguous() and len(addresses(result).unique()) < result.numel()
 
 
+def _overlapping_factor(named: Named, result: Tensor) -> bool:
+    """Eager's product of int8 matrices leaves its result unwritten for such strides."""
+    return any(len(addresses(t).unique()) < t.numel() for t in (named["self"], named["mat2"]))
+
+
 def _lowest_integer(named: Named, result: Tensor) -> Tensor:
     """It has no absolute value, so eager's greatest common divisor with it can be negative."""
     lowest = torch.iinfo(result.dtype).min
@@ -106,6 +111,7 @@ QUIRKS: dict[str, Quirk] = {
     "polygamma limits": _polygamma_limits,
     "overflow times zero": _overflow_times_zero,
     "overlapping base": _overlapping_base,
+    "overlapping factor": _overlapping_factor,
     "lowest integer": _lowest_integer,
     "overflowing multiple": _overflowing_multiple,
 }

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -33,7 +32,8 @@ class Recorded:
     depth: int = 0  # the longest chain of inexact calls that ends in it
     is_finite: bool = True
     autocast: torch.dtype | None = None  # unless it leaves this call alone
-    is_stored: bool = False  # in its own dtype, by every correct compiler
+    # A backward pass finds a maximum again by equality, which only works on what was stored.
+    reads_stored: bool = False
     # The sizes of a large sum's errors, which hardly differ from one re-run to the next.
     sizes: dict[bool, torch.Tensor] = field(default_factory=dict)
 
@@ -93,17 +93,6 @@ def record(
         return result
 
     return evaluate(program, binding, step), seen
-
-
-def note_stored(program: Program, backward: Collection[str], seen: dict[str, Recorded]) -> None:
-    """A backward pass finds a maximum again by equality, which only works on what was stored."""
-    stored: set[str] = set()
-    for call in reversed(program.calls):
-        passes_on = seen[call.name].kind in (Rounding.MOVES, Rounding.EXACT)
-        if call.name in stored:
-            seen[call.name] = replace(seen[call.name], is_stored=True)
-        if (call.name in stored and passes_on) or (call.name in backward and call.operator == "eq"):
-            stored.update(ref.name for ref in call.refs())
 
 
 def observed(trace: Trace) -> list[torch.Tensor]:

@@ -20,7 +20,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from corpus.intake.watch import swapped
 from corpus.program import Call
 from corpus.program.eager import execute, tensors_in
-from corpus.program.facts import Rounding
+from corpus.program.facts import Rounding, plain_name
 from corpus.program.schema import rounding_of
 from corpus.tensors import is_plain, real, unexpanded
 from fuzz.oracle.allowance import WIDE, eps, is_half, largest
@@ -105,6 +105,9 @@ class Shake(TorchDispatchMode):
             self.is_open |= bool(undefined_in(call, tuple(args), kwargs, results))
         if kind in (Rounding.MOVES, Rounding.EXACT):
             return
+        # A term may be a product that is fused into the sum, and so is not rounded.
+        is_sum = plain_name(call.operator).lower() in ("add", "sub", "rsub")
+        terms = [t for t in tensors_in(args) if is_sum and is_plain(t) and t.is_floating_point()]
         for tensor in results:
             is_view = tensor is not next(iter(args), None) and shares_memory(
                 tensor, tensors_in(args)
@@ -114,10 +117,12 @@ class Shake(TorchDispatchMode):
                 and not is_view
                 and (tensor.is_floating_point() or tensor.is_complex())
             ):
-                self._disturb(real(tensor)[unexpanded(tensor)], kind)
+                self._disturb(real(tensor)[unexpanded(tensor)], kind, terms)
 
-    def _disturb(self, tensor: Tensor, kind: Rounding) -> None:
+    def _disturb(self, tensor: Tensor, kind: Rounding, terms: list[Tensor]) -> None:
         size = tensor.to(WIDE).abs().nan_to_num(0, 0, 0)
+        for term in (each for each in terms if each.shape == tensor.shape):
+            size = size + term.abs().nan_to_num(0, 0, 0)
         if kind is not Rounding.BASIC and kind is not Rounding.RELATIVE:
             size = size + (1 if kind is Rounding.ABSOLUTE else size.mean())
         ulps = HALF_PROBE_ULPS if is_half(tensor.dtype) else PROBE_ULPS

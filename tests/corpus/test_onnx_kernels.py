@@ -64,6 +64,12 @@ def test_an_integer_image_is_interpolated_in_floats(read):
     assert observe(read(graph, 20)).outputs[0].item() == 6
 
 
+def test_the_nearest_element_keeps_its_digits(read):
+    graph = """g (float[1] unused) => (int64[1, 2] y) <int64[1, 1] x = {9007199254740993},
+    float[2] scales = {1, 2}> { y = Resize(x, "", scales) }"""
+    assert observe(read(graph)).outputs[0].tolist() == [[2**53 + 1] * 2]
+
+
 def test_a_repro_holds_a_kernel_only_where_the_evaluator_needs_it(read, tmp_path):
     assert not needed_kernels(read(POOL.format("strides = [2, 2]")))
     program = read(POOL.format("pads = [1, 0, 0, 2]"))

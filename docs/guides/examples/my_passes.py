@@ -14,7 +14,8 @@ def compile(module, example_inputs, dynamic_shapes):
     traced = torch.fx.symbolic_trace(module)
     for node in traced.graph.nodes:
         if simpler := simplify(node):
-            node.replace_all_uses_with(simpler)
+            # A copy, since the caller may write to a result and must not change its input.
+            node.target, node.args = torch.clone, (simpler,)
     traced.recompile()
     return traced
 

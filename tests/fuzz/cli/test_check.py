@@ -96,7 +96,7 @@ def test_a_complex128_input_reaches_a_repro(cli, misjudged):
 def test_onnxs_evaluator_is_not_believed_where_it_is_wrong(cli, misjudged):
     models = sorted(misjudged.glob("*.onnx"))
     ran = cli("check", *models, "--target", "onnxruntime", "--json")
-    assert [line["verdict"] for line in ran.lines] == ["ok", "ok"]
+    assert [line["verdict"] for line in ran.lines] == ["ok"] * len(models)
 
 
 @pytest.mark.slow

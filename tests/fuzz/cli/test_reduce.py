@@ -78,7 +78,7 @@ def test_an_interrupted_reduction_leaves_its_best_so_far(fuzz_command, case, tmp
 )
 def test_a_repro_shows_what_a_caller_sees_beside_values(cli, unseen, case, target, shown):
     named = ["--target", f"{unseen}/targets.py:{target}"] * bool(target)
-    assert cli("reduce", unseen / f"{case}.py", *named, "-o", "repro.py").status == 1
+    assert cli("reduce", unseen / f"{case}.py", *named, "-o", "repro.py").status == 0
     ran = subprocess.run(
         [sys.executable, "repro.py"], cwd=cli.folder, capture_output=True, text=True
     )

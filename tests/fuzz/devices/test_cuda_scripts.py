@@ -28,10 +28,8 @@ def test_what_a_graph_has_overwritten_is_not_read():
     watcher.call("f", "inductor", replay, lambda: [("input 0", last), ("input 1", other)])
     (event,) = watcher.record.events
     assert {name.label for name in event.overwritten} == {"input 0"}
-    assert [event.seen[n].tolist() for n in sorted(event.changed - event.overwritten)] == [
-        [2, 2],
-        [4, 4],
-    ]
+    kept = (event.seen[name] for name in sorted(event.changed - event.overwritten))
+    assert [each.tolist() for each in kept if torch.is_tensor(each)] == [[2, 2], [4, 4]]
 
 
 def test_a_capture_is_not_disturbed(monkeypatch):

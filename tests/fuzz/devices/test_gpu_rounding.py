@@ -70,7 +70,7 @@ def test_a_sum_may_be_kept_in_half(op):
         args, total = (terms[None], torch.ones(1001, 1).half()), total[None]
     else:
         args = torch.zeros(1).half(), 0, torch.zeros(1001, dtype=torch.int64), terms
-    assert verdict(op, args, total, gpu, exact.expand_as(total)) == "ok"
+    assert verdict(op, args, total, gpu, exact.expand_as(total)) == "unstable"
     assert verdict(op, args, total, None, exact.expand_as(total)) == "mismatch"
 
 
