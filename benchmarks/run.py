@@ -35,6 +35,7 @@ BENCHMARKS = {
     "compiler_latency": Benchmark("compiler_latency.py", 0.3, alone=True),
     "generator_speed": Benchmark("generator_programs.py --only speed", 0.2, alone=True),
     "given": Benchmark("given.py", 0.2, alone=True),
+    "sight": Benchmark("sight.py", 20),
     "oracle": Benchmark("oracle.py", 1.7),
     "scenarios": Benchmark("scenarios.py", 1.3),
     "planted_faults": Benchmark("planted_faults.py", 2.8),

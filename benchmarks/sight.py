@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import argparse
+import math
+import os
+import subprocess
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -38,6 +41,8 @@ import correct
 import layers
 
 RIGHT = {**arithmetic.RIGHT, "every freedom": correct.target}
+# Times eager's error against float64. Eager's result was rounding noise, and so is the spoiled one.
+_AS_GOOD = 2.0
 _AROUND = ("gradients", "aliases", "calls")
 _TELLING = 0.05  # of a result's largest element. A fault that changes less is not counted
 
@@ -102,11 +107,15 @@ def generated(seed: int, count: int) -> Iterator[Subject]:
 class Tally:
     wrong: dict[tuple[str, str], Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     right: Counter[str] = field(default_factory=Counter)
+    harmless: int = 0
 
     def add(self, subject: Subject, say: Callable[[str], None] = print) -> None:
         for name, build in arithmetic.WRONG.items():
             if subject.is_changed_by(build):
                 outcome = subject.on(build)
+                if outcome.verdict == "ok" and (outcome.error or math.inf) <= _AS_GOOD:
+                    self.harmless += 1
+                    continue
                 self.wrong[subject.precision, name][outcome.verdict] += 1
                 if not outcome.is_bug:
                     say(f"  missed {name} on {subject.name}, {subject.precision}: {outcome}")
@@ -129,6 +138,7 @@ class Tally:
                 f"({flagged / max(total.total(), 1):.2%}), {total['unstable']} unstable, "
                 f"{total['ok']} ok; zeros ok {zeros['ok']} times of {zeros.total()}"
             )
+        print(f"  not counted, being as near to float64 as eager is: {self.harmless}")
         print(f"  right compilers: {dict(self.right)}", flush=True)
 
 
@@ -181,11 +191,20 @@ def _traced(module: torch.nn.Module, *_: Any) -> Callable[..., Any]:
     return torch.compile(module, backend="aot_eager")
 
 
+def bert() -> None:
+    case = Path(__file__).parent / "yardstick" / "bert_base.py"
+    for target, precision in product(("inductor", "llvm"), layers.PRECISIONS):
+        command = [sys.executable, "-m", "fuzz", "check", case.name, "--target", target]
+        print(precision, end=": ", flush=True)
+        subprocess.run(command, cwd=case.parent, env=os.environ | {"PRECISION": precision})
+
+
 PARTS: dict[str, Callable[[int, int], None]] = {
     "layers": lambda seed, _: both_directions("real layers", real_layers(seed)),
     "programs": lambda seed, count: both_directions("programs", generated(seed, count)),
     "alarms": lambda seed, count: false_alarms(seed, 50 * count),
     "cost": lambda seed, count: cost(seed, count // 2),
+    "bert": lambda *_: bert(),
 }
 
 if __name__ == "__main__":

@@ -107,10 +107,11 @@ class _Run:
     """Remembers unrounded results, as a fused kernel holds them in registers."""
 
     def __init__(self) -> None:
-        self._unrounded: dict[int, tuple[torch.Tensor, torch.Tensor]] = {}
+        self._unrounded: dict[tuple[int, int], tuple[torch.Tensor, ...]] = {}
 
     def _wide(self, tensor: torch.Tensor) -> torch.Tensor:
-        return self._unrounded.get(id(tensor), (tensor, tensor))[1]
+        is_dense = tensor.layout == torch.strided  # assigning to `data` gives it other memory
+        return self._unrounded.get((id(tensor), is_dense and tensor.data_ptr()), (tensor,))[0]
 
     def handle(self, op: Op) -> Any:
         if op.writes:
@@ -144,7 +145,7 @@ class _Run:
         else:
             return None
         if result.dtype in HALF or op.name == "mul":
-            self._unrounded[id(result)] = (result, wide)
+            self._unrounded[id(result), result.data_ptr()] = wide, result, result.detach()
         return wide
 
 

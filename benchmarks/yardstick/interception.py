@@ -12,7 +12,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 # Their kernels call matrix products, which autocast narrows in eager. A dispatch mode turns it off.
-_AUTOCAST_INSIDE = frozenset(["affine_grid_generator", "_trilinear"])
+_AUTOCAST_INSIDE = frozenset(["affine_grid_generator", "_trilinear", "linalg_pinv"])
 
 
 @dataclass

@@ -168,7 +168,9 @@ class Band:
         """Whether the tensor as a whole is too far off, though each element may be near enough."""
         if not actual.is_floating_point() or actual.numel() < 2 * BROAD or self.shapeless:
             return False
-        return self.error_of(actual) > self.most_error and self.spread(actual) >= BROAD
+        if self.error_of(actual) <= self.most_error or self.spread(actual) < BROAD:
+            return False
+        return len(self.exact.unique()) >= BROAD  # else it is a few errors, and copies of them
 
     def multiple(self, actual: Tensor) -> float:
         """Its error as a multiple of eager's."""

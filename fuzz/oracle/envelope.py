@@ -191,7 +191,7 @@ class Envelope:
 
     def _run(self, noise: Noise, move: Callable[[Tensor], Tensor] | None = None) -> list[Tensor]:
         try:
-            return wide_run(self._program, self._binding, self._seen, noise, move or (lambda t: t))
+            return wide_run(self._program, self._binding, self._seen, noise, move)
         except InvalidProgramError:
             return []
 

@@ -15,6 +15,7 @@ from torch import Tensor
 
 from corpus.program import Call, Program, dialect, schema
 from corpus.program.eager import Step, evaluate, execute, tensors_in
+from corpus.program.edit import owners
 from corpus.program.facts import Rounding, facts
 from corpus.tensors import copy_tensor, dense, is_plain, real
 from fuzz.oracle.allowance import (
@@ -31,6 +32,7 @@ from fuzz.oracle.allowance import (
 from fuzz.oracle.record import Recorded, observed, shares_memory
 
 _SHALLOW, _LEAST_SHARE = 12, 0.4  # along a deeper chain, errors are typical and not the worst
+_NEAR_ZERO = 3  # times a result's own error: those of its operands may bring it there too
 _LARGE_SUM = 1 << 17  # elements of its operands
 PROBE_ULPS, HALF_PROBE_ULPS = 256.0, 4.0
 
@@ -52,14 +54,27 @@ def wide_run(
     binding: int,
     seen: dict[str, Recorded],
     noise: Noise,
-    move: Callable[[Tensor], Tensor] = lambda tensor: tensor,
+    move: Callable[[Tensor], Tensor] | None = None,
 ) -> list[Tensor]:
     """What a caller sees after one run."""
     weights = {each.name for each in program.inputs if each.role != "input"}
     sampler = _Sampler(seen, noise, weights)
+    still = _blank_states(program, binding) if move else set()
+
+    def prepare(tensor: Tensor) -> Tensor:
+        return move(_widened(tensor)) if move and id(tensor) not in still else _widened(tensor)
+
     with _default_dtype(WIDE):
-        trace = evaluate(program, binding, sampler.step, lambda t: move(_widened(t)))
+        trace = evaluate(program, binding, sampler.step, prepare)
     return observed(trace)
+
+
+def _blank_states(program: Program, binding: int) -> set[int]:
+    """An optimiser's state starts at zero, and a sum of squares cannot lie below that."""
+    memory, refs = owners(program), (ref for call in program.calls for ref in schema.written(call))
+    written = {name for ref in refs for name in memory[ref.name]}
+    states = (each.value(binding) for each in program.inputs if each.name in written)
+    return {id(each) for each in states if is_plain(each) and not each.any()}
 
 
 def _wide(dtype: torch.dtype) -> torch.dtype:
@@ -122,7 +137,7 @@ class _Sampler:
 
     def step(self, call: Call, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         seen = self.seen[call.name]
-        if not any(map(_rounds, (*seen.operands, *seen.results))):
+        if seen.only_reshapes or not any(map(_rounds, (*seen.operands, *seen.results))):
             return execute(call, args, kwargs)
         if facts(call.op).sees_bits or call.op == "aten.view.dtype":
             return _natively(call, args, kwargs, seen)
@@ -296,7 +311,7 @@ class _Sampler:
         if kind in (Rounding.BASIC, Rounding.RELATIVE, Rounding.ABSOLUTE):
             moved = torch.where(moved.sign() * tensor.sign() < 0, tensor * 0, moved)
         if self.choices.random() < 0.25:  # cancel exactly, so that a pole downstream is met
-            moved = torch.where(tensor.abs() <= ulp * ulps, tensor * 0, moved)
+            moved = torch.where(tensor.abs() <= ulp * ulps * _NEAR_ZERO, tensor * 0, moved)
         if kind in (Rounding.ABSOLUTE, *COMPOSITES) and self.choices.random() < 0.5:
             # Whether an infinity survives or meets another depends on the algorithm.
             return torch.where(tensor.isinf(), math.nan, moved)

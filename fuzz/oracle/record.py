@@ -31,6 +31,7 @@ class Recorded:
     terms: Terms = field(default_factory=Terms)
     depth: int = 0  # the longest chain of inexact calls that ends in it
     is_finite: bool = True
+    only_reshapes: bool = False  # it changes a tensor's sizes or memory in place
     autocast: torch.dtype | None = None  # unless it leaves this call alone
     # A backward pass finds a maximum again by equality, which only works on what was stored.
     reads_stored: bool = False
@@ -88,6 +89,7 @@ def record(
             terms_of(call, operands, results),
             before + (kind not in (Rounding.MOVES, Rounding.EXACT)),
             "empty" in call.operator or all(map(_is_finite, results)),
+            call.namespace == "aten" and torch.Tag.inplace_view in schema.function(call.op).tags,  # type: ignore[attr-defined]
             call.autocast if call.autocast and _is_cast(call, args, kwargs, results) else None,
         )
         return result

@@ -15,6 +15,20 @@ from fuzz.oracle.judge import judge
 from fuzz.oracle.verdict import HALF_SUMS, STALE_VALUES
 
 BENCHMARK = Path(__file__).parents[3] / "benchmarks" / "sight.py"
+TRAINING = """
+import torch
+class Model(torch.nn.Module):
+    def forward(self, x):
+        return (x.tanh()[:3] @ torch.arange(12.0).view(3, 4).cos()).amax(0, keepdim=True)
+def get_inputs():
+    return [torch.tensor([0.3, -0.7, 1.1, 2.0], requires_grad=True)]
+training = True
+def scenario(model, compiled):
+    (x,) = get_inputs()
+    out = compiled(x)
+    {}
+    return {{"gradient of x": x.grad}}
+"""
 
 
 @pytest.fixture(scope="module")
@@ -132,3 +146,17 @@ def test_a_result_that_is_far_off_is_not_ok_even_if_rounding_may_explain_it(prog
     program = program_of(steps, torch.tensor([2.2], dtype=torch.bfloat16))
     verdict = fuzz.check(program, instead(lambda x: steps(x) * 1.5))
     assert verdict == "unstable" and "far off" in verdict.detail
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        "out.sum().backward()",
+        "out.sum().backward(); torch.optim.Adam([x]).step(); compiled(x).sum().backward()",
+    ],
+)
+def test_a_gradient_is_judged_through_a_maximum_a_vector_and_adam(sight, tmp_path, step):
+    (path := tmp_path / "case.py").write_text(TRAINING.format(step))
+    subject = sight.Subject("", "", intake.read(path).case)
+    assert subject.on(sight.arithmetic.WRONG["negated"]).verdict == "mismatch"
+    assert subject.on(sight.RIGHT["every freedom"]).verdict == "ok"
