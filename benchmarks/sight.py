@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import math
 import os
 import subprocess
 import sys
@@ -113,7 +112,11 @@ class Tally:
         for name, build in arithmetic.WRONG.items():
             if subject.is_changed_by(build):
                 outcome = subject.on(build)
-                if outcome.verdict == "ok" and (outcome.error or math.inf) <= _AS_GOOD:
+                if (
+                    outcome.verdict == "ok"
+                    and outcome.error is not None
+                    and outcome.error <= _AS_GOOD
+                ):
                     self.harmless += 1
                     continue
                 self.wrong[subject.precision, name][outcome.verdict] += 1

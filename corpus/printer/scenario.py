@@ -150,7 +150,9 @@ class _Scenario:
     ) -> list[str]:
         acts, pairs = self.acts, zip(self.program.outputs, outs, strict=True)
         unused = {act.on for act in self.program.acts if act.kind == UNUSED}
-        used, listed = ", ".join(t for ref, t in pairs if ref.name not in unused), ", ".join(leaves)
+        # All the outputs may be results of one call.
+        used = ", ".join(text for ref, text in pairs if ref.name not in unused) or outs[0]
+        listed = ", ".join(leaves)
         incoming = next(text for kind, text in _INCOMING.items() if kind in acts)
         options = ", **options" * (TWICE in acts)
         text = _BACKWARD.format(incoming=incoming, options=options)

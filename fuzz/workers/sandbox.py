@@ -6,6 +6,7 @@ Forking takes milliseconds, where starting Python and importing a compiler takes
 from __future__ import annotations
 
 import faulthandler
+import io
 import mmap
 import os
 import pickle
@@ -141,7 +142,7 @@ class Sandbox:
             if time.monotonic() - self._started > (stages or {}).get(stage, seconds) * crowding:
                 return self._death("timeout")
         try:
-            kind, value, is_spent = pickle.loads(connection.recv_bytes())
+            kind, value, is_spent = _unpacked(connection.recv_bytes())
         except (EOFError, OSError):
             return self._death()
         self._jobs += 1
@@ -209,10 +210,23 @@ class Sandbox:
                 result = _attempt(steps, work, self._enter)
                 # What a check has started ends with it.
                 is_spent = family.has_children() or bool(self._care.is_spoiled())
-                connection.send_bytes(pickle.dumps((*result, is_spent)))
+                connection.send_bytes(_packed((*result, is_spent)))
                 work, steps = pickle.loads(connection.recv_bytes()), [self._care.before_each]
         finally:
             os._exit(0)
+
+
+def _packed(result: object) -> bytes:
+    import torch  # plain pickle cannot read back a tensor of float8, uint16 or complex32
+
+    torch.save(result, packed := io.BytesIO(), pickle_protocol=pickle.HIGHEST_PROTOCOL)
+    return packed.getvalue()
+
+
+def _unpacked(data: bytes) -> Any:
+    import torch
+
+    return torch.load(io.BytesIO(data), weights_only=False)
 
 
 def _attempt(steps: list[Callable[[], None]], work: Work, enter: Enter) -> tuple[str, Any]:

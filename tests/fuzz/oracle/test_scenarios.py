@@ -9,7 +9,7 @@ import reducer
 from corpus.aten.play import in_eager
 from corpus.case import load_case
 from corpus.leaves import tensor_leaves
-from corpus.printer import print_case, to_case
+from corpus.printer import print_case, scenario, to_case
 from corpus.printer.snippets import SNIPPETS
 from corpus.printer.words import surroundings_of
 from corpus.program import Act, Block, Call, Input, Program, Ref, codec
@@ -221,3 +221,13 @@ def test_an_op_gives_way_to_a_stand_in_only_if_it_is_not_at_fault(slope, is_any)
 
     assert judge([program]) == [True]
     assert with_stand_ins(program, judge).calls[0].name.startswith(STAND_IN) == is_any
+
+
+def test_a_backward_pass_keeps_an_output_when_all_come_from_an_unused_call(program_of):
+    program = program_of(lambda x: x.unbind(), torch.ones(2, 2))
+    acts = (
+        ("gradient", program.inputs[0].name),
+        (scenario.UNUSED, program.outputs[0].name),
+        (scenario.TWICE, ""),
+    )
+    assert fuzz.check(replace(program, acts=tuple(Act(*each) for each in acts)), "eager") == "ok"
