@@ -56,17 +56,17 @@ def met_again(findings: list[Finding], spec: targets.Spec) -> None:
     from corpus.aten.capture import capture
     from corpus.case import load_case
     from fuzz.findings.details import Known
-    from fuzz.oracle.bench import Bench
+    from fuzz.oracle.executor import Executor
     from fuzz.steering.known import matches
-    from fuzz.triage.key import key_of
+    from fuzz.triage.cause import key_of
     from fuzz.triage.traits import sites
 
-    bench = Bench(lambda: None)
+    executor = Executor(lambda: None)
     for path in sorted(CASES.glob("bugs/*.py")):
         if named_target(path, targets.BUILT_IN) != spec.target.name:
             continue
         program = capture(load_case(path))
-        outcome, calls = bench.check(program, spec, patient=True), sites(program)
+        outcome, calls = executor.check(program, spec, patient=True), sites(program)
         key = key_of(outcome, calls)
         ids = {
             each.id
@@ -76,7 +76,7 @@ def met_again(findings: list[Finding], spec: targets.Spec) -> None:
             or (pair[0] == outcome.signature and matches(Known("", *pair), calls))
         }
         print(f"public bug {path.stem}: {' '.join(sorted(ids)) or 'not met'}", flush=True)
-    bench.reset()
+    executor.reset()
 
 
 def main() -> None:

@@ -24,7 +24,7 @@ from corpus.program import Program
 from fuzz import targets
 from fuzz.generator.settings import Settings
 from fuzz.generator.stream import Stream
-from fuzz.oracle.bench import Bench, trivial_program
+from fuzz.oracle.executor import Executor, trivial_program
 from fuzz.oracle.judge import judge_program
 from fuzz.oracle.verdict import Outcome
 from fuzz.steering.packing import LARGEST, Packer
@@ -34,15 +34,15 @@ Timed = Callable[[Program], tuple[Outcome, float]]
 _WARM_UP = 6  # programs, to get the compiler's lazy imports done
 
 
-def check(bench: Bench, spec: targets.Spec, program: Program) -> tuple[Outcome, float]:
+def check(executor: Executor, spec: targets.Spec, program: Program) -> tuple[Outcome, float]:
     started = cpu_seconds(psutil.Process())
-    return bench.check(program, spec, patient=True), cpu_seconds(psutil.Process()) - started
+    return executor.check(program, spec, patient=True), cpu_seconds(psutil.Process()) - started
 
 
-def on_passing_programs(bench: Bench, spec: targets.Spec, packs: int, seed: int) -> str:
+def on_passing_programs(executor: Executor, spec: targets.Spec, packs: int, seed: int) -> str:
     """The two ways take turns, each in a new fork, so neither finds the other's work cached."""
     stream = Stream(Settings(min_ops=8, max_ops=8, exclude_features=("dynamic",)))
-    programs, timed = map(partial(stream.program, seed), count()), partial(check, bench, spec)
+    programs, timed = map(partial(stream.program, seed), count()), partial(check, executor, spec)
     for program in islice(programs, _WARM_UP):
         if timed(program)[0].verdict == "ok":
             judge_program(program, spec)  # in this process, which the forks are copies of
@@ -50,13 +50,13 @@ def on_passing_programs(bench: Bench, spec: targets.Spec, packs: int, seed: int)
     alone = packed = 0.0
     for _ in range(packs):
         passing: list[Program] = []
-        bench.reset()
+        executor.reset()
         timed(trivial_program())
         while len(passing) < LARGEST:
             outcome, seconds = timed(program := next(programs))
             if outcome.verdict == "ok":
                 passing, alone = [*passing, program], alone + seconds
-        bench.reset()
+        executor.reset()
         timed(trivial_program())
         started = cpu_seconds(psutil.Process())
         list(Packer().check(passing, timed))
@@ -105,14 +105,14 @@ def main() -> None:
     logging.disable(logging.WARNING)
     gc.set_threshold(20_000)  # as in a worker
     patches.allowed = not arguments.plain
-    bench = Bench(lambda: None)
+    executor = Executor(lambda: None)
     for name in arguments.targets:
-        timed = partial(check, bench, spec := targets.parse(name))
+        timed = partial(check, executor, spec := targets.parse(name))
         timed(trivial_program())
-        bench.reset()  # the next fork warms this process, so no later one starts cold
+        executor.reset()  # the next fork warms this process, so no later one starts cold
         timed(trivial_program())
         if arguments.packs:
-            result = on_passing_programs(bench, spec, arguments.packs, arguments.seed + 1)
+            result = on_passing_programs(executor, spec, arguments.packs, arguments.seed + 1)
             print(f"{name}, passing programs: {result}", flush=True)
         if arguments.default:
             programs = [
@@ -122,7 +122,7 @@ def main() -> None:
                 f"{name}, default generator: {on_the_default_generator(timed, programs)}",
                 flush=True,
             )
-    bench.reset()
+    executor.reset()
 
 
 if __name__ == "__main__":

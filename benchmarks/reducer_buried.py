@@ -20,9 +20,9 @@ from corpus.program import Program
 from fuzz import targets
 from fuzz.generator import Settings
 from fuzz.generator.stream import bury
-from fuzz.oracle.bench import Bench
+from fuzz.oracle.executor import Executor
 from fuzz.targets import patches
-from fuzz.triage.investigation import Investigation
+from fuzz.triage.failing_program import FailingProgram
 
 BUGS = Path(corpus.__file__).parent / "cases" / "bugs"
 OPS = "add sub mul neg abs relu tanh sigmoid sin cos sum transpose reshape unsqueeze cat"
@@ -35,23 +35,23 @@ def buried_at(program: Program, seed: int) -> Program:
 
 
 def measure(
-    path: Path, bench: Bench, first_seed: int, limit: float, show: bool
+    path: Path, executor: Executor, first_seed: int, limit: float, show: bool
 ) -> tuple[list[int], str]:
     """Its figures, if it has any, and a note."""
     program = capture(load_case(path))
     spec = targets.parse(path.stem.partition("_")[0])
-    alone = bench.check(program, spec, patient=True)
+    alone = executor.check(program, spec, patient=True)
     if not alone.is_bug:
         return [], f"is {alone.verdict} here"
     for seed in range(first_seed, first_seed + SEEDS):
         buried = buried_at(program, seed)
-        outcome = bench.check(buried, spec, patient=True)
+        outcome = executor.check(buried, spec, patient=True)
         if outcome.signature == alone.signature:
             break
     else:
         return [], "hidden at every seed"
     started = time.monotonic()
-    found = Investigation(bench, buried, spec, outcome)
+    found = FailingProgram(executor, buried, spec, outcome)
     found.repeats()
     found.reduce(limit, lambda improved, name: None)
     if show:
@@ -71,19 +71,19 @@ def main() -> None:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     torch.set_num_threads(1)
     patches.allowed = True  # as in a worker
-    bench = Bench(lambda: None)
+    executor = Executor(lambda: None)
     print("| Case | Ops it had | Ops after | Elements | Checks | Seconds | Note |")
     print("|---|---:|---:|---:|---:|---:|---|")
     rows = []
     try:
         for name in arguments.names:
             for path in sorted(BUGS.glob(f"{name}*.py")):
-                row, note = measure(path, bench, arguments.seed, arguments.limit, arguments.show)
+                row, note = measure(path, executor, arguments.seed, arguments.limit, arguments.show)
                 cells = [path.stem, *(row or [""] * 5), note]
                 print(f"| {' | '.join(map(str, cells))} |", flush=True)
                 rows += [row] if row else []
     finally:
-        bench.reset()
+        executor.reset()
     ranges = " | ".join(map(spread, zip(*rows, strict=True)))
     print(f"| All {len(rows)}: min / median / max | {ranges} | |")
 

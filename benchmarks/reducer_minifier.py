@@ -85,11 +85,11 @@ def as_graph(program: Program) -> tuple[fx.GraphModule, list[torch.Tensor]]:
     return graph_module(program), [each.value() for each in program.arguments]
 
 
-def chain(length: int, culprits: dict[int, str], x: torch.Tensor) -> Program:
+def chain(length: int, components: dict[int, str], x: torch.Tensor) -> Program:
     rng = random.Random(torch.initial_seed())
     calls = []
     for at in range(length):
-        name = culprits.get(at) or rng.choice(["sin", "tanh", "neg", "abs"])
+        name = components.get(at) or rng.choice(["sin", "tanh", "neg", "abs"])
         calls.append(Call(f"v{at + 1}", f"aten.{name}.default", (Ref(f"v{at}"),)))
     return Program((Input("v0", (x,)),), tuple(calls), (Ref(f"v{length}"),))
 
@@ -104,7 +104,7 @@ def failures(seed: int) -> Iterator[tuple[str, Program, Fault]]:
     x = torch.randn(32, 64)
     for length in (200, 2000):
         program = chain(length, {length // 10: "erf", length * 9 // 10: "atan"}, x)
-        yield f"{length:,}-op chain, two culprits far apart", program, Fault("atan", after="erf")
+        yield f"{length:,}-op chain, two components far apart", program, Fault("atan", after="erf")
     fault = Fault("erf", lambda x: x.numel() > 1000)
     yield "50-op chain, one op above 1,000 elements", chain(50, {30: "erf"}, x), fault
     with_nan = x.clone()

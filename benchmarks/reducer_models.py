@@ -72,7 +72,7 @@ def planted_slice(folder: Path) -> None:
     from compiler.frontend.onnx import shapes  # noqa: F401  (importing it fills the table)
     from compiler.frontend.onnx.node import RULES
     from compiler.ir.dtypes import I32, I64
-    from fuzz.oracle.bench import Bench
+    from fuzz.oracle.executor import Executor
     from fuzz.tasks import reduce as task
     from fuzz.tasks.requests import File, Reduce
 
@@ -91,10 +91,10 @@ def planted_slice(folder: Path) -> None:
     RULES["Slice"] = lambda node, x, starts, ends, *rest: right(
         node, x, starts, ends.to(I32).to(I64), *rest
     )
-    bench = Bench(lambda: None)
-    request = Reduce("llvm", bench.limits, "small.onnx", File(str(path)))
-    found = task.run(request, bench, SimpleNamespace(send=id)).conclusion
-    bench.reset()
+    executor = Executor(lambda: None)
+    request = Reduce("llvm", executor.limits, "small.onnx", File(str(path)))
+    found = task.run(request, executor, SimpleNamespace(send=id)).conclusion
+    executor.reset()
     left = [call.operator for call in codec.loads(found.program).calls]
     print(f"planted int32 slice in BERT: {len(graph.node)} nodes -> {left}")
 

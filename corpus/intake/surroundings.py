@@ -24,6 +24,8 @@ COMPILERS = frozenset(
     """.split()  # noqa: SIM905
 )
 
+STOOD_IN = "stood in for"  # how the note on a missing package starts
+
 
 @contextmanager
 def surroundings(path: Path, notes: list[str]) -> Iterator[None]:
@@ -64,7 +66,7 @@ def _forgiving(real_import: Callable[..., Any], path: Path, notes: list[str]) ->
     """An `__import__` that gives this one file stand-ins for compilers. `sys.modules` gets none."""
 
     def stand_in(name: str) -> MagicMock:
-        notes.append(f"stood in for {name}, which is missing, until the model was captured")
+        notes.append(f"{STOOD_IN} {name}, which is missing, until the model was captured")
         return MagicMock(name=name)
 
     def forgiving(

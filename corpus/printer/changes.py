@@ -10,7 +10,7 @@ import torch
 from corpus.printer.numbers import ARGUMENT, MEMBER, named_numbers
 from corpus.printer.sharing import sharing
 from corpus.printer.syntax import number
-from corpus.program import PYTHON, Act, Program
+from corpus.program import PYTHON, CallerStep, Program
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Change:
     raises: bool = False
 
 
-Rule = Callable[[Act, Program, Mapping[str, str]], Change | None]
+Rule = Callable[[CallerStep, Program, Mapping[str, str]], Change | None]
 CHANGES: dict[str, Rule] = {}
 
 
@@ -33,13 +33,13 @@ def _change(kind: str) -> Callable[[Rule], Rule]:
     return lambda rule: CHANGES.setdefault(kind, rule)
 
 
-def _argument(act: Act, program: Program) -> torch.Tensor | None:
+def _argument(act: CallerStep, program: Program) -> torch.Tensor | None:
     return next((each.value() for each in program.arguments if each.name == act.on), None)
 
 
 def _of_one(kind: str, spell: Callable[[torch.Tensor, int], str]) -> None:
     @_change(kind)
-    def rule(act: Act, program: Program, names: Mapping[str, str]) -> Change | None:
+    def rule(act: CallerStep, program: Program, names: Mapping[str, str]) -> Change | None:
         value = _argument(act, program)
         text = "" if value is None else spell(value, act.number)
         return Change(arguments={act.on: text.replace("$", f"{{{act.on}}}")}) if text else None
@@ -47,7 +47,7 @@ def _of_one(kind: str, spell: Callable[[torch.Tensor, int], str]) -> None:
 
 def _of_snippet(kind: str, snippet: str, *variants: str) -> None:
     @_change(kind)
-    def rule(act: Act, program: Program, names: Mapping[str, str]) -> Change | None:
+    def rule(act: CallerStep, program: Program, names: Mapping[str, str]) -> Change | None:
         is_there = any(call.op == f"{PYTHON}.{snippet}" for call in program.calls)
         return Change(variants[act.number % len(variants)]) if is_there else None
 
@@ -111,7 +111,7 @@ CHANGES["other grad mode"] = lambda act, program, _: Change(
 
 
 @_change("bad input")
-def _bad_input(act: Act, program: Program, names: Mapping[str, str]) -> Change | None:
+def _bad_input(act: CallerStep, program: Program, names: Mapping[str, str]) -> Change | None:
     if (value := _argument(act, program)) is None:
         return None
     return Change(
@@ -120,7 +120,7 @@ def _bad_input(act: Act, program: Program, names: Mapping[str, str]) -> Change |
 
 
 @_change("other size")
-def _size(act: Act, program: Program, names: Mapping[str, str]) -> Change | None:
+def _size(act: CallerStep, program: Program, names: Mapping[str, str]) -> Change | None:
     """Every dim that is as long as the first of this input, to 0, 1, or longer than it is."""
     if (value := _argument(act, program)) is None or not value.dim() or not len(value):
         return None
@@ -137,7 +137,7 @@ def _size(act: Act, program: Program, names: Mapping[str, str]) -> Change | None
 
 
 @_change("other dtype")
-def _dtype(act: Act, program: Program, names: Mapping[str, str]) -> Change | None:
+def _dtype(act: CallerStep, program: Program, names: Mapping[str, str]) -> Change | None:
     floats = [each for each in program.inputs if each.value().is_floating_point()]
     if {each.value().dtype for each in floats} != {torch.float32}:
         return None
@@ -147,7 +147,7 @@ def _dtype(act: Act, program: Program, names: Mapping[str, str]) -> Change | Non
 
 
 @_change("other requires_grad")
-def _requires_grad(act: Act, program: Program, names: Mapping[str, str]) -> Change | None:
+def _requires_grad(act: CallerStep, program: Program, names: Mapping[str, str]) -> Change | None:
     if (value := _argument(act, program)) is None or not value.is_floating_point():
         return None
     return Change(
@@ -156,7 +156,7 @@ def _requires_grad(act: Act, program: Program, names: Mapping[str, str]) -> Chan
 
 
 @_change("other aliasing")
-def _aliasing(act: Act, program: Program, names: Mapping[str, str]) -> Change | None:
+def _aliasing(act: CallerStep, program: Program, names: Mapping[str, str]) -> Change | None:
     if any(second.name == act.other and second.role == "input" for *_, second in sharing(program)):
         return Change(arguments={act.other: f"{{{act.other}}}.clone()"})
     values = [each.value() for each in program.arguments if each.name in (act.on, act.other)]
@@ -167,7 +167,7 @@ def _aliasing(act: Act, program: Program, names: Mapping[str, str]) -> Change | 
 
 
 @_change("other number")
-def _number(act: Act, program: Program, names: Mapping[str, str]) -> Change | None:
+def _number(act: CallerStep, program: Program, names: Mapping[str, str]) -> Change | None:
     numbers = named_numbers(program)
     if not (kind := next((each for each in (ARGUMENT, MEMBER) if each in numbers), None)):
         return None
@@ -178,7 +178,7 @@ def _number(act: Act, program: Program, names: Mapping[str, str]) -> Change | No
 
 
 @_change("other weight")
-def _weight(act: Act, program: Program, names: Mapping[str, str]) -> Change | None:
+def _weight(act: CallerStep, program: Program, names: Mapping[str, str]) -> Change | None:
     weight = next((each for each in program.inputs if each.name == act.on), None)
     if weight is None or weight.role == "input" or not weight.value().is_floating_point():
         return None

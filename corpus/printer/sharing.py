@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 
 from corpus.printer.syntax import sequence
-from corpus.program import Act, Input, Program
+from corpus.program import CallerStep, Input, Program
 
 SAME, VIEW = "same tensor", "view of an input"
 OVERLAP, APART = "overlapping inputs", "inputs in one buffer"
 SHARING = (SAME, VIEW, OVERLAP, APART)
 
 
-def sharing(program: Program) -> Iterator[tuple[Act, Input, Input]]:
+def sharing(program: Program) -> Iterator[tuple[CallerStep, Input, Input]]:
     """The acts that fit, each with its two inputs. An input takes part in one at most."""
     free = {each.name: each for each in program.inputs}
     for act in program.acts:
@@ -31,7 +31,7 @@ def sharing(program: Program) -> Iterator[tuple[Act, Input, Input]]:
 
 
 def sharing_lines(
-    act: Act, first: Input, second: Input, names: Mapping[str, str], binding: int
+    act: CallerStep, first: Input, second: Input, names: Mapping[str, str], binding: int
 ) -> list[str]:
     x, y, a, b = names[first.name], names[second.name], first.value(binding), second.value(binding)
 

@@ -7,7 +7,7 @@ from corpus.printer.blocks import form_of
 from corpus.printer.changes import CHANGES
 from corpus.printer.sharing import SHARING
 from corpus.printer.snippets import snippet
-from corpus.program import GRADIENT, PYTHON, Act, Program
+from corpus.program import GRADIENT, PYTHON, CallerStep, Program
 
 _FEATURES = {
     **dict.fromkeys([*SHARING, scenario.WRITE], "aliases"),
@@ -26,11 +26,11 @@ _SENTENCES = {
 }
 
 
-def trait_of(act: Act) -> str:
+def trait_of(act: CallerStep) -> str:
     return act.kind.replace("_", " ")
 
 
-def _sentence(act: Act) -> str:
+def _sentence(act: CallerStep) -> str:
     if act.kind.startswith(("other ", "new ")):
         return f"a later call ({act.kind})"
     return _SENTENCES.get(act.kind, f"the {act.kind}")

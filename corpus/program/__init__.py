@@ -37,7 +37,7 @@ class Block:
 
 
 @dataclass(frozen=True)
-class Act:
+class CallerStep:
     """One thing that the program's caller does. Each can be left out by itself.
 
     `on` and `other` name inputs or calls. An act that does not fit the program does nothing.
@@ -126,7 +126,7 @@ class Program:
     inputs: tuple[Input, ...]
     calls: tuple[Call, ...]
     outputs: tuple[Ref, ...]
-    acts: tuple[Act, ...] = ()
+    acts: tuple[CallerStep, ...] = ()
 
     @property
     def arguments(self) -> tuple[Input, ...]:

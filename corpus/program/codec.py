@@ -12,7 +12,7 @@ import safetensors.torch
 import torch
 
 from corpus.errors import InputError, summary
-from corpus.program import Act, Arg, Block, Call, Input, Program, Ref
+from corpus.program import Arg, Block, Call, CallerStep, Input, Program, Ref
 from corpus.program.dtypes import DTYPES
 from corpus.tensors import dense, dtype_name, is_plain, span
 
@@ -130,7 +130,7 @@ def _build(stored: dict[str, Any], tensors: dict[str, torch.Tensor]) -> Program:
         )
         for call in stored["calls"]
     )
-    acts = tuple(Act(*each) for each in stored.get("acts", ()))
+    acts = tuple(CallerStep(*each) for each in stored.get("acts", ()))
     return Program(inputs, calls, _decode(stored["outputs"]), acts)
 
 

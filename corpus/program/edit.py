@@ -10,7 +10,7 @@ from typing import Any
 import torch
 
 from corpus.errors import InvalidProgramError
-from corpus.program import GRADIENT, Act, Arg, Call, Input, Program, Ref, schema
+from corpus.program import GRADIENT, Arg, Call, CallerStep, Input, Program, Ref, schema
 from corpus.program.eager import Step, Trace, evaluate, execute
 from corpus.tensors import copy_tensor
 
@@ -113,7 +113,7 @@ def cut(program: Program, names: Collection[str], *, keep_operands: bool = False
         computed = {call.name for call in rest}
         outputs += [ref for ref in runs[0][1] if ref.name in computed]
     new = [each for each in inputs[len(program.inputs) :] if program.trains and can_train(each)]
-    acts = (*program.acts, *(Act(GRADIENT, each.name) for each in new))
+    acts = (*program.acts, *(CallerStep(GRADIENT, each.name) for each in new))
     return prune(substitute(Program(tuple(inputs), tuple(rest), _distinct(outputs), acts), changes))
 
 
@@ -128,6 +128,25 @@ def without(program: Program, names: Collection[str]) -> Program | None:
     except InvalidProgramError:
         return None
     return rest if rest.ops and rest.outputs else None
+
+
+def ending_with(program: Program, names: Collection[str]) -> Program | None:
+    """The part of a program that leads to these calls, if they give tensors."""
+    values, outputs = observe(program).values, list[Ref]()
+    for name in (call.name for call in program.calls if call.name in names):
+        items = values[name] if isinstance(values[name], tuple | list) else ()
+        outputs += [Ref(name)] if torch.is_tensor(values[name]) else []
+        outputs += [Ref(name, at) for at, each in enumerate(items) if torch.is_tensor(each)]
+    return prune(replace(program, outputs=tuple(outputs))) if outputs else None
+
+
+def alone(program: Program, name: str) -> Program | None:
+    """One call, on inputs that hold its real operands."""
+    head = ending_with(program, {name})
+    try:
+        return head and cut(head, {call.name for call in head.ops} - {name})
+    except InvalidProgramError:
+        return None
 
 
 def _first_reads(

@@ -13,7 +13,7 @@ Lines = dict[str, list[int]]  # for each file; a pass counts as a file of one li
 
 
 @dataclass(frozen=True)
-class Kept:
+class Seed:
     """A program worth mutating. A seed that has not run yet has no marks."""
 
     program: bytes
@@ -35,9 +35,9 @@ class Kept:
 class Collection:
     """For each mark, the smallest program that reaches it, and one that passes if any does."""
 
-    best: dict[int, Kept] = field(default_factory=dict)
+    best: dict[int, Seed] = field(default_factory=dict)
 
-    def add(self, new: Kept) -> bool:
+    def add(self, new: Seed) -> bool:
         """Whether it is now the best for some mark."""
         won = [
             mark
@@ -48,26 +48,26 @@ class Collection:
         return bool(won)
 
     @property
-    def programs(self) -> list[Kept]:
+    def programs(self) -> list[Seed]:
         return list({id(each): each for each in self.best.values()}.values())
 
 
 @dataclass(frozen=True)
-class Exploring:
+class MutationPlan:
     """Makes a batch mutate programs. With no places and no seeds, it starts from patterns."""
 
     places: tuple[Place, ...] = ()
-    kept: tuple[Kept, ...] = ()
-    seeds: tuple[Kept, ...] = ()  # a sample of them
-    untried: tuple[Kept, ...] = ()  # seeds to run as they are, before anything else
+    kept: tuple[Seed, ...] = ()
+    seeds: tuple[Seed, ...] = ()  # a sample of them
+    untried: tuple[Seed, ...] = ()  # seeds to run as they are, before anything else
 
 
 @dataclass(frozen=True)
-class Explored:
-    kept: tuple[Kept, ...]  # the new ones
+class MutationResult:
+    kept: tuple[Seed, ...]  # the new ones
     aimed: Lines
     reached: Lines
-    untried: tuple[Kept, ...]  # those that it did not get to
+    untried: tuple[Seed, ...]  # those that it did not get to
     is_aside: bool  # it is aimed, and none of its failures ran the aimed code
     goals: tuple[tuple[int, ...], ...] = ()  # see `goals.py`
     probes: tuple[int, ...] = ()  # that were reached

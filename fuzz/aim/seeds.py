@@ -10,7 +10,7 @@ import torch
 
 from corpus.errors import InputError
 from corpus.program import PYTHON, QUANTISED, Call, Program, Ref, codec, edit
-from fuzz.aim.records import Kept
+from fuzz.aim.records import Seed
 from fuzz.aim.redraw import redrawn
 from reducer import dims
 from reducer.survey import survey
@@ -21,14 +21,14 @@ _SMALL_SIZES = (16, 8, 12, 24, 6, 4)  # unequal, so that dims which differed mos
 _NAMESPACES = ("aten", "prims", "onnx", "operator", "sym", PYTHON, QUANTISED)  # no custom ops
 
 
-def kept(program: Program, marks: bytes = b"", fails: bool = False) -> Kept:
+def kept(program: Program, marks: bytes = b"", fails: bool = False) -> Seed:
     """Of two programs, the one with fewer calls is smaller, whatever their tensors."""
     size = 32 * (len(program.calls) + len(program.acts)) + program.elements.bit_length()
     language = "onnx" if program.is_onnx else "torch"
-    return Kept(codec.dumps(program), language, size, marks, fails)
+    return Seed(codec.dumps(program), language, size, marks, fails)
 
 
-def pieces(model: Program) -> list[Kept]:
+def pieces(model: Program) -> list[Seed]:
     """Each run of ops once, however many layers repeat it."""
     found = []
     for piece in _slices(model):

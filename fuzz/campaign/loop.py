@@ -1,4 +1,4 @@
-"""Keeps every worker busy: reducing new failures first, and otherwise checking new programs."""
+"""Keeps every worker busy with the task that the scheduler picks, and stores what comes back."""
 
 from __future__ import annotations
 
@@ -9,14 +9,16 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import count
 from typing import Any
 
 from corpus.errors import InputError, OwnFaultError
 from fuzz import targets
-from fuzz.campaign.exploration import Exploration
-from fuzz.campaign.lane import Lane, Running
+from fuzz.campaign.corpus import Corpus
 from fuzz.campaign.plan import Plan
+from fuzz.campaign.scheduler import Rank, TargetState, Waiting, Work, next_task
+from fuzz.campaign.target_run import USES, Running, TargetRun
 from fuzz.findings.finding import Finding
 from fuzz.findings.ledger import Ledger
 from fuzz.findings.store import Failure, Store
@@ -25,12 +27,13 @@ from fuzz.steering.languages import languages_for, spoken
 from fuzz.targets.target import LANGUAGES
 from fuzz.tasks.requests import (
     Batch,
-    Investigate,
-    Investigated,
     Prepare,
     Prepared,
     Shrinking,
     Tally,
+    TimeIsUp,
+    Triage,
+    Triaged,
 )
 from fuzz.workers.pool import Event, Pool
 from fuzz.workers.wire import Request
@@ -38,9 +41,8 @@ from fuzz.workers.wire import Request
 _TICK_SECONDS, _SAVE_SECONDS = 0.25, 2.0
 BATCH_SECONDS = 2.0
 _SMALLEST_BATCH = 32  # enough to fill a pack
-_OPTIONAL_SHARE = 0.2  # of a target's time, for learning more triggers of known crashes
-_ASIDE_SECONDS = 30  # of that share must be unspent, for a failure that is beside the aim
-_MANY_WAITING = 500  # failures, from which on none is put off, so that the queue stops growing
+# After --time, new buckets get a little longer: these seconds, or this share of the time.
+_LEAST_GRACE, _MOST_GRACE, _GRACE_SHARE = 6.0, 60.0, 0.05
 _MOST_MISHAPS = 25  # in a row, after which something is wrong with the set-up
 _TIMELINE_POINTS = 400
 _ERROR_LOG_BYTES = 1 << 20
@@ -74,8 +76,8 @@ class Campaign:
         self._before = {f.id: f.status for f in self.ledger.findings.values()}
         self._hits = {f.id: f.hits for f in self.ledger.findings.values()}
         total = len(plan.specs)
-        self.lanes = [
-            Lane(
+        self.runs = [
+            TargetRun(
                 spec,
                 math.inf if plan.cases is None else (plan.cases + total - 1 - at) // total,
                 self._cursors.get(f"{self.seed} {spec}", 0),
@@ -83,17 +85,18 @@ class Campaign:
             )
             for at, spec in enumerate(plan.specs)
         ]
-        self.exploration = Exploration(plan, store, lambda: self.findings)
+        self.corpus = Corpus(plan, store, lambda: self.findings)
         self.running: dict[int, Running] = {}
-        self.errors = self.investigated = 0
+        self.errors = self.triaged = 0
         self.unjudged = ""  # why a recent case was not
         self.put_off: dict[int, str] = {}  # failures that could not be reduced now, with the reason
+        self._left: set[int] = set()  # those whose time ran out with the campaign's
         self.stopped = False
         self._tickets, self._started = count(), time.monotonic()
         self._mishaps = 0
         self._attempts: Counter[int] = Counter()
-        self._asides: set[int] = set()  # failures that have nothing to do with the aim
-        self._languages = {each.id: "" for each in self.ledger.waiting}  # of waiting failures
+        self._limit = limit = plan.seconds or math.inf
+        self._end = limit + min(_MOST_GRACE, max(_LEAST_GRACE, _GRACE_SHARE * limit))
 
     @property
     def elapsed(self) -> float:
@@ -101,7 +104,12 @@ class Campaign:
 
     @property
     def verdicts(self) -> Counter[str]:
-        return sum((lane.verdicts for lane in self.lanes), Counter())
+        return sum((run.verdicts for run in self.runs), Counter())
+
+    @property
+    def cpu(self) -> dict[str, float]:
+        """Where the workers' seconds went. Each has one core."""
+        return {use: sum(run.spent[use] for run in self.runs) for use in USES}
 
     @property
     def findings(self) -> list[Finding]:
@@ -125,13 +133,10 @@ class Campaign:
 
     def run(self) -> None:
         ticked = saved = 0.0
-        # Reductions that are under way when time is up get a little longer.
-        limit = self.plan.seconds or math.inf
-        hard_limit = limit + min(60, max(20, limit / 4))
         try:
-            while not self.stopped and self.elapsed < hard_limit:
-                self._fill(generating=self.elapsed < limit)
-                if not self.running and (self._pool.capacity() or self.elapsed > limit):
+            while not self.stopped and self.elapsed < self._end + 1:
+                self._fill()
+                if not self.running and (self._pool.capacity() or self.elapsed > self._limit):
                     break
                 with suppress(queue.Empty):
                     self._handle(self._pool.events.get(timeout=_TICK_SECONDS))
@@ -144,100 +149,92 @@ class Campaign:
                     ticked = self.elapsed
         finally:
             self._pool.close()
+        for running in self.running.values():
+            self._account(running)
         self._save()
         for observer in self._observers:
             observer.on_end(self)
 
-    def _fill(self, generating: bool) -> None:
-        while len(self.running) < self._pool.capacity():
-            lanes = sorted(self.lanes, key=self._time_taken) if len(self.lanes) > 1 else self.lanes
-            if not any(self._start(lane, generating) for lane in lanes):
+    def _fill(self) -> None:
+        while len(self.running) < self._pool.capacity() and self.elapsed < self._end - 2:
+            states = [self._state_of(run) for run in self.runs]
+            if (task := next_task(states, self.elapsed < self._limit)) is None:
                 return
+            run = self.runs[task.target]
+            if task.work is Work.PREPARE:  # every worker may as well load the target meanwhile
+                ops = tuple(rule.op for rule in self.plan.ignore if rule.op)
+                request = Prepare(str(run.spec), self.plan.limits, ignored_ops=ops)
+                self._submit(Running(run, run.spec), request)
+            elif task.work is Work.SEARCH:
+                self._generate(run, run.room)
+            else:
+                self._triage(run, next(f for f in self.ledger.waiting if f.id == task.failure))
 
-    def _time_taken(self, lane: Lane) -> float:
-        now = time.monotonic()
-        return lane.seconds + sum(
-            now - r.started + 1 for r in self.running.values() if r.lane is lane
-        )
-
-    def _start(self, lane: Lane, generating: bool) -> bool:
-        if lane.version is None:
-            ops = tuple(rule.op for rule in self.plan.ignore if rule.op)
-            # Every worker may as well load the target meanwhile.
-            request = Prepare(str(lane.spec), self.plan.limits, ignored_ops=ops)
-            self._submit(Running(lane, lane.spec), request)
-            return True
-        room = lane.quota - lane.verdicts.total() - lane.promised
-        if failure := self._next_failure(lane, generating, generating and room > 0):
-            self._investigate(lane, failure)
-        elif generating and room > 0:
-            self._generate(lane, room)
-        else:
-            return False
-        return True
-
-    def _next_failure(self, lane: Lane, in_time: bool, more_to_come: bool) -> Failure | None:
-        if not self.ledger.waiting:
-            return None
-        taken = {each.failure.id for each in self.running.values() if each.failure}
-        learning = more_to_come and self.plan.feedback
-        learning &= lane.optional_seconds <= _OPTIONAL_SHARE * lane.seconds
-        spare = _OPTIONAL_SHARE * lane.seconds - lane.optional_seconds
-        if more_to_come and spare < _ASIDE_SECONDS and len(self.ledger.waiting) < _MANY_WAITING:
-            taken |= self._asides
-        due = [
-            each
-            for each in self.ledger.waiting
-            if each.id not in taken
-            and each.id not in self.put_off
-            and each.spec.startswith(lane.spec.target.name)
-            and each.spec[len(lane.spec.target.name) :][:1] in ("", ",")
-            and (each.finding or (in_time and (learning or not each.optional)))
+    def _state_of(self, run: TargetRun) -> TargetState:
+        own, now = [each for each in self.running.values() if each.run is run], time.monotonic()
+        triaging = sum(now - each.started + 1 for each in own if each.failure)
+        searching = sum(now - each.started + 1 for each in own if not each.failure)
+        taken = {
+            *self.put_off,
+            *self._left,
+            *(r.failure.id for r in self.running.values() if r.failure),
+        }
+        name = run.spec.target.name
+        waiting = [
+            Waiting(f.id, _rank(f), run.triaged[_bucket(f)], f.outcome.verdict == "timeout")
+            for f in self.ledger.waiting
+            if f.id not in taken and (self.plan.feedback or not f.optional)
+            if f.spec == name or f.spec.startswith(f"{name},")
         ]
-        # A hang costs seconds for each check, so the others go first.
-        return min(due, key=lambda f: f.outcome.verdict == "timeout", default=None)
+        search, triage = (
+            run.seconds - run.spent["triage"] + searching,
+            run.spent["triage"] + triaging,
+        )
+        is_prepared = run.version is not None
+        return TargetState(is_prepared, run.room > 0, search, triage, run.optional_seconds, waiting)
 
-    def _investigate(self, lane: Lane, failure: Failure) -> None:
-        name, plan = lane.spec.target.name, self.plan
-        request = Investigate(
+    def _triage(self, run: TargetRun, failure: Failure) -> None:
+        name, plan, left = run.spec.target.name, self.plan, self._end - self.elapsed
+        diagnosed = self.ledger.diagnosed(name)
+        request = Triage(
             failure.spec,
-            plan.limits,
+            replace(plan.limits, budget=min(plan.reduce_seconds, left)),
             self.store.program(failure),
             failure.outcome,
             tuple(self.ledger.known(name)),
-            tuple(self.ledger.keys(name)),
-            plan.reduce_seconds,
-            plan.finite_only,
+            tuple(each.key for each in diagnosed),
+            tuple(each.details.cause for each in diagnosed),
         )
-        spec, language = targets.parse(failure.spec), self._languages.get(failure.id, "")
-        self._submit(Running(lane, spec, failure=failure, language=language), request)
+        running = Running(run, targets.parse(failure.spec), failure=failure)
+        running.language, running.is_hurried = failure.language, left < plan.reduce_seconds
+        self._submit(running, request)
 
-    def _generate(self, lane: Lane, room: float) -> None:
+    def _generate(self, run: TargetRun, room: float) -> None:
         plan, size = self.plan, _SMALLEST_BATCH
-        busy = [each.language for each in self.running.values() if each.lane is lane]
-        language = lane.split.next(lane.languages, busy)
+        busy = [each.language for each in self.running.values() if each.run is run]
+        language = run.split.next(run.languages, busy)
         if plan.feedback:
-            size = max(size, int(BATCH_SECONDS / lane.seconds_per_case(language)))
-            if len(lane.languages) > 1 and lane.quota < math.inf:  # leave cases for the other
-                size = min(size, math.ceil(lane.quota / 2))
-        if lane.returned:
-            indices = lane.returned.pop(0)
-            lane.returned[:0] = [indices[int(room) :]] if len(indices) > room else []
+            size = max(size, int(BATCH_SECONDS / run.seconds_per_case(language)))
+            if len(run.languages) > 1 and run.quota < math.inf:  # leave cases for the other
+                size = min(size, math.ceil(run.quota / 2))
+        if run.returned:
+            indices = run.returned.pop(0)
+            run.returned[:0] = [indices[int(room) :]] if len(indices) > room else []
             indices = indices[: int(min(len(indices), room))]
         else:
-            indices = range(lane.next_index, lane.next_index + int(min(size, room)))
-            lane.next_index = indices.stop
-        lane.promised += len(indices)
+            indices = range(run.next_index, run.next_index + int(min(size, room)))
+            run.next_index = indices.stop
+        run.promised += len(indices)
         block = indices.start // _SMALLEST_BATCH
-        lane.turn = block if lane.turn is None or not plan.feedback else lane.turn + 1
-        spec = lane.spec.varied(self.seed, lane.turn)
-        if spec.through_onnx and not lane.has_onnx:
-            spec = lane.spec
+        run.turn = block if run.turn is None or not plan.feedback else run.turn + 1
+        spec = run.spec.varied(self.seed, run.turn)
+        if spec.through_onnx and not run.has_onnx:
+            spec = run.spec
         if not plan.feedback:  # the seed alone decides
-            language = lane.languages[block % len(lane.languages)]
-        elif not lane.verdicts or (plan.places and lane.turn % 2):
+            language = run.languages[block % len(run.languages)]
+        elif not run.verdicts or (plan.places and run.turn % 2):
             # The defaults answer soonest, and other options may switch the aimed code off.
-            spec = lane.spec
+            spec = run.spec
         spec = spec.reading(LANGUAGES[language])
         request = Batch(
             str(spec),
@@ -248,16 +245,14 @@ class Campaign:
             indices.stop,
             min(10 * BATCH_SECONDS, (plan.seconds or math.inf) - self.elapsed),
             tuple(self.ledger.known(spec.target.name)),
-            self._knowledge.advice(spec.variant, lane.version or "") if plan.feedback else None,
+            self._knowledge.advice(spec.variant, run.version or "") if plan.feedback else None,
             plan.pack,
-            lane.candidates(language) if plan.feedback and not plan.settings.large_bytes else 1,
-            self.exploration.request(lane, language),
-            str(lane.spec),
+            run.candidates(language) if plan.feedback and not plan.settings.large_bytes else 1,
+            self.corpus.request(run, language),
+            str(run.spec),
         )
-        candidates = 1 if request.exploring else request.candidates
-        self._submit(
-            Running(lane, spec, indices, candidates=candidates, language=language), request
-        )
+        candidates = 1 if request.mutation else request.candidates
+        self._submit(Running(run, spec, indices, candidates=candidates, language=language), request)
 
     def _submit(self, running: Running, request: Request[Any]) -> None:
         ticket = next(self._tickets)
@@ -270,78 +265,102 @@ class Campaign:
             running.progress = news
             return
         del self.running[event.ticket]
-        lane, seconds = running.lane, time.monotonic() - running.started
-        lane.seconds += seconds
-        lane.promised -= len(running.indices)
-        if running.language:
-            lane.split.spend(running.language, seconds, lane.languages)
-        if running.failure and (running.failure.optional or running.failure.id in self._asides):
-            lane.optional_seconds += seconds
+        run, failure = running.run, running.failure
+        self._account(running, news)
+        run.promised -= len(running.indices)
         if isinstance(news, Exception):
             self._mishap(running, news)
+        elif isinstance(news, TimeIsUp) and failure:
+            self._leave(failure, running.is_hurried)
         elif isinstance(news, Prepared):
-            lane.version, lane.has_onnx = news.version, news.has_onnx
-            if not news.has_onnx and len(lane.languages) > 1:
-                lane.languages = ("torch",)
-        elif isinstance(news, Tally | Investigated):
+            run.version, run.has_onnx = news.version, news.has_onnx
+            if not news.has_onnx and len(run.languages) > 1:
+                run.languages = ("torch",)
+        elif isinstance(news, Tally | Triaged):
             self._mishaps = 0
-            self._knowledge.count_cells(running.spec.variant, lane.version or "", news.counts)
+            self._knowledge.count_cells(running.spec.variant, run.version or "", news.counts)
             if isinstance(news, Tally):
                 self._checked(running, news)
-            elif running.failure:
-                self._concluded(running, running.failure, news)
-            known, waiting = self._languages, self.ledger.waiting
-            self._languages = {each.id: known.get(each.id, running.language) for each in waiting}
+            elif failure:
+                self._concluded(running, failure, news)
+
+    def _account(self, running: Running, news: object = None) -> None:
+        run, seconds = running.run, time.monotonic() - running.started
+        if running.language:
+            run.split.spend(running.language, seconds, run.languages)
+        if failure := running.failure:
+            run.spent["triage"] += seconds
+            run.optional_seconds += seconds if _rank(failure) > Rank.UNEXPLAINED else 0
+            run.triaged[_bucket(failure)] += 1
+        elif isinstance(news, Tally):
+            run.spent["generate"] += news.drawing_seconds
+            run.spent["triage"] += news.triage_seconds
+            run.spent["check"] += seconds - news.drawing_seconds - news.triage_seconds
+        elif running.indices:
+            run.spent["check"] += seconds
+
+    def _leave(self, failure: Failure, is_hurried: bool) -> None:
+        """It waits for the next run."""
+        if is_hurried:
+            self._left.add(failure.id)
+        else:
+            self.put_off[failure.id] = f"no check of it ended in {self.plan.reduce_seconds} s"
 
     def _checked(self, running: Running, tally: Tally) -> None:
-        lane = running.lane
-        lane.verdicts.update(tally.verdicts)
-        lane.depths.update(tally.depths)
+        run = running.run
+        run.verdicts.update(tally.verdicts)
+        run.depths.update(tally.depths)
         self.unjudged = tally.unjudged or self.unjudged
-        if tally.explored:
-            self.exploration.note(lane, tally.explored, tally.seconds)
+        if tally.mutated:
+            self.corpus.note(run, tally.mutated, tally.seconds)
         cases = sum(tally.verdicts.values())
-        lane.cases[running.language] += cases
-        lane.drawn[running.language] += cases * running.candidates
-        lane.batch_seconds[running.language] += tally.seconds
-        lane.drawing_seconds[running.language] += tally.drawing_seconds
+        run.cases[running.language] += cases
+        run.drawn[running.language] += cases * running.candidates
+        run.batch_seconds[running.language] += tally.seconds
+        run.drawing_seconds[running.language] += tally.drawing_seconds
         if tally.stop < running.indices.stop and not self.plan.feedback:
-            lane.returned.append(range(tally.stop, running.indices.stop))
+            run.returned.append(range(tally.stop, running.indices.stop))
         self._knowledge.count_triggers(running.spec.variant, tally.hits, tally.passes)
         for crash in tally.eager_crashes:
             with self.store.transaction():
-                finding, _ = self.ledger.conclude(crash.identity.spec, crash.identity, crash)
+                finding, _ = self.ledger.conclude(crash.identity.spec, crash)
             self._announce(finding)
         if tally.hits or tally.failures:
-            before = {each.id for each in self.ledger.waiting}
+            is_aside = bool(tally.mutated and tally.mutated.is_aside)
             with self.store.transaction():
                 self.ledger.count_hits(tally.hits)
-                self.ledger.add_all(running.spec, tally.failures)
-            if tally.explored and tally.explored.is_aside:
-                self._asides |= {each.id for each in self.ledger.waiting} - before
+                self.ledger.add_all(
+                    running.spec, tally.failures, aside=is_aside, language=running.language
+                )
 
-    def _concluded(self, running: Running, failure: Failure, answer: Investigated) -> None:
-        spec = running.spec
-        self.investigated += 1
-        hits, it, finding, trigger = Counter(answer.hits), answer.identity, None, None
+    def _concluded(self, running: Running, failure: Failure, answer: Triaged) -> None:
+        spec, found, hits = running.spec, answer.conclusion, Counter(answer.hits)
+        is_cut = bool(found and running.is_hurried and not found.details.finished)
+        if is_cut:
+            self._leave(failure, is_hurried=True)
+            if not (failure.finding and found and found.confirmed):
+                return
+        self.triaged += 1
+        finding = None
         with self.store.transaction():
             self.ledger.count_hits(hits)
-            if it is None:
+            if found is None or (found.identity.nonfinite and self.plan.finite_only):
                 self.ledger.withdraw(failure.finding, answer.tries)
             else:
-                name = spec.target.name
-                finding, trigger = self.ledger.conclude(
-                    name, it, answer.conclusion, failure.finding
-                )
-            if not failure.by_the_way:
-                self.ledger.add_all(spec, answer.others, by_the_way=True)
-        self.ledger.drop(failure)
-        hits.update([trigger] if trigger else [])
-        for variant in {spec.variant, (targets.parse(it.spec) if it else spec).variant}:
+                finding, trigger = self.ledger.conclude(spec.target.name, found, failure.finding)
+                hits[trigger] += 1
+            if not failure.incidental:
+                self.ledger.add_all(spec, answer.others, incidental=True, language=failure.language)
+        if not is_cut:
+            self.ledger.drop(failure)
+        for variant in {
+            spec.variant,
+            targets.parse(found.identity.spec if found else failure.spec).variant,
+        }:
             self._knowledge.count_triggers(variant, hits, {})
         if finding and finding.is_shown:
             is_own = finding.details.project in ("", spec.target.project)
-            running.lane.split.reward(running.language, is_targets_own=is_own)
+            running.run.split.reward(running.language, is_targets_own=is_own)
         self._announce(finding)
 
     def _announce(self, finding: Finding | None) -> None:
@@ -369,10 +388,10 @@ class Campaign:
                 self.put_off[running.failure.id] = cause
 
     def _save(self) -> None:
-        cursors = {f"{self.seed} {lane.spec}": lane.next_index for lane in self.lanes}
+        cursors = {f"{self.seed} {run.spec}": run.next_index for run in self.runs}
         verdicts = {name: Counter(counts) for name, counts in self._earlier["verdicts"].items()}
-        for lane in self.lanes:
-            verdicts.setdefault(lane.spec.target.name, Counter()).update(lane.verdicts)
+        for run in self.runs:
+            verdicts.setdefault(run.spec.target.name, Counter()).update(run.verdicts)
         seconds = self._earlier["seconds"] + self.elapsed
         point = [
             round(seconds, 1),
@@ -391,5 +410,16 @@ class Campaign:
             self.store.set_state("totals", {"seconds": seconds, "verdicts": verdicts})
             self.store.set_state("timeline", self._timeline)
             self._knowledge.save()
-            self.exploration.save()
+            self.corpus.save()
         self.ledger.refresh()
+
+
+def _rank(failure: Failure) -> Rank:
+    if failure.optional or failure.aside:
+        return Rank.KNOWN if failure.optional else Rank.ASIDE
+    return Rank.NEW_BUCKET if failure.finding else Rank.UNEXPLAINED
+
+
+def _bucket(failure: Failure) -> str:
+    signature = failure.outcome.signature
+    return signature.line or f"{signature.symptom} {signature.words}"

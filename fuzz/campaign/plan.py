@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from fuzz.aim.places import Place
-from fuzz.aim.records import Kept
+from fuzz.aim.records import Seed
 from fuzz.findings.ignore import IgnoreRule
 from fuzz.generator import Settings
 from fuzz.targets import Spec
@@ -26,4 +26,4 @@ class Plan:
     reduce_seconds: float = 600.0
     ignore: tuple[IgnoreRule, ...] = ()
     places: tuple[Place, ...] = ()  # what it is aimed at
-    seeds: tuple[Kept, ...] = ()
+    seeds: tuple[Seed, ...] = ()

@@ -11,8 +11,8 @@ from typer import Option
 from corpus.errors import InputError
 from fuzz.aim import passes, places
 from fuzz.aim.places import Place
-from fuzz.aim.records import Kept
-from fuzz.campaign.exploration import Exploration
+from fuzz.aim.records import Seed
+from fuzz.campaign.corpus import Corpus
 from fuzz.cli import options as o
 from fuzz.reports.terminal import say
 from fuzz.targets import Spec
@@ -56,14 +56,14 @@ def aimed_places(named: Sequence[str], ref: str | None, specs: Sequence[Spec]) -
     return tuple(found)
 
 
-def cut_seeds(paths: Sequence[Path], python: str | None, limits: Limits) -> tuple[Kept, ...]:
+def cut_seeds(paths: Sequence[Path], python: str | None, limits: Limits) -> tuple[Seed, ...]:
     """A file in a folder may be no model. One that is named must be."""
     files: dict[Path, bool] = {}
     for path in paths:
         inside = sorted(each for each in path.rglob("*") if each.suffix.lower() in _SEED_SUFFIXES)
         files |= dict.fromkeys(inside, False) if path.is_dir() else {path: True}
     requests = [CutSeed(o.sent_file(path, python), limits) for path in files]
-    pieces: list[Kept] = []
+    pieces: list[Seed] = []
     if requests:
         with Worker(python) as worker:
             for request, is_named in zip(requests, files.values(), strict=True):
@@ -78,8 +78,8 @@ def cut_seeds(paths: Sequence[Path], python: str | None, limits: Limits) -> tupl
     return tuple(dict.fromkeys(pieces))
 
 
-def print_reach(exploration: Exploration) -> None:
-    counts = exploration.counts
+def print_reach(corpus: Corpus) -> None:
+    counts = corpus.counts
     say(f"Reached {counts['reached']} of the {counts['lines']} lines aimed at.")
-    for path, lines in exploration.unreached.items():
+    for path, lines in corpus.unreached.items():
         say(f"  not reached: {path}" + f": {lines}" * Place(path).is_python)

@@ -99,7 +99,7 @@ def _bisect(
         outcome = _try_release(package, version, task)
         tried[version] = outcome.verdict
         pinned.extend([outcome.signature] * outcome.is_bug)
-        if outcome.verdict == "ok" or (outcome.is_bug and outcome.signature.is_like(pinned[0])):
+        if outcome.verdict == "ok" or (outcome.is_bug and outcome.signature.survives_as(pinned[0])):
             counted[version] = outcome.is_bug
         skipped = "" if version in counted else " (skipped: neither this bug nor a pass)"
         say(f"{package} {version}: {outcome}{skipped}", stderr=True)

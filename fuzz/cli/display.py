@@ -23,17 +23,18 @@ def summary(campaign: Campaign) -> str:
 
 def verdict_lines(campaign: Campaign) -> list[Text]:
     lines = []
-    for lane in campaign.lanes:
-        line = Text(plain(f"{short_target(str(lane.spec))}:"), "bold")
+    for run in campaign.runs:
+        line = Text(plain(f"{short_target(str(run.spec))}:"), "bold")
         for verdict in VERDICTS:
-            if lane.verdicts[verdict]:
+            if run.verdicts[verdict]:
                 line.append(
-                    f"  {lane.verdicts[verdict]} {verdict}", f"not bold {COLOURS.get(verdict, '')}"
+                    f"  {run.verdicts[verdict]} {verdict}",
+                    f"not bold {COLOURS.get(verdict, '')}",
                 )
-        if lane.depths:
-            depths = ", ".join(f"{count} {depth}" for depth, count in lane.depths.most_common())
+        if run.depths:
+            depths = ", ".join(f"{count} {depth}" for depth, count in run.depths.most_common())
             line.append(f"  (as far as: {depths})", "not bold dim")
-        lines.append(line if lane.verdicts else line.append("  starting", "dim"))
+        lines.append(line if run.verdicts else line.append("  starting", "dim"))
     return lines
 
 

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import re
-import time as clock
 from dataclasses import replace
 from itertools import chain, count
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Option
@@ -20,6 +19,7 @@ from fuzz import targets
 from fuzz.cli import options as o
 from fuzz.cli.browse import print_diagnosis
 from fuzz.cli.reduce_all import REPRO_OWNER, reduce_all
+from fuzz.cli.watcher import Watcher, size_of
 from fuzz.findings.details import Conclusion
 from fuzz.findings.finding import Finding
 from fuzz.findings.ledger import Ledger, exported_files
@@ -27,11 +27,8 @@ from fuzz.findings.store import DATA_NAME, DATABASE, MODEL_NAME, PROGRAM, Store,
 from fuzz.host.files import is_free, remove_own, require_free, write_own
 from fuzz.host.records import to_data
 from fuzz.reports.report import Reporter, is_reportable
-from fuzz.reports.terminal import console, counted, plain, say
-from fuzz.tasks.requests import Note, Reduce, Reduced, Shrinking
-from fuzz.workers.client import Worker, WorkerLostError
-
-_LINE_SECONDS = 5
+from fuzz.reports.terminal import counted, say
+from fuzz.tasks.requests import Reduce, Reduced, Shrinking
 
 
 def reduce(
@@ -108,11 +105,10 @@ def reduce(
         )
     request = Reduce(
         spec,
-        o.file_limits(timeout, memory, unconfined),
+        replace(o.file_limits(timeout, memory, unconfined), budget=o.duration(time)),
         data_name,
         None if finding else o.sent_file(path, python, *given),
         Store(out).program(finding) if finding else b"",
-        o.duration(time),
         min(jobs or o.cores(), 16),
         test,
     )
@@ -151,15 +147,14 @@ def _free(like: Path, endings: list[str], given: Path, owner: str) -> Path:
     return paths[0]
 
 
-class _Progress:
-    """Writes each better repro, and shows how far the reduction has come."""
+class _Progress(Watcher):
+    """Writes each better repro."""
 
     def __init__(self, output: Path, data_name: str) -> None:
+        super().__init__()
         self.output, self._data = output, output.with_name(data_name)
         self.state: Shrinking | None = None  # of the repro on disk
-        self.status = console(stderr=True).status("reading the input")
-        self.notes: list[str] = []
-        self._wrote_data, self._said = False, 0.0
+        self._wrote_data = False
 
     def write(self, repro: Printed) -> None:
         if repro.data:
@@ -169,39 +164,19 @@ class _Progress:
             remove_own(self._data, self.output.name)
         self._wrote_data = bool(repro.data)
 
-    def __call__(self, news: Note | Shrinking) -> None:
-        if isinstance(news, Note):
-            self.notes.append(news.text)
-            return say(f"note: {news.text}", stderr=True)
+    def on_progress(self, news: Shrinking) -> None:
         self.state = news if news.repro else self.state and replace(self.state, checks=news.checks)
         if news.repro:
             self.write(news.repro)
-        line = f"{_size(news)} after {news.checks} checks: {news.doing}"
-        self.status.update(plain(line))
-        if not self.status.console.is_terminal and clock.monotonic() - self._said > _LINE_SECONDS:
-            self._said = clock.monotonic()
-            say(line, stderr=True)
+        super().on_progress(news)
 
 
-def _size(state: Shrinking) -> str:
-    return f"{state.lines} lines" if state.lines else f"{state.ops} ops, {state.elements} elements"
-
-
-def _ask(request: Reduce, python: str | None, progress: _Progress) -> Reduced | Shrinking:
+def _ask(request: Reduce, python: str | None, progress: _Progress) -> Any:
     """How far it had come, if it was cut short after a repro had been written."""
-    try:
-        with Worker(python) as worker:
-            if progress.status.console.is_terminal:
-                progress.status.start()
-            return worker.ask(request, progress)
-    except (KeyboardInterrupt, WorkerLostError) as error:
-        if not (progress.state and progress.state.repro):
-            raise
-        progress.write(progress.state.repro)  # the signal may have come in the middle of that
-        say(str(error) or "interrupted", stderr=True)
-        return progress.state
-    finally:
-        progress.status.stop()
+    answer = progress.follow(request, python, lambda: progress.state is not None)
+    if answer is None and progress.state and progress.state.repro:
+        progress.write(progress.state.repro)  # a signal may have come in the middle of that
+    return answer or progress.state
 
 
 def _save_others(answer: Reduced, out: Path) -> list[Finding]:
@@ -209,7 +184,7 @@ def _save_others(answer: Reduced, out: Path) -> list[Finding]:
         return []
     try:
         ledger, spec = Ledger(Store(out, create=True)), targets.parse(answer.spec)
-        return ledger.add_all(spec, answer.others, by_the_way=True)
+        return ledger.add_all(spec, answer.others, incidental=True)
     except InputError as error:
         say(f"note: other bugs met on the way were not saved: {error}", stderr=True)
         return []
@@ -220,7 +195,7 @@ def _print_unfinished(state: Shrinking, output: Path, as_json: bool) -> None:
         counts = {"ops_before": state.ops_before, "ops_after": state.ops, "checks": state.checks}
         o.print_json({"verdict": state.verdict, **counts, "repro": str(output), "finished": False})
     else:
-        say(f"The best so far, {_size(state)}, is in {output}. Reduce that file to go on.")
+        say(f"The best so far, {size_of(state)}, is in {output}. Reduce that file to go on.")
 
 
 def _print_no_failure(source: str, answer: Reduced, as_json: bool) -> None:

@@ -11,12 +11,12 @@ import typer
 from corpus.errors import InputError
 from fuzz.cli import options as o
 from fuzz.cli.browse import print_diagnosis
+from fuzz.cli.watcher import Watcher
 from fuzz.findings.details import Conclusion
 from fuzz.findings.ledger import exported_files
 from fuzz.host.files import is_free, write_own
-from fuzz.reports.terminal import console, plain, say
-from fuzz.tasks.requests import Blocker, Note, Reduce, ReduceAll, ReducedAll, Shrinking
-from fuzz.workers.client import Worker, WorkerLostError
+from fuzz.reports.terminal import say
+from fuzz.tasks.requests import Blocker, Reduce, ReduceAll, ReducedAll
 
 REPRO_OWNER = "reduce"
 
@@ -26,18 +26,8 @@ def reduce_all(request: Reduce, output: Path, python: str | None, as_json: bool)
     if request.test:
         raise InputError("--all tells blockers apart by how they fail, and --test cannot. Drop one")
     listing = _Listing(_free_stem(output, request), Path(request.data_name).suffix, as_json)
-    answer: ReducedAll | None = None
-    try:
-        with Worker(python) as worker:
-            if listing.status.console.is_terminal:
-                listing.status.start()
-            answer = worker.ask(ReduceAll(request, listing.stem.name, request.limits), listing)
-    except (KeyboardInterrupt, WorkerLostError) as error:
-        if not listing.found:
-            raise
-        say(str(error) or "interrupted", stderr=True)
-    finally:
-        listing.status.stop()
+    everything = ReduceAll(request, listing.stem.name, request.limits)
+    answer: ReducedAll | None = listing.follow(everything, python, lambda: bool(listing.found))
     if as_json:
         o.print_json(
             {
@@ -62,26 +52,16 @@ def _free_stem(output: Path, request: Reduce) -> Path:
     return output.with_name(stem)
 
 
-class _Listing:
+class _Listing(Watcher):
     """Writes and shows each blocker as it is found, so that an interrupted run keeps them."""
 
     def __init__(self, stem: Path, data_suffix: str, quiet: bool) -> None:
+        super().__init__()
         self.stem, self._data_suffix, self._quiet = stem, data_suffix, quiet
         self.found: list[tuple[Conclusion, Path]] = []
-        self.notes: list[str] = []
-        self.status = console(stderr=True).status("reading the input")
 
-    def __call__(self, news: Note | Shrinking | Blocker) -> None:
-        if isinstance(news, Shrinking):
-            number = len(self.found) + 1
-            self.status.update(plain(f"blocker {number}: {news.ops} ops: {news.doing}"))
-        elif isinstance(news, Blocker):
-            self._add(news.conclusion)
-        elif news.text not in self.notes:
-            self.notes.append(news.text)
-            say(f"note: {news.text}", stderr=True)
-
-    def _add(self, found: Conclusion) -> None:
+    def on_other(self, news: Blocker) -> None:
+        found = news.conclusion
         number = len(self.found) + 1
         name = f"{self.stem.name}_{number}"
         files = exported_files(found.details, name)

@@ -187,7 +187,7 @@ class _Runner:
             return Check(spec, self.limits, program=program, tries=_FLAKY_TRIES if is_flaky else 1)
 
         outcome, seconds = self._ask(check, finding.target)
-        alike = not outcome.is_bug or any(map(outcome.signature.is_like, finding.signatures))
+        alike = not outcome.is_bug or any(map(outcome.signature.survives_as, finding.signatures))
         return Replayed(finding.id, finding.target, finding.status, outcome, False, seconds, alike)
 
     def corpus(self, only: str | None) -> Iterator[Replayed]:

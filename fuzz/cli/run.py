@@ -205,13 +205,13 @@ def run(
         say(f"error: {count} failures are kept, but could not be reduced: {cause}", stderr=True)
     if fail_on_new and (campaign.news or campaign.unconfirmed):
         raise typer.Exit(1)
-    idle = [lane for lane in campaign.lanes if not any(lane.verdicts[each] for each in JUDGED)]
-    if len(idle) == len(campaign.lanes) and not campaign.investigated:
+    idle = [run for run in campaign.runs if not any(run.verdicts[each] for each in JUDGED)]
+    if len(idle) == len(campaign.runs) and not campaign.triaged:
         raise InputError(f"nothing was judged: {_why_idle(campaign, scheduler)}")
-    for lane in (each for each in idle if each.quota):
-        say(f"warning: no case was judged on {lane.spec}", stderr=True, style="yellow")
-    if fail_unless_reached and not campaign.exploration.is_reached:
-        some = campaign.exploration.counts["reached"]
+    for run in (each for each in idle if each.quota):
+        say(f"warning: no case was judged on {run.spec}", stderr=True, style="yellow")
+    if fail_unless_reached and not campaign.corpus.is_reached:
+        some = campaign.corpus.counts["reached"]
         what = (
             "Only conditions ran, and not what they guard"
             if some
@@ -231,7 +231,7 @@ def _why_idle(campaign: Campaign, scheduler: str | None) -> str:
         return "the campaign was stopped before its first verdict"
     if campaign.plan.cases == 0:
         return "--cases is 0, and no failure waited to be reduced"
-    if scheduler and all(lane.version is None for lane in campaign.lanes):
+    if scheduler and all(run.version is None for run in campaign.runs):
         return f"no worker of the cluster at {scheduler} has answered. Start one with `dask worker`"
     if campaign.errors:
         return f"every task was lost. See {campaign.store.folder / 'errors.log'}"
@@ -260,9 +260,13 @@ def _stopping_on_signals(campaign: Campaign) -> Iterator[None]:
             signal.signal(each, handler)
 
 
+def _waiting(campaign: Campaign) -> int:
+    return sum(not each.optional for each in campaign.ledger.waiting)
+
+
 def _print_json(campaign: Campaign) -> None:
     verdicts = campaign.verdicts
-    depths = sum((lane.depths for lane in campaign.lanes), Counter[str]())
+    depths = sum((run.depths for run in campaign.runs), Counter[str]())
     o.print_json(
         {
             "cases": verdicts.total(),
@@ -273,9 +277,11 @@ def _print_json(campaign: Campaign) -> None:
             "seed": campaign.seed,
             "seconds": round(campaign.elapsed, 1),
             "errors": campaign.errors,
+            "cpu": {use: round(seconds, 1) for use, seconds in campaign.cpu.items()},
+            "waiting": _waiting(campaign),
         }
         | ({"depths": depths} if depths else {})
-        | ({"aim": campaign.exploration.counts} if campaign.plan.places else {})
+        | ({"aim": campaign.corpus.counts} if campaign.plan.places else {})
     )
 
 
@@ -284,8 +290,11 @@ def _print_summary(campaign: Campaign) -> None:
     say(f"{summary(campaign)}  (seed {campaign.seed})", style="bold")
     for line in verdict_lines(campaign):
         console().print(line)
+    if total := sum(campaign.cpu.values()):
+        shares = (f"{seconds / total:.0%} {use}" for use, seconds in campaign.cpu.items())
+        say(f"CPU: {total:.0f} s, {', '.join(shares)}")
     if campaign.plan.places:
-        print_reach(campaign.exploration)
+        print_reach(campaign.corpus)
     if campaign.errors:
         say(f"{campaign.errors} tasks were lost; see {folder / 'errors.log'}")
     if campaign.findings:
@@ -297,7 +306,7 @@ def _print_summary(campaign: Campaign) -> None:
             f"{campaign.findings[0].id}{where}"
         )
     say(f"The campaign's page: {folder / PAGE}")
-    if waiting := sum(not each.optional for each in campaign.ledger.waiting):
+    if waiting := _waiting(campaign):
         say(
             f"{counted(waiting, 'failure')} left to reduce. Run again with the same --out to go on."
         )

@@ -11,17 +11,17 @@ from fuzz.findings.finding import Finding
 from fuzz.oracle.verdict import WRONG_DTYPE, Signature
 from fuzz.targets import parse
 
-MOST_REPROS, MOST_WAYS = 12, 40
+MOST_REPROS, MOST_SIGHTINGS = 12, 40
 # Traits of the data. Each op of a table meets them in code of its own, behind one shared function.
 DATA_TRAITS = DTYPE_TRAITS | {"nonfinite"}
 
-Way = tuple[Signature, Trigger]
+Sighting = tuple[Signature, Trigger]
 
 
 def owner(it: Identity, findings: Sequence[Finding]) -> Finding | None:
     """The finding that has shown in this very way, or else a live one with the same cause."""
-    way = (it.signature, it.trigger)
-    exact = [each for each in findings if way in ways(each) and not _is_elsewhere(each, it)]
+    seen = (it.signature, it.trigger)
+    exact = [each for each in findings if seen in sightings(each) and not _is_elsewhere(each, it)]
     alike = [each for each in findings if _is_alike(each, it)]
     # A fixed bug is only back if the same ops fail again. With others, the fix was not for this.
     operators = _operators(it.trigger)
@@ -36,9 +36,10 @@ def owner(it: Identity, findings: Sequence[Finding]) -> Finding | None:
 def _is_alike(finding: Finding, it: Identity) -> bool:
     if finding.key == it.key or any(is_same_cause(each, it.cause) for each in _causes(finding)):
         return True
-    # One call that fails under one unusual condition is one bug, in however many ways it shows.
+    # One call that fails under one unusual condition is one bug, whatever its errors say.
     return (
         any(traits for _, traits in it.trigger)
+        and finding.signature.symptom == it.signature.symptom
         and it.trigger in finding.details.triggers
         and parse(finding.spec).variant == parse(it.spec).variant
         and not _is_elsewhere(finding, it)
@@ -46,7 +47,8 @@ def _is_alike(finding: Finding, it: Identity) -> bool:
 
 
 def is_same_cause(one: Cause, other: Cause) -> bool:
-    if one.place != other.place:
+    """The same kind of failure, in the same place."""
+    if one.place != other.place or _kind(one) != _kind(other):
         return False
     mine, theirs = set(one.conditions), set(other.conditions)
     if not one.place:
@@ -59,6 +61,10 @@ def is_same_cause(one: Cause, other: Cause) -> bool:
     # A dtype is settled before any op's own code runs, so there the data's traits count too.
     shared = mine & theirs - (set() if one.symptom == str(WRONG_DTYPE) else DATA_TRAITS)
     return is_same_call or (one.symptom == other.symptom and bool(shared))
+
+
+def _kind(cause: Cause) -> str:
+    return Signature.parse(cause.symptom).symptom
 
 
 def _is_elsewhere(finding: Finding, it: Identity) -> bool:
@@ -80,18 +86,18 @@ def spelled(trigger: Trigger) -> str:
     return "+".join(f"{operator}({','.join(traits)})" for operator, traits in trigger)
 
 
-def ways(finding: Finding) -> list[Way]:
+def sightings(finding: Finding) -> list[Sighting]:
     return list(zip(finding.details.signatures, finding.details.triggers, strict=True))
 
 
-def with_ways(finding: Finding, found: Sequence[Way]) -> Finding:
+def with_sightings(finding: Finding, found: Sequence[Sighting]) -> Finding:
     signatures, triggers = tuple(each[0] for each in found), tuple(each[1] for each in found)
     details = replace(finding.details, signatures=signatures, triggers=triggers)
     return replace(finding, details=details)
 
 
-def with_way(finding: Finding, it: Identity) -> tuple[Finding, str]:
+def with_sighting(finding: Finding, it: Identity) -> tuple[Finding, str]:
     """Also gives the id of that trigger."""
-    found, way = ways(finding), (it.signature, it.trigger)
-    found = found if way in found else [*found[: MOST_WAYS - 1], way]
-    return with_ways(finding, found), f"{finding.id}/{found.index(way)}"
+    found, seen = sightings(finding), (it.signature, it.trigger)
+    found = found if seen in found else [*found[: MOST_SIGHTINGS - 1], seen]
+    return with_sightings(finding, found), f"{finding.id}/{found.index(seen)}"

@@ -11,15 +11,23 @@ import hashlib
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 from fuzz.findings.details import Conclusion, Details, Failing, Identity, Known, Repro
 from fuzz.findings.finding import Finding, finding_id
-from fuzz.findings.grouping import MOST_REPROS, MOST_WAYS, owner, spelled, ways, with_way
+from fuzz.findings.grouping import (
+    MOST_REPROS,
+    MOST_SIGHTINGS,
+    owner,
+    sightings,
+    spelled,
+    with_sighting,
+)
 from fuzz.findings.ignore import IgnoreRule
 from fuzz.findings.store import DATA_NAME, MODEL_NAME, PROGRAM, REPRO, Failure, Store, numbered
 from fuzz.targets import Spec
 
-# Two bugs may raise one error. So this many programs with a known error are reduced in any case.
+# Two bugs may raise one error from a dispatcher, so this many programs with it are reduced.
 _SURELY_REDUCED = 3
 
 
@@ -38,6 +46,7 @@ class Ledger:
         self.waiting = store.failures()
         self.findings: dict[str, Finding] = {}
         self._known: dict[str, list[Known]] = {}
+        self._changes = -1
         self.refresh()
         for finding in list(self.findings.values()):
             is_open_to_rules = finding.status == "new" or finding.details.before_rule
@@ -45,9 +54,11 @@ class Ledger:
                 self._save(ruled)
 
     def refresh(self) -> None:
-        """Read the store again, since `fuzz mark` and `fuzz replay` may write to it meanwhile."""
-        self.findings = {each.id: each for each in self._store.findings()}
-        self._known.clear()
+        """Read the store again, if `fuzz mark` or `fuzz replay` has written to it meanwhile."""
+        if (changes := self._store.changes_by_others()) != self._changes:
+            self.findings = {each.id: each for each in self._store.findings()}
+            self._changes = changes
+            self._known.clear()
 
     def _of(self, target: str) -> list[Finding]:
         return [each for each in self.findings.values() if target in each.targets]
@@ -59,13 +70,13 @@ class Ledger:
                 Known(f"{finding.id}/{at}", *pair)
                 for finding in self._of(target)
                 if finding.status != "fixed"
-                for at, pair in enumerate(ways(finding))
+                for at, pair in enumerate(sightings(finding))
             ]
         return self._known[target]
 
-    def keys(self, target: str) -> list[str]:
-        """The bugs that need no second diagnosis."""
-        return [each.key for each in self._of(target) if each.confirmed and each.status != "fixed"]
+    def diagnosed(self, target: str) -> list[Finding]:
+        live = (each for each in self._of(target) if each.status != "fixed")
+        return [each for each in live if each.confirmed and each.details.finished]
 
     def count_hits(self, hits: Mapping[str, int]) -> None:
         for name, count in hits.items():
@@ -73,37 +84,35 @@ class Ledger:
                 self._store.add_hits(finding.id, count)
                 self.findings[finding.id] = replace(finding, hits=finding.hits + count)
 
-    def add_all(
-        self, spec: Spec, failures: Iterable[Failing], *, by_the_way: bool = False
-    ) -> list[Finding]:
-        """Take in failures, and give the unreduced findings that they start."""
-        return [new for each in failures if (new := self._add(spec, each, by_the_way))]
+    def add_all(self, spec: Spec, failures: Iterable[Failing], **how: Any) -> list[Finding]:
+        """Take in failures, and give the unreduced findings that they start.
 
-    def _add(self, spec: Spec, failing: Failing, by_the_way: bool) -> Finding | None:
+        `how` holds further fields of `Failure`.
+        """
+        pairs = ((Failure(0, str(spec), each.outcome, **how), each) for each in failures)
+        return [new for pair in pairs if (new := self._add(spec, *pair))]
+
+    def _add(self, spec: Spec, failure: Failure, failing: Failing) -> Finding | None:
         outcome, target, finding = failing.outcome, spec.target.name, None
-        failure, signature = (
-            Failure(0, str(spec), outcome, by_the_way=by_the_way),
-            outcome.signature,
-        )
-        alike = [each for each in self._of(target) if signature in each.signatures]
-        alike.sort(key=lambda each: each.reduced and not each.confirmed)
+        is_same = outcome.signature.matches
+        alike = [each for each in self._of(target) if any(map(is_same, each.signatures))]
+        alike.sort(key=lambda each: (each.reduced and not each.confirmed, each.status == "fixed"))
         if alike and alike[0].reduced and not alike[0].confirmed:
             self.count_hits({alike[0].id: 1})
-        elif alike and signature.kind == "crash" and alike[0].status != "fixed":
+        elif alike and outcome.signature.kind == "crash" and alike[0].status != "fixed":
             # An exception names its bug well. A mismatch, a signal or a hang does once reduced.
-            self.count_hits({alike[0].id: not by_the_way})
-            queued = sum(each.outcome.signature == signature for each in self.waiting)
-            known = sum(each.details.signatures.count(signature) for each in alike)
-            optional = by_the_way or queued + known >= _SURELY_REDUCED
-            if optional and (queued or by_the_way or known >= MOST_WAYS):
+            self.count_hits({alike[0].id: not failure.incidental})
+            queued = sum(is_same(each.outcome.signature) for each in self.waiting)
+            known = sum(sum(map(is_same, each.details.signatures)) for each in alike)
+            needed = 1 if outcome.signature.line else _SURELY_REDUCED
+            optional = failure.incidental or queued + known >= needed
+            if optional and (queued or failure.incidental or known >= MOST_SIGHTINGS):
                 return None
             failure = replace(failure, optional=optional)
         elif not alike and not (outcome.verdict == "timeout" and spec.target.start_up):
-            seen = Identity(
-                str(signature), (), signature, outcome.verdict, str(spec.shortened()), failing.title
-            )
-            program = hashlib.sha256(failing.program).hexdigest()
-            finding = self.new(target, seen, Details(outcome), program)
+            told = outcome.signature, outcome.verdict, str(spec.shortened()), failing.title
+            seen, program = Identity(str(told[0]), (), *told), hashlib.sha256(failing.program)
+            finding = self.new(target, seen, Details(outcome), program.hexdigest())
             failure = replace(failure, finding=finding.id)
         self.waiting.append(self._store.add_failure(failure, failing.program))
         return finding and self._save(self._ruled(finding), {PROGRAM: failing.program})
@@ -121,12 +130,14 @@ class Ledger:
         self.waiting = [each for each in self.waiting if each.id != failure.id]
 
     def _unreduced(self, id: str | None) -> Finding | None:
+        """It may hold the best so far of a run whose time was up."""
         finding = self._store.get(id) if id else None
-        return finding if finding and not finding.reduced else None
+        return finding if finding and not (finding.reduced and finding.details.finished) else None
 
     def _remove(self, finding: Finding | None) -> None:
         if finding:
             self._store.remove(finding)
+            self._known.clear()
             del self.findings[finding.id]
 
     def withdraw(self, started: str | None, tries: int = 0) -> None:
@@ -139,29 +150,22 @@ class Ledger:
             self._remove(start)
 
     def conclude(
-        self, target: str, it: Identity, conclusion: Conclusion | None, started: str | None = None
-    ) -> tuple[Finding | None, str | None]:
-        """Record a reduced failure. One that is known to be a duplicate has no conclusion.
-
-        Gives the finding if it is news, and the id of the trigger that the failure had.
-        """
-        start = self._unreduced(started)
+        self, target: str, conclusion: Conclusion, started: str | None = None
+    ) -> tuple[Finding | None, str]:
+        """Record a reduced failure. Gives the finding if it is news, and the trigger's id."""
+        it, start = conclusion.identity, self._unreduced(started)
         peers = self.findings.values() if it.cause.upstream else self._of(target)
-        same = owner(it, [each for each in peers if each.reduced])
-        if same := same and self._store.get(same.id):
-            met_on = tuple(dict.fromkeys([*same.targets, target]))[1:]
-            same = replace(same, hits=same.hits + 1, details=replace(same.details, met_on=met_on))
-        if same or not conclusion:
-            self._remove(start)
-        if conclusion and (same is None or not same.confirmed):
-            return self.record(
-                same or start or self.new(target, it, conclusion.details), conclusion
-            )
-        if same is None:
-            return None, None
-        is_back = bool(conclusion and conclusion.confirmed) and same.status == "fixed"
-        same, files = _with_repro(same, conclusion, is_back) if conclusion else (same, {})
-        same, trigger = with_way(replace(same, status="regressed") if is_back else same, it)
+        same = owner(it, [each for each in peers if each.reduced and each.id != started])
+        if not (same := same and self._store.get(same.id)):
+            return self.record(start or self.new(target, it, conclusion.details), conclusion)
+        met_on = tuple(dict.fromkeys([*same.targets, target]))[1:]
+        same = replace(same, hits=same.hits + 1, details=replace(same.details, met_on=met_on))
+        self._remove(start)
+        if not same.confirmed:
+            return self.record(same, conclusion)
+        is_back = conclusion.confirmed and same.status == "fixed"
+        same, files = _with_repro(same, conclusion, is_back)
+        same, trigger = with_sighting(replace(same, status="regressed") if is_back else same, it)
         self._save(same, files)
         return same if is_back else None, trigger
 
@@ -184,7 +188,7 @@ class Ledger:
             confirmed=conclusion.confirmed,
             details=details,
         )
-        finding, trigger = with_way(finding, it)
+        finding, trigger = with_sighting(finding, it)
         files = _files(conclusion) | exported_files(details, "repro")
         return self._save(self._ruled(finding), files), trigger
 
@@ -229,7 +233,7 @@ def _with_repro(
     A bug that is back keeps the program that says so, since its earlier ones may still pass.
     """
     it, found, kept = conclusion.identity, conclusion.details, finding.details.more_repros
-    is_distinct = (it.signature, it.trigger) not in ways(finding)
+    is_distinct = (it.signature, it.trigger) not in sightings(finding)
     if not conclusion.confirmed or not (is_back or (is_distinct and len(kept) + 1 < MOST_REPROS)):
         return finding, {}
     number = max((each.number for each in kept), default=1) + 1

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from fuzz.findings.details import Identity, Repro
 from fuzz.findings.finding import Finding
-from fuzz.findings.grouping import spelled, ways, with_ways
+from fuzz.findings.grouping import sightings, spelled, with_sightings
 from fuzz.findings.ledger import Ledger
 from fuzz.findings.store import Store, numbered
 
@@ -49,11 +49,13 @@ def split_off(
         for each in leaving
         for name, data in store.repro_files(finding, each.number).items()
     }
-    store.save(new := with_ways(new, moved), files)
+    store.save(new := with_sightings(new, moved), files)
 
     staying = tuple(each for each in finding.details.more_repros if each not in leaving)
     rest = replace(finding, details=replace(finding.details, more_repros=staying))
-    rest = with_ways(rest, [w for at, w in enumerate(ways(finding)) if not at or w not in moved])
+    rest = with_sightings(
+        rest, [w for at, w in enumerate(sightings(finding)) if not at or w not in moved]
+    )
     store.save(rest)
     return rest, new
 

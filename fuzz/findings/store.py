@@ -57,7 +57,9 @@ class Failure:
     outcome: Outcome
     finding: str | None = None  # the unreduced finding that it has started
     optional: bool = False  # it can only teach another trigger of a known bug
-    by_the_way: bool = False  # it was met while another was being reduced
+    incidental: bool = False  # it was met while another was being reduced
+    aside: bool = False  # it ran none of the code that its campaign is aimed at
+    language: str = ""
 
 
 @dataclass(frozen=True)
@@ -163,6 +165,10 @@ class Store:
             if self._db.in_transaction:
                 self._db.rollback()
 
+    def changes_by_others(self) -> int:
+        """A number that differs once another connection has written."""
+        return int(self._run("PRAGMA data_version")[0][0])
+
     def _select(self, where: str = "1", *values: Any) -> list[Finding]:
         sql = f"SELECT {', '.join(_COLUMNS)} FROM findings WHERE {where} ORDER BY first_seen, id"
         return [self._record(Finding, _COLUMNS, row) for row in self._run(sql, *values)]
@@ -198,6 +204,8 @@ class Store:
         self._run("DELETE FROM findings WHERE id = ?", finding.id)
         with suppress(OSError):  # whatever else lies there is the user's
             self.file(finding, PROGRAM).unlink()
+            for name in (REPRO, DATA_NAME, MODEL_NAME, "report.md"):
+                remove_own(self.file(finding, name), OWNER)
             self.file(finding, "").rmdir()
 
     def file(self, finding: Finding, name: str) -> Path:

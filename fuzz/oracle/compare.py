@@ -38,7 +38,6 @@ from fuzz.oracle.values import Ruling, coarse_ruling, numbers, ruling, shape_of
 from fuzz.oracle.verdict import (
     HALF_SUMS,
     ORACLE,
-    ZEROS_FOR_NO_GRADIENT,
     Difference,
     Outcome,
     Signature,
@@ -75,7 +74,7 @@ def compare(expected: Observations, actual: Observations, reference: Reference) 
             return replace(outcome, detail=detail, signature=HALF_SUMS, error=each.error)
     if zeros:
         filled = _mismatch(zeros[0], _differs("type", "None", "Tensor"))
-        return replace(filled, signature=ZEROS_FOR_NO_GRADIENT)
+        return replace(filled, signature=Signature("mismatch", cause=f"zeros for no {GRADIENT}"))
     return _pass(pairs, rulings)
 
 

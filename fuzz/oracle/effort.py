@@ -9,7 +9,7 @@ from enum import Enum, auto
 class Effort(Enum):
     FULL = auto()
     MEASURED = auto()  # it also finds out how close a result is that needs no judging
-    HASTY = auto()  # rare jumps may pass for bugs, so what fails must be checked again in full
+    QUICK = auto()  # rare jumps may pass for bugs, so what fails must be checked again in full
     COARSE = auto()  # the envelope has proved too dear, so only what is plainly wrong is seen
 
 

@@ -28,7 +28,7 @@ from fuzz.oracle.sums import Terms
 _QUICK_SAMPLES, _QUICK_SCALE = 4, 1.5
 # The last two do little but round elsewhere: larger errors step over an exact equality.
 _FULL_SAMPLES, _FULL_SCALES = 72, (4.0, 2.0, 4 / 3, 1.0, 0.01, 0.0)
-_HASTY_SAMPLES, _FEW_SAMPLES, _HALF_SUM_SAMPLES = 6, 24, 12
+_REDUCING_SAMPLES, _FEW_SAMPLES, _HALF_SUM_SAMPLES = 6, 24, 12
 _DEEP = 48  # inexact calls in a row. By then each element's error is a sum of many
 _BUDGET, _CALL_COST = 100_000_000, 3000  # in elements. Fewer samples are drawn of a large program
 _WHOLE_ERROR, _USUAL_SCALE = 1.5, 2.0  # times that of a sample with errors of up to that scale
@@ -98,7 +98,7 @@ class Envelope:
         if self._backward and not self._knows_kinks:
             self._find_kinks()
             yield
-        samples = _HASTY_SAMPLES if effort.get() is Effort.HASTY else _FULL_SAMPLES
+        samples = _REDUCING_SAMPLES if effort.get() is Effort.QUICK else _FULL_SAMPLES
         while self._drawn < min(times * samples, self._affordable):
             scale = _FULL_SCALES[self._drawn % len(_FULL_SCALES)]
             self._sample(Noise(_QUICK_SAMPLES + self._drawn, scale))
@@ -174,7 +174,7 @@ class Envelope:
     def _find_kinks(self) -> None:
         later, self._knows_kinks = downstream(self._program, self._backward), True
         bands = [self.bands[n] if ref.name in later else None for n, ref in self._named.items()]
-        runs = kinks.RUNS // 4 if effort.get() is Effort.HASTY else kinks.RUNS
+        runs = kinks.RUNS // 4 if effort.get() is Effort.QUICK else kinks.RUNS
         for run in range(min(runs, self._affordable)):
             # No result comes back if the step has left an op's domain.
             for band, moved in zip(bands, self._run(Noise(), kinks.by_a_hair(run)), strict=False):

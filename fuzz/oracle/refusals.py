@@ -38,8 +38,8 @@ def outcome_of_error(error: BaseException, stage: str, target: Target) -> Outcom
         return Outcome(
             "unsupported", text, stage, Signature("refusal", words=signature.normalise(message))
         )
-    pinned = signature.crash_signature(stage, error, target.frames)
-    return Outcome("crash", text, stage, pinned, signature.error_log(error))
+    pinned, raised_at = signature.crash_signature(stage, error, target)
+    return Outcome("crash", text, stage, pinned, signature.error_log(error), raised_at=raised_at)
 
 
 def require_space(said: str) -> None:

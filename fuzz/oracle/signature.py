@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import linecache
 import re
 import traceback
+import zlib
 from collections.abc import Sequence
 from itertools import takewhile
 from pathlib import PurePath
 from subprocess import CalledProcessError
+from types import FrameType
 
 from corpus.errors import message_of
 from corpus.secrets import redact
 from fuzz.oracle.verdict import Signature
+from fuzz.targets.target import Target
 
 _DTYPES = (
     r"\b(torch\.)?(b?float|u?int|complex)\d+\b|\b(bool|half|double|float|long|int|byte|char)\b"
@@ -100,22 +104,51 @@ def normalise(message: str) -> str:
         text = pattern.sub(placeholder, text)
     text = re.split(r"\. +(?:However|But|Got)\b|,? but \b", text)[0]
     words = [word for word in re.findall(r"[A-Za-z_]\w*", text) if word not in ("N", "X", "T")]
-    return " ".join(words[:_WORDS])
+    return " ".join(word for word in words[:_WORDS] if word not in ("True", "False"))
 
 
-def own_frame(error: BaseException, paths: Sequence[str]) -> str:
-    """The innermost frame under one of `paths`, without its line number, which releases move."""
-    for frame in reversed(traceback.extract_tb(error.__traceback__)):
-        path = PurePath(frame.filename)
-        if any(part in path.as_posix() for part in paths) and not frame.name.startswith("<"):
-            return f"{path.stem}.{re.sub('[123]d', 'Nd', frame.name)}"
-    return ""
-
-
-def crash_signature(stage: str, error: BaseException, paths: Sequence[str]) -> Signature:
+def crash_signature(
+    stage: str, error: BaseException, target: Target
+) -> tuple[Signature, tuple[str, int] | None]:
+    """Also gives the file and the line to blame. Releases move lines, so it holds their text."""
     root = causes(error)[-1]
-    words = normalise(message_of(root))
-    return Signature("crash", stage, type(root).__name__, own_frame(root, paths), words)
+    stack = [*traceback.walk_tb(root.__traceback__)][::-1]
+    own = (f.f_code for f, _ in stack if _is_under(f, target.frames) and f.f_code.co_name[0] != "<")
+    names = (f"{PurePath(c.co_filename).stem}.{re.sub('[123]d', 'Nd', c.co_name)}" for c in own)
+    frame, raised_at, message = next(names, ""), None, message_of(root)
+    if blamed := _blamed_line(stack, message, target):
+        raised_at = blamed[0].f_code.co_filename, blamed[1]
+        text = f"{blamed[0].f_code.co_qualname} {linecache.getline(*raised_at).strip()}"
+        frame += f"@{zlib.crc32(text.encode(errors='replace')):08x}"
+    return Signature("crash", stage, type(root).__name__, frame, normalise(message)), raised_at
+
+
+def _is_under(frame: FrameType, paths: Sequence[str]) -> bool:
+    return any(part in frame.f_code.co_filename for part in paths)
+
+
+def _blamed_line(
+    stack: Sequence[tuple[FrameType, int]], message: str, target: Target
+) -> tuple[FrameType, int] | None:
+    """The innermost line that is about one op or pass, and is no dispatcher or shared check."""
+    for frame, line in stack:
+        code = frame.f_code
+        if _was_given(frame, message):
+            continue
+        if target.is_op_code(code.co_filename, code.co_qualname):
+            return frame, line
+        if not target.is_built_in:  # of a user's compiler, all we know is what it raises itself
+            text = linecache.getline(code.co_filename, line).lstrip()
+            is_raised = frame is not stack[0][0] or text.startswith(("raise ", "assert "))
+            return (frame, line) if is_raised and _is_under(frame, target.frames) else None
+    return None
+
+
+def _was_given(frame: FrameType, message: str) -> bool:
+    """Whether most of the message is its caller's, as in `check(condition, message)`."""
+    names = frame.f_code.co_varnames[: frame.f_code.co_argcount + frame.f_code.co_kwonlyargcount]
+    texts = (each for each in map(frame.f_locals.get, names) if type(each) is str)
+    return any(" " in each and each in message and 3 * len(each) > len(message) for each in texts)
 
 
 def error_log(error: BaseException) -> str:

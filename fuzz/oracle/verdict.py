@@ -79,12 +79,13 @@ class Difference:
 
 @dataclass(frozen=True)
 class Signature:
-    """How a case fails, without what is particular to the case."""
+    """How a case fails, without what is particular to the case. It is a failure's bucket."""
 
     kind: str = ""  # "mismatch", "timeout", "crash" for an exception, "death", or "refusal"
     stage: str = ""
     cause: str = ""  # what differs, the exception's type, or what ended the process
-    frame: str = ""  # the target's innermost one
+    # The target's innermost function. After an "@", a hash of the line that is to blame, if any.
+    frame: str = ""
     words: str = ""  # of the message
 
     def __str__(self) -> str:
@@ -97,16 +98,40 @@ class Signature:
         return cls(**dict(zip(names, text.split("|", len(names) - 1), strict=False)))
 
     @property
-    def is_habit(self) -> bool:
-        """Whether one choice of a compiler's gives it, whatever the ops are: one finding."""
-        return self in (ZEROS_FOR_NO_GRADIENT, HALF_SUMS, STALE_VALUES)
+    def function(self) -> str:
+        return self.frame.partition("@")[0]
 
-    def is_like(self, other: Signature) -> bool:
-        """Whether the two may be one bug's in two releases, which move stages and frames."""
+    @property
+    def line(self) -> str:
+        return self.frame.partition("@")[2]
+
+    @property
+    def symptom(self) -> str:
+        """A wrong gradient spoils a weight and then an output, so where it shows does not count."""
+        return self.cause.partition(" of a ")[0] if self.kind == "mismatch" else self.kind
+
+    @property
+    def is_habit(self) -> bool:
+        """Whether it names a choice of the compiler's, which shows whatever the ops are."""
+        return self.kind == "mismatch" and self.symptom in _HABITS
+
+    def matches(self, other: Signature) -> bool:
+        """Whether the two are the same failure, for reducing, counting and steering alike."""
+        if self.kind != other.kind or self.kind not in ("mismatch", "crash"):
+            return self == other
+        if self.kind == "mismatch":
+            return self.symptom == other.symptom
+        # Not the stage: a pass that runs a later stage's code early meets the same bug there.
+        if self.line and other.line:
+            return (self.cause, self.line) == (other.cause, other.line)
+        return (self.cause, self.function, self.words) == (other.cause, other.function, other.words)
+
+    def survives_as(self, other: Signature) -> bool:
+        """The same across two releases, which may move the code or reword the message."""
+        is_kept = self.function == other.function != "" or self.words == other.words
         if self.kind == other.kind == "crash":
-            is_placed = self.frame == other.frame != ""
-            return self.cause == other.cause and (is_placed or self.words == other.words)
-        return self.kind == other.kind and (self.kind != "mismatch" or self == other)
+            return self.cause == other.cause and is_kept
+        return self.kind == other.kind and (self.kind != "mismatch" or self.matches(other))
 
 
 _SPELLED = {
@@ -119,15 +144,13 @@ _SPELLED = {
 WRONG_VALUES, WRONG_SHAPE, WRONG_DTYPE = (
     Signature("mismatch", cause=each) for each in ("values", "shape", "dtype")
 )
-ZEROS_FOR_NO_GRADIENT, HALF_SUMS, STALE_VALUES = (
-    Signature("mismatch", cause=each)
-    for each in ("zeros for no gradient", "sums in half precision", "stale values")
-)
+_HABITS = ("sums in half precision", "stale values", "zeros for no gradient")
+HALF_SUMS, STALE_VALUES = (Signature("mismatch", cause=each) for each in _HABITS[:2])
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """A verdict with its evidence. Two failures with one `signature` look like the same bug."""
+    """A verdict with its evidence."""
 
     verdict: str
     detail: str = ""
@@ -142,6 +165,11 @@ class Outcome:
     values: str = ""  # OTHER or LATER
     error: float | None = None  # of the worst output, against float64, as a multiple of eager's
     judged: float | None = None  # the share of the elements
+    raised_at: tuple[str, int] | None = None  # the file and the line in the signature
+
+    def is_same_failure(self, other: Outcome) -> bool:
+        fails = other.is_bug or other.verdict == "unsupported"
+        return fails and self.signature.matches(other.signature)
 
     def at_binding(self, binding: int) -> Outcome:
         if not (binding and self.difference):

@@ -10,13 +10,13 @@ import torch
 
 from corpus.tensors import identical
 from fuzz.confinement.footprint import Touch
-from fuzz.oracle.bench import Bench, outcome_of
 from fuzz.oracle.compare import compare, suspects_in
 from fuzz.oracle.effort import Effort, effort
+from fuzz.oracle.executor import Executor, outcome_of
 from fuzz.oracle.observations import Name, Observations, only_values
 from fuzz.oracle.verdict import ORACLE, Outcome, Signature
 from fuzz.scripts.asking import Ask, Judged
-from fuzz.scripts.recorder import BACKWARD, Event, Orders, Record
+from fuzz.scripts.recorder import BACKWARD, Event, Record, RunOptions
 from fuzz.scripts.run import OWN_CHECK, run_script
 from fuzz.scripts.script import Script
 from fuzz.scripts.twin import Twin
@@ -27,19 +27,19 @@ _TRUTH = re.compile(r"\b(True|False)\b")
 _INCIDENTAL = re.compile(r", grad_fn=<\w+>|0x[0-9a-f]+|-?\d+\.\d*(e[-+]?\d+)?|\d+e-\d+|\s")
 
 
-def judge_script(script: Script, ask: Ask, bench: Bench) -> Judged:
-    runs = _Runs(script, ask, bench, set() if ask.notes_files else None)
+def judge_script(script: Script, ask: Ask, executor: Executor) -> Judged:
+    runs = _Runs(script, ask, executor, set() if ask.notes_files else None)
     return replace(_judged(runs), footprint=tuple(runs.footprint or ()))
 
 
 def _judged(runs: _Runs) -> Judged:
     script, ask = runs.script, runs.ask
     if ask.printed_only:
-        run = runs.run(Orders(is_twin=ask.twin_only))
+        run = runs.run(RunOptions(is_twin=ask.twin_only))
         return Judged(Outcome("ok"), printed=run.printed if isinstance(run, Record) else "")
     if not script.has_twin:
         return runs.alone()
-    twin = runs.run(Orders(is_twin=True))
+    twin = runs.run(RunOptions(is_twin=True))
     if isinstance(twin, Death):
         return Judged(outcome_of(replace(twin, stage="eager"), runs.limits))
     events, notes = twin.events, tuple(dict.fromkeys(twin.notes))
@@ -82,24 +82,26 @@ def _where(events: list[Event], at: int) -> str:
 class _Runs:
     script: Script
     ask: Ask
-    bench: Bench
+    executor: Executor
     footprint: set[Touch] | None
 
     @property
     def limits(self) -> Limits:
-        return replace(self.bench.limits, seconds=self.bench.patience)
+        return replace(self.executor.limits, seconds=self.executor.patience)
 
-    def run(self, orders: Orders) -> Record | Death:
-        seconds = self.bench.limits.seconds if orders.is_twin else self.limits.seconds
-        return self.bench.run_confined(
-            lambda enter: run_script(self.script, orders, enter).record,
+    def run(self, options: RunOptions) -> Record | Death:
+        seconds = self.executor.limits.seconds if options.is_twin else self.limits.seconds
+        return self.executor.run_confined(
+            lambda enter: run_script(self.script, options, enter).record,
             self.script.folder,
             seconds,
             footprint=self.footprint,
         )
 
     def _real(self, twin: Record, **settings: bool) -> Record | Death:
-        return self.run(Orders(False, self.ask.backend, self.ask.settings | settings, twin.events))
+        return self.run(
+            RunOptions(False, self.ask.backend, self.ask.settings | settings, twin.events)
+        )
 
     def alone(self) -> Judged:
         """A script without a twin is judged by who raised its error."""
@@ -175,7 +177,7 @@ class _Runs:
         expected, actual = _merged(twin, real)
         for repeat in set(suspects_in(expected, actual)) - set(_without_repeats(expected, actual)):
             del expected[repeat], actual[repeat]
-        reference = Twin(self.script, self.bench, twin, follows_draws, not real.failure)
+        reference = Twin(self.script, self.executor, twin, follows_draws, not real.failure)
         before = effort.set(Effort.MEASURED if self.ask.measures else Effort.FULL)
         try:
             return compare(expected, actual, reference)
@@ -190,7 +192,7 @@ class _Runs:
         if real.failure.stage != OWN_CHECK:
             return real.failure, len(real.events)
         if so_far.stage != ORACLE and not _are_identical(*_merged(twin, real)):
-            given = self.run(Orders(True, other=real.events, takes_values=True))
+            given = self.run(RunOptions(True, other=real.events, takes_values=True))
             if (
                 isinstance(given, Record)
                 and given.failure

@@ -11,16 +11,16 @@ from corpus.intake.script import lifted
 from corpus.intake.sighting import Sighting, sight
 from corpus.intake.watch import HandedOver, marked_dims
 from corpus.program import codec
-from fuzz.oracle.bench import Bench
-from fuzz.scripts.recorder import Orders
+from fuzz.oracle.executor import Executor
+from fuzz.scripts.recorder import RunOptions
 from fuzz.scripts.run import run_script
 from fuzz.scripts.script import Script
 from fuzz.workers.sandbox import Enter
 
 
-def program_at(script: Script, event: int, bench: Bench) -> bytes:
+def program_at(script: Script, event: int, executor: Executor) -> bytes:
     """The stored program of the first call from that event on. Empty if it cannot be captured."""
-    result = bench.run_confined(partial(_lift, script, event), script.folder, bench.patience)
+    result = executor.run_confined(partial(_lift, script, event), script.folder, executor.patience)
     return result if isinstance(result, bytes) else b""
 
 
@@ -33,7 +33,7 @@ def _lift(script: Script, event: int, enter: Enter) -> bytes:
         if at >= event:
             raise HandedOver
 
-    events = run_script(script, Orders(True, on_call=on_call), enter).record.events
+    events = run_script(script, RunOptions(True, on_call=on_call), enter).record.events
     if model := next((each.model for each in events[event:] if each.model), b""):
         return model
     try:

@@ -77,7 +77,7 @@ class Record:
 
 
 @dataclass(frozen=True)
-class Orders:
+class RunOptions:
     """What a run does besides being recorded."""
 
     is_twin: bool
@@ -94,9 +94,9 @@ class Orders:
 class Recorder(io.StringIO):
     """It is the script's standard output too, so that it can set apart what a call prints."""
 
-    def __init__(self, script: str, orders: Orders, enter: Enter) -> None:
+    def __init__(self, script: str, options: RunOptions, enter: Enter) -> None:
         super().__init__()
-        self.script, self.orders, self._enter = script, orders, enter
+        self.script, self.options, self._enter = script, options, enter
         self.record = Record()
         self.refs: dict[Name, Ref] = {}
         self._live: Observations = {}  # the values of the event at hand, not copied
@@ -128,7 +128,7 @@ class Recorder(io.StringIO):
         """Run one event. `roots` lead to what it may change. `shown` gives its outputs."""
         if self.is_busy:
             return run()
-        events, orders = self.record.events, self.orders
+        events, options = self.record.events, self.options
         if torch._C._are_functorch_transforms_active():
             self.record.unchecked = "a compiled function is called under a torch.func transform"
         elif torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing():
@@ -138,7 +138,7 @@ class Recorder(io.StringIO):
             self.record.unchecked = f"only its first {len(events)} calls were compared, the limit"
         else:
             events.append(event := Event(what, target, tuple(f.f_lineno for f in self.frames())))
-            self._enter(f"{'eager' if orders.is_twin else 'run'} {len(events)} {target}"[:60])
+            self._enter(f"{'eager' if options.is_twin else 'run'} {len(events)} {target}"[:60])
             return self._recorded(event, run, roots, shown)
         with self._busy():
             return run()
@@ -146,7 +146,7 @@ class Recorder(io.StringIO):
     @contextmanager
     def _busy(self) -> Iterator[None]:
         self.is_busy, self._said = True, ""
-        mode, is_redirected = self.orders.mode, sys.stdout is not self
+        mode, is_redirected = self.options.mode, sys.stdout is not self
         with listening() if is_redirected else nullcontext() as elsewhere:
             try:
                 with mode.within() if mode else nullcontext():
@@ -188,7 +188,7 @@ class Recorder(io.StringIO):
                 event.drew = drawn != event.random_state
                 self._bytes += len(drawn) + len(self._said)
                 self._follow(at, event)
-            if at == self.orders.last:
+            if at == self.options.last:
                 raise HandedOver
 
     def _state(self, roots: Callable[[], list[tuple[str, Any]]], at: int) -> Observations:
@@ -221,19 +221,19 @@ class Recorder(io.StringIO):
 
     def _keep_the_manner(self, event: Event, at: int) -> None:
         held = {n: each for n, each in self._live.items() if n.place != GRADIENT}
-        manner = layouts(held, self.orders.mode) | printed(self._said, at)
+        manner = layouts(held, self.options.mode) | printed(self._said, at)
         event.seen |= manner
         event.changed |= manner.keys()
 
     def _follow(self, at: int, event: Event) -> None:
-        orders = self.orders
-        for name in (each for each in orders.taped if each.call == at):
+        options = self.options
+        for name in (each for each in options.taped if each.call == at):
             if torch.is_tensor(value := self._live.get(name)) or is_number(value):
-                self.refs[name] = orders.mode.keep(value)  # type: ignore[union-attr,arg-type]
-        if at < len(orders.other) and (other := orders.other[at]).what == event.what:
+                self.refs[name] = options.mode.keep(value)  # type: ignore[union-attr,arg-type]
+        if at < len(options.other) and (other := options.other[at]).what == event.what:
             if other.random_state:
                 set_random_state(other.random_state)
-            for name in event.changed if orders.takes_values else ():
+            for name in event.changed if options.takes_values else ():
                 own, theirs = self._live.get(name), other.seen.get(name)
                 if torch.is_tensor(own) and torch.is_tensor(theirs) and own.shape == theirs.shape:
                     with torch.inference_mode(own.is_inference()):

@@ -27,9 +27,9 @@ from corpus.secrets import redact
 from fuzz.host.namespaces import Theirs
 from fuzz.oracle.verdict import Outcome, Signature
 from fuzz.scripts.errors import outcome_of_failure
-from fuzz.scripts.recorder import Orders, Recorder
+from fuzz.scripts.recorder import Recorder, RunOptions
 from fuzz.scripts.script import Script
-from fuzz.scripts.torch_doors import torch_doors
+from fuzz.scripts.torch_hooks import torch_hooks
 from fuzz.targets import patches
 from fuzz.workers.sandbox import Enter
 from fuzz.workers.serve import ONE_THREAD
@@ -40,17 +40,17 @@ _COMPILERS = re.compile(
 )
 
 
-def run_script(script: Script, orders: Orders, enter: Enter) -> Recorder:
-    enter("eager" if orders.is_twin else "run")
-    path, recorder = Path(script.path), Recorder(script.path, orders, enter)
+def run_script(script: Script, options: RunOptions, enter: Enter) -> Recorder:
+    enter("eager" if options.is_twin else "run")
+    path, recorder = Path(script.path), Recorder(script.path, options, enter)
     path.write_text(script.text, encoding="utf-8")
     linecache.checkcache(script.path)
-    _as_at_the_start(script, orders)
-    doors = list(torch_doors(recorder)) if script.uses_dynamo else []
+    _as_at_the_start(script, options)
+    hooks = list(torch_hooks(recorder)) if script.uses_dynamo else []
     if script.uses_onnx and script.has_twin:
-        from fuzz.scripts.onnx_doors import onnx_doors  # it needs an extra
+        from fuzz.scripts.onnx_hooks import onnx_hooks  # it needs an extra
 
-        doors += onnx_doors(recorder, script.text)
+        hooks += onnx_hooks(recorder, script.text)
     record, said = recorder.record, io.StringIO()
     with ExitStack() as stack:
         for manager in (
@@ -59,8 +59,8 @@ def run_script(script: Script, orders: Orders, enter: Enter) -> Recorder:
             redirect_stdout(recorder),
             redirect_stderr(said),
             Theirs(path.parent).active(),
-            *(swapped(*door) for door in doors),
-            *((plain_control_flow(), orders.mode) if orders.mode else ()),
+            *(swapped(*hook) for hook in hooks),
+            *((plain_control_flow(), options.mode) if options.mode else ()),
         ):
             stack.enter_context(manager)
         main = sys.modules["__main__"] = ModuleType("__main__")
@@ -80,14 +80,14 @@ def run_script(script: Script, orders: Orders, enter: Enter) -> Recorder:
     return recorder
 
 
-def _as_at_the_start(script: Script, orders: Orders) -> None:
+def _as_at_the_start(script: Script, options: RunOptions) -> None:
     """Undo what makes a worker differ from a new interpreter."""
     for name in ONE_THREAD:
         os.environ.pop(name, None)
     threads = script.environment.get("OMP_NUM_THREADS", "")
     torch.set_num_threads(int(threads) if threads.isdigit() else len(os.sched_getaffinity(0)))
-    if script.uses_dynamo and not orders.is_twin:
-        patches.with_graph_caches(uuid.uuid4().hex, orders.settings)
+    if script.uses_dynamo and not options.is_twin:
+        patches.with_graph_caches(uuid.uuid4().hex, options.settings)
     random.seed(SEED)
     np.random.seed(SEED)
     torch.manual_seed(SEED)

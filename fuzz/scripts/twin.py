@@ -17,13 +17,13 @@ from corpus.program.edit import merge
 from fuzz import targets
 from fuzz.host import gpus
 from fuzz.oracle import gpu
-from fuzz.oracle.bench import Bench
 from fuzz.oracle.envelope import Envelope
+from fuzz.oracle.executor import Executor
 from fuzz.oracle.gpu_rounding import GpuRounding
 from fuzz.oracle.layout import Promises
 from fuzz.oracle.observations import OUTPUT, Name, Observations
 from fuzz.oracle.shake import Shake
-from fuzz.scripts.recorder import Orders, Record
+from fuzz.scripts.recorder import Record, RunOptions
 from fuzz.scripts.run import run_script
 from fuzz.scripts.script import Script
 from fuzz.targets.target import Target
@@ -36,7 +36,7 @@ _FEW_CALLS = 8
 @dataclass(frozen=True)
 class Twin:
     script: Script
-    bench: Bench
+    executor: Executor
     record: Record
     follows_draws: bool
     has_kinks: bool  # false for a sender who checks a gradient at a kink, and means that very value
@@ -55,8 +55,8 @@ class Twin:
 
     def rerun(self, mode: Shake | Promises) -> Observations:
         def run(enter: Enter) -> tuple[Observations, bool]:
-            orders = Orders(True, mode=mode, last=len(self.record.events) - 1)
-            events = run_script(self.script, orders, enter).record.events
+            options = RunOptions(True, mode=mode, last=len(self.record.events) - 1)
+            events = run_script(self.script, options, enter).record.events
             return {n: each for event in events for n, each in event.seen.items()}, mode.is_open
 
         if any(event.model for event in self.record.events):
@@ -65,8 +65,8 @@ class Twin:
         return seen
 
     def _in_a_sandbox(self, work: Callable[[Enter], Any]) -> Any:
-        folder, seconds = self.script.folder, self.bench.patience
-        result = self.bench.run_confined(partial(_or_the_reason, work), folder, seconds)
+        folder, seconds = self.script.folder, self.executor.patience
+        result = self.executor.run_confined(partial(_or_the_reason, work), folder, seconds)
         if isinstance(result, Death):
             raise InputError(f"the oracle ended in {result.cause}")
         if isinstance(result, str):
@@ -78,9 +78,9 @@ class Twin:
         if any(events[name.call].model for name in names):
             return _of_models({name.call: events[name.call].model for name in names})
         tape = Tape(inside=False, follows_draws=self.follows_draws)
-        orders = Orders(True, mode=tape, taped=names, last=max(name.call for name in names))
+        options = RunOptions(True, mode=tape, taped=names, last=max(name.call for name in names))
         with gpu.portable_kernels() if gpus.is_gpus_worker() else nullcontext():
-            recorder = run_script(self.script, orders, enter)
+            recorder = run_script(self.script, options, enter)
         torch.set_default_device(None)  # whatever the script has left it at
         # A test runner takes the stop after the last call for a failure of the test.
         if (failure := recorder.record.failure) and not recorder.refs.keys() >= set(names):

@@ -9,8 +9,7 @@ from operator import itemgetter
 from corpus.errors import InvalidProgramError
 from corpus.program import Program
 from corpus.program.edit import without
-from fuzz.findings.details import Known
-from fuzz.steering.known import matches
+from fuzz.steering.known import Triggers
 from fuzz.steering.novelty import Tried
 from fuzz.triage.traits import Site, sites
 
@@ -22,7 +21,7 @@ Candidate = tuple[Program, list[Site]]
 class Chooser:
     tried: Tried
     lacking: frozenset[tuple[str, str]]
-    avoided: Sequence[Known]
+    avoided: Triggers
 
     def choose(self, candidates: Sequence[Candidate], steers: bool) -> Candidate | None:
         """None if nothing is left of the best."""
@@ -47,4 +46,4 @@ class Chooser:
         lacking = {
             s.name for s in found if {(s.op, s.dtype), (s.op, ""), ("", s.dtype)} & self.lacking
         }
-        return lacking.union(*(matches(each, found) for each in self.avoided))
+        return lacking.union(*(names for _, names in self.avoided.within(found)))

@@ -8,10 +8,9 @@ from dataclasses import replace
 
 import torch
 
-from corpus.errors import InvalidProgramError
 from corpus.program import Call, Input, Program, Ref
 from corpus.program.eager import evaluate, tensors_in
-from corpus.program.edit import cut, prune
+from corpus.program.edit import alone, prune
 from fuzz.generator.onnx import opset_name
 from fuzz.oracle.verdict import Outcome
 from fuzz.triage.traits import Site
@@ -35,8 +34,8 @@ def lacking_cells(
     hinted = {(s.op, s.dtype): s for s in found if s.op in words or s.operator in words}
     refused = set()
     for site in list(hinted.values())[:_MOST_HINTS]:
-        alone = _alone(program, site)
-        answer = outcome if len(found) == 1 else check(alone) if alone else None
+        part = alone(program, site.name)
+        answer = outcome if len(found) == 1 else check(part) if part else None
         if answer and answer.verdict == "unsupported":
             # Only a qualified name in the first sentence says that no dtype will do.
             said, name = (
@@ -66,18 +65,6 @@ def _refuses_the_opset(opset: int, outcome: Outcome, check: Callable[[Program], 
 def _sum_of_two(opset: int) -> Program:
     call = Call("y", f"onnx.Add.{opset}", (Ref("a"), Ref("b")))
     return Program(tuple(Input(name, (torch.ones(2),)) for name in "ab"), (call,), (Ref("y"),))
-
-
-def _alone(program: Program, site: Site) -> Program | None:
-    value = evaluate(program).values[site.name]
-    items = [None] if hasattr(value, "shape") else range(len(tensors_in(value)))
-    whole = replace(program, outputs=tuple(Ref(site.name, item) for item in items))
-    if not whole.outputs:  # it makes a sequence
-        return None
-    try:
-        return cut(whole, {call.name for call in program.ops} - {site.name})
-    except InvalidProgramError:
-        return None
 
 
 def _bisect(

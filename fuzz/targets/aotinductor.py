@@ -52,7 +52,8 @@ TARGET = Target(
     unsupported=dynamo.INDUCTOR.unsupported,
     never_refuses_in=("build",),
     frames=dynamo.INDUCTOR.frames,
-    culprits=export.CULPRITS,
+    op_code=dynamo.INDUCTOR.op_code,
+    components=export.COMPONENTS,
     suspects=_suspects,
     guards="before",
 )

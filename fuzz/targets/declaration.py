@@ -13,7 +13,7 @@ from fuzz.targets import cuda, onnx_export
 from fuzz.targets.target import Target
 
 # The oracle and the sandbox give these names a meaning of their own.
-_TAKEN_STAGES = frozenset(["eager", "oracle", "read", "capture", *onnx_export.CULPRITS])
+_TAKEN_STAGES = frozenset(["eager", "oracle", "read", "capture", *onnx_export.COMPONENTS])
 _MOST_STAGE_CHARACTERS = 40
 
 
@@ -34,7 +34,7 @@ class Declaration:
     device: str = "cpu"
 
     def applied_to(self, target: Target) -> Target:
-        before = [each for each in target.stages if each in onnx_export.CULPRITS]
+        before = [each for each in target.stages if each in onnx_export.COMPONENTS]
         own = [each for each in self.stages or ("build",) if each != "run"]
         if self.device == cuda.CUDA:
             options, implied = {**target.options, **cuda.OPTION}, {cuda.DEVICE: cuda.CUDA}

@@ -30,7 +30,9 @@ def odds(program: Program) -> dict[str, float]:
     kinds = {block.kind for call in program.calls for block in call.blocks}
     if kinds & {"cond", "while_loop", "scan"}:  # Inductor has code of its own for these
         return {PASSES: 2, LOWERING: 1, FULL: 2}
-    is_python = any(call.namespace == "python" for call in program.calls) and not program.trains
+    if program.trains:  # a backward pass has kernels of its own, which only running them checks
+        return {PASSES: 2, FULL: 3}
+    is_python = any(call.namespace == "python" for call in program.calls)
     return {DYNAMO: 8 * is_python, PASSES: 8, LOWERING: 1, FULL: 2}
 
 

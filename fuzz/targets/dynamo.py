@@ -17,6 +17,7 @@ from corpus.errors import InputError
 from fuzz.targets import cuda, depths, export, patches, switches
 from fuzz.targets.depths import FULL, shallow
 from fuzz.targets.target import (
+    Code,
     Job,
     NotCompiledError,
     Option,
@@ -27,8 +28,11 @@ from fuzz.targets.target import (
     Target,
 )
 
-AOT_AUTOGRAD = "AOTAutograd"
 _STAGES = ("import", "build", "run")
+_OP_CODE = (
+    r"_inductor/(fx_passes/(?!serialized)\w+|kernel/\w+|\w*lowerings?|decomposition)\.py:"
+    r"(?!\w*_passes$|_register_lowering|transform_args|make_pointwise|fallback_handler)"
+)
 _FEATURES = (
     *("gradients", "aliases", "calls", "python", "control-flow", "complex", "float8"),
     *("seeded draws", "graph caches"),  # no features, but what the generator may count on
@@ -172,16 +176,20 @@ def _suspects(name: str, options: Options, subject: Subject) -> list[Suspect]:
     found = [Suspect("eager", "eager's own gradient formula", "pytorch")] * bool(trains)
     found += [
         Suspect(f"dynamo:eager{same}", "Dynamo"),
-        Suspect(f"dynamo:aot_eager{same}", AOT_AUTOGRAD),
+        Suspect(f"dynamo:aot_eager{same}", "AOTAutograd"),
     ]
     if name != "inductor":
         return [*found, Suspect(f"dynamo:{name}{same}", f"the backend {name}")]
     plain = f"inductor,switches={'+'.join(chosen)},threads={options.get('threads', 1)}"
     return [
         *found,
-        Suspect(f"dynamo:aot_eager_decomp_partition{same}", "Inductor's decompositions"),
-        Suspect(plain, "Inductor's passes, lowering or code generation"),
-        Suspect(f"{plain},freezing=on", "Inductor's freezing"),
+        Suspect(
+            f"dynamo:aot_eager_decomp_partition{same}",
+            "Inductor's decompositions",
+            code=Code.DECOMPOSITIONS,
+        ),
+        Suspect(plain, "Inductor's passes, lowering or code generation", code=Code.INDUCTOR),
+        Suspect(f"{plain},freezing=on", "Inductor's freezing", code=Code.INDUCTOR),
         *(
             Suspect(f"{plain},freezing={options['freezing']},{more}", f"Inductor's {what}")
             for more, what in (
@@ -207,6 +215,7 @@ def backend(name: str) -> Target:
         unsupported_in_run=_UNSUPPORTED,  # a backward pass is built when it is first run
         never_refuses_in=_STAGES,
         frames=("torch/_inductor", "torch/_functorch", *export.FRAMES),
+        op_code=(_OP_CODE, *export.OP_CODE),
         suspects=partial(_suspects, name),
         project="pytorch" * (name in ("eager", "inductor") or name.startswith("aot_")),
         guards="never",

@@ -11,7 +11,7 @@ from typing import Any
 
 from fuzz.targets import export
 from fuzz.targets.target import (
-    Culprit,
+    Component,
     Job,
     Option,
     Options,
@@ -137,7 +137,8 @@ TARGET = Target(
     unsupported=_UNSUPPORTED,
     unsupported_in_run=_UNSUPPORTED,  # kernels are looked up, and check their dtypes, only then
     frames=("executorch/exir", "executorch/backends", *export.FRAMES),
-    culprits={**export.CULPRITS, "build": Culprit("ExecuTorch's memory planner or emitter")},
+    op_code=("executorch/.*(/_?passes/|/operators/)", *export.OP_CODE),
+    components={**export.COMPONENTS, "build": Component("ExecuTorch's memory planner or emitter")},
     suspects=_suspects,
     exclude_features=("strided",),  # its tensors have an order of dims, and no strides
     writes_inputs=False,

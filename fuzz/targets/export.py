@@ -6,7 +6,8 @@ import re
 
 from fuzz.targets import cuda, patches
 from fuzz.targets.target import (
-    Culprit,
+    Code,
+    Component,
     Job,
     Option,
     Options,
@@ -19,8 +20,10 @@ from fuzz.targets.target import (
 
 STAGE = "export"  # a failure in this stage is PyTorch's, whatever the target
 IMPORTS = ("torch.export._trace",)
-CULPRITS = {STAGE: Culprit("torch.export, in PyTorch", "pytorch", "fails in torch.export")}
+COMPONENTS = {STAGE: Component("torch.export, in PyTorch", "pytorch", "fails in torch.export")}
 FRAMES = ("torch/_decomp", "torch/_refs", "torch/_meta", "torch/_prims", "torch/_export")
+# Their private functions are checks that many ops share.
+OP_CODE = (r"torch/(_decomp/decompositions|_refs/.*|_meta_registrations)\.py:[a-z]",)
 # Export says so when it cannot trace through a value that depends on the data.
 UNDECIDED = (
     r"GuardOnDataDependentSymNode"
@@ -65,10 +68,11 @@ def lines(subject: Subject) -> list[str]:
 
 
 def suspects(decomposes: bool) -> list[Suspect]:
-    return [
-        Suspect("export", CULPRITS[STAGE].blame, "pytorch"),
-        *[Suspect("export,decompose=on", "PyTorch's decompositions", "pytorch")] * decomposes,
-    ]
+    alone = Suspect("export", COMPONENTS[STAGE].name, "pytorch")
+    more = Suspect(
+        "export,decompose=on", "PyTorch's decompositions", "pytorch", Code.DECOMPOSITIONS
+    )
+    return [alone, more] if decomposes else [alone]
 
 
 def _recipe(options: Options, subject: Subject) -> Recipe:
@@ -86,7 +90,8 @@ TARGET = Target(
     vet=cuda.vet,
     unsupported=UNSUPPORTED,
     frames=FRAMES,
-    culprits=CULPRITS,
+    op_code=OP_CODE,
+    components=COMPONENTS,
     project="pytorch",
     guards="before",
 )

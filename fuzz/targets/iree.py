@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from corpus.program.dtypes import DTYPES
 from fuzz.targets import arrays, export
-from fuzz.targets.target import Culprit, Option, Options, Recipe, Subject, Suspect, Target, stage
+from fuzz.targets.target import Component, Option, Options, Recipe, Subject, Suspect, Target, stage
 
 _IMPORTS = ("from iree import compiler, runtime", "from iree.turbine import aot")
 _NO_BFLOAT16 = (
@@ -75,7 +75,8 @@ TARGET = Target(
         r"|[Nn]ot (yet |currently )?(supported|implemented)|[Oo]nly (\w+ )?support"
     ),
     frames=("iree/turbine", "iree/compiler/extras", *export.FRAMES),
-    culprits={**export.CULPRITS, "import": Culprit("IREE's importer for PyTorch")},
+    op_code=export.OP_CODE,
+    components={**export.COMPONENTS, "import": Component("IREE's importer for PyTorch")},
     suspects=_suspects,
     dtypes=tuple(name for name in DTYPES if name != "bfloat16"),
     writes_inputs=False,

@@ -8,7 +8,7 @@ from typing import Any
 
 from corpus.errors import InputError
 from fuzz.targets import arrays, export, onnx_export, patches
-from fuzz.targets.target import Job, Option, Options, Recipe, Subject, Suspect, Target
+from fuzz.targets.target import Code, Job, Option, Options, Recipe, Subject, Suspect, Target
 
 
 def settings(options: Options) -> dict[str, Any]:
@@ -95,8 +95,8 @@ def _recipe(options: Options, subject: Subject) -> Recipe:
     keywords = "".join(f", {key}={value!r}" for key, value in settings(options).items())
     if not subject.is_model and (options["frontend"] != "onnx" or _trains(subject.case)):
         arguments = ", dynamic_shapes" * (subject.case.dynamic_shapes is not None) + keywords
-        door = "trainable" if _trains(subject.case) else "compile"
-        line = f"compiled = compiler.{door}(model, tuple(get_inputs()){arguments})"
+        entry = "trainable" if _trains(subject.case) else "compile"
+        line = f"compiled = compiler.{entry}(model, tuple(get_inputs()){arguments})"
         return Recipe(["import compiler"], [line])
     if subject.is_model:
         lines = [
@@ -167,7 +167,9 @@ TARGET = Target(
     unsupported=f"{export.UNSUPPORTED}|{onnx_export.UNSUPPORTED}",
     unsupported_in_run=export.UNSUPPORTED,  # new sizes may need a new trace
     frames=("/compiler/", *onnx_export.FRAMES, *export.FRAMES),
-    culprits=onnx_export.CULPRITS,
+    op_code=("/compiler/(lowering|passes|frontend/onnx)/", *onnx_export.OP_CODE),
+    code=Code.LLVM,
+    components=onnx_export.COMPONENTS,
     suspects=_suspects,
     project="opsift",
     has_releases=False,

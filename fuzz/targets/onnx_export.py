@@ -9,7 +9,8 @@ from typing import Any
 from fuzz.targets import arrays, export, patches
 from fuzz.targets.target import (
     NOTHING,
-    Culprit,
+    Code,
+    Component,
     Job,
     Option,
     Options,
@@ -23,14 +24,21 @@ from fuzz.targets.target import (
 # PyTorch's, so no fault of the compiler that reads the model.
 STAGE, OPTIMISE_STAGE, CHECK_STAGE = STAGES = "onnx-export", "onnx-optimise", "onnx-check"
 _EXPORTER, _OPTIMISER = "PyTorch's ONNX exporter", "the optimiser of PyTorch's ONNX exporter"
-CULPRITS = {
-    **export.CULPRITS,
-    STAGE: Culprit(_EXPORTER, "pytorch", f"fails in {_EXPORTER}"),
-    OPTIMISE_STAGE: Culprit(_OPTIMISER, "pytorch", "fails in the ONNX exporter's optimiser"),
-    CHECK_STAGE: Culprit(_EXPORTER, "pytorch", "is exported as an invalid ONNX model"),
+COMPONENTS = {
+    **export.COMPONENTS,
+    STAGE: Component(_EXPORTER, "pytorch", f"fails in {_EXPORTER}", Code.TRANSLATIONS),
+    OPTIMISE_STAGE: Component(
+        _OPTIMISER, "pytorch", "fails in the ONNX exporter's optimiser", Code.REWRITES
+    ),
+    CHECK_STAGE: Component(
+        _EXPORTER, "pytorch", "is exported as an invalid ONNX model", Code.TRANSLATIONS
+    ),
 }
 IMPORTS = (*export.IMPORTS, "torch.onnx", "onnxscript.function_libs.torch_lib.ops")
 FRAMES = ("onnxscript/function_libs", "onnxscript/optimizer", "onnxscript/rewriter", "torch/onnx")
+TRANSLATIONS = ("torch_lib/ops/", "/_torchlib/ops/", "/symbolic_opset")  # of one op each
+REWRITES = ("onnxscript/optimizer/", "onnxscript/rewriter/rules")
+OP_CODE = (*TRANSLATIONS, r"optimizer/_constant_folding\.py:[a-z]", REWRITES[1], *export.OP_CODE)
 UNSUPPORTED = (
     r"No ONNX function found|UnsupportedOperatorError|Unsupported: "
     r"|ONNX (export )?does (not|NOT) support|is not (currently |yet )?(supported|implemented)"
@@ -104,7 +112,7 @@ def read_by(reader: Callable[[str], Recipe], options: Options, subject: Subject)
 def suspects(options: Options, subject: Subject, more: str = "") -> list[Suspect]:
     """If ONNX's own evaluator is wrong about the exported model too, then the model is."""
     spec = f"onnxruntime,exporter={options['exporter']},engine=reference{more}"
-    return [] if subject.is_model else [Suspect(spec, _EXPORTER, "pytorch")]
+    return [] if subject.is_model else [Suspect(spec, _EXPORTER, "pytorch", Code.TRANSLATIONS)]
 
 
 def behind_exporter(target: Target) -> Target:
@@ -122,7 +130,8 @@ def behind_exporter(target: Target) -> Target:
         unsupported=rf"{export.UNSUPPORTED}|^(?:{_ERRORS}): .*(?:{UNSUPPORTED})|^UnsupportedOp",
         unsupported_in_run=NOTHING,
         frames=(*target.frames, *FRAMES, *export.FRAMES),
-        culprits=CULPRITS,
+        op_code=OP_CODE,
+        components=COMPONENTS,
         suspects=suspects,
         writes_inputs=False,
         guards="before",

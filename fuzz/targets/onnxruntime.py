@@ -6,7 +6,7 @@ import os
 from functools import partial
 
 from fuzz.targets import export, onnx_export
-from fuzz.targets.target import Option, Options, Recipe, Subject, Suspect, Target, stage
+from fuzz.targets.target import Code, Option, Options, Recipe, Subject, Suspect, Target, stage
 
 IMPORTS = ("import os", 'os.environ["ORT_DISABLE_TELEMETRY"] = "1"', "import onnxruntime as ort")
 UNOPTIMISED = (
@@ -48,15 +48,17 @@ def _reader(options: Options, subject: Subject, model: str) -> Recipe:
 
 def _suspects(options: Options, subject: Subject) -> list[Suspect]:
     same = f"onnxruntime,exporter={options['exporter']}"
-    last = Suspect(f"{same},optimise=all", "ONNX Runtime's graph optimiser")
+    last = Suspect(
+        f"{same},optimise=all", "ONNX Runtime's graph optimiser", code=Code.ORT_OPTIMISERS
+    )
     if subject.is_model:
         return [Suspect(f"{same},optimise=none", "a kernel: no optimiser is needed"), last]
-    optimiser = onnx_export.CULPRITS[onnx_export.OPTIMISE_STAGE]
+    optimiser = onnx_export.COMPONENTS[onnx_export.OPTIMISE_STAGE]
     return [
         *(export.suspects(decomposes=False) if options["exporter"] == "dynamo" else []),
         *onnx_export.suspects(options, subject, ",optimise=none"),
         Suspect(f"{same},optimise=none", "the exporter or a kernel: no optimiser is needed"),
-        Suspect(f"{same},optimise=exporter", optimiser.blame, optimiser.project),
+        Suspect(f"{same},optimise=exporter", optimiser.name, optimiser.project, optimiser.code),
         last,
     ]
 
@@ -92,7 +94,8 @@ TARGET = Target(
     # A kernel first looks at its dtypes and attributes when it runs. The message then names it.
     unsupported_in_run=rf"^NotImplemented: |^\w+: \w+ node\. .*({_LACKS})",
     frames=(*onnx_export.FRAMES, *export.FRAMES),
-    culprits=onnx_export.CULPRITS,
+    op_code=onnx_export.OP_CODE,
+    components=onnx_export.COMPONENTS,
     suspects=_suspects,
     writes_inputs=False,
     guards="before",

@@ -9,7 +9,7 @@ from functools import partial
 
 from corpus.program.dtypes import DTYPES
 from fuzz.targets import arrays, export, onnx_export
-from fuzz.targets.target import Culprit, Option, Options, Recipe, Subject, Suspect, Target, stage
+from fuzz.targets.target import Component, Option, Options, Recipe, Subject, Suspect, Target, stage
 
 # To import OpenVINO is to send telemetry, unless that package of its own cannot be imported.
 IMPORTS = ("import sys", 'sys.modules["openvino_telemetry"] = None', "import openvino as ov")
@@ -126,7 +126,8 @@ TARGET = Target(
     unsupported_in_run=r"([Uu]nsupported|(not|n't) support).{0,40}(precision|type|rank|mode)",
     reason=_reason,
     frames=("openvino/frontend", *onnx_export.FRAMES, *export.FRAMES),
-    culprits={**onnx_export.CULPRITS, "import": Culprit("OpenVINO's front end")},
+    op_code=onnx_export.OP_CODE,
+    components={**onnx_export.COMPONENTS, "import": Component("OpenVINO's front end")},
     suspects=_suspects,
     dtypes=tuple(name for name in DTYPES if name != "bfloat16"),
     narrows=True,

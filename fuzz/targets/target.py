@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from importlib import import_module, metadata
 from typing import TYPE_CHECKING, Any
 
@@ -103,22 +105,37 @@ class Recipe:
         return names
 
 
-@dataclass(frozen=True)
-class Culprit:
-    """Who is to blame for a crash in some stage, and in whose tracker, if not the target's."""
+class Code(Enum):
+    """What a part of a compiler is made of, which decides how its faulty code is looked for."""
 
-    blame: str
-    project: str = ""
-    symptom: str = ""  # how a title says so
+    OTHER = auto()
+    TRANSLATIONS = auto()  # of the ONNX exporter
+    REWRITES = auto()  # of its optimiser
+    DECOMPOSITIONS = auto()
+    INDUCTOR = auto()
+    ORT_OPTIMISERS = auto()
+    TVM = auto()
+    LLVM = auto()
+
+
+@dataclass(frozen=True)
+class Component:
+    """A part of a compiler that a failure can be laid to."""
+
+    name: str
+    project: str = ""  # whose tracker it belongs in, if not the target's
+    symptom: str = ""  # how a title says that it crashes
+    code: Code = Code.OTHER
 
 
 @dataclass(frozen=True)
 class Suspect:
-    """If the failure also shows on the target `spec`, then `blame` is at fault."""
+    """If the failure also shows on the target `spec`, then this component is at fault."""
 
     spec: str
-    blame: str
-    project: str = ""  # whose tracker it belongs in, if not the target's
+    name: str
+    project: str = ""
+    code: Code = Code.OTHER
 
 
 @dataclass(frozen=True)
@@ -154,8 +171,11 @@ class Target:
     never_refuses_in: tuple[str, ...] = ()
     # Parts of the paths of the frames that tell one crash from another.
     frames: tuple[str, ...] = ()
+    # Matches "path:function" of the passes, patterns and lowerings: all that blame may name.
+    op_code: tuple[str, ...] = ()
+    code: Code = Code.OTHER  # of the components that do not say
     # For the stages whose crashes need no further search.
-    culprits: Mapping[str, Culprit] = field(default_factory=dict)
+    components: Mapping[str, Component] = field(default_factory=dict)
     # From the earliest stage to the latest; the first that fails alike is to blame.
     suspects: Callable[[Options, Subject], Sequence[Suspect]] = lambda options, subject: ()
     features: tuple[str, ...] = ()  # the optional ones that it has on by default
@@ -184,6 +204,9 @@ class Target:
     @property
     def is_built_in(self) -> bool:
         return self.import_own is None
+
+    def is_op_code(self, file: str, function: str) -> bool:
+        return any(re.search(each, f"{file}:{function}") for each in self.op_code)
 
     @property
     def version(self) -> str:

@@ -6,7 +6,17 @@ from dataclasses import replace
 from functools import partial
 
 from fuzz.targets import arrays, export, onnx_export, tvm_remote
-from fuzz.targets.target import Culprit, Option, Options, Recipe, Subject, Suspect, Target, stage
+from fuzz.targets.target import (
+    Code,
+    Component,
+    Option,
+    Options,
+    Recipe,
+    Subject,
+    Suspect,
+    Target,
+    stage,
+)
 
 # What each word of `pipeline=` runs, in `relax.transform`. Binding comes first wherever it stands.
 _PASSES = {
@@ -17,6 +27,11 @@ _PASSES = {
     "fuse": ("LegalizeOps", "AnnotateTIROpPattern", "FuseOps", "FuseTIR"),
 }
 _ALL = "+".join(_PASSES)
+_OP_CODE = (
+    r"relax/frontend/onnx/onnx_frontend\.py:(?!ONNXGraphImporter|OnnxOpConverter)[A-Z]",
+    r"_translator\.py:\w+\._(?!translate_fx_graph|check_unsupported|convert_data_type|retrieve)",
+    r"legalize_ops/(?!common)|tvm/topi/(?!utils|tag)",
+)
 # The usual repro does without NumPy.
 _BRIEFLY = (
     'vm = relax.VirtualMachine(tvm.compile(mod, target="llvm"), tvm.cpu())',
@@ -142,7 +157,9 @@ TARGET = Target(
         r"|RPCError.*Cannot find function tvm\.contrib\."  # the server was built without it
     ),
     frames=("relax/frontend", "legalize_ops", "tvm/topi", *onnx_export.FRAMES, *export.FRAMES),
-    culprits={**onnx_export.CULPRITS, "import": Culprit("TVM's importer")},
+    op_code=(*_OP_CODE, *onnx_export.OP_CODE),
+    code=Code.TVM,
+    components={**onnx_export.COMPONENTS, "import": Component("TVM's importer")},
     suspects=_suspects,
     writes_inputs=False,
     guards="before",

@@ -16,15 +16,16 @@ from corpus.program import Program, codec
 from corpus.program.edit import prune
 from fuzz.findings.details import Failing
 from fuzz.generator.stream import Guide
-from fuzz.oracle.bench import Bench
+from fuzz.oracle.executor import Executor
 from fuzz.oracle.verdict import Outcome
 from fuzz.steering.choice import UNSTEERED, Candidate, Chooser
 from fuzz.steering.knowledge import Advice
-from fuzz.steering.known import matches, recognise
+from fuzz.steering.known import Triggers, recognise
 from fuzz.steering.languages import fitted
 from fuzz.steering.novelty import Tried
 from fuzz.steering.packing import Packer
 from fuzz.steering.support import lacking_cells, opset_of
+from fuzz.targets.depths import FULL
 from fuzz.targets.spec import DEPTH, Spec
 from fuzz.tasks.drawing import Drawing
 from fuzz.tasks.prepare import prepare
@@ -50,14 +51,15 @@ def surveyed(travels: bool, index: int, program: Program) -> tuple[Any, list[Sit
 
 
 class BatchRun:
-    def __init__(self, request: Batch, bench: Bench, channel: Channel) -> None:
-        self.request, self.bench, self.channel = request, bench, channel
-        self.spec, self.known = prepare(request.spec, bench), request.known
+    def __init__(self, request: Batch, executor: Executor, channel: Channel) -> None:
+        self.request, self.executor, self.channel = request, executor, channel
+        self.spec, self.triggers = prepare(request.spec, executor), Triggers(request.known)
         self.guide = _guides[self.spec.variant] if request.advice else None
         settings = replace(fitted(request.settings, self.spec.target), for_gpu=self.spec.on_gpu)
         self.drawing = Drawing(settings, request.seed, self.guide)
         self.tried, advice = _tried[self.spec.variant], request.advice or Advice()
-        avoided = [each for each in self.known if each.id in advice.avoid]
+        avoid = set(advice.avoid)
+        avoided = Triggers(each for each in request.known if each.id in avoid)
         self.chooser = Chooser(self.tried, frozenset(advice.lacking), avoided)
         for operator in advice.shunned:
             _guides[self.spec.variant].avoid(operator, None, UNSTEERED)
@@ -69,13 +71,15 @@ class BatchRun:
         self.cells: dict[tuple[str, str], list[int]] = defaultdict(lambda: [0, 0, 0])
         self.failures: list[tuple[Program, Outcome]] = []
         self.sites: dict[Program, list[Site]] = {}
-        self.steers, self.unjudged = True, ""
+        self.steers, self.unjudged, self.triage_seconds = True, "", 0.0
 
     def run(self) -> Tally:
         request = self.request
         waiting: dict[tuple[bool, int], list[Program]] = defaultdict(list)
         index, drawn, started = request.start, self._candidates(), time.monotonic()
-        while index < request.stop and len(self.failures) < (_MOST_FAILURES if self.known else 1):
+        while index < request.stop and len(self.failures) < (
+            _MOST_FAILURES if request.known else 1
+        ):
             if index > request.start and time.monotonic() - started > request.seconds:
                 break
             candidates = next(drawn)
@@ -102,6 +106,7 @@ class BatchRun:
             tuple(Failing(o, title_of(o), codec.dumps(each)) for each, o in self.failures),
             tuple(self.drawing.crashes.values()),
             self.drawing.seconds,
+            self.triage_seconds,
             self.depths,
             unjudged=self.unjudged,
         )
@@ -113,7 +118,7 @@ class BatchRun:
         for start in range(self.request.start, stop, step):
             indices = range(start, min(start + step, stop))
             keys = [(index, other) for index in indices for other in range(count)]
-            drawn = self.drawing.draw(keys, partial(surveyed, not is_large), self.bench)
+            drawn = self.drawing.draw(keys, partial(surveyed, not is_large), self.executor)
             for at in range(0, len(keys), count):
                 pairs = filter(None, drawn[at : at + count])
                 yield [(each if is_large else codec.loads(each), found) for each, found in pairs]
@@ -130,27 +135,34 @@ class BatchRun:
         return self.spec.at_depth(program, self.draw)
 
     def _check_one(self, program: Program) -> Outcome:
-        return self.bench.check_new(program, self.at_hand)
+        return self.executor.check_new(program, self.at_hand)
 
     def _check(self, pack: list[Program]) -> None:
         if not pack:
             return
         packer = self._packer(pack[0]) if pack[0].is_flat else Packer()
         self.at_hand = self._spec_for(pack[0])
-        results = packer.check(pack, lambda each: (self._check_one(each), self.bench.last_seconds))
+        results = packer.check(
+            pack, lambda each: (self._check_one(each), self.executor.last_seconds)
+        )
         for program, outcome, is_case in results:
             if is_case:
                 self._count(program, outcome)
             if outcome.is_bug:
-                failing = self._narrowed(program, outcome) if is_case else (program, outcome)
-                hits, unexplained = recognise(*failing, self.known, self._check_one)
-                self.hits.update(hits)
-                if unexplained and self.at_hand.options != self.spec.options:
-                    # What a stage hands on may be wrong in eager, and right for the next stage.
-                    rest = unexplained[0]
-                    unexplained = rest, self.bench.check(rest, self.spec, patient=True)
-                self.failures += [unexplained] if unexplained and unexplained[1].is_bug else []
+                started = time.monotonic()
+                self._screen(*(self._narrowed(program, outcome) if is_case else (program, outcome)))
+                self.triage_seconds += time.monotonic() - started
         pack.clear()
+
+    def _screen(self, program: Program, outcome: Outcome) -> None:
+        """Count what is known, and keep the rest for triage."""
+        hits, rest = recognise(program, outcome, self.triggers, self._check_one)
+        self.hits.update(hits)
+        if rest and self.at_hand.options != self.spec.options:
+            # What a stage hands on may be wrong in eager, and right for the next stage.
+            rest = rest[0], self.executor.check(rest[0], self.spec, patient=True)
+        if rest and rest[1].is_bug:
+            self.failures.append(rest)
 
     def _narrowed(self, program: Program, outcome: Outcome) -> tuple[Program, Outcome]:
         """Only the nodes behind a model's wrong output, if they are enough.
@@ -161,18 +173,19 @@ class BatchRun:
             return program, outcome
         part = prune(replace(program, outputs=(program.outputs[outcome.difference.index],)))
         alone = self._check_one(part)
-        return (part, alone) if alone.signature == outcome.signature else (program, outcome)
+        return (part, alone) if outcome.is_same_failure(alone) else (program, outcome)
 
     def _count(self, program: Program, outcome: Outcome) -> None:
         found = self.sites.pop(program)
         self.verdicts[outcome.verdict] += 1
         self.unjudged = self.unjudged if outcome.is_judged else str(outcome)
         self.depths.update(filter(None, [self.at_hand.options.get(DEPTH)]))
-        if outcome.verdict == "ok":
+        # A program that stopped early says nothing of the code that would be generated for its ops.
+        if outcome.verdict == "ok" and self.at_hand.options.get(DEPTH, FULL) == FULL:
             for site in found:
                 self.cells[site.op, site.dtype][_PASSED] += 1
                 self.tried.note_support(site, True)
-            self.passes.update(each.id for each in self.known if matches(each, found))
+            self.passes.update(each.id for each, _ in self.triggers.within(found))
         elif outcome.verdict == "unsupported" and self.guide and program.is_flat:
             refused = lacking_cells(program, found, outcome, self._check_one)
             for cell in refused:

@@ -23,6 +23,7 @@ from corpus.errors import InputError, InvalidProgramError
 from corpus.intake.cuda import MOVED, to_cpu, uses_cuda
 from corpus.intake.pastes import parsed
 from corpus.intake.script import is_case_file
+from corpus.intake.surroundings import STOOD_IN
 from corpus.onnx.recognise import model_file, require_onnx
 from corpus.program import Program, codec
 from corpus.regression import DECLARED_TARGET
@@ -31,8 +32,8 @@ from fuzz.confinement.run import LANDLOCK, means
 from fuzz.confinement.scratch import LIMITS, scratch_copy
 from fuzz.host import gpus
 from fuzz.host.namespaces import Theirs
-from fuzz.oracle.bench import Bench, is_too_dear, outcome_of
 from fuzz.oracle.effort import Effort, effort
+from fuzz.oracle.executor import Executor, is_too_dear, outcome_of
 from fuzz.oracle.judge import judge
 from fuzz.oracle.verdict import Outcome
 from fuzz.scripts.asking import Ask, Judged
@@ -67,33 +68,38 @@ class Reading:
     source: str = ""  # of the example that was checked
 
 
-def run(request: Check, bench: Bench, channel: Channel) -> Checked:
+def run(request: Check, executor: Executor, channel: Channel) -> Checked:
     if request.gives_way:
         os.nice(max(0, _NICENESS - os.nice(0)))
     if request.file:
-        read = check_file(request.file, request.spec, bench)
+        read = check_file(request.file, request.spec, executor)
         return Checked(read.outcome, str(read.spec), tuple(read.notes), read.spec.target.versions())
-    spec, program = prepare(request.spec or "llvm", bench), codec.loads(request.program)
+    spec, program = prepare(request.spec or "llvm", executor), codec.loads(request.program)
     for _ in range(request.tries):
-        if (outcome := bench.check(program, spec, patient=True)).is_bug:
+        if (outcome := executor.check(program, spec, patient=True)).is_bug:
             break
     return Checked(outcome, str(spec), (), spec.target.versions())
 
 
 def check_file(
-    file: File, given: str | None, bench: Bench, *, captures: bool = False, judges: bool = True
+    file: File,
+    given: str | None,
+    executor: Executor,
+    *,
+    captures: bool = False,
+    judges: bool = True,
 ) -> Reading:
-    spec = prepare(given, bench) if given else targets.parse("export")
+    spec = prepare(given, executor) if given else targets.parse("export")
     with the_file(file) as path:
         if model_file(path):
-            return _check_example(path, None, 0, file, given, bench, captures, judges, CPU)
-        bench.warm_up_for_files(spec)
+            return _check_example(path, None, 0, file, given, executor, captures, judges, CPU)
+        executor.warm_up_for_files(spec)
         results: list[Reading] = []
         problems: dict[int, InputError] = {}
         for at, scripts in enumerate(intake.examples(path) or [[]]):
             with scratch_copy(path, *scripts) if scripts else nullcontext(path) as copy:
                 try:
-                    device = _device_for("".join(scripts), given, bench) if judges else CPU
+                    device = _device_for("".join(scripts), given, executor) if judges else CPU
                     folder = copy.parent if scripts else None
                     lifted = partial(
                         _check_example,
@@ -102,19 +108,21 @@ def check_file(
                         at,
                         file,
                         given,
-                        bench,
+                        executor,
                         captures,
                         judges,
                         device,
                     )
-                    checked = _check_scripts(scripts * judges, copy, given, bench, lifted, device)
+                    checked = _check_scripts(
+                        scripts * judges, copy, given, executor, lifted, device
+                    )
                 except InputError as error:
                     said = _as_named(str(error), copy, path)
-                    problems[at] = InputError(said + _refusal(said, bench))
+                    problems[at] = InputError(said + _refusal(said, executor))
                     continue
             checked = replace(checked, source="".join(scripts[:1]))
             checked = _unless_for_a_device(checked) if judges else checked
-            if hint := _refusal(checked.outcome.detail, bench):  # that is no compiler's fault
+            if hint := _refusal(checked.outcome.detail, executor):  # that is no compiler's fault
                 checked = replace(
                     checked, outcome=Outcome("invalid", checked.outcome.detail + hint)
                 )
@@ -129,9 +137,9 @@ def check_file(
     return max(results, key=lambda each: each.outcome.verdict != "ok")
 
 
-def _refusal(message: str, bench: Bench) -> str:
+def _refusal(message: str, executor: Executor) -> str:
     """What to add to an error that confinement may have caused."""
-    if not bench.limits.confined or not re.search("Permission denied|Read-only file", message):
+    if not executor.limits.confined or not re.search("Permission denied|Read-only file", message):
         return ""
     if "Permission denied" in message and means() != LANDLOCK:
         return ""
@@ -158,12 +166,12 @@ def _leaves_out_a_compile(text: str, whole: str) -> bool:
     return rest.has_twin or rest.exports
 
 
-def _device_for(text: str, given: str | None, bench: Bench) -> str:
+def _device_for(text: str, given: str | None, executor: Executor) -> str:
     """The target's, if that has one. Otherwise a CUDA script runs as it is, where it can."""
     declared = DECLARED_TARGET.search(text)
     name = given or (declared and declared[1])
     if name and not (spec := targets.parse(name)).can_move:
-        return prepare(name, bench).device if "device" in spec.chosen else CPU
+        return prepare(name, executor).device if "device" in spec.chosen else CPU
     if not (uses_cuda(text) and gpus.cards()):
         return CPU
     gpus.require_own_worker()
@@ -178,7 +186,7 @@ def _check_scripts(
     texts: list[str],
     copy: Path,
     given: str | None,
-    bench: Bench,
+    executor: Executor,
     lifted: Callable[[], Reading],
     device: str,
 ) -> Reading:
@@ -200,9 +208,9 @@ def _check_scripts(
             if (first := lifted()).outcome.verdict != "ok":
                 return first
             lifted = lambda first=first: first  # type: ignore[misc]  # noqa: E731
-            if any("stood in" in note for note in first.notes):
+            if any(each.startswith(STOOD_IN) for each in first.notes):
                 break
-        sent = as_sent(script, spec, bench)
+        sent = as_sent(script, spec, executor)
         if sent is None:
             break
         judged, ask = sent
@@ -247,7 +255,7 @@ def _check_example(
     example: int,
     file: File,
     given: str | None,
-    bench: Bench,
+    executor: Executor,
     captures: bool,
     judges: bool,
     device: str,
@@ -290,18 +298,20 @@ def _check_example(
             return outcomes[-1] if outcomes[-1].is_bug else reduce(Outcome.joined, outcomes)
 
         is_slow = not given or targets.parse(given).target.start_up
-        limits = replace(bench.limits, seconds=bench.patience) if is_slow else bench.limits
-        stages = {_READ: bench.limits.seconds}
+        limits = replace(executor.limits, seconds=executor.patience) if is_slow else executor.limits
+        stages = {_READ: executor.limits.seconds}
 
         def verdict(level: Effort) -> Outcome:
             task = partial(work, level)
             if model_file(path):
-                result = bench.run(task, limits.seconds, stages)  # it holds no code
+                result = executor.run(task, limits.seconds, stages)  # it holds no code
             else:
                 writable = [Path(scratch)]
-                result = bench.run_confined(task, folder, limits.seconds, stages, writable=writable)
+                result = executor.run_confined(
+                    task, folder, limits.seconds, stages, writable=writable
+                )
             if isinstance(result, Death) and result.stage in (_READ, _CAPTURE):
-                raise InputError(_unreadable(path, result, bench))
+                raise InputError(_unreadable(path, result, executor))
             return outcome_of(result, limits) if isinstance(result, Death) else result
 
         outcome = verdict(Effort.FULL if captures else Effort.MEASURED)
@@ -366,7 +376,7 @@ def the_file(file: File) -> Iterator[Path]:
         yield copy
 
 
-def _unreadable(path: Path, death: Death, bench: Bench) -> str:
+def _unreadable(path: Path, death: Death, executor: Executor) -> str:
     doing = "running it to get its model" if death.stage == _READ else "capturing its graph"
     if model_file(path):
         return (
@@ -375,12 +385,12 @@ def _unreadable(path: Path, death: Death, bench: Bench) -> str:
         )
     if death.cause == "timeout":
         return (
-            f"{path}: {doing} did not end in {bench.limits.seconds:.0f} s. Remove what it "
+            f"{path}: {doing} did not end in {executor.limits.seconds:.0f} s. Remove what it "
             "waits for "
             "or loops over, or raise --timeout"
         )
     if death.cause == "memory":
-        return f"{path}: {doing} took more than {bench.limits.memory >> 20} MiB. Raise --memory"
+        return f"{path}: {doing} took more than {executor.limits.memory >> 20} MiB. Raise --memory"
     return (
         f"{path}: {doing} killed the process ({death.cause}). Check that it runs in eager PyTorch"
     )

@@ -19,7 +19,7 @@ from fuzz.findings.details import Conclusion
 from fuzz.generator.guide import Guide
 from fuzz.generator.settings import Settings
 from fuzz.generator.stream import Stream
-from fuzz.oracle.bench import Bench
+from fuzz.oracle.executor import Executor
 from fuzz.triage.eager_crash import eager_crash
 from fuzz.workers.sandbox import Death, Enter
 
@@ -38,24 +38,26 @@ class Drawing:
     crashes: dict[int, Conclusion] = field(default_factory=dict)
     seconds: float = 0.0
 
-    def draw(self, keys: list[Key], use: Callable[[int, Program], Any], bench: Bench) -> list[Any]:
+    def draw(
+        self, keys: list[Key], use: Callable[[int, Program], Any], executor: Executor
+    ) -> list[Any]:
         """What `use` makes of each index and program. It runs in the sandbox too."""
         work = partial(_draw, replace(self, crashes={}), keys, use)
         if self.settings.large_bytes:  # these are built without being run
             return work(lambda stage: None)
         for _ in range(_MOST_DEATHS):
             started = time.monotonic()
-            result = bench.in_eager(work)
+            result = executor.in_eager(work)
             self.seconds += time.monotonic() - started
             if not isinstance(result, Death):
                 return list(result)
             index, other = keys[at := int(result.stage or 0)]
             if self.settings.language != "onnx":  # ONNX's evaluator is no compiler under test
-                self._look_into(index, other, bench)
+                self._look_into(index, other, executor)
             keys[at] = index, other + _INSTEAD
         raise InputError(f"eager PyTorch keeps dying ({result.cause}). Leave out ops or dtypes")
 
-    def _look_into(self, index: int, other: int, bench: Bench) -> None:
+    def _look_into(self, index: int, other: int, executor: Executor) -> None:
         """Draw it again, and write each call down before it runs."""
         with tempfile.TemporaryDirectory(prefix="opsift-") as folder:
             last = Path(folder, "call")
@@ -67,9 +69,9 @@ class Drawing:
             def work(enter: Enter) -> None:
                 Stream(self.settings, step).program(self.seed, index, self.guide, other)
 
-            death = bench.run(work, bench.limits.seconds)
+            death = executor.run(work, executor.limits.seconds)
             if isinstance(death, Death) and last.exists():
-                self.crashes[index] = eager_crash(codec.loads(last.read_bytes()), death, bench)
+                self.crashes[index] = eager_crash(codec.loads(last.read_bytes()), death, executor)
 
 
 def _draw(

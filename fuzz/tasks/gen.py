@@ -9,7 +9,7 @@ from corpus.printer import print_case
 from corpus.program import Printed, Program
 from fuzz.generator.table import operator_name
 from fuzz.host.files import require_free, write_own
-from fuzz.oracle.bench import Bench
+from fuzz.oracle.executor import Executor
 from fuzz.tasks.drawing import Drawing
 from fuzz.tasks.requests import Generate, Generated
 from fuzz.workers.serve import Channel
@@ -17,11 +17,11 @@ from fuzz.workers.serve import Channel
 _OWNER = "gen"
 
 
-def run(request: Generate, bench: Bench, channel: Channel) -> Generated:
+def run(request: Generate, executor: Executor, channel: Channel) -> Generated:
     drawing, folder = Drawing(request.settings, request.seed), Path(request.folder)
     keys = [(at, 0) for at in range(request.start, request.stop)]
     write = partial(_write, folder, request.seed, bool(request.settings.large_bytes))
-    operators, crashes = set().union(*drawing.draw(keys, write, bench)), {}
+    operators, crashes = set().union(*drawing.draw(keys, write, executor)), {}
     for index, crash in drawing.crashes.items():
         path = folder / "crashes" / f"case_{index:05}" / "repro.py"
         _save(path, crash.repro)

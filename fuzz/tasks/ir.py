@@ -11,7 +11,7 @@ from corpus import intake
 from corpus.errors import InputError, summary
 from fuzz import targets
 from fuzz.confinement.scratch import scratch_copy
-from fuzz.oracle.bench import Bench
+from fuzz.oracle.executor import Executor
 from fuzz.targets import llvm
 from fuzz.targets.target import Job
 from fuzz.tasks.requests import PrintStages, Stages
@@ -19,7 +19,7 @@ from fuzz.workers.sandbox import Death, Enter
 from fuzz.workers.serve import Channel
 
 
-def run(request: PrintStages, bench: Bench, channel: Channel) -> Stages:
+def run(request: PrintStages, executor: Executor, channel: Channel) -> Stages:
     import compiler
 
     path, asked = Path(request.file.path), request.stages
@@ -41,7 +41,7 @@ def run(request: PrintStages, bench: Bench, channel: Channel) -> Stages:
         return [(stage, compiled.text(stage)) for stage in stages]
 
     with scratch_copy(path, *(intake.examples(path) or [[]])[0]) as copy:
-        texts = bench.run_confined(work, copy.parent, bench.patience)
+        texts = executor.run_confined(work, copy.parent, executor.patience)
     if isinstance(texts, Death):
         raise InputError(f"compiling {path} ended in {texts.cause}. See `fuzz check {path}`")
     return Stages(tuple(texts))

@@ -9,7 +9,7 @@ import torch
 from corpus.errors import InputError
 from fuzz import targets
 from fuzz.host import gpus
-from fuzz.oracle.bench import Bench, trivial_program
+from fuzz.oracle.executor import Executor, trivial_program
 from fuzz.targets import Spec, cuda, plugin
 from fuzz.targets.declaration import Declaration
 from fuzz.tasks.requests import Prepare, Prepared
@@ -20,10 +20,10 @@ _imported: set[str] = set()  # the users' targets that this worker has tried
 _reached: set[str] = set()  # and the places that it has run a program in
 
 
-def run(request: Prepare, bench: Bench, channel: Channel) -> Prepared:
-    spec = prepare(request.spec, bench)
+def run(request: Prepare, executor: Executor, channel: Channel) -> Prepared:
+    spec = prepare(request.spec, executor)
     if request.smoke_test:
-        outcome = bench.check(trivial_program(), spec, patient=True)
+        outcome = executor.check(trivial_program(), spec, patient=True)
         if outcome.verdict != "ok":
             raise InputError(f"{spec} fails on the simplest program ({outcome})")
     for op in request.ignored_ops:
@@ -43,13 +43,13 @@ def _is_an_op(name: str) -> bool:
     return name in map(str.lower, names)
 
 
-def prepare(text: str, bench: Bench) -> Spec:
+def prepare(text: str, executor: Executor) -> Spec:
     spec = targets.parse(text)
     if spec.chosen.get(cuda.DEVICE) == cuda.CUDA and gpus.cards():
         gpus.require_own_worker()  # a user's code may need the GPU even to be imported
-    bench.load(spec)
+    executor.load(spec)
     if (import_own := spec.target.import_own) and (name := spec.target.name) not in _imported:
-        said = bench.run(lambda enter: import_own(), bench.patience)
+        said = executor.run(lambda enter: import_own(), executor.patience)
         if isinstance(said, Death):
             raise InputError(f"importing the target {name} ended in {said.cause}")
         if isinstance(said, Declaration):
@@ -57,18 +57,18 @@ def prepare(text: str, bench: Bench) -> Spec:
             # A sandbox has survived it, and each later fork is to start warm.
             if said.warm_up and said.device != cuda.CUDA and not gpus.is_gpus_worker():
                 import_own()
-        bench.reset()
+        executor.reset()
         _imported.add(name)
-    bench.load(spec := targets.parse(text))  # it may have asked for a GPU
+    executor.load(spec := targets.parse(text))  # it may have asked for a GPU
     if spec.target.is_built_in and spec.place.keys() - {"rpc"}:
-        _reach(Spec(spec.target, spec.place), bench)
+        _reach(Spec(spec.target, spec.place), executor)
     return spec
 
 
-def _reach(spec: Spec, bench: Bench) -> None:
+def _reach(spec: Spec, executor: Executor) -> None:
     """With a wrong triple or toolchain every program would fail, and each would be a finding."""
     if str(spec) not in _reached:
-        outcome = bench.check(trivial_program(), spec, patient=True)
+        outcome = executor.check(trivial_program(), spec, patient=True)
         if outcome.verdict not in ("ok", "mismatch"):
             raise InputError(f"{spec} fails on the simplest program ({outcome}). Check its options")
         _reached.add(str(spec))

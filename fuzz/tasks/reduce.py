@@ -11,7 +11,7 @@ from corpus.intake.cuda import to_cpu
 from corpus.onnx.recognise import model_file
 from corpus.program import QUANTISED, Program, codec
 from fuzz.confinement.scratch import scratch_copy
-from fuzz.oracle.bench import Bench
+from fuzz.oracle.executor import Executor
 from fuzz.oracle.observations import BUFFER, INPUT, OUTPUT
 from fuzz.oracle.verdict import TEXT, Outcome
 from fuzz.scripts.lift import program_at
@@ -19,32 +19,31 @@ from fuzz.scripts.recorder import BACKWARD
 from fuzz.scripts.script import Script
 from fuzz.targets import Spec
 from fuzz.tasks.check import Sent, check_file, the_file
-from fuzz.tasks.investigate import shrinking
 from fuzz.tasks.prepare import prepare
+from fuzz.tasks.progress import Saver, shrinking
 from fuzz.tasks.reduce_by_command import file_by_command, program_by_command
 from fuzz.tasks.reduce_case import reduce_case
-from fuzz.tasks.reduce_source import reduce_script
+from fuzz.tasks.reduce_script import reduce_script
 from fuzz.tasks.requests import Note, Reduce, Reduced
-from fuzz.tasks.saver import Saver
-from fuzz.triage.diagnosis import conclude
-from fuzz.triage.investigation import Investigation
+from fuzz.triage.failing_program import FailingProgram
+from fuzz.triage.pipeline import triage
+from fuzz.triage.program import ProgramSubject
 from fuzz.workers.serve import Channel
 
 _TRIES = 10  # a failure that comes and goes gets this many chances, if they are quick
 _TRYING_SECONDS = 3.0
 
 
-def run(request: Reduce, bench: Bench, channel: Channel) -> Reduced:
-    started = time.monotonic()
+def run(request: Reduce, executor: Executor, channel: Channel) -> Reduced:
     if (file := request.file) is None:
-        program, spec = codec.loads(request.program), prepare(request.spec or "llvm", bench)
+        program, spec = codec.loads(request.program), prepare(request.spec or "llvm", executor)
         if request.test:
-            return program_by_command(program, request.test, request, bench, Saver(channel))
-        outcome = _first_failure(program, spec, bench, None)
-        return _reduce_program(program, spec, outcome, request, bench, channel, started)
+            return program_by_command(program, request.test, request, executor, Saver(channel))
+        outcome = _first_failure(program, spec, executor, None)
+        return _reduce_program(program, spec, outcome, request, executor, channel)
     if request.test:
-        return file_by_command(file, request.test, request, bench, channel)
-    read = check_file(file, request.spec, bench, captures=True)
+        return file_by_command(file, request.test, request, executor, channel)
+    read = check_file(file, request.spec, executor, captures=True)
     for note in read.notes:
         channel.send(Note(note))
     written, spec = read.outcome, read.spec
@@ -52,9 +51,9 @@ def run(request: Reduce, bench: Bench, channel: Channel) -> Reduced:
         cure = "" if model_file(Path(file.path)) else ". Make it run in eager first"
         raise InputError(f"{file.path}: {written.detail}{cure}")
     if read.program is not None:
-        outcome = _first_failure(read.program, spec, bench, written)
+        outcome = _first_failure(read.program, spec, executor, written)
         if (outcome.is_bug and not _has_slipped(written, outcome)) or not written.is_bug:
-            return _reduce_program(read.program, spec, outcome, request, bench, channel, started)
+            return _reduce_program(read.program, spec, outcome, request, executor, channel)
         if read.program.is_onnx:
             raise InputError(
                 f"the file fails on {spec} ({written}), but not once its functions are inlined "
@@ -68,12 +67,12 @@ def run(request: Reduce, bench: Bench, channel: Channel) -> Reduced:
             channel.send(
                 Note("the failure needs the Python around the ops, so the source is reduced")
             )
-            return reduce_case(read.source, copy, spec, written, request, bench, channel)
+            return reduce_case(read.source, copy, spec, written, request, executor, channel)
         script = Script(sent.text, str(copy))
-        if lifted := _as_a_graph(script, sent, spec, bench):
-            return _reduce_program(lifted[0], spec, lifted[1], request, bench, channel, started)
+        if lifted := _as_a_graph(script, sent, spec, executor):
+            return _reduce_program(lifted[0], spec, lifted[1], request, executor, channel)
         channel.send(Note("the failure needs more than one graph holds, so the source is reduced"))
-        return reduce_script(script, sent.judged, sent.ask, spec, request.seconds, bench, channel)
+        return reduce_script(script, sent.judged, sent.ask, spec, executor, channel)
 
 
 def _has_slipped(written: Outcome, captured: Outcome) -> bool:
@@ -83,7 +82,7 @@ def _has_slipped(written: Outcome, captured: Outcome) -> bool:
 
 
 def _as_a_graph(
-    script: Script, sent: Sent, spec: Spec, bench: Bench
+    script: Script, sent: Sent, spec: Spec, executor: Executor
 ) -> tuple[Program, Outcome] | None:
     """The failing call as a program, if that fails in the same way."""
     judged, due = sent.judged, sent.judged.outcome
@@ -92,15 +91,17 @@ def _as_a_graph(
         return None
     if spec.target.name == "dynamo:own" or "aoti_" in script.text:
         return None
-    if not (stored := program_at(replace(script, text=to_cpu(script.text)), judged.event, bench)):
+    if not (
+        stored := program_at(replace(script, text=to_cpu(script.text)), judged.event, executor)
+    ):
         return None
     program = codec.loads(stored)
     # A custom op is defined by the script, and so only its source can hold it.
     is_plain = all(call.namespace in ("aten", "prims", "onnx", QUANTISED) for call in program.ops)
     if not (is_plain and program.ops and program.outputs):
         return None
-    outcome = bench.check(program, spec, patient=True)
-    is_alike = outcome.verdict == due.verdict == "mismatch" or outcome.signature.is_like(
+    outcome = executor.check(program, spec, patient=True)
+    is_alike = outcome.verdict == due.verdict == "mismatch" or outcome.signature.survives_as(
         due.signature
     )
     return (program, outcome) if outcome.is_bug and is_alike else None
@@ -111,44 +112,39 @@ def _reduce_program(
     spec: Spec,
     outcome: Outcome,
     request: Reduce,
-    bench: Bench,
+    executor: Executor,
     channel: Channel,
-    started: float,
 ) -> Reduced:
     if not outcome.is_bug:
         return Reduced(outcome, str(spec), len(program.ops))
     saver = Saver(channel)
-    it = Investigation(bench, program, spec, outcome, request.jobs)
-    it.repeats()
+    it = FailingProgram(executor, program, spec, outcome, request.jobs)
 
-    def report(improved: bool, pass_name: str) -> None:
-        saver.update(improved, lambda: it.repro(request.data_name), shrinking(it, pass_name))
+    def report(best: FailingProgram, improved: bool, doing: str) -> None:
+        saver.update(improved, lambda: best.repro(request.data_name), shrinking(best, doing))
 
-    def time_left() -> float | None:
-        return request.seconds and max(0.0, request.seconds - (time.monotonic() - started))
-
-    report(True, "start")
-    it.reduce(time_left(), report)
+    report(it, True, "start")
+    with executor.until(executor.deadline):
+        it.repeats()
     # An importer's wrong shape or value often shows only as the complaint of a later node.
-    while it.treatment.is_model and it.finished and (cause := it.cause_upstream()):
+    subject = ProgramSubject(it, request.data_name, report, ["mismatch"] if program.is_onnx else [])
+    conclusion, best = triage(subject, executor), subject.it
+    if best is not it:
         channel.send(Note(f"an earlier wrong result is the cause of: {it.title}"))
-        it = cause
-        it.reduce(time_left(), report)
-    saver.flush()
-    report(True, "diagnose")
-    conclusion = conclude(it, request.data_name, diagnose=it.finished)
-    return Reduced(it.outcome, str(spec), it.ops_before, conclusion, it.met_on_the_way())
+    return Reduced(best.outcome, str(spec), it.ops_before, conclusion, best.met_on_the_way())
 
 
-def _first_failure(program: Program, spec: Spec, bench: Bench, written: Outcome | None) -> Outcome:
+def _first_failure(
+    program: Program, spec: Spec, executor: Executor, written: Outcome | None
+) -> Outcome:
     """How the program fails. `written` is the verdict on the file that it was captured from."""
     if written is not None and written.verdict in ("timeout", "invalid", "unsupported"):
         return written
-    outcome = bench.check(program, spec, patient=True)
+    outcome = executor.check(program, spec, patient=True)
     started = time.monotonic()
     for _ in range(_TRIES):
-        slow = time.monotonic() - started + bench.last_seconds > _TRYING_SECONDS
+        slow = time.monotonic() - started + executor.last_seconds > _TRYING_SECONDS
         if outcome.is_bug or (slow and not (written and written.is_bug)):
             break
-        outcome = bench.check(program, spec, patient=True)
+        outcome = executor.check(program, spec, patient=True)
     return outcome

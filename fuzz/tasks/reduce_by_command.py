@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from corpus import intake
@@ -19,34 +20,34 @@ from fuzz.confinement.run import Run, confined
 from fuzz.confinement.scratch import scratch_copy
 from fuzz.findings.details import Conclusion, Details, Identity
 from fuzz.host.files import write_atomically
-from fuzz.oracle.bench import Bench
+from fuzz.oracle.executor import Executor
 from fuzz.oracle.verdict import Outcome, Signature
 from fuzz.scripts.asking import Ask
 from fuzz.scripts.script import Script
 from fuzz.tasks import script as scripts
 from fuzz.tasks.check import check_file, the_file
-from fuzz.tasks.reduce_source import Shrinker, headed
+from fuzz.tasks.progress import Saver, report_source, triage_source
 from fuzz.tasks.requests import File, Note, Reduce, Reduced, Shrinking
-from fuzz.tasks.saver import Saver
+from fuzz.triage.source import SourceSubject, headed
 from fuzz.workers.commands import finish_process, start_process
 from fuzz.workers.serve import Channel
 from reducer.driver import search
 
-_ACCEPTED = Identity("", (), Signature(), "crash", "", "the test command accepts it")
+_ACCEPTED = Outcome("crash", "the test command accepts it")
 
 
 def file_by_command(
-    file: File, test: str, request: Reduce, bench: Bench, channel: Channel
+    file: File, test: str, request: Reduce, executor: Executor, channel: Channel
 ) -> Reduced:
     """The command gets the model's case file. If it does not take that, it gets the source."""
     refusal: Reduced | InputError
     try:
-        read = check_file(file, request.spec, bench, captures=True, judges=False)
+        read = check_file(file, request.spec, executor, captures=True, judges=False)
         for note in read.notes:
             channel.send(Note(note))
         if read.program is None:
             raise InputError(f"{file.path}: {read.outcome.detail}. Make it run in eager first")
-        refusal = program_by_command(read.program, test, request, bench, Saver(channel))
+        refusal = program_by_command(read.program, test, request, executor, Saver(channel))
         if refusal.conclusion:
             return refusal
     except InputError as error:
@@ -56,7 +57,7 @@ def file_by_command(
         for text in (each for texts in examples for each in texts if parsed(each)):
             with scratch_copy(path, text) as copy:
                 script = Script(text, str(copy.with_suffix(".py")))
-                if reduced := _source_by_command(script, test, request, bench, channel):
+                if reduced := _source_by_command(script, test, request, executor, channel):
                     return reduced
     if isinstance(refusal, InputError):
         raise refusal
@@ -64,72 +65,68 @@ def file_by_command(
 
 
 def _source_by_command(
-    script: Script, test: str, request: Reduce, bench: Bench, channel: Channel
+    script: Script, test: str, request: Reduce, executor: Executor, channel: Channel
 ) -> Reduced | None:
     def tried(text: str, guarded: bool) -> tuple[bool, bool, set[Touch]]:
         """Whether it runs in eager, whether the command accepts it, and its footprint."""
         ask = Ask(twin_only=True, notes_files=True)
-        twin = scripts.judge(replace(script, text=text), ask, bench)
+        twin = scripts.judge(replace(script, text=text), ask, executor)
         if not (runs := twin.outcome.verdict == "ok" and twin.calls > 0) and guarded:
             return False, False, set()
-        with confined(None, enforced=bench.limits.confined) as run:
-            (accepted,) = _ask_command(test, [Printed(text)], request.data_name, bench, run)
+        with confined(None, enforced=executor.limits.confined) as run:
+            (accepted,) = _ask_command(test, [Printed(text)], request.data_name, executor, run)
         return runs, accepted, run.footprint.union(twin.footprint)
 
-    def accepts(text: str) -> bool:
+    def failure(text: str) -> Outcome | None:
         _, accepted, footprint = tried(text, guarded)
-        return accepted and is_within(footprint, allowed)
+        return _ACCEPTED if accepted and is_within(footprint, allowed) else None
+
+    def with_a_heading(it: SourceSubject) -> tuple[bool, str]:
+        it.repro = Printed(text) if failure(text := headed(it.best)) else it.repro
+        return True, ""
 
     # A command that only looks at the exit status would take any broken script.
     guarded, accepted, allowed = tried(script.text, False)
     if not accepted:
         return None
-    shrinker = Shrinker(script.text, accepts, "crash", channel, request.seconds, Printed)
-    shrinker.shrink()
-    repro = Printed(text if accepts(text := headed(shrinker.best)) else shrinker.best)
-    return shrinker.result(script.text, _ACCEPTED, Details(Outcome("crash")), repro, True)
+    steps = failure, lambda text, _: Printed(text), partial(report_source, channel), with_a_heading
+    return triage_source(SourceSubject(script.text, _ACCEPTED, None, *steps), script.text, executor)
 
 
 def program_by_command(
-    program: Program, test: str, request: Reduce, bench: Bench, saver: Saver
+    program: Program, test: str, request: Reduce, executor: Executor, saver: Saver
 ) -> Reduced:
-    ops_before, last = len(program.ops), None
+    ops, best = len(program.ops), program
+    details = Details(_ACCEPTED, ops_before=ops, finished=False)
 
-    def printed(best: Program) -> Printed:
-        return best.dialect.print(best, doc="Reduced by opsift.", data_name=request.data_name)
+    def printed(each: Program) -> Printed:
+        return each.dialect.print(each, doc="Reduced by opsift.", data_name=request.data_name)
 
     def judge(candidates: Sequence[Program]) -> list[bool]:
-        return _ask_command(test, [printed(each) for each in candidates], request.data_name, bench)
+        return _ask_command(test, [*map(printed, candidates)], request.data_name, executor)
 
-    def report(best: Program, checks: int, pass_name: str) -> None:
-        nonlocal last
-        state = Shrinking("crash", ops_before, len(best.ops), best.elements, checks, pass_name)
-        saver.update(best is not last, lambda: printed(best), state)
-        last = best
+    def report(now: Program, checks: int, doing: str) -> None:
+        nonlocal best, details
+        state = Shrinking("crash", ops, len(now.ops), now.elements, checks + 1, doing)
+        saver.update(now is not best or not checks, lambda: printed(now), state)
+        best, details = now, replace(details, checks=checks + 1)
 
     if not judge([program])[0]:
-        return Reduced(Outcome("ok", f"`{test}` does not exit with 0 for it"), "", ops_before)
-    report(program, 1, "start")
-    result = search(program, judge, width=request.jobs, seconds=request.seconds, on_progress=report)
-    best, outcome = result.program, Outcome("crash")
-    details = Details(
-        outcome,
-        ops_before=ops_before,
-        ops_after=len(best.ops),
-        elements=best.elements,
-        checks=result.checks + 1,
-        finished=result.finished,
-    )
-    return Reduced(
-        outcome, "", ops_before, Conclusion(_ACCEPTED, details, b"", printed(best), True)
-    )
+        return Reduced(Outcome("ok", f"`{test}` does not exit with 0 for it"), "", ops)
+    report(program, 0, "start")
+    with executor.until(executor.deadline):
+        search(program, judge, width=request.jobs, on_progress=report)
+        details = replace(details, finished=True)
+    details = replace(details, ops_after=len(best.ops), elements=best.elements)
+    identity = Identity("", (), Signature(), "crash", "", _ACCEPTED.detail)
+    return Reduced(_ACCEPTED, "", ops, Conclusion(identity, details, b"", printed(best), True))
 
 
 def _ask_command(
     command: str,
     candidates: Sequence[Printed],
     data_name: str,
-    bench: Bench,
+    executor: Executor,
     inside: Run | None = None,
 ) -> list[bool]:
     """Run the shell command once for each candidate, side by side. Exit status 0 means it fails."""
@@ -150,8 +147,11 @@ def _ask_command(
                 processes.append(
                     start_process(["sh", "-c", line], subprocess.DEVNULL, inside=inside)
                 )
+            seconds = executor.limits.seconds
+            statuses = [finish_process(each, seconds, executor.heartbeat) for each in processes]
         finally:
-            statuses = [finish_process(p, bench.limits.seconds, bench.heartbeat) for p in processes]
+            for process in (each for each in processes if each.returncode is None):
+                finish_process(process, 0, executor.heartbeat)
     if any(status in (126, 127) for status in statuses):
         raise InputError(f"the shell cannot run the test command `{command}`. Check its path")
     return [status == 0 for status in statuses]

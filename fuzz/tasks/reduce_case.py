@@ -20,22 +20,21 @@ from corpus.program import Printed
 from corpus.quoting import string
 from fuzz import targets
 from fuzz.confinement.footprint import Touch, is_within
-from fuzz.findings.details import Details, Identity
 from fuzz.host.namespaces import Theirs
-from fuzz.oracle.bench import Bench, is_too_dear, outcome_of
 from fuzz.oracle.effort import Effort, effort
+from fuzz.oracle.executor import Executor, is_too_dear, outcome_of
 from fuzz.oracle.judge import judge
 from fuzz.oracle.verdict import Outcome
 from fuzz.scripts.diagnosis import settings_of
 from fuzz.targets import Spec
 from fuzz.targets.target import Subject
-from fuzz.tasks.reduce_source import Shrinker, headed, title_of
+from fuzz.tasks.progress import report_source, triage_source
 from fuzz.tasks.requests import Reduce, Reduced
 from fuzz.triage.confirm import run_afresh, shows
-from fuzz.triage.environment import environment
-from fuzz.triage.place import about_the_place
+from fuzz.triage.environment import about_the_place
 from fuzz.triage.repro import main_block
 from fuzz.triage.repro_checks import case_check
+from fuzz.triage.source import SourceSubject, headed, title_of
 from fuzz.workers.sandbox import Death, Enter
 from fuzz.workers.serve import Channel
 
@@ -48,7 +47,7 @@ def reduce_case(
     spec: Spec,
     first: Outcome,
     request: Reduce,
-    bench: Bench,
+    executor: Executor,
     channel: Channel,
 ) -> Reduced:
     """`copy` is a scratch file among copies of what lies beside the original."""
@@ -57,8 +56,8 @@ def reduce_case(
             f"its model fails on {spec} ({first}), but not once it is captured as a graph. Write "
             "it as a case file, with `class Model` and `get_inputs()`, and reduce that"
         )
-    bench.load(spec)
-    bench.warm_up()
+    executor.load(spec)
+    executor.warm_up()
 
     def in_a_sandbox(
         text: str, work: Any, device: str = "", footprint: set[Touch] | None = None
@@ -73,57 +72,43 @@ def reduce_case(
             except InputError as error:
                 return Outcome("invalid", str(error))
 
-        seconds = bench.limits.seconds + spec.target.start_up
-        result = bench.run_confined(run, copy.parent, seconds, footprint=footprint)
-        return outcome_of(result, bench.limits) if isinstance(result, Death) else result
+        seconds = executor.limits.seconds + spec.target.start_up
+        result = executor.run_confined(run, copy.parent, seconds, footprint=footprint)
+        return outcome_of(result, executor.limits) if isinstance(result, Death) else result
 
-    def fails(text: str, other: Spec | None = None) -> bool:
+    def failure(text: str, other: Spec | None = None) -> Outcome | None:
         on, footprint = other or spec, allowed if text == start else set[Touch]()
         outcome = in_a_sandbox(text, partial(_judge, on, Effort.FULL), on.device, footprint)
         if is_too_dear(outcome):
             outcome = in_a_sandbox(text, partial(_judge, on, Effort.COARSE), on.device, footprint)
-        is_alike = outcome.is_bug and outcome.signature == first.signature
-        is_alike &= bool(other) or is_within(footprint, allowed)
-        outcomes.update({text: outcome} if is_alike and not other else {})
-        return bool(is_alike)
+        is_harmless = other or is_within(footprint, allowed)
+        return outcome if first.is_same_failure(outcome) and is_harmless else None
 
-    def finish(text: str) -> Printed:
-        main = in_a_sandbox(text, partial(_main, spec, outcomes[text], "get_init_inputs" in text))
+    def repro(text: str, outcome: Outcome) -> Printed:
+        main = in_a_sandbox(text, partial(_main, spec, outcome, "get_init_inputs" in text))
         head = "" if re.search(r"(?m)^import torch$", text) else "import torch\n"
-        body = headed(head + text, title_of(outcomes[text]))
-        return _with_data(
-            script_for(spec.device, f"{body}\n\n{main}"), copy.parent, request.data_name
-        )
+        source = script_for(spec.device, f"{headed(head + text, title_of(outcome))}\n\n{main}")
+        return _with_data(source, copy.parent, request.data_name)
 
-    start, met = _without_main(text, tree), spec.place
-    outcomes, allowed = {start: first}, set[Touch]()
-    if met and spec.target.is_built_in and fails(start, spec.on_the_host()):
+    def where(text: str) -> str:
+        ask = spec.target.suspects
+        suspects = in_a_sandbox(text, lambda case, _: ask(spec.options, Subject(case)))
+        names = (s.name for s in suspects if failure(text, targets.parse(s.spec).placed_like(spec)))
+        return next(names, f"the {first.stage} stage")
+
+    def what_matters(text: str) -> list[str]:
+        return [*about_the_place(met, spec), *(f"needs {each}" for each in settings_of(text))]
+
+    def run_repro(it: SourceSubject) -> tuple[bool, str]:
+        status, output = run_afresh(it.repro, request.data_name, copy.parent, executor)
+        return shows(it.outcome, status, output), output
+
+    start, met, allowed = _without_main(text, tree), spec.place, set[Touch]()
+    if met and spec.target.is_built_in and failure(start, spec.on_the_host()):
         start, spec = to_cpu(start), spec.on_the_host()
-        outcomes[start] = first
-    fails(start)  # for its footprint, and the host's own numbers
-    shrinker = Shrinker(start, fails, first.verdict, channel, request.seconds, finish)
-    shrinker.shrink()
-    best, last, repro = shrinker.best, outcomes[shrinker.best], finish(shrinker.best)
-    suspects = in_a_sandbox(best, lambda case, _: spec.target.suspects(spec.options, Subject(case)))
-    blamed = (
-        each.blame
-        for each in suspects
-        if shrinker.finished and fails(best, targets.parse(each.spec).placed_like(spec))
-    )
-    status, output = run_afresh(repro, request.data_name, copy.parent, bench)
-    details = Details(
-        last,
-        where=next(blamed, f"the {last.stage} stage"),
-        what_matters=(
-            *about_the_place(met, spec),
-            *(f"needs {each}" for each in settings_of(best)),
-        ),
-        repro_output=output,
-        environment=environment(spec, False),
-    )
-    title = title_of(last)
-    it = Identity(title, (), last.signature, last.verdict, str(spec.shortened()), title)
-    return shrinker.result(text, it, details, repro, shows(last, status, output))
+    first = failure(start) or first  # for its footprint, and the host's own numbers
+    steps = failure, repro, partial(report_source, channel), run_repro, where, what_matters
+    return triage_source(SourceSubject(start, first, spec, *steps), text, executor)
 
 
 def _judge(spec: Spec, level: Effort, case: Case, enter: Enter) -> Outcome:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from corpus.program import Printed
-from fuzz.aim.records import Explored, Exploring, Kept
-from fuzz.findings.details import Conclusion, Failing, Identity, Known
+from fuzz.aim.records import MutationPlan, MutationResult, Seed
+from fuzz.findings.details import Cause, Conclusion, Failing, Known
 from fuzz.generator import Settings
 from fuzz.oracle.verdict import Outcome
 from fuzz.scripts.asking import Ask, Judged
@@ -23,6 +23,11 @@ class File:
     contents: bytes | None = None
     inputs: str | None = None  # for an ONNX model: a file of its inputs,
     dims: dict[str, int] = field(default_factory=dict)  # or the sizes of its symbolic dims
+
+
+@dataclass(frozen=True)
+class TimeIsUp:
+    """The answer to any request whose budget ran out before there was anything to hand over."""
 
 
 @dataclass(frozen=True)
@@ -104,8 +109,8 @@ class Batch(Request["Tally"]):
     advice: Advice | None  # None turns steering off
     pack: int  # 0 fits the size to the failure rate
     candidates: int  # how many programs to generate for each that is checked
-    exploring: Exploring | None = None
-    lane: str = ""  # the target as the user spelt it
+    mutation: MutationPlan | None = None
+    as_spelt: str = ""  # the target as the user spelt it
 
 
 @dataclass(frozen=True)
@@ -119,8 +124,9 @@ class Tally:
     failures: tuple[Failing, ...] = ()
     eager_crashes: tuple[Conclusion, ...] = ()
     drawing_seconds: float = 0.0  # the part of `seconds` that went into generating
+    triage_seconds: float = 0.0  # and into telling whether a failure is a known one
     depths: dict[str, int] = field(default_factory=dict)  # how many programs stopped at each
-    explored: Explored | None = None
+    mutated: MutationResult | None = None
     unjudged: str = ""  # the outcome of the last case that was not judged
 
 
@@ -134,12 +140,12 @@ class CutSeed(Request["Cut"]):
 
 @dataclass(frozen=True)
 class Cut:
-    pieces: tuple[Kept, ...]
+    pieces: tuple[Seed, ...]
     problem: str  # why there are none
 
 
 @dataclass(frozen=True)
-class Investigate(Request["Investigated"]):
+class Triage(Request["Triaged"]):
     """Turn a campaign's failure into a finding, unless it proves to be a known one."""
 
     spec: str
@@ -148,17 +154,15 @@ class Investigate(Request["Investigated"]):
     outcome: Outcome
     known: tuple[Known, ...]
     keys: tuple[str, ...]  # of the bugs that need no second diagnosis
-    seconds: float
-    finite_only: bool
+    causes: tuple[Cause, ...]
 
 
 @dataclass(frozen=True)
-class Investigated:
-    """A failure that was known, or is gone, has no identity. A duplicate has no conclusion."""
+class Triaged:
+    """A failure that was known, or is gone, has no conclusion."""
 
     hits: tuple[str, ...]
     tries: int = 0  # how often it was run, if it is gone
-    identity: Identity | None = None
     conclusion: Conclusion | None = None
     counts: tuple[Count, ...] = ()
     others: tuple[Failing, ...] = ()  # bugs met on the way
@@ -173,7 +177,6 @@ class Reduce(Request["Reduced"]):
     data_name: str
     file: File | None = None
     program: bytes = b""
-    seconds: float | None = None
     jobs: int = 1
     test: str | None = None
 

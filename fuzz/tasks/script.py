@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from fuzz import targets
 from fuzz.confinement.run import confine_worker, means
-from fuzz.oracle.bench import Bench
+from fuzz.oracle.executor import Executor
 from fuzz.scripts.asking import Ask, Judged
 from fuzz.scripts.judge import judge_script
 from fuzz.scripts.script import Script
@@ -19,37 +19,37 @@ _workers: dict[frozenset[tuple[str, str]], Worker] = {}
 _MOST_WORKERS = 2
 
 
-def run(request: JudgeScript, bench: Bench, channel: Channel) -> Judged:
-    return _judge_here(Script(request.text, request.path), request.ask, bench)
+def run(request: JudgeScript, executor: Executor, channel: Channel) -> Judged:
+    return _judge_here(Script(request.text, request.path), request.ask, executor)
 
 
-def _judge_here(script: Script, ask: Ask, bench: Bench) -> Judged:
+def _judge_here(script: Script, ask: Ask, executor: Executor) -> Judged:
     if script.uses_dynamo:
         needs_inductor = "inductor" in script.text or "backend" not in script.text
-        bench.load(targets.parse("inductor" if needs_inductor else "dynamo:aot_eager"))
+        executor.load(targets.parse("inductor" if needs_inductor else "dynamo:aot_eager"))
     elif "tvm" in script.text and targets.BUILT_IN["tvm"].version:
-        bench.load(targets.parse("tvm"))
+        executor.load(targets.parse("tvm"))
     if ask.warm:
-        bench.warm_up()
-    return judge_script(script, ask, bench)
+        executor.warm_up()
+    return judge_script(script, ask, executor)
 
 
-def judge(script: Script, ask: Ask, bench: Bench) -> Judged:
+def judge(script: Script, ask: Ask, executor: Executor) -> Judged:
     """A variable may be read when torch is imported, which this worker has done already."""
     if not (environment := script.environment):
-        return _judge_here(script, ask, bench)
+        return _judge_here(script, ask, executor)
     key = frozenset(environment.items())
-    first = confine_worker if bench.limits.confined and means() else None
+    first = confine_worker if executor.limits.confined and means() else None
     worker = _workers[key] = (
         _workers.pop(key) if key in _workers else Worker(None, environment, first)
     )
     while len(_workers) > _MOST_WORKERS:
         _workers.pop(next(iter(_workers))).stop()
-    request = JudgeScript(script.text, script.path, ask, bench.limits)
-    return worker.ask(request, on_heartbeat=bench.heartbeat)
+    request = JudgeScript(script.text, script.path, ask, executor.limits)
+    return worker.ask(request, on_heartbeat=executor.heartbeat)
 
 
-def as_sent(script: Script, spec: Spec | None, bench: Bench) -> tuple[Judged, Ask] | None:
+def as_sent(script: Script, spec: Spec | None, executor: Executor) -> tuple[Judged, Ask] | None:
     """The verdict on the whole script, unless `spec` is a compiler that it cannot be run with."""
     name = spec.target.name if spec else ""
     backend = name.removeprefix("dynamo:") if name.startswith(("inductor", "dynamo:")) else ""
@@ -61,10 +61,10 @@ def as_sent(script: Script, spec: Spec | None, bench: Bench) -> tuple[Judged, As
     if (spec and not takes_it) or not (script.has_twin or script.exports):
         return None
     ask = Ask(settings={"freezing": True} if spec and spec.options.get("freezing") == "on" else {})
-    judged = judge(script, replace(ask, measures=True), bench)
+    judged = judge(script, replace(ask, measures=True), executor)
     # A script may bring a backend of its own to Inductor's stack, and is then about that.
     is_about_it = backend == "inductor" and judged.outcome.verdict != "ok"
     if backend and judged.target not in ("", name) and not is_about_it:
         ask = replace(ask, backend=backend)
-        judged = judge(script, replace(ask, measures=True), bench)
+        judged = judge(script, replace(ask, measures=True), executor)
     return judged, ask

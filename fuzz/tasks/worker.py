@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import gc
+import math
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -16,30 +18,30 @@ from fuzz.tasks.on_a_gpu import here_or_there
 from fuzz.workers.serve import Channel, serve
 
 if TYPE_CHECKING:
-    from fuzz.oracle.bench import Bench
+    from fuzz.oracle.executor import Executor
 
-_benches: list[Bench] = []
+_executors: list[Executor] = []
 
 
 @cache
-def _handlers(channel: Channel) -> dict[type, Callable[[Any, Bench, Channel], object]]:
+def _handlers(channel: Channel) -> dict[type, Callable[[Any, Executor, Channel], object]]:
     """Imported with the first request, so that a missing package is an answer like any other."""
     gc.disable()  # importing torch makes many objects and no garbage
-    from fuzz.oracle.bench import Bench
-    from fuzz.tasks import check, explore, gen, investigate, ir, prepare, reduce, reduce_all, script
+    from fuzz.oracle.executor import Executor
+    from fuzz.tasks import check, gen, ir, mutate, prepare, reduce, reduce_all, script, triage
 
     gc.freeze()
     gc.set_threshold(20_000)  # tracing makes so many objects that the default collects all the time
     gc.enable()
-    _benches.append(Bench(channel.heartbeat, channel.fds))
+    _executors.append(Executor(channel.heartbeat, channel.fds))
     return {
         requests.Prepare: prepare.run,
         requests.Check: check.run,
         requests.JudgeScript: script.run,
         requests.Generate: gen.run,
-        requests.Batch: explore.run,
-        requests.CutSeed: explore.cut,
-        requests.Investigate: investigate.run,
+        requests.Batch: mutate.run,
+        requests.CutSeed: mutate.cut,
+        requests.Triage: triage.run,
         requests.Reduce: reduce.run,
         requests.ReduceAll: reduce_all.run,
         requests.PrintStages: ir.run,
@@ -47,16 +49,19 @@ def _handlers(channel: Channel) -> dict[type, Callable[[Any, Bench, Channel], ob
 
 
 def _handle(request: Any, channel: Channel) -> object:
-    handler = _handlers(channel)[type(request)]
-    _benches[0].limits = request.limits
+    deadline = time.monotonic() + (request.limits.budget or math.inf)
+    handler, (executor,) = _handlers(channel)[type(request)], _executors
+    executor.limits = request.limits
     with suppress(OSError):  # without a cache, most targets still work
         trim(cache_folder(KERNELS))
-    return here_or_there(lambda: handler(request, _benches[0], channel), request, channel)
+    with executor.until(deadline):
+        return here_or_there(lambda: handler(request, executor, channel), request, channel)
+    return requests.TimeIsUp()
 
 
 def main() -> None:
     patches.allowed = True
     with temporary.for_a_worker():
         serve(_handle)
-        for bench in _benches:
-            bench.reset()
+        for executor in _executors:
+            executor.reset()

@@ -5,17 +5,19 @@ To work around one, a call is cut out, and its readers are fed the value that it
 
 from __future__ import annotations
 
-import math
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
-from corpus.program import Input, Program, Ref
-from corpus.program.edit import without
-from fuzz.oracle.bench import Bench
+from corpus.program import Input, Program
+from corpus.program.edit import alone, without
+from fuzz.findings.details import Conclusion
+from fuzz.oracle.executor import Executor
 from fuzz.oracle.verdict import Outcome
 from fuzz.targets import Spec
-from fuzz.triage.investigation import Investigation
+from fuzz.triage.failing_program import FailingProgram
+from fuzz.triage.pipeline import triage
+from fuzz.triage.program import ProgramSubject
 from fuzz.triage.traits import sites
 
 
@@ -26,74 +28,53 @@ def blocks(outcome: Outcome) -> bool:
 class Hunt:
     """`rest` is what is left of the program, and `outcome` how that fared when last checked."""
 
-    def __init__(self, bench: Bench, program: Program, spec: Spec, width: int = 1) -> None:
-        self._bench, self._spec, self._width = bench, spec, width
+    def __init__(self, executor: Executor, program: Program, spec: Spec, width: int = 1) -> None:
+        self._executor, self._spec, self._width = executor, spec, width
         self.rest: Program | None = program
-        self.outcome = Outcome("ok")
+        self.outcome = Outcome("timeout", "the time was up before the first check")
 
     def blockers(
-        self, seconds: float | None, report: Callable[[Investigation, str], None]
-    ) -> Iterator[Investigation]:
-        """Each one, reduced. If time runs out, `outcome` still blocks."""
-        deadline = time.monotonic() + (math.inf if seconds is None else seconds)
+        self, new_subject: Callable[[FailingProgram], ProgramSubject]
+    ) -> Iterator[Conclusion]:
+        """If time runs out, `outcome` still blocks."""
         while rest := self.rest:
-            self.outcome = self._bench.check(rest, self._spec, patient=True)
-            if not blocks(self.outcome) or time.monotonic() >= deadline:
+            self.outcome = self._executor.check(rest, self._spec, patient=True)
+            if not blocks(self.outcome):
                 return
-            it, names = self._reduced(rest, deadline, report)
-            yield it
-            if not it.finished:
+            names = [call.name for call in rest.ops]
+            it = FailingProgram(self._executor, rest, self._spec, self.outcome, self._width)
+            subject = new_subject(it)
+            subject.report = partial(_noting, subject.report, set(names), names)
+            yield triage(subject, self._executor)
+            if not subject.it.finished:
                 return
             # Of several calls that only fail together, the last one is still to be tried alone.
-            cut = {names[-2]} if len(names) > 1 else {*names, *self._alike(rest, it, names)}
-            self.rest = _fed(rest, cut) if cut else None
+            cut = {names[-2]} if len(names) > 1 else {*names, *self._alike(rest, subject.it, names)}
+            self.rest = _with_constants(without(rest, cut), rest) if cut else None
         self.outcome = Outcome("ok")
 
-    def _reduced(
-        self, rest: Program, deadline: float, report: Callable[[Investigation, str], None]
-    ) -> tuple[Investigation, list[str]]:
-        """The first cause of the failure, and the calls of `rest` that it needs."""
-        own = {call.name for call in rest.ops}
-        names = [call.name for call in rest.ops]
-        it = Investigation(self._bench, rest, self._spec, self.outcome, self._width)
-
-        def note(improved: bool, pass_name: str) -> None:
-            # Once an op is spelled out in its parts, the names are no longer the model's.
-            if own.issuperset(now := [call.name for call in it.program.ops]):
-                names[:] = now
-            report(it, pass_name)
-
-        while True:
-            it.reduce(None if deadline == math.inf else max(0, deadline - time.monotonic()), note)
-            note(False, "diagnose")
-            cause = it.cause_upstream(("mismatch", "crash")) if it.finished else None
-            if cause is None:
-                return it, names
-            it = cause
-
-    def _alike(self, rest: Program, it: Investigation, known: list[str]) -> Iterator[str]:
+    def _alike(self, rest: Program, it: FailingProgram, known: list[str]) -> Iterator[str]:
         """Other calls that fail in the same way on their own, as in each layer of a model."""
         found, needed = sites(rest), sites(it.program)
         operators = {site.operator for site in found if site.name in known}
         for site in found:
             has_traits = len(needed) != 1 or site.traits >= needed[0].traits
             if site.operator in operators and has_traits and site.name not in known:
-                alone = _alone(rest, site.name)
-                if alone and it.is_same(self._bench.check(alone, self._spec)):
+                part = _with_constants(alone(rest, site.name), rest)
+                if part and it.outcome.is_same_failure(self._executor.check(part, self._spec)):
                     yield site.name
 
 
-def _alone(program: Program, name: str) -> Program | None:
-    reads = (ref for call in program.calls for ref in call.refs())
-    results = tuple(dict.fromkeys(ref for ref in (*reads, *program.outputs) if ref.name == name))
-    ending = replace(program, outputs=results or (Ref(name),))
-    others = {call.name for call in program.ops} - {name}
-    alone = _fed(ending, others)
-    return alone and replace(alone, outputs=ending.outputs)
+def _noting(
+    report: Callable[..., None], own: set[str], names: list[str], it: FailingProgram, *state: object
+) -> None:
+    """Once an op is spelled out in its parts, the names are no longer the model's."""
+    if own.issuperset(now := [call.name for call in it.program.ops]):
+        names[:] = now
+    report(it, *state)
 
 
-def _fed(program: Program, names: set[str]) -> Program | None:
-    rest = without(program, names)
+def _with_constants(rest: Program | None, program: Program) -> Program | None:
     if rest is None or not program.is_onnx:
         return rest
     # An ONNX op takes its axes and sizes as tensors, and importers need those to be constants.

@@ -12,7 +12,7 @@ from corpus.program import Printed
 from fuzz.confinement.run import confined
 from fuzz.host import temporary
 from fuzz.host.files import write_atomically
-from fuzz.oracle.bench import Bench
+from fuzz.oracle.executor import Executor
 from fuzz.oracle.refusals import require_space
 from fuzz.oracle.verdict import Outcome
 from fuzz.targets import Spec
@@ -53,18 +53,18 @@ def fails_afresh(
     return is_shown, output.replace(f"{folder}{os.sep}", "")[-3000:]
 
 
-def run_afresh(repro: Printed, data_name: str, folder: Path, bench: Bench) -> tuple[int, str]:
+def run_afresh(repro: Printed, data_name: str, folder: Path, executor: Executor) -> tuple[int, str]:
     """The exit status and the last output of what is left of a user's file, in its scratch folder.
 
     It is confined, and has a new interpreter to itself.
     """
-    with confined(folder, enforced=bench.limits.confined) as run, family.new_log() as log:
+    with confined(folder, enforced=executor.limits.confined) as run, family.new_log() as log:
         _write(repro, data_name, folder)
         command = [sys.executable, "-B", "-c", _WITHOUT_TELEMETRY, "repro.py"]
         process = start_process(command, log, inside=run)
 
         def heartbeat() -> None:
-            bench.heartbeat()
+            executor.heartbeat()
             family.cap(log)
 
         started = time.monotonic()

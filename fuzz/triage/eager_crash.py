@@ -8,7 +8,7 @@ from corpus.program import Program, codec
 from fuzz import targets
 from fuzz.findings.details import Conclusion, Details, Identity
 from fuzz.findings.store import DATA_NAME
-from fuzz.oracle.bench import Bench, outcome_of
+from fuzz.oracle.executor import Executor, outcome_of
 from fuzz.triage import repro
 from fuzz.triage.confirm import fails_afresh
 from fuzz.triage.environment import environment
@@ -16,12 +16,12 @@ from fuzz.triage.title import heading
 from fuzz.workers.sandbox import Death
 
 
-def eager_crash(program: Program, death: Death, bench: Bench) -> Conclusion:
+def eager_crash(program: Program, death: Death, executor: Executor) -> Conclusion:
     spec, operator = targets.parse("eager"), program.calls[0].operator
-    outcome = outcome_of(replace(death, stage="run"), bench.limits)
+    outcome = outcome_of(replace(death, stage="run"), executor.limits)
     title = f"{operator} crashes eager PyTorch: {outcome.detail}"
     printed = repro.write_repro(program, spec, outcome, heading(spec, title), DATA_NAME)
-    confirmed, output = fails_afresh(printed, DATA_NAME, spec, outcome, bench.heartbeat)
+    confirmed, output = fails_afresh(printed, DATA_NAME, spec, outcome, executor.heartbeat)
     key, where = f"{outcome.signature}|{operator}", "eager PyTorch's own kernel"
     it = Identity(key, ((operator, ()),), outcome.signature, outcome.verdict, str(spec), title)
     details = Details(

@@ -15,7 +15,7 @@ from torch.utils.collect_env import get_pretty_env_info
 from fuzz.findings.details import Environment
 from fuzz.host import gpus
 from fuzz.targets import Spec
-from fuzz.targets.target import installed_version
+from fuzz.targets.target import Options, installed_version
 
 _COLLECTING = "from torch.utils import collect_env; print(collect_env.get_pretty_env_info())"
 
@@ -48,3 +48,15 @@ def _processor() -> str:
     names = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
     name = next(names, platform.processor())
     return f"{name}, {torch.backends.cpu.get_cpu_capability()}, {os.cpu_count()} cores"
+
+
+def about_the_place(met: Options, reduced: Spec) -> tuple[str, ...]:
+    """`met` is the place of the first failure. A reduction leaves it if the host fails alike."""
+    if not met or not reduced.target.is_built_in:
+        return ()
+    where, host = met.get("triple", "the RPC server"), "the host"
+    if "device" in met:
+        where, host = "the GPU", "the CPU"
+    if reduced.place:
+        return (f"needs {where}: it does not fail like this on {host}",)
+    return (f"does not need {where}: it fails alike on {host}",)

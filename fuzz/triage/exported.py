@@ -9,15 +9,15 @@ import torch
 from corpus.errors import InputError
 from corpus.printer import to_case
 from corpus.program import Program, codec
-from fuzz.oracle.bench import Bench
+from fuzz.oracle.executor import Executor
 from fuzz.targets import Spec, onnx_export
 from fuzz.targets.target import Job
 from fuzz.workers.sandbox import Enter
 
 
-def exported_program(bench: Bench, program: Program, spec: Spec) -> Program | None:
+def exported_program(executor: Executor, program: Program, spec: Spec) -> Program | None:
     """None if the export fails, is not valid, or holds an op that has no reference."""
-    result = bench.run(partial(_export, program, spec), bench.patience)
+    result = executor.run(partial(_export, program, spec), executor.patience)
     return codec.loads(result) if isinstance(result, bytes) else None
 
 

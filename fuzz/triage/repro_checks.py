@@ -39,7 +39,7 @@ def key_in_scenario(label: str) -> str:
 
 
 def _calls_before(outcome: Outcome, last: int) -> tuple[list[str], str]:
-    """The lines that lead up to the call that fails, and that call's inputs."""
+    """The lines that location up to the call that fails, and that call's inputs."""
     if outcome.values:
         return [*_OTHER_LINES, "compiled(*get_inputs())"], _OTHER
     binding = outcome.difference.binding if outcome.difference else last

@@ -18,7 +18,7 @@ _WORDS = {
     "dynamic": "dynamic size",
     "empty": "empty tensor",
 }
-_WHO = {at: c.symptom for t in BUILT_IN.values() for at, c in t.culprits.items() if c.symptom}
+_WHO = {at: c.symptom for t in BUILT_IN.values() for at, c in t.components.items() if c.symptom}
 _WRITTEN = {"input": "an input", "buffer": "a buffer", "variable": "a variable"}
 _MOST_OPS, _MOST_CHARACTERS = 4, 160
 

@@ -19,6 +19,10 @@ from fuzz.findings.details import ANY_OP, Trigger
 from reducer.stand_ins import STAND_IN
 
 _INDEX_PARAMETERS = frozenset(["index", "indices", "mask", "condition", "offsets", "repeats"])
+# They come with the op's form, or only refine another trait.
+_INCIDENTAL = frozenset(
+    ["scalar", "narrow", "bool", "bfloat16", "None index", "several indices", "weights"]
+)
 _INT32_LIMIT = 2**31 - 1
 _OPEN_END = ("end", 2**63 - 1)  # how `x[1:]` is spelled
 _SCANNED_ELEMENTS = 1 << 20
@@ -156,3 +160,11 @@ def _kind(call: Call, data: list[torch.Tensor]) -> str:
 
 def trigger_of(found: Sequence[Site]) -> Trigger:
     return tuple((site.operator, tuple(sorted(site.traits))) for site in found)
+
+
+def conditions(found: Sequence[Site]) -> set[str]:
+    """The traits that can tell two bugs apart."""
+    traits = {trait for site in found for trait in site.traits} - _INCIDENTAL
+    # Beside a float tensor, a float is just a scalar.
+    traits -= set() if "integer" in traits else {"float scalar"}
+    return {trait for trait in traits if not trait.startswith("to ")}

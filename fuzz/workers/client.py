@@ -63,6 +63,9 @@ class Worker:
         except (EOFError, OSError, ValueError):
             self.stop()
             raise WorkerLostError(f"a worker died. {self._last_words()}".strip()) from None
+        except BaseException:  # its answer would be taken for that of the next task
+            self.stop()
+            raise
         finally:
             self._heard = None
         if isinstance(answer, Error):

@@ -88,18 +88,20 @@ def run_repro(
     with (folder / ".opsift-output").open("a+b") as output:
         os.write(process.stdin.fileno(), os.fsencode(folder) + b"\n")
         deadline, said = time.monotonic() + seconds, b""
-        while said.count(b"\n") < 2 and time.monotonic() < deadline:
-            heartbeat()
-            family.cap(output)
-            if select.select([process.stdout], [], [], 0.1)[0]:
-                if not (more := os.read(process.stdout.fileno(), 64)):
-                    break
-                said += more
-        numbers = [int(each) for each in said.split()]
-        if len(numbers) < 2 or is_alone:
-            family.kill(psutil.Process(process.pid))
-            process.wait()
-        family.end_orphans()  # whatever it has left running
+        try:
+            while said.count(b"\n") < 2 and time.monotonic() < deadline:
+                heartbeat()
+                family.cap(output)
+                if select.select([process.stdout], [], [], 0.1)[0]:
+                    if not (more := os.read(process.stdout.fileno(), 64)):
+                        break
+                    said += more
+        finally:
+            numbers = [int(each) for each in said.split()]
+            if len(numbers) < 2 or is_alone:
+                family.kill(psutil.Process(process.pid))
+                process.wait()
+            family.end_orphans()  # whatever it has left running
         if len(numbers) < 2:
             return 0, "the repro did not end"
         return numbers[1], family.both_ends(output)

@@ -40,11 +40,12 @@ _SETTLED_AFTER = 5  # jobs, by which lazy imports are done
 
 @dataclass(frozen=True)
 class Limits:
-    """For each stage of one check."""
+    """The time and the memory are for each stage of one check."""
 
     seconds: float = 30.0
     memory: int = 4 << 30
     confined: bool = True  # whether a user's file is kept from changing others
+    budget: float | None = None  # seconds for a whole request
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ class Death:
 
 
 @dataclass(frozen=True)
-class Care:
+class Hooks:
     """What a sandbox does around its work."""
 
     at_the_start: Callable[[], None] = lambda: None
@@ -72,9 +73,9 @@ class Sandbox:
         self,
         heartbeat: Callable[[], None],
         private_fds: tuple[int, ...] = (),
-        care: Care | None = None,
+        hooks: Hooks | None = None,
     ) -> None:
-        self._heartbeat, self._private_fds, self._care = heartbeat, private_fds, care or Care()
+        self._heartbeat, self._private_fds, self._hooks = heartbeat, private_fds, hooks or Hooks()
         self._stage = mmap.mmap(-1, _STAGE_BYTES)
         self._log = family.new_log()
         self._child: tuple[psutil.Process, Connection] | None = None
@@ -205,13 +206,13 @@ class Sandbox:
             faulthandler.enable(2, all_threads=False)
             faulthandler.register(signal.SIGUSR1, 2, all_threads=False)
             temporary.use(self._folder)
-            steps = [first, self._care.at_the_start, self._care.before_each]
+            steps = [first, self._hooks.at_the_start, self._hooks.before_each]
             while True:
                 result = _attempt(steps, work, self._enter)
                 # What a check has started ends with it.
-                is_spent = family.has_children() or bool(self._care.is_spoiled())
+                is_spent = family.has_children() or bool(self._hooks.is_spoiled())
                 connection.send_bytes(_packed((*result, is_spent)))
-                work, steps = pickle.loads(connection.recv_bytes()), [self._care.before_each]
+                work, steps = pickle.loads(connection.recv_bytes()), [self._hooks.before_each]
         finally:
             os._exit(0)
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import IO, Any, Generic, TypeVar
 
 from fuzz.host.records import from_data, to_data
+from fuzz.workers.sandbox import Limits
 
 Result = TypeVar("Result")
 READY = b"opsift-worker-2\n"  # what comes before it, such as a login banner, is skipped
@@ -18,6 +19,8 @@ _LENGTH = struct.Struct("<Q")
 
 class Request(Generic[Result]):
     """A message to a worker. It may answer with any `Progress`, and then does with a `Result`."""
+
+    limits: Limits
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import partial
 
-from corpus.program import PYTHON, Act, Block, Program, Ref, edit
+from corpus.program import PYTHON, Block, CallerStep, Program, Ref, edit
 from reducer.moves import Choices, Move, Subsets
 
-Part = Act | Block | str  # the last is the name of a call that stands for Python
+Part = CallerStep | Block | str  # the last is the name of a call that stands for Python
 
 
 def parts(program: Program) -> list[Part]:

@@ -1,4 +1,4 @@
-"""Notices when a private PyTorch API moves. Tracing APIs are exercised in test_doors.py."""
+"""Notices when a private PyTorch API moves. Tracing APIs are exercised in test_hooks.py."""
 
 import pytest
 import torch

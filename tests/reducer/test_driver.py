@@ -10,9 +10,11 @@ from reducer.moves import Ladder, Language
 from reducer.order import fingerprint, size
 
 
-def chain(length, culprits):
+def chain(length, components):
     rng = random.Random(0)
-    names = [culprits.get(at) or rng.choice(["sin", "tanh", "neg", "abs"]) for at in range(length)]
+    names = [
+        components.get(at) or rng.choice(["sin", "tanh", "neg", "abs"]) for at in range(length)
+    ]
     calls = [
         Call(f"v{at + 1}", f"aten.{name}.default", (Ref(f"v{at}"),))
         for at, name in enumerate(names)

@@ -70,13 +70,13 @@ def test_indices_follow_the_table(program_of, fault):
     assert sorted(shapes(reduced)) == [(1,), (100, 1)]
 
 
-@pytest.mark.parametrize("culprit", [float("nan"), -0.375])
-def test_the_one_value_that_matters_is_found(program_of, fault, culprit):
+@pytest.mark.parametrize("component", [float("nan"), -0.375])
+def test_the_one_value_that_matters_is_found(program_of, fault, component):
     x = torch.randn(6, 40)
-    x[4, 29] = culprit
-    fails = fault("relu", lambda x: x.isclose(torch.tensor(culprit).to(x), equal_nan=True).any())
+    x[4, 29] = component
+    fails = fault("relu", lambda x: x.isclose(torch.tensor(component).to(x), equal_nan=True).any())
     (value,) = reduce(program_of(lambda x: x.relu(), x), fails).inputs[0].values
-    torch.testing.assert_close(value, torch.tensor([culprit]), equal_nan=True)
+    torch.testing.assert_close(value, torch.tensor([component]), equal_nan=True)
 
 
 def test_needed_dtypes_arguments_and_strides_stay(program_of, fault):

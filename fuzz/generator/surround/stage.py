@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from corpus.printer.snippets import SNIPPETS
-from corpus.program import PYTHON, Act, Call, Input, Program, Ref, edit
+from corpus.program import PYTHON, Call, CallerStep, Input, Program, Ref, edit
 from corpus.program.eager import evaluate
 from fuzz.generator.choices import Choices, require
 from fuzz.generator.settings import Settings
@@ -25,7 +25,7 @@ class Stage:
 
     def act(self, kind: str, on: str = "", other: str = "", number: int = 0) -> None:
         self.program = replace(
-            self.program, acts=(*self.program.acts, Act(kind, on, other, number))
+            self.program, acts=(*self.program.acts, CallerStep(kind, on, other, number))
         )
 
     def may(self, odds: float) -> bool:

@@ -18,7 +18,8 @@ from corpus.program import PYTHON, Call, Input, Program, Ref
 from fuzz.oracle.judge import judge_program
 from fuzz.oracle.verdict import EAGER, ORACLE, Outcome
 from fuzz.targets import export
-from fuzz.triage.blame.inquiry import Inquiry, Lead
+from fuzz.triage.blame.frames import frames_in
+from fuzz.triage.blame.query import BlameQuery, Location
 from fuzz.triage.blame.source import IsOwn, blame_line, text_of
 from fuzz.triage.blame.tracer import Trace, traced
 from fuzz.triage.traits import sites
@@ -53,24 +54,44 @@ class _Candidate:
     is_handler: bool  # no control calls it
 
 
-def by_contrast(inquiry: Inquiry, is_own: IsOwn) -> Lead | None:
-    if any(call.namespace == PYTHON for call in inquiry.program.calls):
-        return None  # such a call holds ops of its own, whose handlers would all look particular
-    return inquiry.in_a_fork(lambda enter: lead_of(record(inquiry, is_own, enter)))
+def by_contrast(query: BlameQuery, is_own: IsOwn) -> Location | None:
+    def search(enter: Enter) -> Location | None:
+        location = location_of(runs := record(query, is_own, enter))
+        if location and location.decisive:
+            return location
+        # A snippet holds ops of its own, whose handlers would all look particular.
+        has_snippets = any(call.namespace == PYTHON for call in query.program.calls)
+        return (runs and _raised(runs, query.outcome, is_own)) or (
+            None if has_snippets else location
+        )
+
+    return query.in_a_fork(search)
 
 
-def record(inquiry: Inquiry, is_own: IsOwn, enter: Enter) -> Runs | None:
+def _raised(runs: Runs, outcome: Outcome, is_own: IsOwn) -> Location | None:
+    """The compiler's innermost line in the error's traceback, unless every program runs it."""
+    for file, line, name in [each for each in frames_in(outcome.log) if is_own(each[0])][:1]:
+        visits = (v for t in runs.controls for code, v in t.items() if code.co_filename == file)
+        if not any(line in each.lines.values() for each in visits):
+            blame = blame_line(file, line, "the error was raised there", name)
+            return Location(blame, f"{blame.name}: {text_of(file, line)}")
+    return None
+
+
+def record(query: BlameQuery, is_own: IsOwn, enter: Enter) -> Runs | None:
     """None if the repro does not fail while it is watched. It runs last, when caches are warm."""
-    program, run = inquiry.program, partial(_run, inquiry, is_own, enter)
+    program, run = query.program, partial(_run, query, is_own, enter)
     controls = [run(each) for each in _controls(program, plain=False)]
-    is_any_op = len(controls) > 1 and all(inquiry.is_same(outcome) for outcome, _ in controls)
+    is_any_op = len(controls) > 1 and all(
+        query.outcome.is_same_failure(outcome) for outcome, _ in controls
+    )
     if not any(outcome.verdict == "ok" for outcome, _ in controls):
         controls += [run(each) for each in _controls(program, plain=True)]
-    near = [(each, *run(each)) for each in inquiry.neighbours]
+    near = [(each, *run(each)) for each in query.neighbours]
     near = [each for each in near if each[1].verdict == "ok"]
     outcome, failing = controls[0] if is_any_op else run(program)
     passing = [trace for each, trace in controls if each.verdict == "ok"]
-    if not inquiry.is_same(outcome) or not passing:
+    if not query.outcome.is_same_failure(outcome) or not passing:
         return None
     has_contrast = is_any_op or _covers([each[0] for each in near], program)
     traits = _traits(program)
@@ -89,14 +110,14 @@ def _traits(program: Program) -> set[str]:
     return {trait for site in sites(program) for trait in site.traits}
 
 
-def _run(inquiry: Inquiry, is_own: IsOwn, enter: Enter, program: Program) -> tuple[Outcome, Trace]:
+def _run(query: BlameQuery, is_own: IsOwn, enter: Enter, program: Program) -> tuple[Outcome, Trace]:
     with traced(is_own) as (trace, switch):
 
         def on_stage(stage: str) -> None:
             switch(stage not in _NOT_THE_COMPILERS)
             enter(stage)
 
-        return judge_program(program, inquiry.spec, on_stage), trace
+        return judge_program(program, query.spec, on_stage), trace
 
 
 def _controls(program: Program, plain: bool) -> Iterator[Program]:
@@ -113,18 +134,18 @@ def _controls(program: Program, plain: bool) -> Iterator[Program]:
         yield Program(inputs, calls, tuple(Ref(call.name) for call in calls))
 
 
-def lead_of(runs: Runs | None) -> Lead | None:
+def location_of(runs: Runs | None) -> Location | None:
     if runs is None:
         return None
-    lead = _lead_of(runs)
-    if runs.unlike and not (lead and lead.decisive):
+    location = _location_of(runs)
+    if runs.unlike and not (location and location.decisive):
         # A neighbour can take the wrong path and pass by luck, as 1.0 does when it is rounded.
-        other = _lead_of(replace(runs, neighbours=runs.unlike))
-        lead = other if other and other.decisive else lead
-    return lead
+        other = _location_of(replace(runs, neighbours=runs.unlike))
+        location = other if other and other.decisive else location
+    return location
 
 
-def _lead_of(runs: Runs) -> Lead | None:
+def _location_of(runs: Runs) -> Location | None:
     found = [each for code in runs.failing if (each := _candidate(runs, code))]
     handlers = [each for each in found if each.is_handler]
     entries = _outermost(runs, handlers)
@@ -147,13 +168,13 @@ def _lead_of(runs: Runs) -> Lead | None:
     entries = _outermost(runs, handlers)
     fewest = min((each.passes for each in entries), default=0)
     best = [each for each in entries if each.passes == fewest]
-    lead = _only(runs, best, decisive=False)
+    location = _only(runs, best, decisive=False)
     # A function of one line only hands the op on, so its one helper is the place to look.
-    if lead and len(set(runs.failing[best[0].code].lines.values())) == 1:
+    if location and len(set(runs.failing[best[0].code].lines.values())) == 1:
         helpers = [each for each in handlers if runs.failing[each.code].caller is best[0].code]
         if inner := _only(runs, helpers, decisive=False):
-            return replace(lead, blame=inner.blame)
-    return lead
+            return replace(location, blame=inner.blame)
+    return location
 
 
 def _is_idle_helper(runs: Runs, candidate: _Candidate, idle: set[CodeType]) -> bool:
@@ -185,7 +206,7 @@ def _outermost(runs: Runs, candidates: Sequence[_Candidate]) -> list[_Candidate]
     return [each for each in candidates if codes.isdisjoint(_callers(runs, each.code))]
 
 
-def _only(runs: Runs, best: Sequence[_Candidate], decisive: bool) -> Lead | None:
+def _only(runs: Runs, best: Sequence[_Candidate], decisive: bool) -> Location | None:
     """Several that fit equally well are no evidence against any."""
     if len(best) != 1:
         return None
@@ -200,4 +221,4 @@ def _only(runs: Runs, best: Sequence[_Candidate], decisive: bool) -> Lead | None
     if (caller := visit.caller) and best[0].is_handler:
         # A helper may be innocent, and only be called where it should not be.
         place += f" < {caller.co_name}: {text_of(caller.co_filename, visit.called_at)}"
-    return Lead(blame, place, decisive)
+    return Location(blame, place, decisive)

@@ -10,18 +10,18 @@ from typing import Any
 from unittest.mock import patch
 
 from fuzz.findings.details import Blame
-from fuzz.triage.blame.inquiry import Inquiry, Lead
+from fuzz.triage.blame.query import BlameQuery, Location
 from fuzz.workers.sandbox import Enter
 
 _CHANGED = re.compile(r"GraphTransformer (\w+) modified: 1")
 _INFO = 1  # the level at which a session logs that
 
 
-def optimiser(inquiry: Inquiry) -> Lead | None:
-    return inquiry.in_a_fork(partial(_search, inquiry))
+def optimiser(query: BlameQuery) -> Location | None:
+    return query.in_a_fork(partial(_search, query))
 
 
-def _search(inquiry: Inquiry, enter: Enter) -> Lead | None:
+def _search(query: BlameQuery, enter: Enter) -> Location | None:
     import onnxruntime
 
     create = onnxruntime.InferenceSession
@@ -32,11 +32,11 @@ def _search(inquiry: Inquiry, enter: Enter) -> Lead | None:
 
     def run(*disabled: str) -> Any:
         with patch.object(onnxruntime, "InferenceSession", partial(session, list(disabled))):
-            return inquiry.run(enter)
+            return query.run(enter)
 
     with tempfile.TemporaryFile("w+", errors="replace") as log:
         os.dup2(log.fileno(), 2)
-        is_same = inquiry.is_same(run())
+        is_same = query.outcome.is_same_failure(run())
         log.seek(0)
         changed = dict.fromkeys(_CHANGED.findall(log.read()))
     # An earlier one may only have prepared the pattern that a later one gets wrong.
@@ -44,5 +44,5 @@ def _search(inquiry: Inquiry, enter: Enter) -> Lead | None:
         if run(name).verdict == "ok":
             evidence = f'the repro passes with disabled_optimizers=["{name}"]'
             blame = Blame("onnxruntime/core/optimizer", name, 0, evidence)
-            return Lead(blame, blame.name)
+            return Location(blame, blame.name)
     return None

@@ -16,48 +16,44 @@ from fuzz.findings.details import Blame
 from fuzz.findings.grouping import DATA_TRAITS
 from fuzz.oracle.verdict import WRONG_VALUES
 from fuzz.triage.blame import contrast, frames
-from fuzz.triage.blame.inquiry import Inquiry, Lead
+from fuzz.triage.blame.query import BlameQuery, Location
 from fuzz.triage.blame.source import blame_function, under
-from fuzz.triage.key import conditions
-from fuzz.triage.traits import sites
+from fuzz.triage.traits import conditions, sites
 from fuzz.workers.sandbox import Enter
 
 _IMPORTER, _KERNELS = under("tvm/relax/frontend"), under("tvm/topi")
 IS_OWN = under("tvm/relax/frontend", "tvm/relax/transform/legalize_ops", "tvm/topi")
-_FORWARDERS = "legalize_ops/common.py"  # it hands many ops on, so an error only passes through
 
 
-def blame(inquiry: Inquiry) -> Lead | None:
-    if inquiry.outcome.signature.kind in ("death", "timeout"):
-        return frames.innermost(inquiry.outcome, IS_OWN)
-    return inquiry.in_a_fork(partial(_search, inquiry))
+def blame(query: BlameQuery) -> Location | None:
+    return query.in_a_fork(partial(_search, query))
 
 
-def _search(inquiry: Inquiry, enter: Enter) -> Lead | None:
+def _search(query: BlameQuery, enter: Enter) -> Location | None:
     with _watching_types() as wrong:
-        if not inquiry.is_same(inquiry.run(enter)):
+        if not query.outcome.is_same_failure(query.run(enter)):
             return None
     if wrong:
         return wrong[0]
-    raised = frames.innermost(inquiry.outcome, IS_OWN)
-    if raised and not raised.blame.file.endswith(_FORWARDERS):
-        return raised
-    if inquiry.spec.options["pipeline"] != "default" and (found := _guilty_pass(inquiry, enter)):
+    if query.spec.options["pipeline"] != "default" and (found := _guilty_pass(query, enter)):
         return found
     # No code of any one op is on the stack, so the back end itself gave up.
-    if not raised and (native := frames.in_native_code(inquiry.outcome)):
+    if not query.outcome.signature.function and (native := frames.in_native_code(query.outcome)):
         return native
-    runs = contrast.record(inquiry, IS_OWN, enter)
-    converter = contrast.lead_of(runs and runs.only(_IMPORTER))
+    runs = contrast.record(query, IS_OWN, enter)
+    converter = contrast.location_of(runs and runs.only(_IMPORTER))
     # A converter that is made for a whole table of ops only passes each on. If nothing but the
     # data sets the failure off, the code that computes this op is the likelier.
     is_passed_on = converter and not converter.decisive and "." in _below_class(converter.blame)
-    is_data = conditions(sites(inquiry.program)) <= DATA_TRAITS
-    if runs and is_passed_on and is_data and inquiry.outcome.signature == WRONG_VALUES:
-        kernel = contrast.lead_of(runs.only(_KERNELS))
+    is_data = conditions(sites(query.program)) <= DATA_TRAITS
+    if runs and is_passed_on and is_data and query.outcome.signature == WRONG_VALUES:
+        kernel = contrast.location_of(runs.only(_KERNELS))
         if kernel:
             return replace(kernel, blame=replace(kernel.blame, evidence="it computes the op"))
-    return converter or frames.in_native_code(inquiry.outcome)
+    is_named = converter and query.spec.target.is_op_code(
+        converter.blame.file, converter.blame.function
+    )
+    return converter if is_named else None
 
 
 def _below_class(blame: Blame) -> str:
@@ -65,11 +61,11 @@ def _below_class(blame: Blame) -> str:
 
 
 @contextmanager
-def _watching_types() -> Iterator[list[Lead]]:
+def _watching_types() -> Iterator[list[Location]]:
     """Notes each converter whose result has another type than PyTorch gave the node."""
     from tvm.relax.frontend.torch.exported_program_translator import ExportedProgramImporter
 
-    create, wrong = ExportedProgramImporter.create_convert_map, list[Lead]()
+    create, wrong = ExportedProgramImporter.create_convert_map, list[Location]()
 
     def convert(converter: Callable[..., Any], node: Any) -> Any:
         result = converter(node)
@@ -81,7 +77,7 @@ def _watching_types() -> Iterator[list[Lead]]:
             if blame := blame_function(converter, evidence):
                 # Lambdas of the table are all inside one function.
                 which = f" for {node.target}" * (converter.__name__ == "<lambda>")
-                wrong.append(Lead(blame, f"{blame.name}{which}: {how} {kind}", decisive=True))
+                wrong.append(Location(blame, f"{blame.name}{which}: {how} {kind}", decisive=True))
         return result
 
     def watched(importer: Any) -> dict[str, Any]:
@@ -114,7 +110,7 @@ def _wrong_type(expected: Any, result: Any) -> tuple[str, object, object] | None
     return None
 
 
-def _guilty_pass(inquiry: Inquiry, enter: Enter) -> Lead | None:
+def _guilty_pass(query: BlameQuery, enter: Enter) -> Location | None:
     """The last of the optional passes without which the repro passes."""
     import tvm
 
@@ -132,10 +128,10 @@ def _guilty_pass(inquiry: Inquiry, enter: Enter) -> Lead | None:
         enter(name)
 
     with tvm.transform.PassContext(instruments=[Skipper()]):
-        inquiry.run(on_stage)
+        query.run(on_stage)
         for skipped[0] in reversed([name for name in dict.fromkeys(ran) if name[0].isupper()]):
-            if inquiry.run(on_stage).verdict == "ok":
+            if query.run(on_stage).verdict == "ok":
                 evidence = "the repro passes when this pass is skipped"
                 blame = Blame("tvm/relax/transform/transform.py", skipped[0], 0, evidence)
-                return Lead(blame, blame.name)
+                return Location(blame, blame.name)
     return None

@@ -6,7 +6,7 @@ import pytest
 
 from corpus.program import edit
 from fuzz.aim import clues, probes
-from fuzz.aim.records import Collection, Kept
+from fuzz.aim.records import Collection, Seed
 from fuzz.generator.choices import SeededChoices
 from fuzz.generator.mutation import mutate
 from fuzz.generator.mutation.hints import Hints
@@ -48,7 +48,7 @@ def test_ops_numbers_and_dtypes_are_read_from_a_condition():
 def test_the_smallest_passing_program_is_kept_for_a_mark():
     collection, mark = Collection(), (7).to_bytes(8, "little")
     offers = [(1, True), (9, False), (5, False), (6, False), (2, True)]
-    taken = [collection.add(Kept(b"", "torch", size, mark, fails)) for size, fails in offers]
+    taken = [collection.add(Seed(b"", "torch", size, mark, fails)) for size, fails in offers]
     assert (taken, collection.best[7].size) == ([True, True, True, False, False], 5)
 
 

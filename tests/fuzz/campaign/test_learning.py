@@ -14,7 +14,7 @@ from fuzz.oracle.verdict import Outcome, Signature
 from fuzz.steering.knowledge import lacks
 from fuzz.steering.known import matches
 from fuzz.steering.packing import Packer
-from fuzz.triage.key import key_of
+from fuzz.triage.cause import key_of
 from fuzz.triage.title import title_of
 from fuzz.triage.traits import sites, trigger_of
 

@@ -10,7 +10,7 @@ import torch
 import compiler
 from corpus.errors import InputError
 from fuzz import targets
-from fuzz.oracle.bench import trivial_program
+from fuzz.oracle.executor import trivial_program
 from fuzz.oracle.verdict import Outcome
 from fuzz.triage.repro import write_repro
 

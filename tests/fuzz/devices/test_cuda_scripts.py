@@ -4,7 +4,7 @@ from unittest.mock import Mock
 
 import torch
 
-from fuzz.scripts.recorder import Orders, Recorder
+from fuzz.scripts.recorder import Recorder, RunOptions
 from fuzz.scripts.script import Script
 
 OVERWRITTEN = (
@@ -13,7 +13,7 @@ OVERWRITTEN = (
 
 
 def recorder():
-    return Recorder("script.py", Orders(is_twin=False), lambda stage: None)
+    return Recorder("script.py", RunOptions(is_twin=False), lambda stage: None)
 
 
 def test_what_a_graph_has_overwritten_is_not_read():

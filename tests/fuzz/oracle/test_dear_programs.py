@@ -6,7 +6,7 @@ import torch
 from corpus.program import Call, Input, Program, Ref
 from fuzz import targets
 from fuzz.oracle import envelope
-from fuzz.oracle.bench import Bench
+from fuzz.oracle.executor import Executor
 from fuzz.workers.sandbox import Limits
 
 EXP = Program(
@@ -18,11 +18,11 @@ EXP = Program(
 def test_a_program_that_is_dear_to_judge_is_judged_coarsely(factor, verdict, tmp_path, monkeypatch):
     path = tmp_path / "wrong.py"
     path.write_text(f"def target(model, *_):\n    return lambda x: model(x) * {factor}\n")
-    bench, wrong = Bench(lambda: None), targets.parse(f"{path}:target")
-    assert bench.check_new(EXP, wrong).verdict == "mismatch"
-    bench.reset()
-    bench.limits = Limits(4)
+    executor, wrong = Executor(lambda: None), targets.parse(f"{path}:target")
+    assert executor.check_new(EXP, wrong).verdict == "mismatch"
+    executor.reset()
+    executor.limits = Limits(4)
     monkeypatch.setattr(envelope, "record", lambda *_: time.sleep(600))
-    outcome = bench.check_new(EXP, wrong)
-    bench.reset()
+    outcome = executor.check_new(EXP, wrong)
+    executor.reset()
     assert outcome.verdict == verdict

@@ -12,7 +12,7 @@ from corpus.leaves import tensor_leaves
 from corpus.printer import print_case, scenario, to_case
 from corpus.printer.snippets import SNIPPETS
 from corpus.printer.words import surroundings_of
-from corpus.program import Act, Block, Call, Input, Program, Ref, codec
+from corpus.program import Block, Call, CallerStep, Input, Program, Ref, codec
 from corpus.tensors import identical
 from fuzz import targets
 from fuzz.findings.details import Known
@@ -21,7 +21,7 @@ from fuzz.generator.stream import Stream
 from fuzz.oracle.judge import judge, judge_program
 from fuzz.steering.known import recognise
 from fuzz.targets.plugin import function_target
-from fuzz.triage.key import key_of
+from fuzz.triage.cause import key_of
 from fuzz.triage.traits import sites, trigger_of
 from reducer.stand_ins import STAND_IN, with_stand_ins
 
@@ -43,7 +43,7 @@ def scenario(model, compiled):
 
 def one_call(op, *args, x=(0.5, -1.0, 2.0), acts=("gradient",), blocks=()):
     call = Call("y", op, (X, *args), blocks=tuple(map(Block, blocks)))
-    acts = tuple(Act(each, "x") for each in acts)
+    acts = tuple(CallerStep(each, "x") for each in acts)
     return Program((Input("x", (torch.tensor(x),)),), (call,), (Ref("y"),), acts)
 
 
@@ -230,4 +230,7 @@ def test_a_backward_pass_keeps_an_output_when_all_come_from_an_unused_call(progr
         (scenario.UNUSED, program.outputs[0].name),
         (scenario.TWICE, ""),
     )
-    assert fuzz.check(replace(program, acts=tuple(Act(*each) for each in acts)), "eager") == "ok"
+    assert (
+        fuzz.check(replace(program, acts=tuple(CallerStep(*each) for each in acts)), "eager")
+        == "ok"
+    )

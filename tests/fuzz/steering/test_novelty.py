@@ -3,7 +3,7 @@ from functools import reduce
 
 import torch
 
-from corpus.program import GRADIENT, Act
+from corpus.program import GRADIENT, CallerStep
 from fuzz.oracle.verdict import Outcome, Signature
 from fuzz.steering.novelty import Tried
 from fuzz.steering.support import lacking_cells
@@ -37,7 +37,7 @@ def test_training_is_tried_on_few_ops_and_a_flat_program_on_many(program_of):
         for n in (4, 16)
     )
     assert favourite(Tried(), few, many) is many
-    few, many = (replace(p, acts=(Act(GRADIENT, p.inputs[0].name),)) for p in (few, many))
+    few, many = (replace(p, acts=(CallerStep(GRADIENT, p.inputs[0].name),)) for p in (few, many))
     assert favourite(Tried(), many, few) is few
 
 

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 def test_an_exported_model_that_is_invalid_is_the_exporters_bug(program_of, target):
     spec = targets.parse(target)
     outcome = judge_program(program_of(torch.relu, torch.ones(2, dtype=torch.uint8)), spec)
-    assert (outcome.verdict, spec.target.culprits[outcome.stage].project) == ("crash", "pytorch")
+    assert (outcome.verdict, spec.target.components[outcome.stage].project) == ("crash", "pytorch")
 
 
 def test_a_model_too_large_for_one_message_goes_by_a_file(program_of, monkeypatch):

@@ -9,13 +9,13 @@ import torch
 
 from corpus.program import Call, Input, Program, Ref
 from fuzz import targets
-from fuzz.oracle.bench import Bench
+from fuzz.oracle.executor import Executor
 from fuzz.oracle.verdict import Outcome, Signature
 from fuzz.triage.blame import frames
 from fuzz.triage.blame.source import is_users
 from fuzz.triage.blockers import Hunt
-from fuzz.triage.investigation import Investigation
-from fuzz.triage.key import inner_ops, key_of
+from fuzz.triage.cause import inner_ops, key_of
+from fuzz.triage.failing_program import FailingProgram
 from fuzz.triage.location import locate
 from fuzz.triage.traits import sites
 
@@ -34,45 +34,45 @@ def get_inputs():
 
 
 @pytest.fixture
-def bench():
+def executor():
     threads = torch.get_num_threads()
     torch.set_num_threads(1)  # as in a worker: a fork that uses its parent's thread pool hangs
-    yield (made := Bench(lambda: None))
+    yield (made := Executor(lambda: None))
     made.reset()
     torch.set_num_threads(threads)
 
 
-def located(bench, program, target, reduces=False):
+def located(executor, program, target, reduces=False):
     spec = targets.parse(target)
-    it = Investigation(bench, program, spec, bench.check(program, spec, patient=True))
+    it = FailingProgram(executor, program, spec, executor.check(program, spec, patient=True))
     assert it.outcome.is_bug
     if reduces:
         it.reduce(None, lambda *_: None)
     return locate(it)
 
 
-def test_the_line_that_no_passing_neighbour_runs_is_blamed(bench, program_of):
+def test_the_line_that_no_passing_neighbour_runs_is_blamed(executor, program_of):
     program = program_of(lambda x: x.relu().tanh(), torch.rand(2, dtype=torch.float64))
-    blame = located(bench, program, TARGET, reduces=True).blame
+    blame = located(executor, program, TARGET, reduces=True).blame
     assert (blame.file, blame.function) == (COMPILER.name, "lower_tanh")
     assert "x.float()" in COMPILER.read_text().splitlines()[blame.line - 1]
 
 
-def test_nothing_is_blamed_if_every_op_runs_the_same_lines(bench, program_of):
-    assert located(bench, program_of(torch.floor, torch.full((2,), 0.5)), TARGET).blame is None
+def test_nothing_is_blamed_if_every_op_runs_the_same_lines(executor, program_of):
+    assert located(executor, program_of(torch.floor, torch.full((2,), 0.5)), TARGET).blame is None
 
 
-def test_a_snippet_that_misleads_any_later_op_is_one_finding(bench):
+def test_a_snippet_that_misleads_any_later_op_is_one_finding(executor):
     def key(*shape):
         product = Call("b", "aten.matmul.default", (Ref("a"), Ref("y")))
         inputs = Input("x", (torch.ones(2, 2),)), Input("y", (torch.ones(shape),))
         program = Program(inputs, (Call("a", "python.set", (Ref("x"),)), product), (Ref("b"),))
-        return located(bench, program, "dynamo:aot_eager").identity.key
+        return located(executor, program, "dynamo:aot_eager").identity.key
 
     assert key(2, 2) == key(2)  # the checks of `mm` and of `dot`
 
 
-def test_an_error_of_tracing_is_told_by_its_snippet_and_not_by_its_graph(bench):
+def test_an_error_of_tracing_is_told_by_its_snippet_and_not_by_its_graph(executor):
     def program(*snippets):
         names = ["x", *(f"v{at}" for at in range(len(snippets)))]
         calls = (
@@ -85,17 +85,19 @@ def test_an_error_of_tracing_is_told_by_its_snippet_and_not_by_its_graph(bench):
         program(*each)
         for each in (["caught_shape_error"], ["item_branch", "caught_shape_error"], ["constructor"])
     )
-    outcome = bench.check(first, spec, patient=True)
-    assert outcome.is_bug and bench.check(late, spec, patient=True).signature == outcome.signature
+    outcome = executor.check(first, spec, patient=True)
+    assert (
+        outcome.is_bug and executor.check(late, spec, patient=True).signature == outcome.signature
+    )
     assert key_of(outcome, sites(first)) != key_of(outcome, sites(other))
 
 
-def test_a_bug_of_export_leaves_the_compiler_that_met_it(bench):
+def test_a_bug_of_export_leaves_the_compiler_that_met_it(executor):
     call = Call("y", "aten.combinations.default", (Ref("x"),))
     program = Program((Input("x", (torch.ones(2),)),), (call,), (Ref("y"),))
     spec = targets.parse("llvm,frontend=export")
-    it = Investigation(bench, program, spec, bench.check(program, spec, patient=True))
-    assert locate(it, leave_target=True).culprit.project == "pytorch"
+    it = FailingProgram(executor, program, spec, executor.check(program, spec, patient=True))
+    assert locate(it, leave_target=True).component.project == "pytorch"
     assert it.spec.target.name == "export"
 
 
@@ -104,11 +106,11 @@ def test_a_composite_op_is_known_by_its_kernels(program_of):
     assert inner_ops(program) == ("addmm",)
 
 
-def test_a_wrong_decomposition_is_named(bench, program_of):
+def test_a_wrong_decomposition_is_named(executor, program_of):
     from torch._inductor.decomposition import decompositions, fast_random_decomps
 
     from fuzz.triage.blame import pytorch
-    from fuzz.triage.blame.inquiry import Inquiry
+    from fuzz.triage.blame.query import BlameQuery
 
     def wrong_silu(x):
         return x.sigmoid()
@@ -117,9 +119,9 @@ def test_a_wrong_decomposition_is_named(bench, program_of):
     spec = targets.parse("dynamo:aot_eager_decomp_partition")
     wrong = {torch.ops.aten.silu.default: wrong_silu}
     with patch.dict(fast_random_decomps(), wrong), patch.dict(decompositions, wrong):
-        outcome = bench.check(program, spec, patient=True)
-        lead = pytorch.decomposition(Inquiry(bench, program, spec, outcome))
-    assert lead.blame.function.endswith("wrong_silu")
+        outcome = executor.check(program, spec, patient=True)
+        location = pytorch.decomposition(BlameQuery(executor, program, spec, outcome))
+    assert location.blame.function.endswith("wrong_silu")
 
 
 @pytest.mark.parametrize(
@@ -170,8 +172,8 @@ def test_reduce_all_lists_each_blocker_once_with_a_repro(cli, tmp_path):
     assert (tmp_path / "model_repro_2.py").read_text() == "# mine"
 
 
-def test_a_hunt_that_runs_out_of_time_does_not_say_that_the_rest_passes(bench, program_of):
-    hunt = Hunt(bench, program_of(torch.sin, torch.ones(2)), targets.parse(TARGET))
+def test_a_hunt_that_runs_out_of_time_does_not_say_that_the_rest_passes(executor, program_of):
+    hunt = Hunt(executor, program_of(torch.sin, torch.ones(2)), targets.parse(TARGET))
     assert list(hunt.blockers(0, lambda *_: None)) == [] and hunt.outcome.is_bug
 
 

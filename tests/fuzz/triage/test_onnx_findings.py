@@ -15,15 +15,15 @@ from fuzz import targets
 from fuzz.findings.finding import Finding
 from fuzz.findings.ledger import Ledger
 from fuzz.findings.store import Store
-from fuzz.oracle.bench import Bench
+from fuzz.oracle.executor import Executor
 from fuzz.oracle.judge import judge_program
 from fuzz.oracle.verdict import Signature
 from fuzz.reports.report import Reporter
 from fuzz.tasks import reduce
 from fuzz.tasks.requests import File, Reduce
-from fuzz.triage.diagnosis import conclude
-from fuzz.triage.investigation import Investigation
+from fuzz.triage.failing_program import FailingProgram
 from fuzz.triage.model_repro import write_repro
+from fuzz.triage.program import conclude
 
 LIMITS = "int64[1] starts = {0}, int64[1] ends = {9223372036854775807}, int64[1] axes = {3}"
 SLICE = f"""g (float[1, 1, 1, 128] x) => (float[1, 1, 1, 128] y) <{LIMITS}> {{
@@ -84,10 +84,10 @@ def test_ends_cut_to_int32_are_traced_to_the_slice(onnx_file, monkeypatch):
         return right(node, x, starts, ends.to(I32).to(I64), *rest)
 
     monkeypatch.setitem(RULES, "Slice", narrowed)
-    bench = Bench(lambda: None)
-    request = Reduce("llvm", bench.limits, "small.onnx", File(str(onnx_file(ATTENTION))))
-    found = reduce.run(request, bench, SimpleNamespace(send=id)).conclusion
-    bench.reset()
+    executor = Executor(lambda: None)
+    request = Reduce("llvm", executor.limits, "small.onnx", File(str(onnx_file(ATTENTION))))
+    found = reduce.run(request, executor, SimpleNamespace(send=id)).conclusion
+    executor.reset()
     assert found.identity.verdict == "mismatch"
     assert [call.operator for call in codec.loads(found.program).calls] == ["Slice"]
     assert "9223372036854775807" in found.repro.source
@@ -97,12 +97,12 @@ def test_a_pytorch_finding_reports_its_exported_model_too(program_of, tmp_path):
     """TVM's importer cannot reshape to a shape that it has not folded."""
     rows = torch.tensor([0, 1])
     program = program_of(lambda z, i, j: z[:, i, j], torch.ones(2, 2, 2), rows, rows.clone())
-    bench, spec = Bench(lambda: None), targets.parse("tvm,frontend=onnx,exporter=torchscript")
-    outcome = bench.check(program, spec, patient=True)
+    executor, spec = Executor(lambda: None), targets.parse("tvm,frontend=onnx,exporter=torchscript")
+    outcome = executor.check(program, spec, patient=True)
     if outcome.verdict == "ok":
         pytest.skip("this TVM has the bug no more")
-    answer = conclude(Investigation(bench, program, spec, outcome), "repro.data")
-    bench.reset()
+    answer = conclude(FailingProgram(executor, program, spec, outcome), "repro.data")
+    executor.reset()
     store = Store(tmp_path / "out", create=True)
     found = Finding("ab12", "tvm", "tvm", "key", Signature(), "crash", "title")
     found, _ = Ledger(store).record(found, answer)
@@ -116,9 +116,11 @@ def test_a_pytorch_finding_reports_its_exported_model_too(program_of, tmp_path):
 def test_the_report_of_a_model_names_its_reference(onnx_file, tmp_path, monkeypatch):
     monkeypatch.setitem(RULES, "Neg", RULES["Identity"])
     program = read_onnx(onnx_file("g (float[2] x) => (float[2] y) { y = Neg(x) }")).program
-    bench, spec = Bench(lambda: None), targets.parse("llvm")
-    answer = conclude(Investigation(bench, program, spec, bench.check(program, spec)), "repro.data")
-    bench.reset()
+    executor, spec = Executor(lambda: None), targets.parse("llvm")
+    answer = conclude(
+        FailingProgram(executor, program, spec, executor.check(program, spec)), "repro.data"
+    )
+    executor.reset()
     # The fresh process has no planted fault, so there the script ends well.
     assert not answer.confirmed and "Error" not in answer.details.repro_output
     store = Store(tmp_path / "out", create=True)

@@ -11,12 +11,13 @@ from fuzz.steering.languages import Split
 from fuzz.targets import Spec
 from fuzz.tasks.requests import Shrinking
 
+USES = ("generate", "check", "triage")
 _DRAWING_SHARE = 0.15  # of the time that checks take, which choosing among candidates may add
 _FEWEST_CANDIDATES, _MOST_CANDIDATES = 5, 32
 
 
 @dataclass
-class Lane:
+class TargetRun:
     """One target's share of the campaign."""
 
     spec: Spec
@@ -27,8 +28,10 @@ class Lane:
     verdicts: Counter[str] = field(default_factory=Counter)
     depths: Counter[str] = field(default_factory=Counter)  # how many cases stopped at each
     promised: int = 0  # cases in running batches
-    seconds: float = 0.0
-    optional_seconds: float = 0.0
+    # Of its workers' time, by what it went into: "generate", "check" and "triage".
+    spent: dict[str, float] = field(default_factory=lambda: dict.fromkeys(USES, 0.0))
+    optional_seconds: float = 0.0  # of triage, on failures that could not be news
+    triaged: Counter[str] = field(default_factory=Counter)  # for each bucket
     turn: int | None = None  # decides the options of a batch
     languages: tuple[str, ...] = ("torch",)
     has_onnx: bool = True  # whether the workers' interpreter has the packages for it
@@ -37,6 +40,15 @@ class Lane:
     drawn: Counter[str] = field(default_factory=Counter)  # candidates, for each language
     batch_seconds: dict[str, float] = field(default_factory=lambda: defaultdict(float))
     drawing_seconds: dict[str, float] = field(default_factory=lambda: defaultdict(float))
+
+    @property
+    def seconds(self) -> float:
+        return sum(self.spent.values())
+
+    @property
+    def room(self) -> float:
+        """For how many more cases."""
+        return self.quota - self.verdicts.total() - self.promised
 
     def candidates(self, language: str) -> int:
         """How many programs to generate for each that is checked. A fast target takes them all."""
@@ -52,11 +64,12 @@ class Lane:
 
 @dataclass
 class Running:
-    lane: Lane
+    run: TargetRun
     spec: Spec
     indices: range = range(0)
     failure: Failure | None = None
     started: float = field(default_factory=time.monotonic)
     progress: Shrinking | None = None
     candidates: int = 1  # for each case of a batch
-    language: str = ""  # unknown for a failure that an earlier run has left
+    language: str = ""
+    is_hurried: bool = False  # the campaign's end gives it less time than a failure may take

@@ -20,18 +20,18 @@ from corpus.onnx.reference import with_reference
 from corpus.program import codec
 from corpus.program.eager import evaluate
 from fuzz.scripts.recorder import Recorder
-from fuzz.scripts.torch_doors import Door
+from fuzz.scripts.torch_hooks import Hook
 
 _ORT, _TVM = "onnxruntime", "tvm,frontend=onnx"
 
 
-def onnx_doors(recorder: Recorder, source: str) -> Iterator[Door]:
+def onnx_hooks(recorder: Recorder, source: str) -> Iterator[Hook]:
     with suppress(ImportError):
         if "InferenceSession" in source:
             yield from _runtime(recorder, import_module("onnxruntime"))
     with suppress(ImportError):
         if "from_onnx" in source:
-            yield from (_tvm_twin if recorder.orders.is_twin else _tvm)(recorder)
+            yield from (_tvm_twin if recorder.options.is_twin else _tvm)(recorder)
 
 
 def _fed(model: onnx.ModelProto) -> list[str]:
@@ -58,7 +58,7 @@ def _step(recorder: Recorder, target: str, what: str, run: Callable[..., Any]) -
     return step
 
 
-def _runtime(recorder: Recorder, ort: Any) -> Iterator[Door]:
+def _runtime(recorder: Recorder, ort: Any) -> Iterator[Hook]:
     real = ort.InferenceSession
 
     class Reference:
@@ -80,7 +80,7 @@ def _runtime(recorder: Recorder, ort: Any) -> Iterator[Door]:
 
     class Session:
         def __init__(self, *args: Any, **kwargs: Any) -> None:
-            kind = Reference if recorder.orders.is_twin else real
+            kind = Reference if recorder.options.is_twin else real
             self._inner = _step(recorder, _ORT, "InferenceSession", kind)(*args, **kwargs)
 
         def __getattr__(self, name: str) -> Any:
@@ -135,7 +135,7 @@ def _machine(recorder: Recorder, make: Callable[..., Any]) -> Callable[..., Any]
     return Machine
 
 
-def _tvm(recorder: Recorder) -> Iterator[Door]:
+def _tvm(recorder: Recorder) -> Iterator[Hook]:
     tvm, importer = import_module("tvm"), import_module("tvm.relax.frontend.onnx")
     yield importer, "from_onnx", _step(recorder, _TVM, "from_onnx", importer.from_onnx)
     for owner, name in ((tvm, "compile"), (tvm.relax, "build")):
@@ -143,7 +143,7 @@ def _tvm(recorder: Recorder) -> Iterator[Door]:
     yield tvm.relax, "VirtualMachine", _machine(recorder, tvm.relax.VirtualMachine)
 
 
-def _tvm_twin(recorder: Recorder) -> Iterator[Door]:
+def _tvm_twin(recorder: Recorder) -> Iterator[Hook]:
     """The importer gives a module that does nothing, for the script's passes to work on."""
     tvm, importer = import_module("tvm"), import_module("tvm.relax.frontend.onnx")
     models: list[onnx.ModelProto] = []

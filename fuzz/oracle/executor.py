@@ -7,8 +7,8 @@ import math
 import re
 import time
 from collections import defaultdict, deque
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -28,7 +28,7 @@ from fuzz.oracle.judge import judge, judge_program
 from fuzz.oracle.refusals import require_space
 from fuzz.oracle.verdict import EAGER, ORACLE, Outcome, Signature
 from fuzz.targets import Spec, patches
-from fuzz.workers.sandbox import Care, Death, Enter, Limits, Sandbox, Work
+from fuzz.workers.sandbox import Death, Enter, Hooks, Limits, Sandbox, Work
 from reducer import survey
 
 _INHERIT_ELEMENTS = 4_000_000
@@ -40,18 +40,22 @@ _TOO_DEAR = Signature("timeout", ORACLE)
 _CUDA_BYTES = 4 << 30  # of the host's memory, for CUDA's libraries and kernels as they are loaded
 
 
-class Bench:
+class OutOfTime(BaseException):
+    """The deadline has passed. No handler of a compiler's errors may catch it."""
+
+
+class Executor:
     def __init__(self, heartbeat: Callable[[], None], private_fds: tuple[int, ...] = ()) -> None:
         self.limits = Limits()
-        self.heartbeat = heartbeat
+        self.deadline, self._say_alive, heartbeat = math.inf, heartbeat, self.heartbeat
         self.last_seconds = 0.0
         self._has_gpu = gpus.is_gpus_worker()
         if self._has_gpu:  # the reducer runs in this process, which must leave the driver alone
             survey.plays_scenarios = False
             patches.keep_tracing_off_the_driver()
-        care = Care(self._take_the_gpu, gpu.keep_to_the_budget, gpu.fault)
+        hooks = Hooks(self._take_the_gpu, gpu.keep_to_the_budget, gpu.fault)
         self._new_sandbox = partial(
-            Sandbox, heartbeat, private_fds, care if self._has_gpu else None
+            Sandbox, heartbeat, private_fds, hooks if self._has_gpu else None
         )
         self._sandboxes = [self._new_sandbox()]
         self._beside = Sandbox(heartbeat, private_fds)
@@ -59,6 +63,23 @@ class Bench:
         self._warm: set[str] = set()
         self._used, self._files = False, 0
         self._times: dict[str, deque[float]] = defaultdict(partial(deque, maxlen=100))
+
+    def heartbeat(self) -> None:
+        """Whatever waits calls this, so that is where the deadline holds."""
+        self._say_alive()
+        if time.monotonic() > self.deadline:
+            raise OutOfTime
+
+    @contextmanager
+    def until(self, deadline: float) -> Iterator[None]:
+        """Leave the block, without an error, at that time or at the deadline that holds already."""
+        before, self.deadline = self.deadline, min(self.deadline, deadline)
+        try:
+            yield
+        except OutOfTime:
+            self.reset()
+        finally:
+            self.deadline = before
 
     @property
     def patience(self) -> float:
@@ -171,6 +192,7 @@ class Bench:
         Unless `patient`, a check is given up once it takes many times longer than recent ones,
         so a timeout is only a suspicion until a patient check repeats it.
         """
+        self.heartbeat()
         self.load(spec)
         self._sandboxes += [self._new_sandbox() for _ in programs[len(self._sandboxes) :]]
         pairs, started = list(zip(self._sandboxes, programs, strict=False)), time.monotonic()

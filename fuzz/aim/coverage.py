@@ -31,7 +31,7 @@ class _File:
     probes: range
 
 
-class Sights:
+class Coverage:
     def __init__(self, places: Sequence[Place]) -> None:
         self.probes: list[Probe] = []
         self.code: dict[str, CodeType] = {}

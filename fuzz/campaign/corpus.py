@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 
 from corpus.errors import InputError
 from corpus.program.outline import read_outline
-from fuzz.aim.records import Collection, Explored, Exploring, Kept
-from fuzz.campaign.lane import Lane
+from fuzz.aim.records import Collection, MutationPlan, MutationResult, Seed
 from fuzz.campaign.plan import Plan
+from fuzz.campaign.target_run import TargetRun
 from fuzz.findings.finding import Finding
 from fuzz.findings.store import PROGRAM, Store
 from fuzz.host.files import write_atomically
@@ -27,17 +27,17 @@ _LARGEST_SEED = 1 << 20
 class _Ground:
     """One target's part."""
 
-    untried: list[Kept]
+    untried: list[Seed]
     collection: Collection = field(default_factory=Collection)
     seconds: float = 0.0
     probes: set[int] = field(default_factory=set)  # that were reached
 
 
-class Exploration:
+class Corpus:
     def __init__(self, plan: Plan, store: Store, findings: Callable[[], list[Finding]]) -> None:
         self._plan, self._store, self._findings = plan, store, findings
         self._seeds, self._draw = list(plan.seeds), random.Random(plan.seed)
-        self._of_findings: dict[str, Kept] = {}
+        self._of_findings: dict[str, Seed] = {}
         self._stored: dict[str, str] = store.state(_KEPT, {}) if plan.places else {}
         earlier = self._earlier()
         self._grounds: dict[str, _Ground] = defaultdict(lambda: _Ground([*self._seeds, *earlier]))
@@ -45,51 +45,51 @@ class Exploration:
         self.reached: dict[str, set[int]] = defaultdict(set)
         self.is_reached = False  # by more than a condition
 
-    def _earlier(self) -> list[Kept]:
+    def _earlier(self) -> list[Seed]:
         """What an earlier run has kept is run again, since the aimed code may have changed."""
         found = []
         for name, language in self._stored.items():
             with suppress(OSError):
-                found.append(Kept((self._store.folder / _KEPT / name).read_bytes(), language))
+                found.append(Seed((self._store.folder / _KEPT / name).read_bytes(), language))
         return found
 
-    def request(self, lane: Lane, language: str) -> Exploring | None:
+    def request(self, run: TargetRun, language: str) -> MutationPlan | None:
         """None if the next batch is to be generated blindly."""
-        plan, ground = self._plan, self._grounds[str(lane.spec)]
+        plan, ground = self._plan, self._grounds[str(run.spec)]
         narrowed = plan.settings.ops or plan.settings.features or plan.settings.large_bytes
-        has_patterns = lane.spec.target.name == "inductor" and plan.feedback and not narrowed
+        has_patterns = run.spec.target.name == "inductor" and plan.feedback and not narrowed
         if not (plan.places or self._seeds or (has_patterns and plan.cases is None)):
             return None
-        seeds = [s for s in (*self._seeds, *self._old_findings(lane)) if s.language == language]
+        seeds = [s for s in (*self._seeds, *self._old_findings(run)) if s.language == language]
         untried = [each for each in ground.untried if each.language == language][-_UNTRIED:]
         share = _SEEDS_SHARE if self._seeds else _PATTERNS_SHARE
-        is_due = (seeds or has_patterns) and ground.seconds < share * lane.seconds
+        is_due = (seeds or has_patterns) and ground.seconds < share * run.seconds
         if not (plan.places or untried or is_due):
             return None
         ground.untried = [each for each in ground.untried if each not in untried]
         sample = self._draw.sample(seeds, min(len(seeds), _SAMPLE))
-        return Exploring(plan.places, (*ground.collection.programs,), (*sample,), (*untried,))
+        return MutationPlan(plan.places, (*ground.collection.programs,), (*sample,), (*untried,))
 
-    def _old_findings(self, lane: Lane) -> Iterable[Kept]:
+    def _old_findings(self, run: TargetRun) -> Iterable[Seed]:
         """Bugs cluster."""
-        own = [f for f in self._findings() if f.target == lane.spec.target.name and f.reduced]
+        own = [f for f in self._findings() if f.target == run.spec.target.name and f.reduced]
         for finding in (each for each in own if each.id not in self._of_findings):
             with suppress(InputError):
                 nodes = read_outline(self._store.file(finding, PROGRAM))
                 language = "onnx" if any(n.label.startswith("onnx.") for n in nodes) else "torch"
-                self._of_findings[finding.id] = Kept(self._store.program(finding), language)
+                self._of_findings[finding.id] = Seed(self._store.program(finding), language)
         seeds = filter(None, (self._of_findings.get(each.id) for each in own))
         return (each for each in seeds if len(each.program) < _LARGEST_SEED)
 
-    def note(self, lane: Lane, explored: Explored, seconds: float) -> None:
-        ground = self._grounds[str(lane.spec)]
+    def note(self, run: TargetRun, mutated: MutationResult, seconds: float) -> None:
+        ground = self._grounds[str(run.spec)]
         ground.seconds += seconds
-        ground.untried += explored.untried
-        ground.probes.update(explored.probes)
-        self.is_reached |= any(map(ground.probes.issuperset, explored.goals))
-        for each in explored.kept:
+        ground.untried += mutated.untried
+        ground.probes.update(mutated.probes)
+        self.is_reached |= any(map(ground.probes.issuperset, mutated.goals))
+        for each in mutated.kept:
             ground.collection.add(each)
-        for ours, theirs in ((self.aimed, explored.aimed), (self.reached, explored.reached)):
+        for ours, theirs in ((self.aimed, mutated.aimed), (self.reached, mutated.reached)):
             for path, lines in theirs.items():
                 ours[path].update(lines)
 

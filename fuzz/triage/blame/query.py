@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from corpus.program import Program
 from fuzz.findings.details import Blame
-from fuzz.oracle.bench import Bench
+from fuzz.oracle.executor import Executor
 from fuzz.oracle.judge import judge_program
 from fuzz.oracle.verdict import Outcome
 from fuzz.targets import Spec
@@ -18,7 +18,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Lead:
+class Location:
     """`place` and `decisive` are those of a `Cause`. Without a place, it does not group."""
 
     blame: Blame
@@ -27,8 +27,8 @@ class Lead:
 
 
 @dataclass(frozen=True)
-class Inquiry:
-    bench: Bench
+class BlameQuery:
+    executor: Executor
     program: Program
     spec: Spec
     outcome: Outcome
@@ -36,13 +36,10 @@ class Inquiry:
 
     def in_a_fork(self, work: Callable[[Enter], T]) -> T | None:
         """The work may patch the compiler at will. None if that process dies."""
-        self.bench.load(self.spec)
-        result = self.bench.run(work, self.bench.limits.seconds * 4)
+        self.executor.load(self.spec)
+        result = self.executor.run(work, self.executor.limits.seconds * 4)
         return None if isinstance(result, Death) else result
 
     def run(self, enter: Enter) -> Outcome:
         """Only inside `in_a_fork`."""
         return judge_program(self.program, self.spec, enter)
-
-    def is_same(self, outcome: Outcome) -> bool:
-        return outcome.is_bug and outcome.signature == self.outcome.signature

@@ -3,25 +3,25 @@
 from __future__ import annotations
 
 import math
-import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 
 from corpus.other_values import with_other_values
 from corpus.program import Printed, Program, codec
 from corpus.program.edit import without
-from fuzz.findings.details import Failing, Identity
-from fuzz.oracle.bench import Bench
+from fuzz.findings.details import Failing
 from fuzz.oracle.effort import Effort
+from fuzz.oracle.executor import Executor
 from fuzz.oracle.isolate import float64_part
 from fuzz.oracle.verdict import OTHER, WRONG_DTYPE, Outcome, Signature
 from fuzz.targets import Spec
-from fuzz.triage.dialects import TREATMENTS
-from fuzz.triage.key import key_of
+from fuzz.triage import repro
 from fuzz.triage.title import heading, title_of
-from fuzz.triage.traits import sites, trigger_of
+from fuzz.triage.traits import sites
 from reducer.driver import search
 from reducer.stand_ins import with_stand_ins
 
@@ -31,18 +31,16 @@ _MOST_RETRIES = 12
 _MOST_OTHERS = 8
 _MOST_HEADS = 4
 _MOST_PASSING = 48
-_TIDYING_SECONDS = 20.0
 
 
-class Investigation:
+class FailingProgram:
     """Holds the smallest program that has shown the pinned signature so far."""
 
     def __init__(
-        self, bench: Bench, program: Program, spec: Spec, outcome: Outcome, width: int = 1
+        self, executor: Executor, program: Program, spec: Spec, outcome: Outcome, width: int = 1
     ) -> None:
-        self.bench, self.spec, self.width = bench, spec.reading(program.dialect.name), width
+        self.executor, self.spec, self.width = executor, spec.reading(program.dialect.name), width
         self.first_place = spec.place
-        self.treatment = TREATMENTS[program.dialect.name]()
         self.program, self.outcome = _as_run(program, outcome)
         self.ops_before = len(program.ops)
         self.checks = 0
@@ -51,17 +49,8 @@ class Investigation:
         # Other bugs met on the way, by their signature.
         self.others: dict[Signature, tuple[Program, Outcome]] = {}
         self.passing: deque[Program] = deque(maxlen=_MOST_PASSING)  # the latest candidates that did
-        self._hasty = True  # a program is only kept once `switch` has checked it without haste
+        self._is_quick = True  # a program is only kept once `switch` has checked it in full
         self._outcomes: list[tuple[Program, Outcome]] = []
-
-    def is_same(self, outcome: Outcome) -> bool:
-        found, own = outcome.difference, self.outcome.difference
-        is_apart = outcome.signature.is_habit or self.outcome.signature.is_habit
-        if found and own and not self.program.is_flat and not is_apart:
-            # A wrong gradient spoils a weight and then an output, and each is the one bug.
-            return found.kind == own.kind
-        fails = outcome.is_bug or outcome.verdict == "unsupported"
-        return fails and outcome.signature == self.outcome.signature
 
     def repeats(self) -> bool:
         """Whether the failure comes again. How often decides how many tries a check gets."""
@@ -85,10 +74,10 @@ class Investigation:
 
     def _try_again(self, times: int) -> None:
         for _ in range(times):
-            (outcome,) = self.bench.check_all(
-                [self.program], self.spec, patient=True, level=Effort.HASTY
+            (outcome,) = self.executor.check_all(
+                [self.program], self.spec, patient=True, level=Effort.QUICK
             )
-            self.failed += self.is_same(outcome)
+            self.failed += self.outcome.is_same_failure(outcome)
             self.tried += 1
             self.checks += 1
 
@@ -99,11 +88,11 @@ class Investigation:
             if not open_:
                 break
             programs = [candidates[at] for at in open_]
-            level = Effort.HASTY if self._hasty and not spec else Effort.FULL
-            outcomes = self.bench.check_all(programs, spec or self.spec, level=level)
+            level = Effort.QUICK if self._is_quick and not spec else Effort.FULL
+            outcomes = self.executor.check_all(programs, spec or self.spec, level=level)
             self.checks += len(open_)
             for at, outcome in zip(open_, outcomes, strict=True):
-                verdicts[at] = self.is_same(outcome)
+                verdicts[at] = self.outcome.is_same_failure(outcome)
                 if verdicts[at]:
                     self._outcomes = [*self._outcomes[-2 * self.width :], (candidates[at], outcome)]
                 elif outcome.is_bug and spec is None:
@@ -119,25 +108,35 @@ class Investigation:
     def _note_other(self, program: Program, outcome: Outcome) -> None:
         seen = self.others.get(outcome.signature)
         if len(program.ops) <= len(seen[0].ops) if seen else len(self.others) < _MOST_OTHERS:
-            is_sure = not (self._hasty and _is_about_values(outcome))
-            if is_sure or self.bench.check(program, self.spec).signature == outcome.signature:
+            is_sure = not (self._is_quick and _is_about_values(outcome))
+            if is_sure or self.executor.check(program, self.spec).signature == outcome.signature:
                 self.others[outcome.signature] = program, outcome
 
-    def reduce(self, seconds: float | None, report: Callable[[bool, str], None]) -> None:
+    def reduce(self, report: Callable[[bool, str], None]) -> None:
         """`report` hears whether the best program has changed, and the name of the pass."""
-        deadline = time.monotonic() + (math.inf if seconds is None else seconds)
+        self.finished = False
         self._try_the_host()  # checks are quicker there, and anyone can run the repro
         asked, start = self.spec, (self.program, self.outcome)
         is_quickened = any(map(self.switch, asked.quickened()))
-        self._search(deadline, report)
-        # Haste only changes how results are compared, so an exception needs no second look.
+        self._search(report)
+        # Quick checks only compare results in another way, so an exception needs no second look.
         if (is_quickened or self.outcome.difference) and not self.switch(asked):
-            self._hasty = False
+            self._is_quick = False
             self.spec, (self.program, self.outcome) = asked, start
-            self._search(deadline, report)
+            self._search(report)
         if self.spec.target.is_built_in:
             self._try_the_host()
             self._drop_options()
+        self.finished = True
+
+    @contextmanager
+    def aside(self) -> Iterator[None]:
+        """What fails in other ways meanwhile was not met on the way, and is forgotten."""
+        others = dict(self.others)
+        try:
+            yield
+        finally:
+            self.others = others
 
     def _try_the_host(self) -> None:
         if self.spec.place and self.spec.target.is_built_in:
@@ -155,14 +154,14 @@ class Investigation:
                 if rest and self.switch(replace(self.spec, chosen=chosen)):
                     parts = rest
 
-    def cause_upstream(self, verdicts: Sequence[str] = ("mismatch",)) -> Investigation | None:
+    def cause_upstream(self, verdicts: Sequence[str]) -> FailingProgram | None:
         """The earlier failure, if the last ops only fail because of what they are handed."""
         names = [call.name for call in self.program.ops]
         tails = (set(names[-count:]) for count in range(1, min(len(names), _MOST_HEADS)))
         heads = (without(self.program, tail) for tail in tails)
         for head in filter(None, chain(heads, [self._first_part()])):
-            if (outcome := self.bench.check(head, self.spec)).verdict in verdicts:
-                cause = Investigation(self.bench, head, self.spec, outcome, self.width)
+            if (outcome := self.executor.check(head, self.spec)).verdict in verdicts:
+                cause = FailingProgram(self.executor, head, self.spec, outcome, self.width)
                 cause.ops_before, cause.checks = self.ops_before, self.checks
                 cause.first_place = self.first_place
                 return cause if cause.repeats() else None
@@ -183,7 +182,7 @@ class Investigation:
             self.spec, (self.program, self.outcome) = spec, _as_run(*self._outcomes[-1])
         return same
 
-    def _search(self, deadline: float, report: Callable[[bool, str], None]) -> None:
+    def _search(self, report: Callable[[bool, str], None]) -> None:
         last = self.program
 
         def on_progress(best: Program, checks: int, pass_name: str) -> None:
@@ -193,19 +192,10 @@ class Investigation:
                 self._adopt(best)
             report(improved, pass_name)
 
-        seconds = None if deadline == math.inf else deadline - time.monotonic()
-        result = search(
-            last, self.still_fail, width=self.width, seconds=seconds, on_progress=on_progress
-        )
-        self.finished = result.finished
-        if result.program is not last:
-            self._adopt(result.program)
-        if (
-            self.finished
-            and (plain := with_stand_ins(self.program, self.still_fail)) is not self.program
-        ):
-            again = search(plain, self.still_fail, width=self.width, seconds=_TIDYING_SECONDS)
-            self._adopt(again.program)
+        shrink = partial(search, judge=self.still_fail, width=self.width, on_progress=on_progress)
+        on_progress(shrink(last).program, 0, "stand-ins")
+        if (plain := with_stand_ins(self.program, self.still_fail)) is not self.program:
+            on_progress(shrink(plain).program, 0, "stand-ins")
 
     def _adopt(self, program: Program) -> None:
         outcome = next((seen for each, seen in self._outcomes if each is program), None)
@@ -218,23 +208,13 @@ class Investigation:
     def title(self) -> str:
         return title_of(self.outcome, sites(self.program))
 
-    def repro(self, data_name: str, **how: bool) -> Printed:
-        title = heading(self.spec, self.title)
-        return self.treatment.write_repro(
-            self.program, self.spec, self.outcome, title, data_name, **how
-        )
+    def repro(self, data_name: str, plain: bool = False) -> Printed:
+        told = self.program, self.spec, self.outcome, heading(self.spec, self.title), data_name
+        if not self.program.is_onnx:
+            return repro.write_repro(*told, plain=plain)
+        from fuzz.triage import model_repro  # it needs an extra
 
-    def identity(self) -> Identity:
-        found, outcome = sites(self.program), self.outcome
-        return Identity(
-            key_of(outcome, found),
-            trigger_of(found),
-            outcome.signature,
-            outcome.verdict,
-            str(self.spec.shortened()),
-            title_of(outcome, found),
-            any("nonfinite" in site.traits for site in found),
-        )
+        return model_repro.write_repro(*told)
 
     def met_on_the_way(self) -> tuple[Failing, ...]:
         return tuple(

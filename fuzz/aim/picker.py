@@ -8,8 +8,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from fuzz.aim import watch
-from fuzz.aim.records import Collection, Kept
-from fuzz.aim.sights import Sights
+from fuzz.aim.coverage import Coverage
+from fuzz.aim.records import Collection, Seed
 from fuzz.generator.mutation.hints import Hints, Tree
 
 _BLIND, _RARE, _SEEDS = 0.08, 0.25, 0.15  # shares of the programs; goals get the rest
@@ -23,37 +23,37 @@ _MOST_SEEN = 200_000
 class Job:
     """With no parent, the program is grown from the hints."""
 
-    parent: Kept | None = None
+    parent: Seed | None = None
     hints: Hints = field(default_factory=Hints)
-    mate: Kept | None = None
+    mate: Seed | None = None
 
 
-class Explorer:
+class SeedPicker:
     """A *goal* is a mark whose code leads on to code that nothing has reached from there."""
 
-    def __init__(self, sights: Sights | None, trees: Sequence[Tree]) -> None:
-        self.sights, self.collection = sights, Collection()
+    def __init__(self, coverage: Coverage | None, trees: Sequence[Tree]) -> None:
+        self.coverage, self.collection = coverage, Collection()
         self._trees = tuple(trees)
         self._tries: Counter[int] = Counter()
         self._hits: Counter[int] = Counter()
-        self._recent: dict[int, Kept] = {}
+        self._recent: dict[int, Seed] = {}
         self._seen: set[str] = set()
         self._goals: dict[int, int] | None = None
 
-    def learn(self, others: Iterable[Kept]) -> None:
+    def learn(self, others: Iterable[Seed]) -> None:
         """What other workers have kept."""
         for each in others:
             if self.is_new(each) and self.collection.add(each):
                 self._goals = None
 
-    def is_new(self, program: Kept) -> bool:
+    def is_new(self, program: Seed) -> bool:
         if len(self._seen) > _MOST_SEEN:
             self._seen.clear()
         before = len(self._seen)
         self._seen.add(program.name)
         return len(self._seen) > before
 
-    def note(self, ran: Kept) -> bool:
+    def note(self, ran: Seed) -> bool:
         """Whether it is worth keeping."""
         self._hits.update(ran.marks)
         if not ran.fails:
@@ -64,12 +64,12 @@ class Explorer:
             self._goals = None
         return is_kept
 
-    def next(self, draw: random.Random, language: str, seeds: Sequence[Kept]) -> Job | None:
+    def next(self, draw: random.Random, language: str, seeds: Sequence[Seed]) -> Job | None:
         """None asks for a program that is generated blindly."""
         share, kept = draw.random(), self.collection.programs
         mates = [each for each in (*seeds, *kept) if each.language == language]
         mate = draw.choice(mates) if mates else None
-        if self.sights is None:
+        if self.coverage is None:
             if seeds and (not self._trees or draw.random() < 0.6):
                 return Job(draw.choice(seeds), mate=mate)
             return Job(hints=Hints(trees=self._trees)) if self._trees else None
@@ -79,7 +79,9 @@ class Explorer:
         weights = {mark: worth / (_PATIENCE + self._tries[mark]) for mark, worth in goals.items()}
         if (kept and share < _BLIND + _RARE) or not weights:
             marks = self.collection.best
-            weights = {m: self.sights.worth(watch.probe_of(m)) / (1 + self._hits[m]) for m in marks}
+            weights = {
+                m: self.coverage.worth(watch.probe_of(m)) / (1 + self._hits[m]) for m in marks
+            }
         for mark in weights:
             if best := self.collection.best.get(mark):
                 weights[mark] *= (best.language == language) * (_FAILING if best.fails else 1)
@@ -87,11 +89,11 @@ class Explorer:
             return None
         (mark,) = draw.choices(list(weights), list(weights.values()))
         self._tries[mark] += 1
-        hints, parent = self.sights.hints(mark, language), self.collection.best.get(mark)
+        hints, parent = self.coverage.hints(mark, language), self.collection.best.get(mark)
         if seeds and share > 1 - _SEEDS:
             return Job(draw.choice(seeds), hints, mate)
         if parent is None or (self._is_common(mark) and hints.ops and draw.random() < 0.5):
-            name = self.sights.function_name(mark)
+            name = self.coverage.function_name(mark)
             own = tuple(each for each in self._trees if name in each.functions)
             return Job(None, hints + Hints(trees=own * (language == "torch")))
         recent = self._recent.get(mark)
@@ -104,16 +106,16 @@ class Explorer:
 
     def _open_goals(self) -> dict[int, int]:
         """Each with the worth of what lies behind it. The start of a function is a goal too."""
-        assert self.sights is not None
+        assert self.coverage is not None
         if self._goals is None:
-            sights, marks = self.sights, self.collection.best
+            coverage, marks = self.coverage, self.collection.best
             reached = set(map(watch.probe_of, marks))
-            starts = [*sights.after[None], *sights.passes]
-            goals = {watch.mark_of(n): sights.worth(n) for n in starts if n not in reached}
+            starts = [*coverage.after[None], *coverage.passes]
+            goals = {watch.mark_of(n): coverage.worth(n) for n in starts if n not in reached}
             for mark in marks:
-                caller, onward = watch.caller_of(mark), sights.after.get(watch.probe_of(mark), ())
+                caller, onward = watch.caller_of(mark), coverage.after.get(watch.probe_of(mark), ())
                 worths = [
-                    sights.worth(number) * (1 if number in reached else 4)
+                    coverage.worth(number) * (1 if number in reached else 4)
                     for number in onward
                     if watch.mark_of(number, caller) not in marks
                 ]

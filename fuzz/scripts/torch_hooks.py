@@ -15,7 +15,7 @@ from torch.utils._python_dispatch import _disable_current_modes
 from corpus.intake.watch import Uncompiled
 from fuzz.scripts.recorder import BACKWARD, Recorder
 
-Door = tuple[Any, str, Callable[..., Any]]  # an owner, its function's name, and the replacement
+Hook = tuple[Any, str, Callable[..., Any]]  # an owner, its function's name, and the replacement
 # PyTorch compiles for its own ends inside `cond` and the like. These modules do it for the user.
 _FOR_THE_USER = ("torch.nn.modules.module", "torch._dynamo.repro", "torch.testing")
 
@@ -28,7 +28,7 @@ def _is_internal() -> bool:
     return caller.partition(".")[0] == "torch" and not caller.startswith(_FOR_THE_USER)
 
 
-def torch_doors(recorder: Recorder) -> Iterator[Door]:
+def torch_hooks(recorder: Recorder) -> Iterator[Hook]:
     inductor = import_module("torch._inductor")
     compile_fx = import_module("torch._inductor.compile_fx")
     yield torch, "compile", _compile(recorder, torch.compile)
@@ -41,7 +41,7 @@ def torch_doors(recorder: Recorder) -> Iterator[Door]:
     ):
         yield owner, name, _graph_compiler(recorder, getattr(owner, name), name.endswith("inner"))
     yield from _packages(recorder, inductor)
-    if recorder.orders.mode:  # tracing computes nothing
+    if recorder.options.mode:  # tracing computes nothing
         yield torch.export, "export", _disable_current_modes()(torch.export.export)
     for name in ("backward", "grad"):
         yield torch.autograd, name, _backward(recorder, getattr(torch.autograd, name))
@@ -57,8 +57,8 @@ def _recorded(
     def call(*args: Any, **kwargs: Any) -> Any:
         if torch.compiler.is_compiling():
             return function(*args, **kwargs)
-        if recorder.orders.on_call and not recorder.is_busy:
-            recorder.orders.on_call(len(recorder.record.events), model, args, kwargs, options)
+        if recorder.options.on_call and not recorder.is_busy:
+            recorder.options.on_call(len(recorder.record.events), model, args, kwargs, options)
         named = [(f"input {key}", each) for key, each in (*enumerate(args), *kwargs.items())]
         run = functools.partial(function, *args, **kwargs)
         return recorder.call(what, target, run, lambda: [*named, ("self", model)])
@@ -67,11 +67,11 @@ def _recorded(
 
 
 def _wrapped(recorder: Recorder, model: Any, build: Callable[[], Any], **options: Any) -> Any:
-    backend = recorder.orders.backend or options.get("backend") or "inductor"
+    backend = recorder.options.backend or options.get("backend") or "inductor"
     target = f"dynamo:{backend if isinstance(backend, str) else 'own'}"
     target = target.replace("dynamo:inductor", "inductor")
     if isinstance(model, type):
-        kind: Any = model if recorder.orders.is_twin else build()
+        kind: Any = model if recorder.options.is_twin else build()
         inner = kind.__call__
 
         def call_instance(self: Any, /, *args: Any, **kwargs: Any) -> Any:
@@ -80,7 +80,7 @@ def _wrapped(recorder: Recorder, model: Any, build: Callable[[], Any], **options
 
         kind.__call__ = call_instance
         return kind
-    if recorder.orders.is_twin:
+    if recorder.options.is_twin:
         call = _recorded(recorder, model, model, target, **options)
         return Uncompiled(model, call) if isinstance(model, torch.nn.Module) else call
     compiled = build()
@@ -97,8 +97,8 @@ def _compile(recorder: Recorder, real: Callable[..., Any]) -> Callable[..., Any]
         if model is None:
             return functools.partial(compile, **options)
         if options.get("disable") or _is_internal():
-            return model if recorder.orders.mode else real(model, **options)
-        if backend := recorder.orders.backend:
+            return model if recorder.options.mode else real(model, **options)
+        if backend := recorder.options.backend:
             kept = ("fullgraph", "dynamic", *("mode", "options") * (backend == "inductor"))
             options = {key: each for key, each in options.items() if key in kept}
             options["backend"] = backend
@@ -112,7 +112,7 @@ def _optimize(recorder: Recorder, real: Callable[..., Any]) -> Callable[..., Any
         if torch.compiler.is_compiling() or _is_internal():
             return real(*args, **options)
         own = args[0] if args else options.pop("backend", "inductor")
-        backend = recorder.orders.backend or own
+        backend = recorder.options.backend or own
         return lambda model: _wrapped(
             recorder, model, lambda: real(backend, **options)(model), backend=backend
         )
@@ -128,7 +128,7 @@ def _graph_compiler(
     def compile(graph: Any, *args: Any, **kwargs: Any) -> Any:
         if recorder.is_busy or _is_internal():
             return real(graph, *args, **kwargs)
-        is_twin = recorder.orders.is_twin
+        is_twin = recorder.options.is_twin
         build = (lambda: graph) if is_twin else functools.partial(real, graph, *args, **kwargs)
         built = recorder.call("compiling", "inductor", build, shown=lambda _: ())
         flat = (lambda *inputs: built(list(inputs))) if is_boxed and not is_twin else built
@@ -142,14 +142,14 @@ def _graph_compiler(
     return compile
 
 
-def _packages(recorder: Recorder, inductor: Any) -> Iterator[Door]:
+def _packages(recorder: Recorder, inductor: Any) -> Iterator[Hook]:
     """AOTInductor. The twin's package is the exported graph, run in eager."""
     package, load = inductor.aoti_compile_and_package, inductor.aoti_load_package
     exported: dict[Any, Any] = {}
 
     def compile_and_package(program: Any, *args: Any, **options: Any) -> Any:
         def build() -> Any:
-            if not recorder.orders.is_twin:
+            if not recorder.options.is_twin:
                 return package(program, *args, **options)
             path = options.get("package_path") or f"model{len(exported)}.pt2"
             exported[str(path)] = program.module()
@@ -159,7 +159,7 @@ def _packages(recorder: Recorder, inductor: Any) -> Iterator[Door]:
 
     def load_package(path: Any, *args: Any, **options: Any) -> Any:
         def open_it() -> Any:
-            return exported[str(path)] if recorder.orders.is_twin else load(path, *args, **options)
+            return exported[str(path)] if recorder.options.is_twin else load(path, *args, **options)
 
         loaded = recorder.call("loading", "inductor", open_it, shown=lambda _: ())
 

@@ -1,0 +1,109 @@
+"""Which bug a reduced program shows, from its symptom, its calls and the code that is blamed."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from corpus.aten.tape import Tape
+from corpus.program import Call, Program, schema
+from corpus.program.eager import evaluate, execute
+from corpus.program.facts import plain_name
+from fuzz.findings.details import Cause, Identity
+from fuzz.findings.grouping import DATA_TRAITS
+from fuzz.oracle.verdict import WRONG_DTYPE
+from fuzz.targets import export
+from fuzz.targets.target import Code, Component
+from fuzz.triage.blame.query import Location
+from fuzz.triage.failing_program import FailingProgram
+from fuzz.triage.title import title_of
+from fuzz.triage.traits import Site, conditions, sites, trigger_of
+
+# Traits that code for a whole family of ops deals with. A bug that needs one is one bug for all.
+_SHARED = frozenset(["mixed", "float scalar", "half", "float64", "empty", "0-dim", "alpha"])
+_COPIES = ("clone", "_to_copy", "_unsafe_view")
+
+
+def identity_of(
+    it: FailingProgram, component: Component | None = None, location: Location | None = None
+) -> Identity:
+    found, signature = sites(it.program), it.outcome.signature
+    is_crash = signature.kind == "crash"
+    cause = Cause(
+        _error(it) if is_crash else str(signature),
+        location.place if location else "",
+        bool(location and location.decisive),
+        tuple(sorted({_name(site) for site in found})),
+        tuple(sorted(conditions(found))),
+        bool(component and component.project) or it.spec.target is export.TARGET,
+        () if it.spec.target.is_reference else inner_ops(it.program),  # eager may be what dies
+    )
+    snippets = _snippets(found) - {"graph break"}
+    if is_crash and snippets and component and it.finished and component.code is Code.OTHER:
+        # Python that misleads a tracer makes any later op raise, each in words of its own.
+        cause = replace(cause, place="", decisive=False)
+        key = f"crash|{component.name} after {'+'.join(sorted(snippets))}"
+    elif cause.decisive:
+        key = f"{signature.symptom} at {cause.place}"
+    elif cause.place and not signature.is_habit:
+        ops = "" if set(cause.conditions) - DATA_TRAITS else "+".join(cause.ops)
+        particulars = () if is_crash else (ops, ",".join(cause.conditions))
+        key = "|".join((cause.symptom, f"at {cause.place}", *particulars))
+    else:
+        key = plain_key(it)
+    title, spec = title_of(it.outcome, found), str(it.spec.shortened())
+    nonfinite = any("nonfinite" in site.traits for site in found)
+    return Identity(
+        key, trigger_of(found), signature, it.outcome.verdict, spec, title, nonfinite, cause
+    )
+
+
+def plain_key(it: FailingProgram) -> str:
+    """The key where no code is blamed."""
+    found, signature = sites(it.program), it.outcome.signature
+    if signature.kind == "crash":
+        return "|".join((_error(it), *sorted(_snippets(found))))
+    if signature.is_habit:
+        return str(signature)
+    traits = conditions(found)
+    is_shared = signature == WRONG_DTYPE or bool(traits & _SHARED)
+    by_family = len(found) == 1 and is_shared and "nonfinite" not in traits
+    names = sorted({_family(site) if by_family else _name(site) for site in found})
+    return "|".join((str(signature), "+".join(names), ",".join(sorted(traits))))
+
+
+def inner_ops(program: Program) -> tuple[str, ...]:
+    """What composite ops come down to in eager: `addmm` for `linear`, `flip` for `rot90`."""
+    found: set[str] = set()
+
+    def step(call: Call, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        with Tape() as tape:
+            result = execute(call, args, kwargs)
+        parts = tape.program([]).ops
+        moves = [each for each in parts if schema.aliased(each) and not schema.written(each)]
+        work = [each for each in parts if each not in moves and each.operator not in _COPIES]
+        found.update(plain_name(each.operator) for each in work or parts)
+        return result
+
+    if not program.is_onnx and all(call.namespace == "aten" for call in program.ops):
+        evaluate(program, 0, step)
+    return tuple(sorted(found))
+
+
+def _error(it: FailingProgram) -> str:
+    signature = it.outcome.signature
+    return "|".join(("crash", signature.cause, signature.function, signature.words))
+
+
+def _snippets(found: Sequence[Site]) -> set[str]:
+    return {site.operator for site in found if site.is_python}
+
+
+def _name(site: Site) -> str:
+    return site.facts.same_as or re.sub(r"[123]d(?=$|_)", "Nd", site.operator)
+
+
+def _family(site: Site) -> str:
+    return site.facts.family or ("unary" if site.kind == "unary" else _name(site))
