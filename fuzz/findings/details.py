@@ -61,6 +61,7 @@ class Cause:
     conditions: tuple[str, ...] = ()  # the traits that the failure needs
     upstream: bool = False  # in a stage of PyTorch's that several targets share
     inner: tuple[str, ...] = ()  # the ATen kernels that its ops come down to
+    lines: tuple[str, ...] = ()  # hashes of the compiler's lines that no passing neighbour runs
 
 
 @dataclass(frozen=True)

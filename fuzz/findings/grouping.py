@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from corpus.program.dtypes import DTYPE_TRAITS
@@ -14,6 +14,8 @@ from fuzz.targets import parse
 MOST_REPROS, MOST_SIGHTINGS = 12, 40
 # Traits of the data. Each op of a table meets them in code of its own, behind one shared function.
 DATA_TRAITS = DTYPE_TRAITS | {"nonfinite"}
+
+_AROUND = {"gradient"}  # every failure of a backward pass has it
 
 Sighting = tuple[Signature, Trigger]
 
@@ -48,19 +50,30 @@ def _is_alike(finding: Finding, it: Identity) -> bool:
 
 def is_same_cause(one: Cause, other: Cause) -> bool:
     """The same kind of failure, in the same place."""
-    if one.place != other.place or _kind(one) != _kind(other):
+    if _kind(one) != _kind(other):
         return False
-    mine, theirs = set(one.conditions), set(other.conditions)
+    if one.lines and other.lines and _are_nested(one.lines, other.lines):
+        return True  # what else one of them runs is incidental
+    if one.place != other.place:  # one function may raise one error for each of its arguments
+        functions = {each.place.partition(": ")[0] for each in (one, other)}
+        return _kind(one) == "crash" and one.symptom == other.symptom and len(functions) == 1
     if not one.place:
-        is_same_kernel = bool(one.inner) and one.inner == other.inner
-        return is_same_kernel and (one.symptom, mine) == (other.symptom, theirs)
+        ops = (one.inner, other.inner) if one.inner and other.inner else (one.ops, other.ops)
+        is_same_error = _kind(one) != "crash" or one.symptom == other.symptom
+        is_same_call = ops[0] == ops[1] and _are_nested(one.conditions, other.conditions)
+        return is_same_call and bool(one.ops) and is_same_error
     if one.decisive or other.decisive:
         return True
     is_same_op = one.ops == other.ops or not set(one.inner).isdisjoint(other.inner)
-    is_same_call = is_same_op and (mine <= theirs or theirs <= mine)
+    is_same_call = is_same_op and _are_nested(one.conditions, other.conditions)
     # A dtype is settled before any op's own code runs, so there the data's traits count too.
-    shared = mine & theirs - (set() if one.symptom == str(WRONG_DTYPE) else DATA_TRAITS)
+    unshared = set() if one.symptom == str(WRONG_DTYPE) else DATA_TRAITS
+    shared = set(one.conditions).intersection(other.conditions) - unshared - _AROUND
     return is_same_call or (one.symptom == other.symptom and bool(shared))
+
+
+def _are_nested(one: Collection[str], other: Collection[str]) -> bool:
+    return {*one} <= {*other} or {*other} <= {*one}
 
 
 def _kind(cause: Cause) -> str:
@@ -70,7 +83,7 @@ def _kind(cause: Cause) -> str:
 def _is_elsewhere(finding: Finding, it: Identity) -> bool:
     """Whether firm evidence puts the two in different code."""
     return it.cause.decisive and all(
-        each.decisive and each.place != it.cause.place for each in _causes(finding)
+        each.decisive and not is_same_cause(each, it.cause) for each in _causes(finding)
     )
 
 

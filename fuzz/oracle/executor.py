@@ -58,6 +58,7 @@ class Executor:
             Sandbox, heartbeat, private_fds, hooks if self._has_gpu else None
         )
         self._sandboxes = [self._new_sandbox()]
+        self._once = self._new_sandbox()  # so that the others stay warm
         self._beside = Sandbox(heartbeat, private_fds)
         self._loaded: dict[str, Spec] = {}
         self._warm: set[str] = set()
@@ -125,11 +126,13 @@ class Executor:
         first: Callable[[], None] = lambda: None,
     ) -> Any:
         """Any work in a new fork. Gives its result or a `Death`."""
-        self._sandboxes[0].start(work, inherit=True, first=first)
+        if self._has_gpu:
+            self._sandboxes[0].stop()  # the GPU's memory is for one at a time
+        self._once.start(work, inherit=True, first=first)
         try:
-            return self._wait(self._sandboxes[0], seconds, stages)
+            return self._wait(self._once, seconds, stages)
         finally:
-            self._sandboxes[0].stop()
+            self._once.stop()
 
     def run_confined(
         self,
@@ -186,11 +189,13 @@ class Executor:
         patient: bool = False,
         level: Effort = Effort.FULL,
         judging: float = math.inf,
+        stop_after: str = "",
     ) -> list[Outcome]:
         """Check programs side by side.
 
         Unless `patient`, a check is given up once it takes many times longer than recent ones,
-        so a timeout is only a suspicion until a patient check repeats it.
+        so a timeout is only a suspicion until a patient check repeats it. With `stop_after`, a
+        program that gets through that stage is `ok`, which saves a build.
         """
         self.heartbeat()
         self.load(spec)
@@ -198,15 +203,17 @@ class Executor:
         pairs, started = list(zip(self._sandboxes, programs, strict=False)), time.monotonic()
         cold = not all(sandbox.is_alive for sandbox, _ in pairs)
         if cold and self._used:
-            self.warm_up()
+            self.warm_up(None if programs[0].is_onnx else spec)
         self._used = True
         for sandbox, program in pairs:
             if program.elements > _INHERIT_ELEMENTS or not sandbox.is_alive:
-                sandbox.start(partial(_judge, program, spec, level), inherit=True)
+                sandbox.start(partial(_judge, program, spec, level, stop_after), inherit=True)
             else:
-                sandbox.start(partial(_judge_stored, codec.dumps(program), str(spec), level))
+                sandbox.start(
+                    partial(_judge_stored, codec.dumps(program), str(spec), level, stop_after)
+                )
         pace = [spec.options.get(key) for key in ("depth", "autotune")]
-        kind = f"{spec.variant} {pace} {programs[0].is_onnx} {level}"
+        kind = f"{spec.variant} {pace} {programs[0].is_onnx} {level} {stop_after}"
         patient |= cold and self._has_gpu  # no warm-up has paid for its first compile
         outcomes, times = [], self._times[kind]
         for sandbox, program in pairs:
@@ -232,14 +239,17 @@ class Executor:
                 outcomes[at] = again if again.is_bug else outcome
         return outcomes
 
-    def warm_up(self) -> None:
+    def warm_up(self, spec: Spec | None = None) -> None:
         """Once sandboxes are being replaced, pay for the compilers' lazy imports here, once."""
-        for name, spec in self._loaded.items():
-            if name not in self._warm and spec.target.start_up and not self._has_gpu:
-                self._warm.add(name)
+        # With default options: a fork of a process that has started threads hangs.
+        specs = [Spec(each.target, {}) for each in self._loaded.values()]
+        if spec and spec.through_onnx:
+            specs.append(Spec(spec.target, {}).reading("onnx"))
+        for each in specs:
+            if str(each) not in self._warm and each.target.start_up and not self._has_gpu:
+                self._warm.add(str(each))
                 with suppress(Exception):
-                    # With default options: a fork of a process that has started threads hangs.
-                    judge_program(trivial_program(), Spec(spec.target, {}))
+                    judge_program(trivial_program(), each)
                 gc.freeze()
 
 
@@ -264,13 +274,30 @@ def _size(program: Program) -> float:
     return max(1, len(program.calls) / 12, program.elements / 1e6) * (1 if program.is_flat else 3)
 
 
-def _judge(program: Program, spec: Spec, level: Effort, enter: Enter) -> Outcome:
+class _FarEnoughError(InputError):
+    pass
+
+
+def _judge(program: Program, spec: Spec, level: Effort, stop_after: str, enter: Enter) -> Outcome:
     effort.set(level)
-    return judge_program(program, spec, enter)
+    stages = [EAGER]
+    # A compiler that traces as it runs, or a user's, may come to a stage more than once.
+    stops = stop_after != "run" and spec.target.is_built_in and spec.target.guards != "never"
+
+    def entering(stage: str) -> None:
+        if stops and stages[-1] == stop_after and stage not in (stop_after, ORACLE):
+            raise _FarEnoughError
+        stages.append(stage)
+        enter(stage)
+
+    try:
+        return judge_program(program, spec, entering)
+    except _FarEnoughError:
+        return Outcome("ok")
 
 
-def _judge_stored(data: bytes, spec: str, level: Effort, enter: Enter) -> Outcome:
-    return _judge(codec.loads(data), targets.parse(spec), level, enter)
+def _judge_stored(data: bytes, spec: str, *rest: Any) -> Outcome:
+    return _judge(codec.loads(data), targets.parse(spec), *rest)
 
 
 def is_too_dear(outcome: Outcome) -> bool:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 import torch
+from torch.utils._python_dispatch import _disable_current_modes
 
 from corpus.aten.play import in_eager, staged
 from corpus.aten.tape import Tape
@@ -18,6 +19,7 @@ from corpus.errors import InvalidProgramError
 from corpus.leaves import leaves, tensor_leaves
 from corpus.other_values import change_values
 from corpus.snapshot import Snapshot
+from corpus.tensors import identical, is_plain
 from fuzz.oracle import gpu
 from fuzz.oracle.attempt import Attempt
 from fuzz.oracle.compare import compare, judge_failure
@@ -130,7 +132,12 @@ class _Play:
                 change_values(tensor_leaves(inputs := self.scenario.new_inputs(0)))
                 if self.calls_again or calls == [_circumstances(inputs, {})]:
                     self.has_called_again = True
+                    with _disable_current_modes():
+                        first = {k: v.detach().clone() for k, v in seen.items() if _is_plain(v)}
                     seen[OTHER_VALUES] = tensor_leaves(compiled(*inputs))
+                    # A repro would not make this call, so it may not spoil what came before.
+                    with _disable_current_modes():
+                        seen |= {k: v for k, v in first.items() if not identical(v, seen[k])}
         self.calls_again = OTHER_VALUES in seen
         return seen
 
@@ -217,6 +224,10 @@ def _circumstances(args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
     ]
     casts = [torch.is_autocast_enabled(device) for device in ("cpu", "cuda")]
     return kinds, casts, torch.is_grad_enabled(), torch.get_default_dtype()
+
+
+def _is_plain(value: Any) -> bool:
+    return torch.is_tensor(value) and is_plain(value) and value.is_cpu
 
 
 def _carries(result: Any) -> bool:

@@ -187,7 +187,11 @@ class BatchRun:
                 self.tried.note_support(site, True)
             self.passes.update(each.id for each, _ in self.triggers.within(found))
         elif outcome.verdict == "unsupported" and self.guide and program.is_flat:
-            refused = lacking_cells(program, found, outcome, self._check_one)
+
+            def check(part: Program) -> Outcome:
+                return self.executor.check_all([part], self.at_hand, stop_after=outcome.stage)[0]
+
+            refused = lacking_cells(program, found, outcome, check)
             for cell in refused:
                 self.cells[cell][_LACKING] += 1
             for site in found:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from corpus.aten.tape import Tape
-from corpus.program import Call, Program, schema
+from corpus.program import GRADIENT, Call, Program, schema
 from corpus.program.eager import evaluate, execute
 from corpus.program.facts import plain_name
 from fuzz.findings.details import Cause, Identity
@@ -39,6 +39,7 @@ def identity_of(
         tuple(sorted(conditions(found))),
         bool(component and component.project) or it.spec.target is export.TARGET,
         () if it.spec.target.is_reference else inner_ops(it.program),  # eager may be what dies
+        location.lines if location else (),
     )
     snippets = _snippets(found) - {"graph break"}
     if is_crash and snippets and component and it.finished and component.code is Code.OTHER:
@@ -48,7 +49,7 @@ def identity_of(
     elif cause.decisive:
         key = f"{signature.symptom} at {cause.place}"
     elif cause.place and not signature.is_habit:
-        ops = "" if set(cause.conditions) - DATA_TRAITS else "+".join(cause.ops)
+        ops = "" if set(cause.conditions) - DATA_TRAITS - {GRADIENT} else "+".join(cause.ops)
         particulars = () if is_crash else (ops, ",".join(cause.conditions))
         key = "|".join((cause.symptom, f"at {cause.place}", *particulars))
     else:

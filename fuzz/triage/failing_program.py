@@ -25,7 +25,7 @@ from fuzz.triage.traits import sites
 from reducer.driver import search
 from reducer.stand_ins import with_stand_ins
 
-_CHEAP_ELEMENTS, _CHEAP_TRIES = 1_000_000, 5
+_CHEAP_ELEMENTS, _CHEAP_SECONDS, _CHEAP_TRIES = 1_000_000, 0.5, 5
 _FLAKY_TRIES = 10
 _MOST_RETRIES = 12
 _MOST_OTHERS = 8
@@ -60,7 +60,7 @@ class FailingProgram:
             return self.failed == self.tried
         # One that comes and goes can get lucky, so try it more often where tries are cheap.
         self._try_again(1)
-        if not self.spec.target.start_up and self.program.elements < _CHEAP_ELEMENTS:
+        if not self.spec.target.start_up and self.executor.last_seconds < _CHEAP_SECONDS:
             self._try_again(_CHEAP_TRIES - 1)
         if self.failed < self.tried:
             self._try_again(_FLAKY_TRIES - self.tried)
@@ -89,7 +89,10 @@ class FailingProgram:
                 break
             programs = [candidates[at] for at in open_]
             level = Effort.QUICK if self._is_quick and not spec else Effort.FULL
-            outcomes = self.executor.check_all(programs, spec or self.spec, level=level)
+            stage = "" if spec or self.outcome.difference else self.outcome.stage
+            outcomes = self.executor.check_all(
+                programs, spec or self.spec, level=level, stop_after=stage
+            )
             self.checks += len(open_)
             for at, outcome in zip(open_, outcomes, strict=True):
                 verdicts[at] = self.outcome.is_same_failure(outcome)

@@ -7,6 +7,7 @@ same call in another dtype, so what they run handles the op and need not be wron
 
 from __future__ import annotations
 
+import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -26,7 +27,7 @@ from fuzz.triage.traits import sites
 from fuzz.workers.sandbox import Enter
 
 _TRIVIAL = {"aten.clone.default": (), "aten.unsqueeze.default": (0,), "aten.ravel.default": ()}
-_CONTROLS, _CONTROL_INPUTS = 2, 4
+_CONTROLS, _CONTROL_INPUTS, _MOST_LINES = 2, 4, 24
 _NOT_THE_COMPILERS = (EAGER, ORACLE, export.STAGE)
 
 
@@ -52,20 +53,32 @@ class _Candidate:
     passes: int  # how many neighbours run its rarest instructions
     lines: Sequence[int]  # of those instructions
     is_handler: bool  # no control calls it
+    whole_lines: Sequence[int]  # those of which no passing program runs any part
 
 
 def by_contrast(query: BlameQuery, is_own: IsOwn) -> Location | None:
     def search(enter: Enter) -> Location | None:
-        location = location_of(runs := record(query, is_own, enter))
-        if location and location.decisive:
-            return location
-        # A snippet holds ops of its own, whose handlers would all look particular.
-        has_snippets = any(call.namespace == PYTHON for call in query.program.calls)
-        return (runs and _raised(runs, query.outcome, is_own)) or (
-            None if has_snippets else location
-        )
+        if (runs := record(query, is_own, enter)) is None:
+            return None
+        location = location_of(runs)
+        if not (location and location.decisive):
+            # A snippet holds ops of its own, whose handlers would all look particular.
+            has_snippets = any(call.namespace == PYTHON for call in query.program.calls)
+            location = _raised(runs, query.outcome, is_own) or (None if has_snippets else location)
+        # What only one plain op runs is mostly there for that op, and need not be wrong.
+        is_plain = query.program.is_flat and runs.is_one_op
+        is_telling = not is_plain or (location and location.decisive)
+        return replace(location or Location(None), lines=_own_lines(runs) if is_telling else ())
 
     return query.in_a_fork(search)
+
+
+def _own_lines(runs: Runs) -> tuple[str, ...]:
+    """Those in which the repro does something that no passing program does."""
+    candidates = (c for code in runs.failing if (c := _candidate(runs, code)) and not c.passes)
+    lines = {(c.code.co_name, text_of(c.code.co_filename, n)) for c in candidates for n in c.lines}
+    hashes = sorted(f"{zlib.crc32(ascii(each).encode()):08x}" for each in lines)
+    return tuple(hashes) if len(hashes) <= _MOST_LINES else ()
 
 
 def _raised(runs: Runs, outcome: Outcome, is_own: IsOwn) -> Location | None:
@@ -156,6 +169,10 @@ def _location_of(runs: Runs) -> Location | None:
         handlers = [each for each in handlers if not _is_idle_helper(runs, each, idle)]
     else:
         handlers = [each for each in handlers if not each.passes and runs.has_contrast]
+    # A helper is no handler if it is called amid other lines that no control runs.
+    busy = {each.code for each in found if not each.is_handler and len(set(each.lines)) > 1}
+    helpers = [each for each in handlers if _is_called_by(runs, each, busy, found)]
+    handlers = [each for each in handlers if each not in helpers]
     alone = [each for each in handlers if not each.passes]
     common = [each for each in found if not each.is_handler and not each.passes]
     if runs.has_contrast and alone:
@@ -163,6 +180,8 @@ def _location_of(runs: Runs) -> Location | None:
     # Common code also branches on what is harmless, such as a keyword argument. With one op, the
     # code that is there for that op is the likelier. With several, it is a pass that joins them.
     if common and not (handlers and (runs.is_one_op or not runs.has_contrast)):
+        # A statement that only the repro runs says more than a condition that goes another way.
+        common = [each for each in common if each.whole_lines] or common
         most = max(len(each.lines) for each in common)
         return _only(runs, [each for each in common if len(each.lines) == most], runs.has_contrast)
     entries = _outermost(runs, handlers)
@@ -175,6 +194,16 @@ def _location_of(runs: Runs) -> Location | None:
         if inner := _only(runs, helpers, decisive=False):
             return replace(location, blame=inner.blame)
     return location
+
+
+def _is_called_by(
+    runs: Runs, helper: _Candidate, callers: set[CodeType], found: Sequence[_Candidate]
+) -> bool:
+    """From a line of theirs that only some programs run, directly or through other helpers."""
+    chain = [helper.code, *_callers(runs, helper.code)]
+    lines = {each.code: each.lines for each in found if each.code in callers}
+    visits = (runs.failing[code] for code in chain if code in runs.failing)
+    return any(each.called_at in lines.get(each.caller, ()) for each in visits if each.caller)
 
 
 def _is_idle_helper(runs: Runs, candidate: _Candidate, idle: set[CodeType]) -> bool:
@@ -190,7 +219,10 @@ def _candidate(runs: Runs, code: CodeType) -> _Candidate | None:
         return None
     fewest = min(passes.values())
     rarest = [lines[at] for at in passes if passes[at] == fewest and lines[at]]
-    return _Candidate(code, fewest, rarest, not common) if rarest else None
+    passed = (each[code].lines for each in (*runs.controls, *runs.neighbours) if code in each)
+    touched = {line for each in passed for line in each.values()}
+    whole = [line for line in rarest if line not in touched]
+    return _Candidate(code, fewest, rarest, not common, whole) if rarest else None
 
 
 def _callers(runs: Runs, code: CodeType) -> list[CodeType]:
@@ -210,7 +242,8 @@ def _only(runs: Runs, best: Sequence[_Candidate], decisive: bool) -> Location | 
     """Several that fit equally well are no evidence against any."""
     if len(best) != 1:
         return None
-    code, line, visit = best[0].code, best[0].lines[-1], runs.failing[best[0].code]
+    code, line = best[0].code, (best[0].whole_lines or best[0].lines)[-1]
+    visit = runs.failing[code]
     passing = len(runs.controls) + len(runs.neighbours)
     if decisive:
         evidence = f"the repro takes a path there that {passing} passing programs do not"

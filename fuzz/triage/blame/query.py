@@ -19,11 +19,12 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Location:
-    """`place` and `decisive` are those of a `Cause`. Without a place, it does not group."""
+    """All but the blame are those of a `Cause`. Without a place, it does not group."""
 
-    blame: Blame
+    blame: Blame | None
     place: str = ""
     decisive: bool = False
+    lines: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class BlameQuery:
     def in_a_fork(self, work: Callable[[Enter], T]) -> T | None:
         """The work may patch the compiler at will. None if that process dies."""
         self.executor.load(self.spec)
+        self.executor.warm_up(None if self.program.is_onnx else self.spec)
         result = self.executor.run(work, self.executor.limits.seconds * 4)
         return None if isinstance(result, Death) else result
 

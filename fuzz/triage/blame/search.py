@@ -18,7 +18,7 @@ from fuzz.triage.failing_program import FailingProgram
 from fuzz.triage.repro import subject_of
 from fuzz.triage.traits import sites, trigger_of
 
-_NEIGHBOURS, _DEAR_NEIGHBOURS, _MOST_PARTS = 16, 3, 4
+_NEIGHBOURS, _DEAR_NEIGHBOURS, _MOST_PARTS = 24, 3, 4
 
 
 def locate(it: FailingProgram, leaves_target: bool) -> tuple[Component, Location | None, bool]:
@@ -39,10 +39,13 @@ def locate(it: FailingProgram, leaves_target: bool) -> tuple[Component, Location
     is_steady = it.failed in (0, it.tried) and outcome.signature.kind in ("mismatch", "crash")
     if method and is_steady and it.finished and not outcome.raised_at:
         location = method(BlameQuery(it.executor, it.program, asked, outcome, _neighbours(it)))
-    location = location or frames.raised(outcome, target)
+    if not (location and location.blame) and (raised := frames.raised(outcome, target)):
+        location = raised
     own = under(*target.frames) if target.is_built_in else is_users
     # If the compiler's own earlier mistake is what it refuses, that is a bug.
-    is_refusal = frames.is_refusal(outcome, own) and (outcome.raised_at or not location)
+    is_refusal = frames.is_refusal(outcome, own) and (
+        outcome.raised_at or not (location and location.place)
+    )
     return component, location, bool(is_refusal)
 
 
@@ -89,7 +92,7 @@ def _neighbours(it: FailingProgram) -> list[Program]:
     names, own = [call.name for call in it.program.ops], _operators(it.program)
     most = _DEAR_NEIGHBOURS if it.spec.target.start_up else _NEIGHBOURS
     # Those with the very same ops first, and among equals the latest.
-    near = [each for each in reversed(it.passing) if own & _operators(each)]
+    near = [each for each in reversed(it.passing) if own & _operators(each) or not each.is_flat]
     near.sort(key=lambda each: len(own ^ _operators(each)))
     distinct = list({trigger_of(sites(each)): each for each in near[::-1]}.values())
     distinct.sort(key=near.index)

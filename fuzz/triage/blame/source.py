@@ -16,9 +16,10 @@ from fuzz.findings.details import Blame
 
 IsOwn = Callable[[str], bool]  # whether a file is the compiler's
 _ROOT = Path(corpus.__file__).parents[1]
+_LIBRARIES = ("torch/", "numpy/", "sympy/", "mpmath/", "typing_ext", "onnx/", "google/protobuf/")
 _NOT_THEIRS = (
     *(f"{_ROOT / name}/" for name in ("corpus", "fuzz", "reducer")),
-    *(f"site-packages/{name}" for name in ("torch/", "numpy/", "sympy/", "mpmath/", "typing_ext")),
+    *(f"site-packages/{name}" for name in _LIBRARIES),
 )
 _STANDARD = sysconfig.get_path("stdlib")
 

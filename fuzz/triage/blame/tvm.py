@@ -44,15 +44,15 @@ def _search(query: BlameQuery, enter: Enter) -> Location | None:
     converter = contrast.location_of(runs and runs.only(_IMPORTER))
     # A converter that is made for a whole table of ops only passes each on. If nothing but the
     # data sets the failure off, the code that computes this op is the likelier.
-    is_passed_on = converter and not converter.decisive and "." in _below_class(converter.blame)
+    if not (converter and converter.blame):
+        return None
+    is_passed_on = not converter.decisive and "." in _below_class(converter.blame)
     is_data = conditions(sites(query.program)) <= DATA_TRAITS
     if runs and is_passed_on and is_data and query.outcome.signature == WRONG_VALUES:
         kernel = contrast.location_of(runs.only(_KERNELS))
-        if kernel:
+        if kernel and kernel.blame:
             return replace(kernel, blame=replace(kernel.blame, evidence="it computes the op"))
-    is_named = converter and query.spec.target.is_op_code(
-        converter.blame.file, converter.blame.function
-    )
+    is_named = query.spec.target.is_op_code(converter.blame.file, converter.blame.function)
     return converter if is_named else None
 
 
