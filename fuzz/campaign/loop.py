@@ -43,6 +43,7 @@ BATCH_SECONDS = 2.0
 _SMALLEST_BATCH = 32  # enough to fill a pack
 # After --time, new buckets get a little longer: these seconds, or this share of the time.
 _LEAST_GRACE, _MOST_GRACE, _GRACE_SHARE = 6.0, 60.0, 0.05
+_LEAST_BUDGET, _BUDGET_CHECKS = 15.0, 200  # for a failure's first triage
 _MOST_MISHAPS = 25  # in a row, after which something is wrong with the set-up
 _TIMELINE_POINTS = 400
 _ERROR_LOG_BYTES = 1 << 20
@@ -90,7 +91,7 @@ class Campaign:
         self.errors = self.triaged = 0
         self.unjudged = ""  # why a recent case was not
         self.put_off: dict[int, str] = {}  # failures that could not be reduced now, with the reason
-        self._left: set[int] = set()  # those whose time ran out with the campaign's
+        self._had: dict[int, float] = {}  # the seconds that were too few for a failure
         self.stopped = False
         self._tickets, self._started = count(), time.monotonic()
         self._mishaps = 0
@@ -176,15 +177,15 @@ class Campaign:
         searching = sum(now - each.started + 1 for each in own if not each.failure)
         taken = {
             *self.put_off,
-            *self._left,
             *(r.failure.id for r in self.running.values() if r.failure),
         }
-        name = run.spec.target.name
+        name, budget = run.spec.target.name, self._budget(run)
         waiting = [
             Waiting(f.id, _rank(f), run.triaged[_bucket(f)], f.outcome.verdict == "timeout")
             for f in self.ledger.waiting
             if f.id not in taken and (self.plan.feedback or not f.optional)
             if f.spec == name or f.spec.startswith(f"{name},")
+            if 2 * self._had.get(f.id, 0) < budget
         ]
         search, triage = (
             run.seconds - run.spent["triage"] + searching,
@@ -193,12 +194,19 @@ class Campaign:
         is_prepared = run.version is not None
         return TargetState(is_prepared, run.room > 0, search, triage, run.optional_seconds, waiting)
 
+    def _budget(self, run: TargetRun) -> float:
+        """For one failure. While there is searching to do, a slow one may not hold it up."""
+        cases, seconds = run.verdicts.total(), run.spent["check"]
+        fair = max(_LEAST_BUDGET, _BUDGET_CHECKS * seconds / max(cases, 1), run.seconds / 10)
+        most = fair if run.room > 0 and cases else math.inf
+        return min(most, self.plan.reduce_seconds, self._end - self.elapsed)
+
     def _triage(self, run: TargetRun, failure: Failure) -> None:
-        name, plan, left = run.spec.target.name, self.plan, self._end - self.elapsed
+        name, plan, budget = run.spec.target.name, self.plan, self._budget(run)
         diagnosed = self.ledger.diagnosed(name)
         request = Triage(
             failure.spec,
-            replace(plan.limits, budget=min(plan.reduce_seconds, left)),
+            replace(plan.limits, budget=budget),
             self.store.program(failure),
             failure.outcome,
             tuple(self.ledger.known(name)),
@@ -206,7 +214,7 @@ class Campaign:
             tuple(each.details.cause for each in diagnosed),
         )
         running = Running(run, targets.parse(failure.spec), failure=failure)
-        running.language, running.is_hurried = failure.language, left < plan.reduce_seconds
+        running.language, running.budget = failure.language, budget
         self._submit(running, request)
 
     def _generate(self, run: TargetRun, room: float) -> None:
@@ -271,7 +279,7 @@ class Campaign:
         if isinstance(news, Exception):
             self._mishap(running, news)
         elif isinstance(news, TimeIsUp) and failure:
-            self._leave(failure, running.is_hurried)
+            self._leave(failure, running.budget)
         elif isinstance(news, Prepared):
             run.version, run.has_onnx = news.version, news.has_onnx
             if not news.has_onnx and len(run.languages) > 1:
@@ -299,12 +307,11 @@ class Campaign:
         elif running.indices:
             run.spent["check"] += seconds
 
-    def _leave(self, failure: Failure, is_hurried: bool) -> None:
-        """It waits for the next run."""
-        if is_hurried:
-            self._left.add(failure.id)
-        else:
-            self.put_off[failure.id] = f"no check of it ended in {self.plan.reduce_seconds} s"
+    def _leave(self, failure: Failure, budget: float) -> None:
+        """It waits until it can get twice the time, perhaps in the next run."""
+        self._had[failure.id] = budget
+        if budget >= self.plan.reduce_seconds:
+            self.put_off[failure.id] = f"no check of it ended in {budget:.0f} s"
 
     def _checked(self, running: Running, tally: Tally) -> None:
         run = running.run
@@ -335,10 +342,13 @@ class Campaign:
 
     def _concluded(self, running: Running, failure: Failure, answer: Triaged) -> None:
         spec, found, hits = running.spec, answer.conclusion, Counter(answer.hits)
-        is_cut = bool(found and running.is_hurried and not found.details.finished)
-        if is_cut:
-            self._leave(failure, is_hurried=True)
-            if not (failure.finding and found and found.confirmed):
+        is_cut = bool(
+            found and running.budget < self.plan.reduce_seconds and not found.details.finished
+        )
+        if found and is_cut:
+            self._leave(failure, running.budget)
+            self.ledger.advance(failure, found)
+            if not (failure.finding and found.confirmed):
                 return
         self.triaged += 1
         finding = None

@@ -72,4 +72,4 @@ class Running:
     progress: Shrinking | None = None
     candidates: int = 1  # for each case of a batch
     language: str = ""
-    is_hurried: bool = False  # the campaign's end gives it less time than a failure may take
+    budget: float = 0.0  # seconds, for a failure

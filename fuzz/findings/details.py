@@ -61,7 +61,8 @@ class Cause:
     conditions: tuple[str, ...] = ()  # the traits that the failure needs
     upstream: bool = False  # in a stage of PyTorch's that several targets share
     inner: tuple[str, ...] = ()  # the ATen kernels that its ops come down to
-    lines: tuple[str, ...] = ()  # hashes of the compiler's lines that no passing neighbour runs
+    lines: tuple[str, ...] = ()  # hashes of the compiler's lines that passing programs seldom run
+    whole: bool = False  # no passing program runs any part of the line that is its place
 
 
 @dataclass(frozen=True)

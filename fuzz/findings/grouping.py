@@ -50,9 +50,11 @@ def _is_alike(finding: Finding, it: Identity) -> bool:
 
 def is_same_cause(one: Cause, other: Cause) -> bool:
     """The same kind of failure, in the same place."""
-    if _kind(one) != _kind(other):
-        return False
-    if one.lines and other.lines and _are_nested(one.lines, other.lines):
+    if _kind(one) != _kind(other):  # only a line that fails whenever it runs links two kinds
+        return one.whole and other.whole and one.place == other.place
+    fewer = min(one, other, key=lambda each: len(each.lines))
+    is_within = fewer.decisive and _are_nested(one.lines, other.lines)
+    if fewer.lines and (is_within or one.lines == other.lines):
         return True  # what else one of them runs is incidental
     if one.place != other.place:  # one function may raise one error for each of its arguments
         functions = {each.place.partition(": ")[0] for each in (one, other)}

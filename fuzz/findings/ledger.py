@@ -125,6 +125,11 @@ class Ledger:
         told = it.spec, it.key, it.signature, it.verdict, it.title
         return Finding(id, target, *told, first_seen=time.time(), details=details)
 
+    def advance(self, failure: Failure, so_far: Conclusion) -> None:
+        """Its next triage goes on from the best so far, unless that has become another failure."""
+        if failure.outcome.is_same_failure(so_far.details.outcome):
+            self._store.replace_program(failure, so_far.program)
+
     def drop(self, failure: Failure) -> None:
         self._store.remove_failure(failure)
         self.waiting = [each for each in self.waiting if each.id != failure.id]

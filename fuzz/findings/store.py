@@ -257,6 +257,9 @@ class Store:
         write_atomically(self._program_path(failure), program)
         return failure
 
+    def replace_program(self, failure: Failure, program: bytes) -> None:
+        write_atomically(self._program_path(failure), program)
+
     def remove_failure(self, failure: Failure) -> None:
         self._run("DELETE FROM failures WHERE id = ?", failure.id)
         self._program_path(failure).unlink(missing_ok=True)

@@ -109,7 +109,7 @@ class _Call:
             seen = {n: each.clone() if torch.is_tensor(each) else each for n, each in seen.items()}
         # An argument that is as it was is not kept twice: inputs can fill most of the memory.
         pairs = zip(tensor_leaves(case.bindings[self.binding]), given.values(), strict=False)
-        kept = (old if identical(old, new) else new for old, new in pairs)
+        kept = (old if identical(old, new) else new.clone() for old, new in pairs)
         return on_the_host(seen | (numbered(INPUT, kept) if writes else {}) | manner)
 
     def rerun(self, mode: Shake | Promises) -> Observations:

@@ -64,6 +64,7 @@ def _has_memory(value: Any) -> bool:
     is_own = (
         isinstance(value, Tensor) and type(value).__torch_dispatch__ is Tensor.__torch_dispatch__
     )
+    is_own = is_own and not torch._C._functorch.is_functorch_wrapped_tensor(value)
     return is_own and is_plain(value) and value.numel() > 0
 
 

@@ -40,11 +40,12 @@ def identity_of(
         bool(component and component.project) or it.spec.target is export.TARGET,
         () if it.spec.target.is_reference else inner_ops(it.program),  # eager may be what dies
         location.lines if location else (),
+        bool(location and location.whole),
     )
     snippets = _snippets(found) - {"graph break"}
     if is_crash and snippets and component and it.finished and component.code is Code.OTHER:
         # Python that misleads a tracer makes any later op raise, each in words of its own.
-        cause = replace(cause, place="", decisive=False)
+        cause = replace(cause, place="", decisive=False, whole=False)
         key = f"crash|{component.name} after {'+'.join(sorted(snippets))}"
     elif cause.decisive:
         key = f"{signature.symptom} at {cause.place}"

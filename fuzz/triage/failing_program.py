@@ -25,7 +25,7 @@ from fuzz.triage.traits import sites
 from reducer.driver import search
 from reducer.stand_ins import with_stand_ins
 
-_CHEAP_ELEMENTS, _CHEAP_SECONDS, _CHEAP_TRIES = 1_000_000, 0.5, 5
+_CHEAP_ELEMENTS, _CHEAP_SECONDS, _CHEAP_TRIES = 1_000_000, 0.05, 5
 _FLAKY_TRIES = 10
 _MOST_RETRIES = 12
 _MOST_OTHERS = 8
@@ -77,7 +77,9 @@ class FailingProgram:
             (outcome,) = self.executor.check_all(
                 [self.program], self.spec, patient=True, level=Effort.QUICK
             )
-            self.failed += self.outcome.is_same_failure(outcome)
+            if self.outcome.is_same_failure(outcome):  # what was stored may be of an earlier form
+                self.failed += 1
+                self.program, self.outcome = _as_run(self.program, outcome)
             self.tried += 1
             self.checks += 1
 

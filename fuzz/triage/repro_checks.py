@@ -27,7 +27,9 @@ _OTHER_LINES = [
     "    return inputs",
     "",
 ]
-_SHARES = "{}.untyped_storage().data_ptr() == {}.untyped_storage().data_ptr()"
+_SHARES = (
+    "a.untyped_storage().data_ptr() == b.untyped_storage().data_ptr(), a.data_ptr() == b.data_ptr()"
+)
 _LISTENING = "with contextlib.redirect_stdout(io.StringIO()) as printed:"
 _AS_WRITTEN = "assert repr(actual) == repr(expected), (actual, expected)"
 _WHOLE = ("type", "value", "count")
@@ -85,7 +87,8 @@ def scenario_check(recipe: Recipe, outcome: Outcome, is_single: bool) -> list[st
             pair = (f"seen{way(each)}" for each in (found.label, found.other[1]))
             lines += [
                 "    seen = scenario(model, function)",
-                f"    return {_SHARES.format(*pair)}",
+                f"    a, b = {', '.join(pair)}",
+                f"    return {_SHARES}",
                 "",
             ]
         both = f"expected, actual = look(reference, reference), look(model, {call})"
@@ -125,7 +128,7 @@ def _looking(found: Difference, inputs: str) -> list[str]:
     if found.kind == TEXT:
         call, seen = [_LISTENING, "    function(*inputs)"], "printed.getvalue()"
     elif found.kind == MEMORY:
-        seen = _SHARES.format(seen, _way(*found.other))
+        call, seen = [*call, f"a, b = {seen}, {_way(*found.other)}"], _SHARES
     body = [f"inputs = seeded(lambda: {inputs})", *call]
     body.append(f"return {'out' if found.kind in _WHOLE else seen}")
     return [

@@ -15,20 +15,18 @@ from types import CodeType
 
 import torch
 
-from corpus.program import PYTHON, Call, Input, Program, Ref
-from fuzz.oracle.judge import judge_program
-from fuzz.oracle.verdict import EAGER, ORACLE, Outcome
-from fuzz.targets import export
+from corpus.program import GRADIENT, PYTHON, Call, CallerStep, Input, Program, Ref
+from fuzz.oracle.verdict import Outcome
+from fuzz.triage.blame.background import Instruction, background, instruction
 from fuzz.triage.blame.frames import frames_in
 from fuzz.triage.blame.query import BlameQuery, Location
 from fuzz.triage.blame.source import IsOwn, blame_line, text_of
-from fuzz.triage.blame.tracer import Trace, traced
+from fuzz.triage.blame.tracer import Trace
 from fuzz.triage.traits import sites
 from fuzz.workers.sandbox import Enter
 
 _TRIVIAL = {"aten.clone.default": (), "aten.unsqueeze.default": (0,), "aten.ravel.default": ()}
 _CONTROLS, _CONTROL_INPUTS, _MOST_LINES = 2, 4, 24
-_NOT_THE_COMPILERS = (EAGER, ORACLE, export.STAGE)
 
 
 @dataclass(frozen=True)
@@ -41,6 +39,7 @@ class Runs:
     is_one_op: bool
     # The neighbours that lack a trait of the repro's, if every op of the repro is among them.
     unlike: Sequence[Trace] = ()
+    usual: frozenset[Instruction] = frozenset()  # what ordinary passing programs run
 
     def only(self, is_own: IsOwn) -> Runs:
         kept = {code: visit for code, visit in self.failing.items() if is_own(code.co_filename)}
@@ -60,23 +59,29 @@ def by_contrast(query: BlameQuery, is_own: IsOwn) -> Location | None:
     def search(enter: Enter) -> Location | None:
         if (runs := record(query, is_own, enter)) is None:
             return None
-        location = location_of(runs)
+        location = location_of(runs := replace(runs, usual=usual))
         if not (location and location.decisive):
             # A snippet holds ops of its own, whose handlers would all look particular.
             has_snippets = any(call.namespace == PYTHON for call in query.program.calls)
             location = _raised(runs, query.outcome, is_own) or (None if has_snippets else location)
-        # What only one plain op runs is mostly there for that op, and need not be wrong.
-        is_plain = query.program.is_flat and runs.is_one_op
-        is_telling = not is_plain or (location and location.decisive)
-        return replace(location or Location(None), lines=_own_lines(runs) if is_telling else ())
+        if location and not query.outcome.difference:  # it may have run that line in passing
+            location = replace(location, whole=False)
+        return replace(location or Location(None), lines=_own_lines(runs) if usual else ())
 
+    usual = frozenset() if query.spec.target.is_built_in else background(query, is_own)
     return query.in_a_fork(search)
 
 
 def _own_lines(runs: Runs) -> tuple[str, ...]:
-    """Those in which the repro does something that no passing program does."""
-    candidates = (c for code in runs.failing if (c := _candidate(runs, code)) and not c.passes)
-    lines = {(c.code.co_name, text_of(c.code.co_filename, n)) for c in candidates for n in c.lines}
+    """Those in which it does something unusual. A neighbour with all its traits may be lucky."""
+    passing = (*runs.controls, *runs.unlike)
+    lines = {
+        (code.co_name, text_of(code.co_filename, line))
+        for code, visit in runs.failing.items()
+        for at, line in visit.lines.items()
+        if line and instruction(code, at) not in runs.usual
+        if not any(code in each and at in each[code].lines for each in passing)
+    }
     hashes = sorted(f"{zlib.crc32(ascii(each).encode()):08x}" for each in lines)
     return tuple(hashes) if len(hashes) <= _MOST_LINES else ()
 
@@ -93,13 +98,14 @@ def _raised(runs: Runs, outcome: Outcome, is_own: IsOwn) -> Location | None:
 
 def record(query: BlameQuery, is_own: IsOwn, enter: Enter) -> Runs | None:
     """None if the repro does not fail while it is watched. It runs last, when caches are warm."""
-    program, run = query.program, partial(_run, query, is_own, enter)
+    program, run = query.program, partial(query.traced, is_own=is_own, enter=enter)
     controls = [run(each) for each in _controls(program, plain=False)]
     is_any_op = len(controls) > 1 and all(
         query.outcome.is_same_failure(outcome) for outcome, _ in controls
     )
     if not any(outcome.verdict == "ok" for outcome, _ in controls):
         controls += [run(each) for each in _controls(program, plain=True)]
+    controls += [run(each) for each in _training_controls(program)]
     near = [(each, *run(each)) for each in query.neighbours]
     near = [each for each in near if each[1].verdict == "ok"]
     outcome, failing = controls[0] if is_any_op else run(program)
@@ -123,16 +129,6 @@ def _traits(program: Program) -> set[str]:
     return {trait for site in sites(program) for trait in site.traits}
 
 
-def _run(query: BlameQuery, is_own: IsOwn, enter: Enter, program: Program) -> tuple[Outcome, Trace]:
-    with traced(is_own) as (trace, switch):
-
-        def on_stage(stage: str) -> None:
-            switch(stage not in _NOT_THE_COMPILERS)
-            enter(stage)
-
-        return judge_program(program, query.spec, on_stage), trace
-
-
 def _controls(program: Program, plain: bool) -> Iterator[Program]:
     """With `plain`, or if it has no inputs, on a small float32 tensor."""
     inputs = () if plain else program.inputs[:_CONTROL_INPUTS]
@@ -145,6 +141,16 @@ def _controls(program: Program, plain: bool) -> Iterator[Program]:
     for op, args in list(trivial.items())[:_CONTROLS]:
         calls = tuple(Call(f"{each.name}_out", op, (Ref(each.name), *args)) for each in inputs)
         yield Program(inputs, calls, tuple(Ref(call.name) for call in calls))
+
+
+def _training_controls(program: Program) -> Iterator[Program]:
+    """What any backward pass runs is common to all ops too."""
+    x, own = Input("x", (torch.ones(2),)), {call.operator for call in program.ops}
+    for op in [each for each in ("sin", "neg", "exp") if each not in own][
+        : _CONTROLS * program.trains
+    ]:
+        call = Call("y", f"aten.{op}.default", (Ref("x"),))
+        yield Program((x,), (call,), (Ref("y"),), (CallerStep(GRADIENT, "x"),))
 
 
 def location_of(runs: Runs | None) -> Location | None:
@@ -215,6 +221,7 @@ def _candidate(runs: Runs, code: CodeType) -> _Candidate | None:
     common = {at for each in runs.controls if code in each for at in each[code].lines}
     visits = [each[code].lines for each in runs.neighbours if code in each]
     passes = {at: sum(at in each for each in visits) for at in lines if at not in common}
+    passes = {at: n + (instruction(code, at) in runs.usual) for at, n in passes.items()}
     if not passes:
         return None
     fewest = min(passes.values())
@@ -254,4 +261,4 @@ def _only(runs: Runs, best: Sequence[_Candidate], decisive: bool) -> Location | 
     if (caller := visit.caller) and best[0].is_handler:
         # A helper may be innocent, and only be called where it should not be.
         place += f" < {caller.co_name}: {text_of(caller.co_filename, visit.called_at)}"
-    return Location(blame, place, decisive)
+    return Location(blame, place, decisive, whole=decisive and bool(best[0].whole_lines))

@@ -33,7 +33,9 @@ def frames_in(log: str) -> list[tuple[str, int, str]]:
 def raised(outcome: Outcome, target: Target) -> Location | None:
     if outcome.raised_at:
         blame = blame_line(*outcome.raised_at, "the error was raised there")
-        return Location(blame, f"{blame.name}: {text_of(*outcome.raised_at)}", decisive=True)
+        return Location(
+            blame, f"{blame.name}: {text_of(*outcome.raised_at)}", decisive=True, whole=True
+        )
     if outcome.signature.kind == "crash":
         return in_native_code(outcome)
     hangs = outcome.verdict == "timeout"

@@ -16,7 +16,16 @@ from fuzz.findings.details import Blame
 
 IsOwn = Callable[[str], bool]  # whether a file is the compiler's
 _ROOT = Path(corpus.__file__).parents[1]
-_LIBRARIES = ("torch/", "numpy/", "sympy/", "mpmath/", "typing_ext", "onnx/", "google/protobuf/")
+_LIBRARIES = (
+    "torch/",
+    "numpy/",
+    "sympy/",
+    "mpmath/",
+    "typing_ext",
+    "onnx/",
+    "onnxruntime/",
+    "google/protobuf/",
+)
 _NOT_THEIRS = (
     *(f"{_ROOT / name}/" for name in ("corpus", "fuzz", "reducer")),
     *(f"site-packages/{name}" for name in _LIBRARIES),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dis
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,6 +12,8 @@ from types import CodeType, FrameType
 from typing import Any
 
 from fuzz.triage.blame.source import IsOwn
+
+_HANDLER = dis.opmap["PUSH_EXC_INFO"]
 
 
 @dataclass
@@ -48,7 +51,9 @@ def traced(is_own: IsOwn) -> Iterator[tuple[Trace, Callable[[bool], None]]]:
     def on_step(frame: FrameType, event: str, argument: Any) -> Any:
         visit = trace[frame.f_code]
         if event == "opcode":
-            visit.lines.setdefault(frame.f_lasti, frame.f_lineno)
+            # To handle an error is its effect, and not its cause.
+            if sys.exception() is None and frame.f_code.co_code[frame.f_lasti] != _HANDLER:
+                visit.lines.setdefault(frame.f_lasti, frame.f_lineno)
         elif event == "return" and argument is not None and argument is not False:
             visit.answered |= argument is not NotImplemented
         return on_step

@@ -72,7 +72,7 @@ def test_an_interrupted_reduction_leaves_its_best_so_far(fuzz_command, case, tmp
     [
         ("returns_range", "wrong_range", "range(0, 99)"),
         ("tanh", "folds_its_inputs", "Mismatched elements"),
-        ("clones", "clone_is_skipped", "(True, False)"),
+        ("clones", "clone_is_skipped", "((True, True), (False, False))"),
         ("only_prints", "", "AssertionError"),
     ],
 )
