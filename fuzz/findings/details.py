@@ -62,6 +62,7 @@ class Cause:
     upstream: bool = False  # in a stage of PyTorch's that several targets share
     inner: tuple[str, ...] = ()  # the ATen kernels that its ops come down to
     lines: tuple[str, ...] = ()  # hashes of the compiler's lines that passing programs seldom run
+    around: tuple[str, ...] = ()  # what it needs of its caller, or of the Python around its ops
     whole: bool = False  # no passing program runs any part of the line that is its place
 
 

@@ -52,10 +52,14 @@ def is_same_cause(one: Cause, other: Cause) -> bool:
     """The same kind of failure, in the same place."""
     if _kind(one) != _kind(other):  # only a line that fails whenever it runs links two kinds
         return one.whole and other.whole and one.place == other.place
-    fewer = min(one, other, key=lambda each: len(each.lines))
-    is_within = fewer.decisive and _are_nested(one.lines, other.lines)
-    if fewer.lines and (is_within or one.lines == other.lines):
-        return True  # what else one of them runs is incidental
+    if one.lines and other.lines:
+        if _are_nested(one.lines, other.lines) and _are_nested(one.around, other.around):
+            return True  # what else one of them runs is incidental
+        if set(one.lines).isdisjoint(other.lines) and not one.place == other.place != "":
+            return False
+    is_unplaced = not (one.decisive and other.decisive)
+    if one.around and one.around == other.around and is_unplaced and _kind(one) != "crash":
+        return True  # the ops are then mostly incidental
     if one.place != other.place:  # one function may raise one error for each of its arguments
         functions = {each.place.partition(": ")[0] for each in (one, other)}
         return _kind(one) == "crash" and one.symptom == other.symptom and len(functions) == 1

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from corpus.aten.tape import Tape
+from corpus.printer import scenario
 from corpus.program import GRADIENT, Call, Program, schema
 from corpus.program.eager import evaluate, execute
 from corpus.program.facts import plain_name
@@ -40,6 +41,7 @@ def identity_of(
         bool(component and component.project) or it.spec.target is export.TARGET,
         () if it.spec.target.is_reference else inner_ops(it.program),  # eager may be what dies
         location.lines if location else (),
+        _around(it.program),
         bool(location and location.whole),
     )
     snippets = _snippets(found) - {"graph break"}
@@ -92,6 +94,13 @@ def inner_ops(program: Program) -> tuple[str, ...]:
     if not program.is_onnx and all(call.namespace == "aten" for call in program.ops):
         evaluate(program, 0, step)
     return tuple(sorted(found))
+
+
+def _around(program: Program) -> tuple[str, ...]:
+    """A backward pass is too common to count. What only makes a fault show counts if alone."""
+    blocks = {f"in {block.kind}" for call in program.calls for block in call.blocks}
+    needed = blocks | {act.kind for act in program.acts} - {GRADIENT, scenario.INCOMING}
+    return tuple(sorted(needed - {scenario.WRITE, "second call"} or needed))
 
 
 def _error(it: FailingProgram) -> str:

@@ -76,7 +76,7 @@ def _own_lines(runs: Runs) -> tuple[str, ...]:
     """Those in which it does something unusual. A neighbour with all its traits may be lucky."""
     passing = (*runs.controls, *runs.unlike)
     lines = {
-        (code.co_name, text_of(code.co_filename, line))
+        (text_of(code.co_filename, line), *(c.co_name for c in (code, *_callers(runs, code)[:2])))
         for code, visit in runs.failing.items()
         for at, line in visit.lines.items()
         if line and instruction(code, at) not in runs.usual
