@@ -213,7 +213,7 @@ class Executor:
                     partial(_judge_stored, codec.dumps(program), str(spec), level, stop_after)
                 )
         pace = [spec.options.get(key) for key in ("depth", "autotune")]
-        kind = f"{spec.variant} {pace} {programs[0].is_onnx} {level} {stop_after}"
+        kind = f"{spec.variant} {pace} {programs[0].is_onnx} {level}"
         patient |= cold and self._has_gpu  # no warm-up has paid for its first compile
         outcomes, times = [], self._times[kind]
         for sandbox, program in pairs:

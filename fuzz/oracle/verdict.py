@@ -115,6 +115,9 @@ class Signature:
         """Whether it names a choice of the compiler's, which shows whatever the ops are."""
         return self.kind == "mismatch" and self.symptom in _HABITS
 
+    def is_mild_form_of(self, other: Signature) -> bool:
+        return self.is_habit and _HABITS[self.symptom] == other.symptom
+
     def matches(self, other: Signature) -> bool:
         """Whether the two are the same failure, for reducing, counting and steering alike."""
         if self.kind != other.kind or self.kind not in ("mismatch", "crash"):
@@ -144,8 +147,9 @@ _SPELLED = {
 WRONG_VALUES, WRONG_SHAPE, WRONG_DTYPE = (
     Signature("mismatch", cause=each) for each in ("values", "shape", "dtype")
 )
-_HABITS = ("sums in half precision", "stale values", "zeros for no gradient")
-HALF_SUMS, STALE_VALUES = (Signature("mismatch", cause=each) for each in _HABITS[:2])
+# Each with the plain symptom of which it is a mild form.
+_HABITS = {"sums in half precision": "values", "stale values": "", "zeros for no gradient": "type"}
+HALF_SUMS, STALE_VALUES, _ = (Signature("mismatch", cause=each) for each in _HABITS)
 
 
 @dataclass(frozen=True)

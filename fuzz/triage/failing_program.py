@@ -98,6 +98,10 @@ class FailingProgram:
             self.checks += len(open_)
             for at, outcome in zip(open_, outcomes, strict=True):
                 verdicts[at] = self.outcome.is_same_failure(outcome)
+                # A plain fault may look like a habit by chance, until the program is simpler.
+                verdicts[at] |= not spec and self.outcome.signature.is_mild_form_of(
+                    outcome.signature
+                )
                 if verdicts[at]:
                     self._outcomes = [*self._outcomes[-2 * self.width :], (candidates[at], outcome)]
                 elif outcome.is_bug and spec is None:

@@ -1,3 +1,4 @@
+import ast
 import runpy
 from collections import Counter
 from pathlib import Path
@@ -35,16 +36,24 @@ def test_a_bug_that_the_generator_was_written_to_meet_is_counted_apart():
         assert not each.counts and each.name not in counted
 
 
-def test_no_cause_has_two_repros():
-    counts = Counter((each.project, each.blame, each.cause) for each in listing.entries())
-    assert [key for key, count in counts.items() if count > 1] == []
+def test_no_two_entries_have_one_repro():
+    def code(path):
+        body = ast.parse(path.read_text()).body[1:]  # without the labels, and the comments
+        return named_target(path, ()), *map(ast.dump, body)
+
+    counts = Counter(map(code, listing.FOUND.glob("*.py")))
+    assert len(counts) == len(listing.entries())
 
 
 def test_each_repro_names_a_target_and_stands_alone():
-    for path in listing.FOUND.glob("*.py"):
-        assert targets.parse(named_target(path, ())).target.is_built_in
+    scripts = list(listing.FOUND.glob("*.py"))
+    for path in scripts:
+        assert targets.parse(named_target(path, ())).target.name in targets.BUILT_IN or (
+            named_target(path, ()).startswith("dynamo:")
+        )
         assert "__file__" not in path.read_text(), path
-        assert (model := model_file(path)) is None or model.path.exists()
+    models = {model.path for model in map(model_file, scripts) if model}
+    assert models and models == set(listing.FOUND.glob("*.onnx"))
 
 
 def test_a_repro_without_its_labels_is_refused(tmp_path):

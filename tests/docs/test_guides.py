@@ -114,11 +114,10 @@ def test_a_guides_commands_print_what_it_shows(guide, tmp_path):
         finding = next((each.split()[1] for each in printed if each.startswith("found ")), finding)
 
 
-@pytest.mark.parametrize("guide", VARIES)
-def test_quoted_code_is_in_an_example(guide):
+def test_quoted_code_is_in_an_example():
     examples = [each.read_text() for each in (GUIDES / "examples").iterdir() if each.is_file()]
-    for block in blocks(guide, "(?:python|toml)"):
-        assert any(block in each for each in examples), block
+    quoted = [block for guide in VARIES for block in blocks(guide, "(?:python|toml)")]
+    assert quoted and [b for b in quoted if not any(b in each for each in examples)] == []
 
 
 def test_a_changed_or_reordered_line_is_noticed():

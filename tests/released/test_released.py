@@ -1,4 +1,4 @@
-"""What release be3aded stored, and a program written against it. Every release must take them."""
+"""What be3aded and c3ed3e4 stored, and a program for the first. Every release must take them."""
 
 import shutil
 import subprocess
@@ -86,6 +86,23 @@ def test_it_goes_on_under_its_configuration_and_meets_no_bug_twice(pinned):
 def test_a_repro_with_a_data_file_is_read(pinned):
     ran = pinned("check", "fuzz-out/findings/72a75d9a/repro.py", "--json")
     assert (ran.json["verdict"], ran.json["target"]) == ("mismatch", "faulty:build")
+
+
+def test_a_campaign_with_scenario_and_onnx_findings_opens_and_replays(cli, tmp_path):
+    shutil.copytree(HERE / "later_campaign", tmp_path / "fuzz-out")
+    shutil.copy(HERE / "later_faults.py", tmp_path)
+    titles = [each["title"].split()[:3] for each in cli("list", "--json").json["findings"]]
+    assert sorted(titles) == [["Floor", "(0-dim)", "gives"], ["gradient", "of", "sin"]]
+    replayed = cli("replay", "--json").json["findings"]
+    assert [(each["status"], each["verdict"]) for each in replayed] == [("new", "mismatch")] * 2
+    assert len(cli("report", "--no-compare", "--json").json["reports"]) == 2
+    for flags in (
+        "later_faults:trains --with gradients --ops sin,neg",
+        "onnx:later_faults:imports --ops Floor,Abs",
+    ):
+        how = f"--target {flags} --dtypes float32 --max-ops 2 --cases 120 --jobs 1 --no-compare"
+        ran = cli("run", *how.split(), "--json").json
+        assert ran["verdicts"]["mismatch"] and ran["new"] == []
 
 
 def test_every_flag_is_still_there(cli):

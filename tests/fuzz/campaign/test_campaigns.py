@@ -118,7 +118,7 @@ def test_without_feedback_the_programs_do_not_depend_on_jobs(campaign, tmp_path)
     first = programs(1, "a")
     assert len(first) == 100 and first == programs(2, "b")
     continued = programs(1, "a")
-    assert len(set(first) & set(continued)) < 10
+    assert len(continued) == 100 and len(set(first) & set(continued)) < 10
 
 
 @pytest.mark.slow
@@ -137,6 +137,10 @@ def test_another_interpreter_needs_no_opsift(campaign, tmp_path):
     venv.create(tmp_path / "other")
     packages = Path(sysconfig.get_path("purelib", "venv", {"base": str(tmp_path / "other")}))
     (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    lacking = subprocess.run(
+        [tmp_path / "other/bin/python", "-Ic", "import fuzz"], capture_output=True
+    )
+    assert b"No module named 'fuzz'" in lacking.stderr
     (tmp_path / "remote").write_text('echo Welcome\nexec sh -c "$*"\n')
     result = campaign("correct", "--python", f"sh remote {tmp_path}/other/bin/python", cases=5)
     assert result.json["verdicts"]["ok"] == 5

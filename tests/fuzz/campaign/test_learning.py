@@ -1,4 +1,5 @@
 import json
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -10,11 +11,12 @@ from fuzz.findings.details import Conclusion, Details, Identity, Known
 from fuzz.findings.ledger import Ledger
 from fuzz.findings.store import Cell, Store
 from fuzz.oracle.judge import judge_program
+from fuzz.oracle.signature import normalise
 from fuzz.oracle.verdict import Outcome, Signature
 from fuzz.steering.knowledge import lacks
-from fuzz.steering.known import matches
+from fuzz.steering.known import Triggers
 from fuzz.steering.packing import Packer
-from fuzz.triage.cause import key_of
+from fuzz.triage.cause import plain_key
 from fuzz.triage.title import title_of
 from fuzz.triage.traits import sites, trigger_of
 
@@ -22,25 +24,25 @@ INTS = torch.ones(2, dtype=torch.int64)
 VALUES = Outcome("mismatch", signature=Signature.parse("mismatch|values"))
 
 
+def key_of(outcome, program):
+    return plain_key(SimpleNamespace(outcome=outcome, program=program))
+
+
 def test_one_promotion_bug_in_several_ops_has_one_key(program_of):
     functions = (lambda x: x * 1.5, lambda x: x + 1.5)
-    assert len({key_of(VALUES, sites(program_of(each, INTS))) for each in functions}) == 1
+    assert len({key_of(VALUES, program_of(each, INTS)) for each in functions}) == 1
 
 
 def test_crashes_in_two_functions_have_two_keys_whatever_the_stage(program_of):
     def key(function, stage):
         signature = Signature.parse(f"crash|{stage}|TypeError|{function.__name__}|needs T")
-        return key_of(Outcome("crash", signature=signature), sites(program_of(function, INTS)))
+        return key_of(Outcome("crash", signature=signature), program_of(function, INTS))
 
     assert key(torch.sqrt, "build") == key(torch.sqrt, "optimise") != key(torch.tanh, "build")
 
 
-def test_a_truth_value_in_a_message_makes_no_second_bug(program_of):
-    crashes = (
-        Outcome("crash", signature=Signature.parse(f"crash|build|E|f|{each} is bad"))
-        for each in (True, False)
-    )
-    assert len({key_of(each, sites(program_of(torch.neg, INTS))) for each in crashes}) == 1
+def test_a_truth_value_in_a_message_makes_no_second_bug():
+    assert normalise("keepdim True is bad") == normalise("keepdim False is bad") == "keepdim is bad"
 
 
 @pytest.mark.parametrize(
@@ -52,7 +54,7 @@ def test_a_truth_value_in_a_message_makes_no_second_bug(program_of):
     ],
 )
 def test_two_spellings_of_an_op_have_one_key(program_of, one, other):
-    assert len({key_of(VALUES, sites(program_of(each, INTS))) for each in (one, other)}) == 1
+    assert len({key_of(VALUES, program_of(each, INTS)) for each in (one, other)}) == 1
 
 
 def test_a_nan_scalar_is_a_nonfinite_input_and_an_infinite_bound_is_not(program_of):
@@ -70,17 +72,15 @@ def test_a_long_programs_title_names_its_first_and_last_ops(program_of):
 
 
 def test_wrong_values_in_two_plain_ops_are_two_bugs(program_of):
-    keys = {
-        key_of(VALUES, sites(program_of(each, INTS.float()))) for each in (torch.sin, torch.cos)
-    }
+    keys = {key_of(VALUES, program_of(each, INTS.float())) for each in (torch.sin, torch.cos)}
     assert len(keys) == 2
 
 
 def test_a_trigger_needs_its_traits_and_tolerates_more(program_of):
     known = Known("a/0", Signature(), trigger_of(sites(program_of(lambda x: x * 1.5, INTS))))
-    assert matches(known, sites(program_of(lambda x: x.abs() * 2.5, INTS.to(torch.int8))))
-    assert not matches(known, sites(program_of(lambda x: x * 2, INTS)))
-    assert not matches(known, sites(program_of(lambda x: x * 1.5, INTS.float())))
+    assert Triggers([known]).within(sites(program_of(lambda x: x.abs() * 2.5, INTS.to(torch.int8))))
+    assert not Triggers([known]).within(sites(program_of(lambda x: x * 2, INTS)))
+    assert not Triggers([known]).within(sites(program_of(lambda x: x * 1.5, INTS.float())))
 
 
 def test_an_op_is_only_given_up_on_after_more_than_one_refusal():
@@ -139,9 +139,7 @@ def test_two_errors_of_one_unusual_call_are_one_finding(tmp_path, traits, findin
     ledger = Ledger(Store(tmp_path, create=True))
     for error in ("crash|IndexError", "crash|ValueError"):
         it = Identity(error, (("cat", tuple(traits)),), Signature.parse(error), "crash", "tvm", "")
-        ledger.conclude(
-            "tvm", it, Conclusion(it, Details(Outcome("crash")), b"", Printed(""), True)
-        )
+        ledger.conclude("tvm", Conclusion(it, Details(Outcome("crash")), b"", Printed(""), True))
     assert len(ledger.findings) == findings
 
 

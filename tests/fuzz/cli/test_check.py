@@ -1,6 +1,7 @@
 """`fuzz check` says `ok` to no wrong compiler, and blames no right one."""
 
 import os
+import re
 
 import psutil
 import pytest
@@ -108,8 +109,10 @@ def test_an_ordinary_python_error_is_no_refusal_on_a_built_in_target(cli, tmp_pa
     assert ran.json["verdict"] == "crash" and "not supported between" in ran.json["detail"]
 
 
-def test_a_child_process_counts_against_the_memory_limit(verdicts):
-    assert verdicts("child_takes_memory", "linear.py", flags=["--memory", "300M"]) == ["crash"]
+def test_a_child_process_counts_against_the_memory_limit(cli, misjudged):
+    flags = "--target", f"{misjudged}/targets.py:child_takes_memory", "--memory", "300M", "--json"
+    ran = cli("check", misjudged / "linear.py", *flags)
+    assert ran.json["detail"] == "took more than 300 MiB of memory"
 
 
 @pytest.mark.parametrize("ends", ["well", "badly"])
@@ -125,7 +128,7 @@ def test_what_a_target_starts_ends_with_its_check(verdicts, tmp_path, ends):
 
 def test_a_flood_of_output_is_capped(cli, misjudged, plugins):
     ran = cli("check", misjudged / "linear.py", "--target", f"{plugins}:floods", "--json")
-    assert int(ran.json["detail"].split()[-2]) < 150
+    assert int(re.fullmatch(r"ValueError: its log has (\d+) MiB", ran.json["detail"])[1]) < 150
 
 
 def test_odd_files_get_one_message_each_and_the_rest_are_checked(cli, tmp_path, misjudged):

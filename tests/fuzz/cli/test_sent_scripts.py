@@ -42,7 +42,8 @@ def test_scripts_whose_bug_lies_outside_the_graph_are_bugs(cli):
     files = [SENT / f"failing/dynamo_{name}.py" for name in names.split()]
     files += [SENT / "failing/planted_own_backend_backward.py"]
     files += [SENT / "failing/tvm_onnx_empty_backward_slice.py"]
-    assert set(verdicts(cli("check", *files, "--json"))) <= {"mismatch", "crash"}
+    found = verdicts(cli("check", *files, "--json"))
+    assert [each in ("mismatch", "crash") for each in found] == [True] * len(files)
 
 
 @pytest.mark.slow
@@ -72,7 +73,6 @@ def test_a_script_that_fails_without_its_compiler_is_invalid(cli):
     assert verdicts(cli("check", "a.py", "--json")) == ["invalid"]
 
 
-@pytest.mark.slow
 def test_the_source_is_reduced_and_gets_a_check_that_fails(cli):
     noise = "".join(f"unused_{n} = torch.ones({n}).sum()\n" for n in range(20))
     shown = "x = torch.ones(2)\nprint(torch.compile(f, backend=flips, dynamic=False)(x), f(x))\n"

@@ -26,11 +26,11 @@ def meet(store, op, *traits, place="", decisive=False, how=WRONG_VALUES, spec="t
     """Records a reduced failure, and gives the finding that holds it."""
     verdict, target, upstream = how.kind, spec.partition(",")[0], "project" in details
     cause = Cause(str(how), place, decisive, (op,), traits, upstream)
-    key = f"at {place}" if decisive else f"{how}|{place}|{op}|{traits}"
+    key = f"{how} at {place}" if decisive else f"{how}|{place}|{op}|{traits}"
     it = Identity(key, ((op, traits),), how, verdict, spec, op, "nonfinite" in traits, cause)
     found = Details(Outcome(verdict, signature=how), **details)
     conclusion = Conclusion(it, found, op.encode(), Printed(f"# {op}"), True)
-    return store.get(Ledger(store).conclude(target, it, conclusion)[1].partition("/")[0])
+    return store.get(Ledger(store).conclude(target, conclusion)[1].partition("/")[0])
 
 
 def scripts(store, finding):
@@ -40,7 +40,7 @@ def scripts(store, finding):
 def test_ops_that_fail_in_one_place_are_one_finding_with_a_repro_each(store):
     meet(store, "add", "mixed", place="promote", decisive=True)
     meet(store, "add", "mixed", place="promote", decisive=True)
-    finding = meet(store, "mul", "mixed", place="promote", decisive=True, how=WRONG_DTYPE)
+    finding = meet(store, "mul", "mixed", place="promote", decisive=True)
     assert len(store.findings()) == 1 and finding.hits == 3
     assert scripts(store, finding) == ["# add", "# mul"]
 
@@ -88,7 +88,25 @@ def test_a_fixed_bug_is_not_reopened_by_another_op(store):
 def test_two_folders_never_give_one_id_to_two_bugs(store, tmp_path):
     other = Store(tmp_path / "other", create=True)
     here = meet(store, "add", place="promote", decisive=True)
-    assert meet(other, "mul", place="promote", decisive=True).id != here.id
+    there = meet(other, "mul", place="promote", decisive=True)
+    assert there.key == here.key and there.id != here.id
+    third = Store(tmp_path / "third", create=True)
+    assert meet(third, "add", place="promote", decisive=True).id == here.id
+
+
+def test_a_wrong_dtype_and_a_wrong_value_in_one_place_are_two_findings(store):
+    first = meet(store, "tanh", "half", place="rule", decisive=True, how=WRONG_DTYPE)
+    assert meet(store, "tanh", "half", place="rule", decisive=True).id != first.id
+
+
+def test_what_a_failure_needs_around_its_ops_joins_them_unless_they_run_other_lines():
+    def cause(op, *lines):
+        return Cause(str(WRONG_VALUES), ops=(op,), around=("other number",), lines=lines)
+
+    assert is_same_cause(cause("mul"), cause("linspace"))
+    assert is_same_cause(cause("mul", "guard"), cause("linspace", "guard", "incidental"))
+    assert not is_same_cause(cause("mul", "guard"), cause("linspace", "folding"))
+    assert not is_same_cause(cause("mul"), replace(cause("linspace"), around=("other weight",)))
 
 
 def test_a_bug_of_export_is_one_finding_whichever_target_met_it(store):

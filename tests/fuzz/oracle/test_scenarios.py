@@ -1,5 +1,6 @@
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -19,9 +20,9 @@ from fuzz.findings.details import Known
 from fuzz.generator.settings import OPTIONAL_FEATURES, Settings
 from fuzz.generator.stream import Stream
 from fuzz.oracle.judge import judge, judge_program
-from fuzz.steering.known import recognise
+from fuzz.steering.known import Triggers, recognise
 from fuzz.targets.plugin import function_target
-from fuzz.triage.cause import key_of
+from fuzz.triage.cause import plain_key
 from fuzz.triage.traits import sites, trigger_of
 from reducer.stand_ins import STAND_IN, with_stand_ins
 
@@ -113,13 +114,17 @@ def test_no_gradient_is_not_a_gradient_of_zeros():
     assert verdict == "mismatch" and "expected None" in verdict.detail
 
 
+def key(program, outcome):
+    return plain_key(SimpleNamespace(program=program, outcome=outcome))
+
+
 def test_zeros_for_no_gradient_are_one_bug_whatever_the_op():
     spec = targets.Spec(function_target(with_slope(torch.zeros_like)), {})
     first, second = (one_call(f"aten.{op}.default", blocks=["no_grad"]) for op in ("sin", "exp"))
     outcome, other = judge_program(first, spec), judge_program(second, spec)
-    assert key_of(outcome, sites(first)) == key_of(other, sites(second))
+    assert key(first, outcome) == key(second, other)
     known = Known("a/0", outcome.signature, trigger_of(sites(first)))
-    assert recognise(second, other, [known], None) == (["a/0"], None)
+    assert recognise(second, other, Triggers([known]), None) == (["a/0"], None)
     ones = targets.Spec(function_target(with_slope(torch.ones_like)), {})
     assert judge_program(first, ones).signature != outcome.signature
 

@@ -53,7 +53,7 @@ def test_an_op_that_it_lacks_is_unsupported(target, program_of):
 def test_what_openvino_documents_is_no_finding(program_of):
     third = program_of(lambda x: x / 3, torch.ones(2, dtype=torch.float64))
     wraps = program_of(lambda x: x + x, torch.full((2,), 100, dtype=torch.int8))
-    assert not any(fuzz.check(each, "openvino").is_bug for each in (third, wraps))
+    assert [fuzz.check(each, "openvino") for each in (third, wraps)] == ["ok", "unstable"]
 
 
 def test_openvino_is_not_fed_an_input_that_it_has_dropped(program_of):

@@ -36,6 +36,8 @@ def test_the_bugs_that_were_found_are_still_seen(cli, target):
     found = {row["id"]: row["status"] for row in rows if row["id"].startswith("found/")}
     # It reads stray memory, which may hold the right answer.
     lucky = {"found/tvm_negative_index_tensor"}
+    if torch.backends.cpu.get_cpu_capability() != "AVX512":  # only that kernel is wrong
+        lucky.add("found/openvino_greater_of_nan")
     assert len(found) == len([*CASES.glob(f"found/{target}_*.py")]) > 0
     assert {name for name, status in found.items() if status != "known"} <= lucky
     # ONNX's checker rejects some exported models before their repros' own symptoms show.

@@ -14,10 +14,9 @@ from fuzz.oracle.verdict import Outcome, Signature
 from fuzz.triage.blame import frames
 from fuzz.triage.blame.source import is_users
 from fuzz.triage.blockers import Hunt
-from fuzz.triage.cause import inner_ops, key_of
+from fuzz.triage.cause import inner_ops, plain_key
 from fuzz.triage.failing_program import FailingProgram
-from fuzz.triage.location import locate
-from fuzz.triage.traits import sites
+from fuzz.triage.program import ProgramSubject
 
 COMPILER = Path(__file__).with_name("small_compiler.py")
 TARGET = f"{COMPILER}:build"
@@ -46,20 +45,25 @@ def located(executor, program, target, reduces=False):
     spec = targets.parse(target)
     it = FailingProgram(executor, program, spec, executor.check(program, spec, patient=True))
     assert it.outcome.is_bug
+    subject = ProgramSubject(it, "repro.data", leaves_target=True)
     if reduces:
-        it.reduce(None, lambda *_: None)
-    return locate(it)
+        subject.reduce()
+    subject.blame()
+    return subject.conclusion()
 
 
 def test_the_line_that_no_passing_neighbour_runs_is_blamed(executor, program_of):
     program = program_of(lambda x: x.relu().tanh(), torch.rand(2, dtype=torch.float64))
-    blame = located(executor, program, TARGET, reduces=True).blame
+    blame = located(executor, program, TARGET, reduces=True).details.blame
     assert (blame.file, blame.function) == (COMPILER.name, "lower_tanh")
     assert "x.float()" in COMPILER.read_text().splitlines()[blame.line - 1]
 
 
 def test_nothing_is_blamed_if_every_op_runs_the_same_lines(executor, program_of):
-    assert located(executor, program_of(torch.floor, torch.full((2,), 0.5)), TARGET).blame is None
+    assert (
+        located(executor, program_of(torch.floor, torch.full((2,), 0.5)), TARGET).details.blame
+        is None
+    )
 
 
 def test_a_snippet_that_misleads_any_later_op_is_one_finding(executor):
@@ -89,16 +93,14 @@ def test_an_error_of_tracing_is_told_by_its_snippet_and_not_by_its_graph(executo
     assert (
         outcome.is_bug and executor.check(late, spec, patient=True).signature == outcome.signature
     )
-    assert key_of(outcome, sites(first)) != key_of(outcome, sites(other))
+    assert len({plain_key(FailingProgram(executor, p, spec, outcome)) for p in (first, other)}) == 2
 
 
 def test_a_bug_of_export_leaves_the_compiler_that_met_it(executor):
     call = Call("y", "aten.combinations.default", (Ref("x"),))
     program = Program((Input("x", (torch.ones(2),)),), (call,), (Ref("y"),))
-    spec = targets.parse("llvm,frontend=export")
-    it = FailingProgram(executor, program, spec, executor.check(program, spec, patient=True))
-    assert locate(it, leave_target=True).component.project == "pytorch"
-    assert it.spec.target.name == "export"
+    found = located(executor, program, "llvm,frontend=export")
+    assert (found.details.project, found.identity.spec.partition(",")[0]) == ("pytorch", "export")
 
 
 def test_a_composite_op_is_known_by_its_kernels(program_of):
@@ -174,7 +176,9 @@ def test_reduce_all_lists_each_blocker_once_with_a_repro(cli, tmp_path):
 
 def test_a_hunt_that_runs_out_of_time_does_not_say_that_the_rest_passes(executor, program_of):
     hunt = Hunt(executor, program_of(torch.sin, torch.ones(2)), targets.parse(TARGET))
-    assert list(hunt.blockers(0, lambda *_: None)) == [] and hunt.outcome.is_bug
+    with executor.until(0):
+        pytest.fail(str(list(hunt.blockers(lambda it: ProgramSubject(it, "repro.data")))))
+    assert hunt.outcome.is_bug
 
 
 def test_reduce_all_takes_no_test_command(cli, tmp_path):

@@ -23,7 +23,8 @@ from fuzz.tasks import reduce
 from fuzz.tasks.requests import File, Reduce
 from fuzz.triage.failing_program import FailingProgram
 from fuzz.triage.model_repro import write_repro
-from fuzz.triage.program import conclude
+from fuzz.triage.pipeline import triage
+from fuzz.triage.program import ProgramSubject
 
 LIMITS = "int64[1] starts = {0}, int64[1] ends = {9223372036854775807}, int64[1] axes = {3}"
 SLICE = f"""g (float[1, 1, 1, 128] x) => (float[1, 1, 1, 128] y) <{LIMITS}> {{
@@ -93,6 +94,10 @@ def test_ends_cut_to_int32_are_traced_to_the_slice(onnx_file, monkeypatch):
     assert "9223372036854775807" in found.repro.source
 
 
+def conclude(executor, *failure):
+    return triage(ProgramSubject(FailingProgram(executor, *failure), "repro.data"), executor)
+
+
 def test_a_pytorch_finding_reports_its_exported_model_too(program_of, tmp_path):
     """TVM's importer cannot reshape to a shape that it has not folded."""
     rows = torch.tensor([0, 1])
@@ -101,7 +106,7 @@ def test_a_pytorch_finding_reports_its_exported_model_too(program_of, tmp_path):
     outcome = executor.check(program, spec, patient=True)
     if outcome.verdict == "ok":
         pytest.skip("this TVM has the bug no more")
-    answer = conclude(FailingProgram(executor, program, spec, outcome), "repro.data")
+    answer = conclude(executor, program, spec, outcome)
     executor.reset()
     store = Store(tmp_path / "out", create=True)
     found = Finding("ab12", "tvm", "tvm", "key", Signature(), "crash", "title")
@@ -117,9 +122,7 @@ def test_the_report_of_a_model_names_its_reference(onnx_file, tmp_path, monkeypa
     monkeypatch.setitem(RULES, "Neg", RULES["Identity"])
     program = read_onnx(onnx_file("g (float[2] x) => (float[2] y) { y = Neg(x) }")).program
     executor, spec = Executor(lambda: None), targets.parse("llvm")
-    answer = conclude(
-        FailingProgram(executor, program, spec, executor.check(program, spec)), "repro.data"
-    )
+    answer = conclude(executor, program, spec, executor.check(program, spec))
     executor.reset()
     # The fresh process has no planted fault, so there the script ends well.
     assert not answer.confirmed and "Error" not in answer.details.repro_output
