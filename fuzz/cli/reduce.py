@@ -19,7 +19,7 @@ from fuzz import targets
 from fuzz.cli import options as o
 from fuzz.cli.browse import print_diagnosis
 from fuzz.cli.reduce_all import REPRO_OWNER, reduce_all
-from fuzz.cli.watcher import Watcher, size_of
+from fuzz.cli.watcher import Watcher, grace_for, size_of
 from fuzz.findings.details import Conclusion
 from fuzz.findings.finding import Finding
 from fuzz.findings.ledger import Ledger, exported_files
@@ -103,9 +103,10 @@ def reduce(
         raise InputError(
             f"{beside}{suffix} belongs to something else, so it is not replaced. Move -o"
         )
+    budget = o.duration(time)
     request = Reduce(
         spec,
-        replace(o.file_limits(timeout, memory, unconfined), budget=o.duration(time)),
+        replace(o.file_limits(timeout, memory, unconfined), budget=budget, grace=grace_for(budget)),
         data_name,
         None if finding else o.sent_file(path, python, *given),
         Store(out).program(finding) if finding else b"",

@@ -14,7 +14,8 @@ from fuzz.workers.client import Worker, WorkerLostError
 from fuzz.workers.wire import Request
 
 _LINE_SECONDS = 5
-_LEAST_GRACE, _GRACE_SHARE = 5.0, 0.05  # after which a worker that has not answered is stopped
+_LEAST_GRACE, _GRACE_SHARE = 6.5, 0.06
+_LAST_WORD = 2.0  # seconds more, after which a worker that has not answered is stopped
 
 
 class Watcher:
@@ -29,9 +30,7 @@ class Watcher:
         """The answer. None if it was cut short when there was something to hand over."""
         budget = request.limits.budget or 0
         signal.signal(signal.SIGALRM, _out_of_time)
-        signal.setitimer(
-            signal.ITIMER_REAL, budget and budget + max(_LEAST_GRACE, _GRACE_SHARE * budget)
-        )
+        signal.setitimer(signal.ITIMER_REAL, budget and budget + request.limits.grace + _LAST_WORD)
         try:
             with Worker(python) as worker:
                 if self._status.console.is_terminal:
@@ -80,6 +79,10 @@ class _TimeIsUpError(InputError):
 
 def _out_of_time(*_: object) -> None:
     raise _TimeIsUpError("the time was up before the input had been seen to fail. Raise --time")
+
+
+def grace_for(budget: float | None) -> float:
+    return max(_LEAST_GRACE, _GRACE_SHARE * (budget or 0))
 
 
 def size_of(state: Shrinking) -> str:

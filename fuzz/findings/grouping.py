@@ -22,8 +22,8 @@ Sighting = tuple[Signature, Trigger]
 
 def owner(it: Identity, findings: Sequence[Finding]) -> Finding | None:
     """The finding that has shown in this very way, or else a live one with the same cause."""
-    seen = (it.signature, it.trigger)
-    exact = [each for each in findings if seen in sightings(each) and not _is_elsewhere(each, it)]
+    exact = [each for each in findings if index_of(it, each) is not None]
+    exact = [each for each in exact if not _is_elsewhere(each, it)]
     alike = [each for each in findings if _is_alike(each, it)]
     # A fixed bug is only back if the same ops fail again. With others, the fix was not for this.
     operators = _operators(it.trigger)
@@ -37,6 +37,8 @@ def owner(it: Identity, findings: Sequence[Finding]) -> Finding | None:
 
 def _is_alike(finding: Finding, it: Identity) -> bool:
     if finding.key == it.key or any(is_same_cause(each, it.cause) for each in _causes(finding)):
+        return True
+    if it.signature.line and any(map(it.signature.matches, finding.signatures)):
         return True
     # One call that fails under one unusual condition is one bug, whatever its errors say.
     return (
@@ -109,6 +111,12 @@ def sightings(finding: Finding) -> list[Sighting]:
     return list(zip(finding.details.signatures, finding.details.triggers, strict=True))
 
 
+def index_of(it: Identity, finding: Finding) -> int | None:
+    """Among the finding's sightings."""
+    alike = [it.signature.matches(s) and t == it.trigger for s, t in sightings(finding)]
+    return alike.index(True) if any(alike) else None
+
+
 def with_sightings(finding: Finding, found: Sequence[Sighting]) -> Finding:
     signatures, triggers = tuple(each[0] for each in found), tuple(each[1] for each in found)
     details = replace(finding.details, signatures=signatures, triggers=triggers)
@@ -117,6 +125,7 @@ def with_sightings(finding: Finding, found: Sequence[Sighting]) -> Finding:
 
 def with_sighting(finding: Finding, it: Identity) -> tuple[Finding, str]:
     """Also gives the id of that trigger."""
-    found, seen = sightings(finding), (it.signature, it.trigger)
-    found = found if seen in found else [*found[: MOST_SIGHTINGS - 1], seen]
-    return with_sightings(finding, found), f"{finding.id}/{found.index(seen)}"
+    if index_of(it, finding) is None:
+        found = [*sightings(finding)[: MOST_SIGHTINGS - 1], (it.signature, it.trigger)]
+        finding = with_sightings(finding, found)
+    return finding, f"{finding.id}/{index_of(it, finding)}"

@@ -18,6 +18,7 @@ from fuzz.findings.finding import Finding, finding_id
 from fuzz.findings.grouping import (
     MOST_REPROS,
     MOST_SIGHTINGS,
+    index_of,
     owner,
     sightings,
     spelled,
@@ -238,7 +239,7 @@ def _with_repro(
     A bug that is back keeps the program that says so, since its earlier ones may still pass.
     """
     it, found, kept = conclusion.identity, conclusion.details, finding.details.more_repros
-    is_distinct = (it.signature, it.trigger) not in sightings(finding)
+    is_distinct = index_of(it, finding) is None
     if not conclusion.confirmed or not (is_back or (is_distinct and len(kept) + 1 < MOST_REPROS)):
         return finding, {}
     number = max((each.number for each in kept), default=1) + 1

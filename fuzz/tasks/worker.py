@@ -49,7 +49,7 @@ def _handlers(channel: Channel) -> dict[type, Callable[[Any, Executor, Channel],
 
 
 def _handle(request: Any, channel: Channel) -> object:
-    deadline = time.monotonic() + (request.limits.budget or math.inf)
+    deadline = time.monotonic() + (request.limits.budget or math.inf) + request.limits.grace
     handler, (executor,) = _handlers(channel)[type(request)], _executors
     executor.limits = request.limits
     with suppress(OSError):  # without a cache, most targets still work

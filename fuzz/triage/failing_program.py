@@ -98,6 +98,9 @@ class FailingProgram:
             self.checks += len(open_)
             for at, outcome in zip(open_, outcomes, strict=True):
                 verdicts[at] = self.outcome.is_same_failure(outcome)
+                # In one plain call, a lost write does not turn into a wrong output.
+                is_elsewhere = outcome.signature.cause != self.outcome.signature.cause
+                verdicts[at] &= not (is_elsewhere and self.program.is_flat)
                 # A plain fault may look like a habit by chance, until the program is simpler.
                 verdicts[at] |= not spec and self.outcome.signature.is_mild_form_of(
                     outcome.signature

@@ -35,7 +35,7 @@ def triage(subject: Subject, executor: Executor) -> Conclusion:
     if end < math.inf:
         kept = _KEPT_CHECKS * executor.last_seconds + _KEPT_SECONDS
         kept = min(kept, _MOST_KEPT * (end - time.monotonic()))
-    with executor.until(end - kept):
+    with executor.until(end - max(kept, executor.limits.grace)):
         subject.reduce()
     with executor.until(end - kept / 2):
         subject.blame()

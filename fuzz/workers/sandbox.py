@@ -46,6 +46,7 @@ class Limits:
     memory: int = 4 << 30
     confined: bool = True  # whether a user's file is kept from changing others
     budget: float | None = None  # seconds for a whole request
+    grace: float = 0.0  # seconds more, in which only its failure is checked and diagnosed
 
 
 @dataclass(frozen=True)

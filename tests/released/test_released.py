@@ -100,7 +100,7 @@ def test_a_campaign_with_scenario_and_onnx_findings_opens_and_replays(cli, tmp_p
         "later_faults:trains --with gradients --ops sin,neg",
         "onnx:later_faults:imports --ops Floor,Abs",
     ):
-        how = f"--target {flags} --dtypes float32 --max-ops 2 --cases 120 --jobs 1 --no-compare"
+        how = f"--target {flags} --dtypes float32 --max-ops 2 --cases 120 --jobs 1 --no-feedback"
         ran = cli("run", *how.split(), "--json").json
         assert ran["verdicts"]["mismatch"] and ran["new"] == []
 

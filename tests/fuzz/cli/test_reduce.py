@@ -88,13 +88,13 @@ def test_a_repro_shows_what_a_caller_sees_beside_values(cli, unseen, case, targe
 
 
 @pytest.mark.parametrize("has_scenario", [False, True])
-def test_at_the_deadline_the_best_so_far_is_handed_over(cli, case, plugins, has_scenario):
+def test_at_the_deadline_the_best_so_far_is_handed_over(cli, plugins, has_scenario):
     (cli.folder / "slow.py").write_text(
         f"import runpy, time\nwrong = runpy.run_path({str(plugins)!r})['wrong']\n"
         "def build(*args):\n    time.sleep(1)\n    return wrong(*args)\n"
     )
     scenario = "\ndef scenario(model, compiled):\n    return {'output': compiled(*get_inputs())}\n"
-    case.write_text(case.read_text() + scenario * has_scenario)
-    result = cli("reduce", case, "-t", "slow.py:build", "--time", "15s", "--jobs=1", "--json").json
+    (case := cli.folder / "other.py").write_text(CASE + scenario * has_scenario)
+    result = cli("reduce", case, "-t", "slow.py:build", "--time", "8s", "--jobs=1", "--json").json
     assert result["finished"] is False and result["verdict"] == "mismatch"
     assert result["title"] and "tanh" in (cli.folder / result["repro"]).read_text()

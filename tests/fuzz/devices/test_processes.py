@@ -72,7 +72,7 @@ def test_tracing_can_be_kept_off_the_driver():
 
 @pytest.mark.parametrize("fault", ["", "device-side assert triggered"])
 def test_a_sandbox_is_replaced_once_it_is_spoiled(fault):
-    sandbox = Sandbox(lambda: None, care=Hooks(is_spoiled=lambda: fault))
+    sandbox = Sandbox(lambda: None, hooks=Hooks(is_spoiled=lambda: fault))
     sandbox.start(lambda enter: 7, inherit=True)
     assert (sandbox.wait(60, 1 << 30), sandbox.is_alive) == (7, not fault)
     sandbox.stop()

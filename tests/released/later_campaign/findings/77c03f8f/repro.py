@@ -31,13 +31,11 @@ def scenario(model, compiled):
 if __name__ == "__main__":
     # target: later_faults:trains
     import sys
-
     from torch.utils._pytree import tree_leaves
 
     model = Model()
     sys.path.insert(0, ".")
     from later_faults import trains as target
-
     compiled = target(model, tuple(get_inputs()), None)
 
     def call(*inputs):

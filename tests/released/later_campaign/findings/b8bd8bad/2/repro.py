@@ -2,11 +2,10 @@
 
 # target: onnx:later_faults:imports
 # The same model and inputs as a file: repro.onnx
-import copy
-import sys
-
 import numpy as np
 import onnx
+import copy
+import sys
 from onnx.reference import ReferenceEvaluator
 
 model = onnx.parser.parse_model("""
@@ -24,13 +23,10 @@ inputs = {
 
 sys.path.insert(0, ".")
 from later_faults import imports as target
-
 built = target(copy.deepcopy(model))
-
 
 def run(*arrays):
     return built(dict(zip([i.name for i in model.graph.input], arrays)))
-
 
 reference = ReferenceEvaluator(model)
 expected = reference.run(None, inputs)[0]
