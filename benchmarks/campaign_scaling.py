@@ -12,8 +12,9 @@ from pathlib import Path
 from measures import campaign
 
 from fuzz import targets
-from fuzz.campaign.loop import BATCH_SECONDS, Campaign
+from fuzz.campaign.loop import Campaign
 from fuzz.campaign.plan import Plan
+from fuzz.campaign.target_run import BATCH_SECONDS
 from fuzz.findings.details import Details
 from fuzz.findings.finding import Finding
 from fuzz.findings.store import Store

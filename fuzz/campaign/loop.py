@@ -16,15 +16,15 @@ from typing import Any
 from corpus.errors import InputError, OwnFaultError
 from fuzz import targets
 from fuzz.campaign.corpus import Corpus
+from fuzz.campaign.history import History
 from fuzz.campaign.plan import Plan
 from fuzz.campaign.scheduler import Rank, TargetState, Waiting, Work, next_task
-from fuzz.campaign.target_run import USES, Running, TargetRun
+from fuzz.campaign.target_run import BATCH_SECONDS, USES, Running, TargetRun
 from fuzz.findings.finding import Finding
 from fuzz.findings.ledger import Ledger
 from fuzz.findings.store import Failure, Store
 from fuzz.steering.knowledge import Knowledge
 from fuzz.steering.languages import languages_for, spoken
-from fuzz.targets.target import LANGUAGES
 from fuzz.tasks.requests import (
     Batch,
     Prepare,
@@ -39,13 +39,10 @@ from fuzz.workers.pool import Event, Pool
 from fuzz.workers.wire import Request
 
 _TICK_SECONDS, _SAVE_SECONDS = 0.25, 2.0
-BATCH_SECONDS = 2.0
-_SMALLEST_BATCH = 32  # enough to fill a pack
 # After --time, new buckets get a little longer: these seconds, or this share of the time.
 _LEAST_GRACE, _MOST_GRACE, _GRACE_SHARE = 6.0, 60.0, 0.05
 _LEAST_BUDGET, _BUDGET_CHECKS = 15.0, 200  # for a failure's first triage
 _MOST_MISHAPS = 25  # in a row, after which something is wrong with the set-up
-_TIMELINE_POINTS = 400
 _ERROR_LOG_BYTES = 1 << 20
 
 
@@ -71,9 +68,7 @@ class Campaign:
         self.seed = (
             store.state("seed", secrets.randbelow(1 << 31)) if plan.seed is None else plan.seed
         )
-        self._cursors: dict[str, int] = store.state("cursors", {})
-        self._earlier: dict[str, Any] = store.state("totals", {"seconds": 0, "verdicts": {}})
-        self._timeline: list[list[float]] = store.state("timeline", [])
+        self._history = History(store, self.seed)
         self._before = {f.id: f.status for f in self.ledger.findings.values()}
         self._hits = {f.id: f.hits for f in self.ledger.findings.values()}
         total = len(plan.specs)
@@ -81,7 +76,7 @@ class Campaign:
             TargetRun(
                 spec,
                 math.inf if plan.cases is None else (plan.cases + total - 1 - at) // total,
-                self._cursors.get(f"{self.seed} {spec}", 0),
+                self._history.next_index(spec),
                 languages=languages_for(spec, plan.settings),
             )
             for at, spec in enumerate(plan.specs)
@@ -167,7 +162,7 @@ class Campaign:
                 request = Prepare(str(run.spec), self.plan.limits, ignored_ops=ops)
                 self._submit(Running(run, run.spec), request)
             elif task.work is Work.SEARCH:
-                self._generate(run, run.room)
+                self._generate(run)
             else:
                 self._triage(run, next(f for f in self.ledger.waiting if f.id == task.failure))
 
@@ -217,33 +212,9 @@ class Campaign:
         running.language, running.budget = failure.language, budget
         self._submit(running, request)
 
-    def _generate(self, run: TargetRun, room: float) -> None:
-        plan, size = self.plan, _SMALLEST_BATCH
-        busy = [each.language for each in self.running.values() if each.run is run]
-        language = run.split.next(run.languages, busy)
-        if plan.feedback:
-            size = max(size, int(BATCH_SECONDS / run.seconds_per_case(language)))
-            if len(run.languages) > 1 and run.quota < math.inf:  # leave cases for the other
-                size = min(size, math.ceil(run.quota / 2))
-        if run.returned:
-            indices = run.returned.pop(0)
-            run.returned[:0] = [indices[int(room) :]] if len(indices) > room else []
-            indices = indices[: int(min(len(indices), room))]
-        else:
-            indices = range(run.next_index, run.next_index + int(min(size, room)))
-            run.next_index = indices.stop
-        run.promised += len(indices)
-        block = indices.start // _SMALLEST_BATCH
-        run.turn = block if run.turn is None or not plan.feedback else run.turn + 1
-        spec = run.spec.varied(self.seed, run.turn)
-        if spec.through_onnx and not run.has_onnx:
-            spec = run.spec
-        if not plan.feedback:  # the seed alone decides
-            language = run.languages[block % len(run.languages)]
-        elif not run.verdicts or (plan.places and run.turn % 2):
-            # The defaults answer soonest, and other options may switch the aimed code off.
-            spec = run.spec
-        spec = spec.reading(LANGUAGES[language])
+    def _generate(self, run: TargetRun) -> None:
+        plan, busy = self.plan, [each.language for each in self.running.values() if each.run is run]
+        spec, language, indices = run.next_batch(plan, self.seed, busy)
         request = Batch(
             str(spec),
             plan.limits,
@@ -398,27 +369,8 @@ class Campaign:
                 self.put_off[running.failure.id] = cause
 
     def _save(self) -> None:
-        cursors = {f"{self.seed} {run.spec}": run.next_index for run in self.runs}
-        verdicts = {name: Counter(counts) for name, counts in self._earlier["verdicts"].items()}
-        for run in self.runs:
-            verdicts.setdefault(run.spec.target.name, Counter()).update(run.verdicts)
-        seconds = self._earlier["seconds"] + self.elapsed
-        point = [
-            round(seconds, 1),
-            sum(each.total() for each in verdicts.values()),
-            len(self.findings),
-        ]
-        if len(self._timeline) > 1 and seconds - self._timeline[-2][0] < seconds / _TIMELINE_POINTS:
-            self._timeline.pop()
-        self._timeline = [
-            *self._timeline[:: 1 + (len(self._timeline) > 2 * _TIMELINE_POINTS)],
-            point,
-        ]
         with self.store.transaction():
-            self.store.set_state("seed", self.seed)
-            self.store.set_state("cursors", self._cursors | cursors)
-            self.store.set_state("totals", {"seconds": seconds, "verdicts": verdicts})
-            self.store.set_state("timeline", self._timeline)
+            self._history.save(self.runs, self.elapsed, len(self.findings))
             self._knowledge.save()
             self.corpus.save()
         self.ledger.refresh()

@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from fuzz.campaign.plan import Plan
 from fuzz.findings.store import Failure
 from fuzz.steering.languages import Split
 from fuzz.targets import Spec
+from fuzz.targets.target import LANGUAGES
 from fuzz.tasks.requests import Shrinking
 
+BATCH_SECONDS = 2.0
+_SMALLEST_BATCH = 32  # enough to fill a pack
 USES = ("generate", "check", "triage")
 _DRAWING_SHARE = 0.15  # of the time that checks take, which choosing among candidates may add
 _FEWEST_CANDIDATES, _MOST_CANDIDATES = 5, 32
@@ -49,6 +55,33 @@ class TargetRun:
     def room(self) -> float:
         """For how many more cases."""
         return self.quota - self.verdicts.total() - self.promised
+
+    def next_batch(self, plan: Plan, seed: int, busy: Sequence[str]) -> tuple[Spec, str, range]:
+        """Its options, its language and its programs. `busy` are the languages of running ones."""
+        language, size, room = self.split.next(self.languages, busy), _SMALLEST_BATCH, self.room
+        if plan.feedback:
+            size = max(size, int(BATCH_SECONDS / self.seconds_per_case(language)))
+            if len(self.languages) > 1 and self.quota < math.inf:  # leave cases for the other
+                size = min(size, math.ceil(self.quota / 2))
+        if self.returned:
+            indices = self.returned.pop(0)
+            self.returned[:0] = [indices[int(room) :]] if len(indices) > room else []
+            indices = indices[: int(min(len(indices), room))]
+        else:
+            indices = range(self.next_index, self.next_index + int(min(size, room)))
+            self.next_index = indices.stop
+        self.promised += len(indices)
+        block = indices.start // _SMALLEST_BATCH
+        self.turn = block if self.turn is None or not plan.feedback else self.turn + 1
+        spec = self.spec.varied(seed, self.turn)
+        if spec.through_onnx and not self.has_onnx:
+            spec = self.spec
+        if not plan.feedback:  # the seed alone decides
+            language = self.languages[block % len(self.languages)]
+        elif not self.verdicts or (plan.places and self.turn % 2):
+            # The defaults answer soonest, and other options may switch the aimed code off.
+            spec = self.spec
+        return spec.reading(LANGUAGES[language]), language, indices
 
     def candidates(self, language: str) -> int:
         """How many programs to generate for each that is checked. A fast target takes them all."""

@@ -18,6 +18,7 @@ from fuzz.reports.report import REPORT, Reporter, is_reportable
 from fuzz.workers.client import Worker
 
 _PAGE_SECONDS, _PAGE_SHARE = 10.0, 0.02
+_MOST_ROWS = 300  # each takes milliseconds, and a campaign writes its page again and again
 # Other compilers get this share of one worker's time, once it has paid for starting theirs.
 _OPINION_SHARE, _START_UP_SECONDS = 0.1, 6.0
 _POLL_SECONDS, _IDLE_SECONDS = 1.0, 300.0
@@ -48,7 +49,7 @@ class Keeper(Observer):
             for finding in filter(is_reportable, self._store.findings()):
                 if not self._store.file(finding, REPORT).exists():
                     self.on_finding(finding)
-            write_page(self._store, self._store.folder / PAGE)
+            write_page(self._store, self._store.folder / PAGE, most=_MOST_ROWS)
 
     def on_finding(self, finding: Finding) -> None:
         if is_reportable(finding):
@@ -92,7 +93,7 @@ class Keeper(Observer):
         while not self._ended.wait(pause):
             started = time.thread_time()
             with self._surviving(), closing(Store(self._store.folder)) as store:
-                write_page(store, store.folder / PAGE, live=True)
+                write_page(store, store.folder / PAGE, live=True, most=_MOST_ROWS)
             pause = max(_PAGE_SECONDS, (time.thread_time() - started) / _PAGE_SHARE)
 
     def _consult(self) -> None:

@@ -46,9 +46,11 @@ class Row:
     blamed: str  # the function and its file
 
 
-def write_page(store: Store, path: Path, *, live: bool = False) -> None:
-    """A `live` page reloads itself."""
-    scrubber = Scrubber()
+def write_page(store: Store, path: Path, *, live: bool = False, most: int | None = None) -> None:
+    """A `live` page reloads itself. With `most`, it holds only so many of the most urgent."""
+    scrubber, findings = Scrubber(), by_priority(store.findings())
+    kept = sorted(findings, key=lambda each: not (each.is_shown and each.is_open))[:most]
+    ids = {each.id for each in kept}
     totals = store.state("totals", {"seconds": 0, "verdicts": {}})
     timeline = store.state("timeline", [])
     verdicts: dict[str, Counter[str]] = {}
@@ -58,7 +60,9 @@ def write_page(store: Store, path: Path, *, live: bool = False) -> None:
     cells, aim = coverage(store.cells()), store.state("aim")
     script = (TEMPLATES / "page.js").read_text("utf-8")
     html = _template().render(
-        rows=[_row(store, each, scrubber) for each in by_priority(store.findings())],
+        rows=[_row(store, each, scrubber) for each in findings if each.id in ids],
+        shown=sum(each.is_shown for each in findings),
+        left_out=len(findings) - len(ids),
         verdicts=verdicts,
         meanings=MEANINGS,
         verdict_names=VERDICTS,
