@@ -57,7 +57,7 @@ def scripts_in(text: str) -> list[list[str]]:
     scripts, before = [], list[_Block]()
     # A broken block that defines something was meant to run, so it must not pass unseen.
     meant = [[each] for each in broken if _is_meant_to_run(each.code)]
-    for blocks in [*examples, *meant] or [broken[:1]] * bool(broken):
+    for blocks in [*examples, *meant] or ([broken[:1]] if broken else []):
         alone = ([each] for each in sorted(blocks, key=lambda each: -len(each.code)))
         scripts.append(list(dict.fromkeys(map(_join, (blocks, before + blocks, *alone)))))
         before += blocks

@@ -43,7 +43,7 @@ def read_python(path: Path, text: str, device: str = CPU) -> Submission:
     with user_code(path, "parsing the file"):
         source = text if device != CPU and is_case_file(ast.parse(text)) else to_cpu(text)
         tree = ast.parse(source)
-    notes = [MOVED] * (source != text and device == CPU)
+    notes = [MOVED] if source != text and device == CPU else []
     path, names = path.absolute(), _top_level_names(tree)
     with surroundings(path, notes):
         if names >= _CASE_NAMES:
@@ -196,17 +196,17 @@ def _infer_target(tree: ast.Module, sighting: Sighting | None, notes: list[str])
             return None
         is_frozen = (sighting.settings.get("options") or {}).get("freezing")
         if backend == "inductor":
-            return "inductor" + ",freezing=on" * bool(is_frozen or "freezing = True" in code)
+            return "inductor" + (",freezing=on" if is_frozen or "freezing = True" in code else "")
         return f"dynamo:{backend}"
     imported = set(re.findall(r"^\s*(?:import|from) (\w+)", code, re.MULTILINE))
     is_onnx = sighting.entry == "onnx" if sighting else "onnx.export" in code
     is_onnx = is_onnx or "from_onnx" in code
     is_legacy = sighting and sighting.settings.get("dynamo") is False
-    exporter = ",exporter=torchscript" * bool(is_legacy or "dynamo=False" in code)
+    exporter = ",exporter=torchscript" if is_legacy or "dynamo=False" in code else ""
     if "tvm" in imported:
         if is_onnx:
             return f"tvm,frontend=onnx{exporter}"
-        return "tvm" + ",decompose=off" * ("run_ep_decomposition=False" in code)
+        return "tvm" + (",decompose=off" if "run_ep_decomposition=False" in code else "")
     if is_onnx or "onnxruntime" in imported:
         return f"onnxruntime{exporter}"
     return "inductor" if "torch.compile" in code or "aoti_compile" in code else None

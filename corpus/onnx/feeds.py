@@ -122,7 +122,7 @@ def made_up(unfed: Unfed, dims: Mapping[str, int], *, may_stand_in: bool) -> Pro
             return next(_richer(unfed, both[: 1 + (first != second)]), program)
     raise InvalidProgramError(
         f"the model does not run on made-up inputs: {problems[0]}. Give real ones with --inputs"
-        + ", or sizes with --dim" * bool(axes)
+        + (", or sizes with --dim" if axes else "")
     )
 
 

@@ -58,4 +58,4 @@ def _made_up_note(program: Program) -> str:
         for symbol, axis in zip(each.symbols, each.dynamic, strict=True)
     }
     chosen = ", ".join(f"{symbol}={size}" for symbol, size in sizes.items())
-    return "the inputs are made up" + f", with {chosen}" * bool(chosen)
+    return "the inputs are made up" + (f", with {chosen}" if chosen else "")

@@ -128,7 +128,7 @@ def with_reference(program: Program, *, may_stand_in: bool) -> Program:
             except Exception as error:
                 errors[stands_in] = error
             else:
-                marked.update([call.name] * stands_in)
+                marked.update([call.name] if stands_in else [])
                 return result
         if "Implement" in type(errors[False]).__name__ and not _is_known(errors.get(True)):
             lacking.append(call)

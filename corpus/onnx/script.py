@@ -50,7 +50,7 @@ def print_model(
     body = [*_model_lines(program, model), *_input_lines(program)]
     code = "\n".join(line for line in body if not line.startswith("model = onnx.parser"))
     loading = _KEPT_WEIGHTS * ("weights[" in code) + _KEPT_INPUTS * ("kept[" in code)
-    standard = ["import base64", "import io"] * ("kept[" in code)
+    standard = ["import base64", "import io"] if "kept[" in code else []
     if loading or "model = saved" in code:
         loading.insert(0, f"saved = onnx.load(Path(__file__).with_name({string(name)}))")
         standard.append("from pathlib import Path")
@@ -59,7 +59,7 @@ def print_model(
         *(f"# {' '.join(each.splitlines())}" for each in comments),
         MODEL_COMMENT + name,
         *standard,
-        *["import ml_dtypes"] * ("ml_dtypes." in code),
+        *(["import ml_dtypes"] if "ml_dtypes." in code else []),
         *dict.fromkeys(["import numpy as np", "import onnx", *imports]),
         "",
         *loading,
@@ -154,7 +154,9 @@ def _spelled(value: torch.Tensor) -> str | None:
         named = {"0": "zeros", "0.0": "zeros", "1": "ones", "1.0": "ones"}.get(number)
         return f"np.{named}({shape}, {dtype})" if named else f"np.full({shape}, {number}, {dtype})"
     if flat.size > 4 and np.array_equal(flat, np.arange(flat.size)):
-        return f"np.arange({flat.size}).astype({dtype})" + f".reshape{shape}" * (len(shape) > 1)
+        return f"np.arange({flat.size}).astype({dtype})" + (
+            f".reshape{shape}" if len(shape) > 1 else ""
+        )
     return f"np.array({_nested(array)}, {dtype})" if flat.size <= _MOST_SPELLED else None
 
 
@@ -165,7 +167,7 @@ def _nested(array: Any) -> str:
 def _number(number: Any) -> str:
     if math.isfinite(number):
         return str(number)
-    return "np.nan" if math.isnan(number) else "-" * bool(number < 0) + "np.inf"
+    return "np.nan" if math.isnan(number) else ("-" if number < 0 else "") + "np.inf"
 
 
 def _portable(value: torch.Tensor) -> Any:

@@ -143,7 +143,11 @@ def _dtype(act: CallerStep, program: Program, names: Mapping[str, str]) -> Chang
         return None
     arguments = {each.name: f"{{{each.name}}}.double()" for each in floats if each.role == "input"}
     has_weights = len(arguments) < len(floats)
-    return Change("model.double()" * has_weights, arguments, after="model.float()" * has_weights)
+    return Change(
+        "model.double()" if has_weights else "",
+        arguments,
+        after="model.float()" if has_weights else "",
+    )
 
 
 @_change("other requires_grad")

@@ -49,7 +49,7 @@ class _Statement:
     @property
     def lines(self) -> list[str]:
         first = f"{self.variable} = {self.expr}" if self.variable else self.expr.text
-        return [first] * (self.variable != self.expr.text) + [*self.more]
+        return ([first] if self.variable != self.expr.text else []) + [*self.more]
 
 
 def print_forward(program: Program) -> Forward:
@@ -216,8 +216,10 @@ class _Body:
                 lines += self.block(blocks[0], group, depth, known, after + later)
             else:
                 for dtype, run in groupby(group, lambda each: each.call.autocast):
-                    lines += [f'with torch.autocast("cpu", dtype={dtype}):'] * bool(dtype)
-                    lines += ["    " * bool(dtype) + line for each in run for line in each.lines]
+                    lines += [f'with torch.autocast("cpu", dtype={dtype}):'] if dtype else []
+                    lines += [
+                        ("    " if dtype else "") + line for each in run for line in each.lines
+                    ]
             known = [*known, *(each.variable for each in group if each.variable)]
         return lines
 

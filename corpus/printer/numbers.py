@@ -49,7 +49,7 @@ def named_numbers(program: Program) -> dict[str, Number]:
 
 
 def passed(numbers: Mapping[str, Number]) -> list[str]:
-    return [_TEXTS[ARGUMENT]] * (ARGUMENT in numbers)
+    return [_TEXTS[ARGUMENT]] if ARGUMENT in numbers else []
 
 
 def with_named(call: Call, numbers: Mapping[str, Number]) -> Call:

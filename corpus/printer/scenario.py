@@ -55,7 +55,7 @@ def trained(program: Program) -> list[Input]:
 def print_scenario(program: Program, names: Mapping[str, str], only: str | None) -> list[str]:
     """Its definitions. With `only`, it gives just the observation of that name."""
     it = _Scenario(program, names)
-    changes = [Change(), *[Change(getter="get_other_inputs")] * (program.bindings > 1)]
+    changes = [Change(), *([Change(getter="get_other_inputs")] if program.bindings > 1 else [])]
     for act in program.acts:
         if act.kind in CHANGES and (change := CHANGES[act.kind](act, program, names)):
             changes.append(change)
@@ -83,7 +83,9 @@ class _Scenario:
         self.acts = {act.kind: act for act in program.acts}
         self.trained, self.written = trained(program), written_inputs(program)
         self.ops = {call.name: call for call in program.calls}
-        self.lines = ["torch.manual_seed(0)"] * any("dropout" in c.op for c in program.calls)
+        self.lines = (
+            ["torch.manual_seed(0)"] if any("dropout" in c.op for c in program.calls) else []
+        )
         self.seen: dict[str, str] = {}
         self.helpers: dict[str, None] = {}
 
@@ -92,13 +94,13 @@ class _Scenario:
         tail, which = ("", "") if number == 1 else (f"_{number}", f" in call {number}")
         own = {each.name: self.names[each.name] + tail for each in program.arguments}
         own |= {ARGUMENT: f"number{tail}"} if ARGUMENT in named_numbers(program) else {}
-        lines += ["torch.compiler.reset()"] * (number > 1 and RESTART in self.acts)
+        lines += ["torch.compiler.reset()"] if number > 1 and RESTART in self.acts else []
         if own:
             listed = ", ".join(own.values())
             lines.append(
                 f"{listed if 1 < len(own) < 9 else sequence(own.values())} = {change.getter}()"
             )
-        lines += [change.before] * bool(change.before)
+        lines += [change.before] if change.before else []
         given = {name: change.arguments.get(name, "{0}").format(own[name], **own) for name in own}
         leaves = {each.name: own.get(each.name) for each in self.trained}
         for name in (name for name in given if name in self.written and not change.raises):
@@ -116,11 +118,11 @@ class _Scenario:
             return
         several = len(program.outputs) != 1
         outs = [f"{out}[{at}]" if several else out for at in range(len(program.outputs))]
-        step = [f"with {change.context}:"] * bool(change.context)
-        step += ["    " * bool(change.context) + f"{out} = {called}"]
+        step = [f"with {change.context}:"] if change.context else []
+        step += [("    " if change.context else "") + f"{out} = {called}"]
         tensors = [text or f"model.{self.names[name]}" for name, text in leaves.items()]
         lines += self._trained(step, outs, tensors, number) if self.trained else step
-        lines += [change.after] * bool(change.after)
+        lines += [change.after] if change.after else []
         inputs = {name: text for name, text in given.items() if text.isidentifier()}
         inputs.pop(ARGUMENT, None)
         if WRITE in self.acts and not change.context:
@@ -154,7 +156,7 @@ class _Scenario:
         used = ", ".join(text for ref, text in pairs if ref.name not in unused) or outs[0]
         listed = ", ".join(leaves)
         incoming = next(text for kind, text in _INCOMING.items() if kind in acts)
-        options = ", **options" * (TWICE in acts)
+        options = ", **options" if TWICE in acts else ""
         text = _BACKWARD.format(incoming=incoming, options=options)
         if len(incoming) > 70:
             text = text.replace("incoming = [", "incoming = [\n        ")
@@ -163,7 +165,9 @@ class _Scenario:
         if SECOND_ORDER in acts:
             self.helpers[_SECOND_ORDER] = None
             used = f"*gradients([{used}], [{listed}])"
-        step += [f"backward({used}, retain_graph=True)"] * (TWICE in acts) + [f"backward({used})"]
+        step += ([f"backward({used}, retain_graph=True)"] if TWICE in acts else []) + [
+            f"backward({used})"
+        ]
         if STEPS not in acts or number > 1:
             return step
         optimiser = _OPTIMISERS[acts[STEPS].number % len(_OPTIMISERS)].format(f"[{listed}]")

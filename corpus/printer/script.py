@@ -50,13 +50,15 @@ def print_case(
     model = ["class Model(torch.nn.Module):"]
     if members := [*_members(program, forward.names, show), *(each.members for each in snippets)]:
         lines = [each for member in dict.fromkeys(members) if member for each in wrap(member, 8)]
-        model += ["    def __init__(self):", "        super().__init__()", *lines, ""] * bool(lines)
+        model += (
+            ["    def __init__(self):", "        super().__init__()", *lines, ""] if lines else []
+        )
     blocks = [*dict.fromkeys(each.defines for each in snippets if each.defines)]
     blocks.append("\n".join([*model, *forward.lines]))
     code = "\n".join([*blocks[:-1], *forward.lines, *(each.members for each in snippets)])
     blocks += _input_blocks(program, forward.names, show)
     if not program.is_flat:
-        blocks += ["training = True"] * program.trains
+        blocks += ["training = True"] if program.trains else []
         blocks += print_scenario(program, forward.names, only)
 
     head = [] if doc is None else [docstring(doc), ""]
@@ -66,10 +68,10 @@ def print_case(
         head += ["from pathlib import Path", ""]
         marker = DATA_MARKER.decode()
         blocks.insert(0, _LOADER.format(name=string(data_name), length=len(marker), marker=marker))
-    head += ["import numpy"] * ("numpy.abs" in code) + ["import torch"]
-    head += [f"import {QUANTISED_MODULE}"] * (QUANTISED in code)
-    head += ["import torch.nn.functional as F"] * ("F." in code)
-    head += ["import torch.utils.checkpoint"] * ("utils.checkpoint" in code)
+    head += (["import numpy"] if "numpy.abs" in code else []) + ["import torch"]
+    head += [f"import {QUANTISED_MODULE}"] if QUANTISED in code else []
+    head += ["import torch.nn.functional as F"] if "F." in code else []
+    head += ["import torch.utils.checkpoint"] if "utils.checkpoint" in code else []
     return Printed("\n\n\n".join(["\n".join(head), *blocks]) + "\n", contents)
 
 
@@ -85,7 +87,7 @@ def _members(program: Program, names: Mapping[str, str], show: Show) -> Iterator
         elif other:
             yield f"self.{name} = {value}"
         else:
-            frozen = ", requires_grad=False" * (not learns)
+            frozen = ", requires_grad=False" if not learns else ""
             yield f"self.{name} = torch.nn.Parameter({value}{frozen})"
     if member := named_numbers(program).get(MEMBER):
         yield f"self.number = {number(member.value)}"
@@ -108,7 +110,7 @@ def _input_blocks(program: Program, names: Mapping[str, str], show: Show) -> lis
     def binding(at: int) -> list[str]:
         return [
             (names[each.name] if each.name in named else text(each, at))
-            + ".requires_grad_()" * (each.name in leaves)
+            + (".requires_grad_()" if each.name in leaves else "")
             for each in program.arguments
         ] + numbers
 
@@ -130,7 +132,7 @@ def _input_blocks(program: Program, names: Mapping[str, str], show: Show) -> lis
     if program.bindings > 1 and (program.is_dynamic or not program.is_flat):
         blocks.append(getter("get_other_inputs", 1))
         if more := [f"[{', '.join(binding(at))}]" for at in range(2, program.bindings)]:
-            blocks += [_returning("get_more_inputs", more)] * program.is_flat
+            blocks += [_returning("get_more_inputs", more)] if program.is_flat else []
     return blocks
 
 

@@ -98,7 +98,7 @@ def hints_in(code: Iterable[ast.AST], language: str) -> Hints:
         elif isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub):
             negated.add(node.operand)
         elif isinstance(node, ast.Compare) and isinstance(node.ops[0], ast.Is | ast.IsNot):
-            words += ["is"] * (not isinstance(node.comparators[0], ast.Constant))
+            words += ["is"] if not isinstance(node.comparators[0], ast.Constant) else []
         elif isinstance(node, ast.Constant) and node not in positions:
             if isinstance(node.value, str) and re.fullmatch(r"[\w.:]{1,60}", node.value):
                 name, _, overload = re.sub(r"^\w+::|^aten\.", "", node.value).partition(".")
@@ -123,7 +123,9 @@ def pressing(own: Hints, behind: Hints) -> Hints:
         return Hints(pressing=(ANY_OP,))
     if "is" in own.words and not own.dtypes:
         return Hints(pressing=("is",))
-    return Hints(pressing=(*words, *own.words, *[ANY_OP] * (bool(behind.ops) and not own.numbers)))
+    return Hints(
+        pressing=(*words, *own.words, *([ANY_OP] if bool(behind.ops) and not own.numbers else []))
+    )
 
 
 def with_chain(hints: Hints) -> Hints:

@@ -58,7 +58,7 @@ def changed_since(ref: str, folder: Path, *, native: bool) -> list[Place]:
             hunks = _HUNK.findall(_git(top, "--literal-pathspecs", *diff, "-U0", "--", name))
             # Where lines were only deleted, the two around the gap are what behaves anew.
             ranges = [(int(at), int(at) + (int(n or 1) or 2) - 1) for at, n in hunks]
-            places += [Place(str(top / name), tuple(ranges), True)] * bool(ranges)
+            places += [Place(str(top / name), tuple(ranges), True)] if ranges else []
     new = _git(top, "ls-files", "--others", "--exclude-standard", "-z").split("\0")
     places += [Place(str(top / name), (), True) for name in new if name.lower().endswith(".py")]
     return places

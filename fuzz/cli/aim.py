@@ -82,4 +82,4 @@ def print_reach(corpus: Corpus) -> None:
     counts = corpus.counts
     say(f"Reached {counts['reached']} of the {counts['lines']} lines aimed at.")
     for path, lines in corpus.unreached.items():
-        say(f"  not reached: {path}" + f": {lines}" * Place(path).is_python)
+        say(f"  not reached: {path}" + (f": {lines}" if Place(path).is_python else ""))

@@ -98,7 +98,7 @@ def _bisect(
     def fails(version: str) -> bool | None:
         outcome = _try_release(package, version, task)
         tried[version] = outcome.verdict
-        pinned.extend([outcome.signature] * outcome.is_bug)
+        pinned.extend([outcome.signature] if outcome.is_bug else [])
         if outcome.verdict == "ok" or (outcome.is_bug and outcome.signature.survives_as(pinned[0])):
             counted[version] = outcome.is_bug
         skipped = "" if version in counted else " (skipped: neither this bug nor a pass)"

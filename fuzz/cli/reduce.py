@@ -97,7 +97,7 @@ def reduce(
         raise InputError(f"the small model would take the place of {path}. Give -o another name")
     # A finding's repro reads its data under the name that it has in the campaign.
     beside = output.with_name("repro") if completes else output
-    endings = [suffix, *["_onnx.py", "_onnx.onnx"] * (suffix == ".data")]
+    endings = [suffix, *(["_onnx.py", "_onnx.onnx"] if suffix == ".data" else [])]
     data_name = _free(beside, endings, model.path if model else path, output.name).name
     if completes and data_name not in (DATA_NAME, MODEL_NAME):
         raise InputError(

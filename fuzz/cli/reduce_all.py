@@ -95,4 +95,4 @@ def _summary(blockers: int, answer: ReducedAll | None) -> str:
         return f"{counted} so far. The rest was not seen to pass, so there may be more."
     if answer.outcome.verdict != "ok":
         return f"{counted}. What is left could not be judged ({answer.outcome})."
-    return f"{counted} on {answer.spec}." + " The rest of the model passes." * bool(blockers)
+    return f"{counted} on {answer.spec}." + (" The rest of the model passes." if blockers else "")

@@ -82,8 +82,8 @@ def replay(
             results.append(result)
             if not as_json:
                 status = "now " * result.changed + result.status
-                other = "fails in another way: " * (not result.alike)
-                split = f"split from {result.split_from}: " * bool(result.split_from)
+                other = "fails in another way: " if not result.alike else ""
+                split = f"split from {result.split_from}: " if result.split_from else ""
                 say(f"{result.id}  {status}  {split}{other}{result.outcome}")
     if not corpus and Store(out).is_read_only:
         say(f"note: {out} is read-only, so no status is saved", stderr=True)

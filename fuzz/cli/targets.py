@@ -38,7 +38,7 @@ def targets(as_json: o.Json = False) -> None:
 
 
 def _values(option: Option) -> str:
-    return "|".join((*option.values, *["+".join(option.parts)] * bool(option.parts))) or "..."
+    return "|".join((*option.values, *(["+".join(option.parts)] if option.parts else []))) or "..."
 
 
 def _describe(target: Target) -> dict[str, Any]:

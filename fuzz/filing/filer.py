@@ -38,7 +38,9 @@ class Result:
             "rejected": "was refused:",
         }
         text = f"{self.finding.id} {words[self.action]} {self.detail}".strip()
-        return text + (f" (attach {', '.join(self.attachments)} by hand)" * bool(self.attachments))
+        return text + (
+            f" (attach {', '.join(self.attachments)} by hand)" if self.attachments else ""
+        )
 
 
 def due(store: Store, destination: Destination, named: Sequence[Finding] = ()) -> list[Finding]:

@@ -47,7 +47,7 @@ class Blame:
         return f"{self.function} in {self.file}"
 
     def __str__(self) -> str:
-        return self.name + f":{self.line}" * bool(self.line)
+        return self.name + (f":{self.line}" if self.line else "")
 
 
 @dataclass(frozen=True)

@@ -237,7 +237,9 @@ class Builder:
 
     def _check(self, tensors: Sequence[torch.Tensor], opaque: bool) -> None:
         style, first = self.style, tensors[0]
-        rare = "complex" if first.is_complex() else "float8" * ("float8" in str(first.dtype))
+        rare = (
+            "complex" if first.is_complex() else ("float8" if "float8" in str(first.dtype) else "")
+        )
         is_usual = first.dtype in style.dtypes or first.dtype in (torch.bool, torch.int64)
         require(is_usual or rare in style.features)
         for tensor in tensors:

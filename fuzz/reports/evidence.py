@@ -179,7 +179,7 @@ def _expected_and_actual(outcome: Outcome, reference: str) -> tuple[str, str]:
             f"The program compiles and runs, as it runs in {reference}.",
             f"It {verb} in the {outcome.stage} stage: {outcome.detail}",
         )
-    place = found.subject + ", which is written in place," * (found.place not in _GIVEN)
+    place = found.subject + (", which is written in place," if found.place not in _GIVEN else "")
     when = "On the second call, with other sizes, " if found.binding else ""
     when = "On a later call, with other values, " if outcome.values else when
     if found.kind == "count":
@@ -212,7 +212,9 @@ def _rounding(outcome: Outcome) -> str:
     if found is None or found.kind != "values":
         return ""
     if found.statistic:
-        why = " Only summing in half precision explains it." * (outcome.signature == HALF_SUMS)
+        why = (
+            " Only summing in half precision explains it." if outcome.signature == HALF_SUMS else ""
+        )
         return f"Its RMS error against float64 is {found.excess:.3g} times eager's.{why}"
     if found.excess is not None:
         return f"The difference is {found.excess:.3g} times what rounding can explain."
@@ -244,7 +246,7 @@ def _end_of(log: str) -> str:
     lines = [line.rstrip() for line in log.split("\n") if line.strip(" ^~") or not line]
     lines = "\n".join(lines).strip("\n").split("\n")
     kept = [shortened(line, _LINE_CHARACTERS) for line in lines[-_LOG_LINES:]]
-    return "\n".join(["..."] * (len(lines) > _LOG_LINES) + kept)
+    return "\n".join((["..."] if len(lines) > _LOG_LINES else []) + kept)
 
 
 def shortened(text: str, most: int) -> str:

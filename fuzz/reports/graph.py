@@ -97,5 +97,5 @@ def _edge(source: str, user: str, rows: dict[str, int], slots: dict[tuple[str, i
         to, bend = slots[source if row < rows[user] else user, row], (y + _top(row)) // 2
         path += f"C{x:.0f} {bend} {to:.0f} {bend} {to:.0f} {_top(row)}"
         x, y = to, _top(row) + _HEIGHT
-        path += f"V{y}" * (row < rows[user])
+        path += f"V{y}" if row < rows[user] else ""
     return path

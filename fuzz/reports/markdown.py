@@ -35,7 +35,7 @@ def inline(text: object) -> Markdown:
 def code(text: object) -> Markdown:
     line = " ".join(plain(text).split())
     ticks = "`" * (_longest_run(line) + 1)
-    padding = " " * ("`" in line)
+    padding = " " if "`" in line else ""
     return Markdown(f"{ticks}{padding}{line}{padding}{ticks}" if line else "")
 
 

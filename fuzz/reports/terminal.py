@@ -60,9 +60,9 @@ def kind_of(finding: Finding) -> str:
 def _notes(finding: Finding) -> str:
     """What follows a title: another project, the function to blame, and further repros."""
     details = finding.details
-    notes = [f"{details.project}'s"] * bool(details.project)
+    notes = [f"{details.project}'s"] if details.project else []
     notes += [f"in {details.blame.function}"] if details.blame else []
-    notes += [f"{len(details.more_repros) + 1} repros"] * bool(details.more_repros)
+    notes += [f"{len(details.more_repros) + 1} repros"] if details.more_repros else []
     return f"  [{', '.join(notes)}]" if notes else ""
 
 

@@ -70,7 +70,7 @@ class Script:
                 case ast.Assign([ast.Subscript(owner, key)], value):
                     pairs = [(key, value)]
                 case ast.Expr(ast.Call(ast.Attribute() as owner, [key, value])):
-                    pairs = [(key, value)] * (owner.attr in ("setdefault", "putenv"))
+                    pairs = [(key, value)] if owner.attr in ("setdefault", "putenv") else []
                 case ast.Expr(ast.Call(ast.Attribute(owner, "update"), [ast.Dict(keys, values)])):
                     pairs = list(zip(filter(None, keys), values, strict=False))
                 case ast.Expr(ast.Call(ast.Attribute(owner, "update"), [], keywords)):

@@ -67,7 +67,7 @@ def _members(path: str, value: Any, script: str) -> list[tuple[str, Any]]:
         members |= {n: each for table in _MODULE_TABLES for n, each in vars(value)[table].items()}
     hidden = ("__", "_dynamo", "_compiled", "_torchdynamo") if is_own else ("_",)
     found = [(f"{path}.{n}", each) for n, each in members.items() if not n.startswith(hidden)]
-    return found + [(kind.__name__, kind)] * is_own
+    return found + ([(kind.__name__, kind)] if is_own else [])
 
 
 @functools.cache

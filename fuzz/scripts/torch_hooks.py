@@ -99,7 +99,7 @@ def _compile(recorder: Recorder, real: Callable[..., Any]) -> Callable[..., Any]
         if options.get("disable") or _is_internal():
             return model if recorder.options.mode else real(model, **options)
         if backend := recorder.options.backend:
-            kept = ("fullgraph", "dynamic", *("mode", "options") * (backend == "inductor"))
+            kept = ("fullgraph", "dynamic", *(("mode", "options") if backend == "inductor" else ()))
             options = {key: each for key, each in options.items() if key in kept}
             options["backend"] = backend
         return _wrapped(recorder, model, lambda: real(model, **options), **options)

@@ -81,11 +81,13 @@ def with_a_check(text: str, kind: str, printed_by: Callable[[str, bool], str]) -
         if f"{_PROBE} {number} holds" in twin and f"{_PROBE} {number} fails" not in twin:
             node, check = checks[int(number)]
             line = check if check.startswith(_CLOSE[:20]) else f"assert {check}"
-            yield _imports(text, ["torch"] * ("torch." in line)) + _inserted(text, [(node, line)])
+            yield _imports(text, ["torch"] if "torch." in line else []) + _inserted(
+                text, [(node, line)]
+            )
     decorated = re.sub(r"@torch\.compile\((.*)\)", r"@functools.partial(checked, \1)", text)
     needed, lines = _CHECKS.get(kind, _CHECKS[""])
     checked = _CHECKED.format(textwrap.indent(lines, " " * 8))
-    modules = [*needed, "copy", "torch", *["functools"] * (decorated != text)]
+    modules = [*needed, "copy", "torch", *(["functools"] if decorated != text else [])]
     renamed = re.sub(r"\btorch\.compile\b", "checked", decorated)
     yield f"{''.join(f'import {each}' + chr(10) for each in modules)}\n\n{checked}\n\n{renamed}"
 

@@ -109,8 +109,8 @@ def _combinations(program: Program, found: Sequence[Site]) -> Iterator[tuple[Com
         conditions = sorted(
             {
                 *(site.traits - _NAMED_BY_DTYPE),
-                *[site.dtype] * (site.dtype != "float32"),
-                *["vector row"] * (site.row >= _VECTOR_ROW),
+                *([site.dtype] if site.dtype != "float32" else []),
+                *(["vector row"] if site.row >= _VECTOR_ROW else []),
                 *("constant" for each in makers if each.name in constants),
             }
         )

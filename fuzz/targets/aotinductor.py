@@ -32,8 +32,11 @@ def _suspects(options: Options, subject: Subject) -> list[Suspect]:
         *export.suspects(decomposes=True),
         Suspect("inductor", "Inductor's passes, lowering or code generation"),
         Suspect("aotinductor", "AOTInductor's C++ wrapper or runtime: torch.compile is right"),
-        *[Suspect("aotinductor,autotune=on", "AOTInductor's autotuning")]
-        * (options["autotune"] == "on"),
+        *(
+            [Suspect("aotinductor,autotune=on", "AOTInductor's autotuning")]
+            if options["autotune"] == "on"
+            else []
+        ),
     ]
 
 

@@ -39,7 +39,7 @@ def bridge(bfloat16: bool, picks: bool) -> tuple[list[str], list[str]]:
     """A repro's imports and lines that do the same. With `picks`, it has defined `fed`."""
     there, back = ("to_numpy(t)", "to_torch(a)") if bfloat16 else ("t.numpy()", "torch.tensor(a)")
     tensors = "(inputs[at] for at in fed)" if picks else "inputs"
-    return ["import ml_dtypes"] * bfloat16, [
+    return ["import ml_dtypes"] if bfloat16 else [], [
         "",
         *CONVERSIONS * bfloat16,
         "def compiled(*inputs):",

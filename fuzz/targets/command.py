@@ -94,7 +94,7 @@ def _require_program(program: str) -> None:
 def _reader(words: list[str], subject: Subject, model: str) -> Recipe:
     lines = [
         stage("run"),
-        *[_NO_BFLOAT16.format(model=model)] * (not subject.printed),
+        *([_NO_BFLOAT16.format(model=model)] if not subject.printed else []),
         f"command = [{', '.join(map(string, words))}]",
         _RUN.format(model=model, status=UNSUPPORTED_STATUS),
     ]

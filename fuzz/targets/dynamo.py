@@ -149,7 +149,7 @@ def _recipe(name: str, options: Options, subject: Subject) -> Recipe:
     setup = [f"{module}.{key} = {value}" for module, key, value in settings]
     setup += [f"torch.set_num_threads({n})" for n in [options.get("threads", "1")] if n != "1"]
     replaying = cuda.replaying(options, subject)
-    imports = [*["import copy"] * bool(replaying), *imports]
+    imports = [*(["import copy"] if replaying else []), *imports]
     if subject.case.dynamic_shapes is None:
         return Recipe(imports, [*setup, f"compiled = torch.compile(model{arguments})", *replaying])
     return Recipe(
@@ -171,9 +171,9 @@ def _recipe(name: str, options: Options, subject: Subject) -> Recipe:
 def _suspects(name: str, options: Options, subject: Subject) -> list[Suspect]:
     chosen = options.get("switches", "none").split("+")
     early = "+".join(each for each in chosen if each in _EARLY.parts)
-    same = f",switches={early}" * bool(early)
+    same = f",switches={early}" if early else ""
     trains = subject.case.scenario and subject.case.scenario.trains
-    found = [Suspect("eager", "eager's own gradient formula", "pytorch")] * bool(trains)
+    found = [Suspect("eager", "eager's own gradient formula", "pytorch")] if trains else []
     found += [
         Suspect(f"dynamo:eager{same}", "Dynamo"),
         Suspect(f"dynamo:aot_eager{same}", "AOTAutograd"),

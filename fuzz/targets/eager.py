@@ -10,7 +10,12 @@ TARGET = Target(
     help="eager PyTorch against itself: its own crashes, and gradients that are not slopes",
     stages=("run",),
     recipe=lambda options, subject: Recipe(
-        [], [*["torch.set_num_threads(1)"] * subject.printed, stage("run"), "compiled = model"]
+        [],
+        [
+            *(["torch.set_num_threads(1)"] if subject.printed else []),
+            stage("run"),
+            "compiled = model",
+        ],
     ),
     project="pytorch",
     is_reference=True,

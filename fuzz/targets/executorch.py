@@ -49,8 +49,8 @@ def _bounded(subject: Subject) -> list[str]:
 def _recipe(options: Options, subject: Subject) -> Recipe:
     delegates = options["delegate"] == "xnnpack" and options["engine"] == "runtime"
     imports = ["from executorch import exir"]
-    imports += [f"from {_XNNPACK} import XnnpackPartitioner"] * delegates
-    partitioner = ", partitioner=[XnnpackPartitioner()]" * delegates
+    imports += [f"from {_XNNPACK} import XnnpackPartitioner"] if delegates else []
+    partitioner = ", partitioner=[XnnpackPartitioner()]" if delegates else ""
     lines = [
         *(_bounded(subject) if subject.case.dynamic_shapes is not None else ()),
         *export.lines(subject),

@@ -63,7 +63,7 @@ def admits(job: Job, binding: int) -> bool:
 def lines(subject: Subject) -> list[str]:
     """A recipe's lines that make `exported`."""
     patches.keep_decomposition_tables()
-    dynamic = ", dynamic_shapes=dynamic_shapes" * (subject.case.dynamic_shapes is not None)
+    dynamic = ", dynamic_shapes=dynamic_shapes" if subject.case.dynamic_shapes is not None else ""
     return [stage(STAGE), f"exported = torch.export.export(model, tuple(get_inputs()){dynamic})"]
 
 

@@ -17,8 +17,8 @@ def _recipe(options: Options, subject: Subject) -> Recipe:
     flags = [
         f"--iree-llvmcpu-target-cpu={options['cpu']}",
         "--iree-input-demote-f64-to-f32=false",
-        *[f"--iree-opt-level=O{options['opt']}"] * (options["opt"] != "0"),
-        *["--mlir-disable-threading"] * (not subject.printed),
+        *([f"--iree-opt-level=O{options['opt']}"] if options["opt"] != "0" else []),
+        *(["--mlir-disable-threading"] if not subject.printed else []),
     ]
     lines = [
         *export.lines(subject),

@@ -94,7 +94,9 @@ def _writes_inputs(job: Job) -> bool:
 def _recipe(options: Options, subject: Subject) -> Recipe:
     keywords = "".join(f", {key}={value!r}" for key, value in settings(options).items())
     if not subject.is_model and (options["frontend"] != "onnx" or _trains(subject.case)):
-        arguments = ", dynamic_shapes" * (subject.case.dynamic_shapes is not None) + keywords
+        arguments = (
+            ", dynamic_shapes" if subject.case.dynamic_shapes is not None else ""
+        ) + keywords
         entry = "trainable" if _trains(subject.case) else "compile"
         line = f"compiled = compiler.{entry}(model, tuple(get_inputs()){arguments})"
         return Recipe(["import compiler"], [line])

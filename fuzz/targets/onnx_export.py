@@ -68,13 +68,15 @@ def exporting(options: Options, subject: Subject) -> Recipe:
             *export.lines(subject),
             stage(STAGE),
             "converted = torch.onnx.export(exported, optimize=False, verbose=False)",
-            *[stage(OPTIMISE_STAGE), "converted.optimize()"] * (not plain),
+            *([stage(OPTIMISE_STAGE), "converted.optimize()"] if not plain else []),
             "proto = converted.model_proto",
         ]
     else:
         names = [f"x{at}" for at in range(len(subject.case.bindings[0]))]
         axes = _dynamic_axes(subject.case.dynamic_shapes)
-        extras = f"dynamic_axes={axes}, " * bool(axes) + "do_constant_folding=False, " * plain
+        extras = (f"dynamic_axes={axes}, " if axes else "") + (
+            "do_constant_folding=False, " if plain else ""
+        )
         lines = [
             stage(STAGE),
             "folder = tempfile.TemporaryDirectory()",
@@ -87,7 +89,9 @@ def exporting(options: Options, subject: Subject) -> Recipe:
         ]
     if not is_huge(subject):
         lines += [stage(CHECK_STAGE), "onnx.checker.check_model(proto, full_check=True)"]
-    return Recipe([*["import tempfile"] * (options["exporter"] != "dynamo"), "import onnx"], lines)
+    return Recipe(
+        [*(["import tempfile"] if options["exporter"] != "dynamo" else []), "import onnx"], lines
+    )
 
 
 def to_onnx(job: Job) -> tuple[Any, list[int] | None]:

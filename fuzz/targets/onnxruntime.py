@@ -43,7 +43,7 @@ def _reader(options: Options, subject: Subject, model: str) -> Recipe:
     session = f"session = ort.InferenceSession({source}{', settings' * bool(settings)})"
     lines = [stage("build"), *saving, *settings, session, *_NO_BFLOAT16 * in_worker]
     lines.append(_RUN.format("[i.name for i in session.get_inputs()]"))
-    return Recipe([*["import tempfile"] * bool(saving), *IMPORTS], lines)
+    return Recipe([*(["import tempfile"] if saving else []), *IMPORTS], lines)
 
 
 def _suspects(options: Options, subject: Subject) -> list[Suspect]:

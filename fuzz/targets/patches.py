@@ -198,7 +198,7 @@ def kernels_built_together() -> Iterator[None]:
 @cache
 def _link_flags() -> str:
     """Gold reads libtorch's symbols in a third of the default linker's time."""
-    return " -w" + " -fuse-ld=gold" * bool(shutil.which("ld.gold"))
+    return " -w" + (" -fuse-ld=gold" if shutil.which("ld.gold") else "")
 
 
 def _joined(kernels: Sequence[_Kernel]) -> str:

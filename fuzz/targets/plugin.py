@@ -137,7 +137,7 @@ def _compile(plugin: _Plugin, job: Job) -> Callable[..., Any]:
 def _calling(plugin: _Plugin, options: Options, result: str, arguments: str) -> Recipe:
     """A repro's lines that find the function and call it."""
     name = plugin.function
-    arguments += ", enter=lambda stage: None" * bool(plugin.stages)
+    arguments += ", enter=lambda stage: None" if plugin.stages else ""
     if theirs := _their_options(plugin, options):
         arguments += f", **{json.dumps(theirs)}"
     lines = [f"sys.path.insert(0, {string(str(plugin.folder))})"]
@@ -147,7 +147,7 @@ def _calling(plugin: _Plugin, options: Options, result: str, arguments: str) -> 
         lines.append(f"from {plugin.place} import {name} as target")
     if declared.get(str(plugin), Declaration()).warm_up:
         lines.append(f'target.{_ATTRIBUTE}["warm_up"]()')
-    imports = [*["import runpy"] * plugin.is_file, "import sys"]
+    imports = [*(["import runpy"] if plugin.is_file else []), "import sys"]
     return Recipe(imports, [*lines, f"{result} = target({arguments})"], "anything")
 
 

@@ -40,7 +40,7 @@ def option(modules: tuple[str, ...]) -> Option:
     names = [name for name, (module, _, _) in SWITCHES.items() if module in modules]
     draw, cheap = random.Random(0), [name for name in names if name != _DEAR]
     mixes = ["+".join(sorted(draw.sample(cheap, draw.randint(1, 3)))) for _ in range(48)]
-    varied = (*["none"] * len(mixes), *mixes, *[_DEAR] * (_DEAR in names))
+    varied = (*["none"] * len(mixes), *mixes, *([_DEAR] if _DEAR in names else []))
     what = "settings to change, joined by +"
     return Option(what, ("none",), varied, tuple(names), not_varied_on_gpu=(_DEAR,))
 
@@ -48,7 +48,7 @@ def option(modules: tuple[str, ...]) -> Option:
 def settings(options: Options, source: str) -> list[Setting]:
     """`source` is that of the scenario, if there is one."""
     found = [SWITCHES[name] for name in options.get("switches", "").split("+") if name in SWITCHES]
-    found += [(INDUCTOR, "freezing", True)] * (options.get("freezing") == "on")
+    found += [(INDUCTOR, "freezing", True)] if options.get("freezing") == "on" else []
     # Inductor only splits a loop that is long enough, and generated tensors are small.
-    found += [(INDUCTOR, "cpp.min_chunk_size", 1)] * (options.get("threads", "1") != "1")
-    return found + [(INDUCTOR, "fallback_random", True)] * ("manual_seed" in source)
+    found += [(INDUCTOR, "cpp.min_chunk_size", 1)] if options.get("threads", "1") != "1" else []
+    return found + ([(INDUCTOR, "fallback_random", True)] if "manual_seed" in source else [])

@@ -56,7 +56,7 @@ def _built(options: Options, subject: Subject, importer: str, importing: list[st
             'named = zip(list(mod["main"].params)[::-1], weights.get("main", [])[::-1])',
             'mod = relax.transform.BindParams("main", dict(named))(mod)',
         ]
-    lines += ['mod = relax.get_pipeline("zero")(mod)'] * (options["pipeline"] == "zero")
+    lines += ['mod = relax.get_pipeline("zero")(mod)'] if options["pipeline"] == "zero" else []
     lines += [f"mod = relax.transform.{n}()(mod)" for w in _words(options) for n in _PASSES[w]]
     if subject.printed and "torch" in importer and not (subject.bfloat16 or options.get("rpc")):
         return Recipe(imports, [*lines, *_BRIEFLY], "a list")
@@ -76,7 +76,7 @@ def _built(options: Options, subject: Subject, importer: str, importing: list[st
 
 
 def _reader(options: Options, subject: Subject, model: str) -> Recipe:
-    flag = ", keep_params_in_input=True" * ("bind" in _words(options))
+    flag = ", keep_params_in_input=True" if "bind" in _words(options) else ""
     lines = [stage("import"), f"mod = from_onnx({model}{flag})"]
     return _built(options, subject, "onnx import from_onnx", lines)
 
@@ -88,8 +88,10 @@ def _recipe(options: Options, subject: Subject) -> Recipe:
     if options["decompose"] == "on" and not subject.printed:
         # As the importer would, but a failure here is PyTorch's.
         lines, graph = [*lines, "graph = exported.run_decompositions()"], "graph"
-    flags = ", keep_params_as_input=True" * ("bind" in _words(options))
-    flags += ", run_ep_decomposition=False" * (options["decompose"] == "off" or graph == "graph")
+    flags = ", keep_params_as_input=True" if "bind" in _words(options) else ""
+    flags += (
+        ", run_ep_decomposition=False" if options["decompose"] == "off" or graph == "graph" else ""
+    )
     lines += [stage("import"), f"mod = from_exported_program({graph}{flags})"]
     built = _built(options, subject, "torch import from_exported_program", lines)
     if built.returns == "a list":

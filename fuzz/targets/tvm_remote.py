@@ -61,7 +61,7 @@ def blame(options: Options) -> str:
     """For a failure that needs the server, if there is one."""
     if triple := options.get("triple"):
         return f"TVM's code or its runtime on {triple}"
-    return "TVM's RPC, or its runtime on the server" * bool(options.get("rpc"))
+    return "TVM's RPC, or its runtime on the server" if options.get("rpc") else ""
 
 
 def building(options: Options) -> list[str]:

@@ -214,7 +214,7 @@ def _check_scripts(
         if sent is None:
             break
         judged, ask = sent
-        notes = [*[MOVED] * (moved != text), *judged.notes]
+        notes = [*([MOVED] if moved != text else []), *judged.notes]
         own = spec if spec and judged.target in ("", spec.target.name) else None
         own = own or (targets.parse(judged.target) if judged.target else _spec_of(lifted, spec))
         whole = Sent(script.text, judged, ask)

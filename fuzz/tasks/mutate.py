@@ -135,8 +135,8 @@ class _MutationBatch(BatchRun):
                 at: self.picker.next(self.draw, self.language, self.asked.seeds) for at in indices
             }
             made = self._mutated([(at, job) for at, job in jobs.items() if job])
-            if blind := [(at, 0) for at, job in jobs.items() if not job] or [(index, 0)] * (
-                not made
+            if blind := [(at, 0) for at, job in jobs.items() if not job] or (
+                [(index, 0)] if not made else []
             ):
                 drawn = self.drawing.draw(blind, partial(surveyed, True), self.executor)
                 made += [(codec.loads(data), found) for data, found in filter(None, drawn)]

@@ -52,7 +52,7 @@ def _seeded(text: str) -> str:
 def _with_settings(text: str, ask: Ask) -> str:
     """What `--target` has asked for, written into the script."""
     lines = [f"torch._inductor.config.{name} = {value}" for name, value in ask.settings.items()]
-    lines = ["import torch._inductor.config", *lines] * bool(lines)
+    lines = ["import torch._inductor.config", *lines] if lines else []
     if ask.backend:
         lines += [
             "import torch",

@@ -64,7 +64,7 @@ def _reference(program: Program) -> tuple[Sequence[str], list[str]]:
 
 def _comparison(difference: Difference) -> list[str]:
     feed, at, kind = INPUT_NAMES[difference.binding], difference.index, difference.kind
-    lines = [f"run(*{INPUT_NAMES[0]}.values())"] * bool(difference.binding)
+    lines = [f"run(*{INPUT_NAMES[0]}.values())"] if difference.binding else []
     if kind == "count":
         lines.append(f"actual, expected = len(run(*{feed}.values())), len(model.graph.output)")
         return [*lines, 'assert actual == expected, f"{actual} outputs, expected {expected}"']

@@ -45,12 +45,12 @@ def node_traits(call: Call, args: tuple[Any, ...]) -> tuple[set[str], list[torch
             traits.add(name)
         if operands.is_data(call, parameter):
             data.append(value)
-            traits.update(["0-dim"] * (value.dim() == 0 and len(data) == 1))
+            traits.update(["0-dim"] if value.dim() == 0 and len(data) == 1 else [])
             scan = value.is_floating_point() and value.numel() <= _SCANNED_ELEMENTS
-            traits.update(["nonfinite"] * bool(scan and not value.isfinite().all()))
+            traits.update(["nonfinite"] if scan and not value.isfinite().all() else [])
         elif value.dtype in (torch.int32, torch.int64):
             is_huge = (value >= _INT32_LIMIT) | (value <= -_INT32_LIMIT)
-            traits.update(["huge argument"] * bool(is_huge.any()))
+            traits.update(["huge argument"] if is_huge.any() else [])
             if name in _NEGATIVE and ((value < 0) & ~is_huge).any():
                 traits.add(_NEGATIVE[name])
     return traits, data

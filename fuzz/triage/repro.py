@@ -62,10 +62,14 @@ def main_block(
     )
     lines = [
         f"# target: {' '.join(str(spec.shortened()).splitlines())}",
-        *("import contextlib", "import io") * any("redirect_stdout" in line for line in check),
+        *(
+            ("import contextlib", "import io")
+            if any("redirect_stdout" in line for line in check)
+            else ()
+        ),
         *watchdog.imports,
         *dict.fromkeys(recipe.imports),
-        *[_LEAVES] * any("tree_leaves(" in line for line in check),
+        *([_LEAVES] if any("tree_leaves(" in line for line in check) else []),
         "",
         *watchdog.before,
         *_SEEDED * any("seeded(" in line for line in (new, *check)),
@@ -73,7 +77,7 @@ def main_block(
         *recipe.body,
         *([""] if recipe.body[-1].startswith(" ") or check[0].startswith("def ") else []),
         *(line.replace("NEW_MODEL", start[-1].partition(" = ")[2]) for line in check),
-        *["torch.cuda.synchronize()"] * (spec.device == CUDA and not outcome.difference),
+        *(["torch.cuda.synchronize()"] if spec.device == CUDA and not outcome.difference else []),
         *watchdog.after,
     ]
     main = "\n".join(f"    {line}".rstrip() for line in lines)

@@ -191,12 +191,12 @@ def program_check(
         # A compiler may change the model that it is given, and a call may change its buffers.
         has_state = len(program.arguments) < len(program.inputs)
         eager = "reference" if has_state else "model"
-        lines += ["reference = Model().eval()"] * has_state
+        lines += ["reference = Model().eval()"] if has_state else []
         if difference.place == "buffer":
             lines += [f"reference(*{inputs})", f"compiled(*{inputs})"]
             lines += [f"expected, actual = reference.{difference.label}, model.{difference.label}"]
         else:
-            actual = result + f"[{at}]" * is_list
+            actual = result + (f"[{at}]" if is_list else "")
             converts = anything and difference.kind != "type"
             lines += [
                 f"expected = {eager}(*{inputs})" + f"[{at}]" * several,

@@ -122,7 +122,7 @@ def _argument_traits(
         elif not parameter.required and name not in ("dim", "start", "end", "layout"):
             traits.add(name)
             traits.update(
-                ["float scalar"] * (isinstance(arg, float) and "number" in parameter.type)
+                ["float scalar"] if isinstance(arg, float) and "number" in parameter.type else []
             )
         elif isinstance(arg, torch.dtype):
             traits.add(f"to {(traits_of(arg) or ('float32',))[-1]}")
@@ -142,9 +142,11 @@ def _argument_traits(
 
 
 def _tensor_traits(tensor: torch.Tensor) -> list[str]:
-    traits = ["0-dim"] * (tensor.dim() == 0) + ["strided"] * (not tensor.is_contiguous())
+    traits = (["0-dim"] if tensor.dim() == 0 else []) + (
+        ["strided"] if not tensor.is_contiguous() else []
+    )
     scan = tensor.is_floating_point() and tensor.numel() <= _SCANNED_ELEMENTS
-    return traits + ["nonfinite"] * bool(scan and not real(tensor).isfinite().all())
+    return traits + (["nonfinite"] if scan and not real(tensor).isfinite().all() else [])
 
 
 def _kind(call: Call, data: list[torch.Tensor]) -> str:

@@ -27,7 +27,7 @@ def _at_sites(
     key: str, sites: Sequence[Any], build: Callable[[Any], Program], program: Program
 ) -> Move:
     if len(program.calls) > _MOST_SPLIT:
-        return Choices((key, "all"), [tuple(sites)] * bool(sites), build, settled=True)
+        return Choices((key, "all"), [tuple(sites)] if sites else [], build, settled=True)
     return Subsets(key, sites, build, settled=True)
 
 

@@ -45,7 +45,7 @@ def simplify_dtypes(program: Program) -> Iterator[Move]:
         ]
         inputs = tuple(each.name for each in data if each.value().dtype == old)
         calls = tuple(call.name for call in program.calls)
-        for names in (inputs + calls, *[inputs, calls] * (old in held & named)):
+        for names in (inputs + calls, *([inputs, calls] if old in held & named else [])):
             yield Choices((old, names), options, partial(_retyped, program, names, old), True)
 
 

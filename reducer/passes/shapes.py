@@ -33,7 +33,7 @@ def shrink_all_dims(program: Program) -> Iterator[Move]:
 
     options = [(1, True), (1, False), (2, False)]
     largest = max((max(sizes) for sizes in dims(program).values()), default=0)
-    yield Choices("all", options + [(8, False)] * (largest > 16), cap)
+    yield Choices("all", options + ([(8, False)] if largest > 16 else []), cap)
 
 
 def shrink_dims(program: Program) -> Iterator[Move]:

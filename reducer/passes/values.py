@@ -43,7 +43,7 @@ def simplify_values(program: Program) -> Iterator[Move]:
         if worst.level > 1:
             changes += [count_up if each.value().numel() > 2 else _fill_two, _fill_minus_one]
             changes += [_round_to_integers, _round_to_tenths] * each.value().is_floating_point()
-            changes += [_plain_nans] * (not worst.finite)
+            changes += [_plain_nans] if not worst.finite else []
         yield Choices(each.name, changes, fill, settled=True)
         is_ugly = not worst.finite or worst.cost > 8 * min(each.value().numel(), SMALL)
         if worst.level > 2 and is_ugly:

@@ -279,7 +279,7 @@ class Draw:
             dtype = bound.get(operand.variable)
             if dtype is None:
                 is_whole = np.asarray(value).dtype.kind == "i" or not np.size(value)
-                wanted = [torch.int64] * is_whole + [torch.float32, torch.bool]
+                wanted = ([torch.int64] if is_whole else []) + [torch.float32, torch.bool]
                 dtype = next(each for each in wanted if each in operand.dtypes)
             value = self.constant(value, dtype, 0.3 * self.on("data-dependent"))
         if value.is_tensor:

@@ -35,7 +35,7 @@ def _regular(g: Draw, like: Value | None = None, symmetric: bool = False) -> Val
 @op("linalg_cholesky linalg_eigvalsh", symmetric=True)
 def of_a_matrix(g: Draw, name: str, symmetric: bool = False) -> Any:
     upper = {"upper": g.flag()} if "cholesky" in name else {}
-    name += ".atol_rtol_float" * (name == "linalg_pinv")
+    name += ".atol_rtol_float" if name == "linalg_pinv" else ""
     return g.call(name, _regular(g, symmetric=symmetric), **upper)
 
 

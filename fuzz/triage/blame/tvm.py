@@ -76,7 +76,7 @@ def _watching_types() -> Iterator[list[Location]]:
             evidence = f"it gives {node.target} the {kind} {actual}, where PyTorch has {expected}"
             if blame := blame_function(converter, evidence):
                 # Lambdas of the table are all inside one function.
-                which = f" for {node.target}" * (converter.__name__ == "<lambda>")
+                which = f" for {node.target}" if converter.__name__ == "<lambda>" else ""
                 wrong.append(Location(blame, f"{blame.name}{which}: {how} {kind}", decisive=True))
         return result
 

@@ -51,7 +51,9 @@ def gather_nd(g: Draw, name: str) -> Value:
 def _reduction(g: Draw, name: str, x: Value) -> str | None:
     if not g.has(name, "reduction") or x.dtype == torch.bool or not x.is_finite:
         return None
-    return g.maybe(lambda: g.pick(["add", "mul", *["max", "min"] * (g.style.opset >= 18)]), 0.6)
+    return g.maybe(
+        lambda: g.pick(["add", "mul", *(["max", "min"] if g.style.opset >= 18 else [])]), 0.6
+    )
 
 
 def _distinct(g: Draw, size: int, count: int, *, may_repeat: bool) -> list[int]:

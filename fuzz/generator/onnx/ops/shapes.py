@@ -206,7 +206,7 @@ def _range(g: Draw, size: int, step: int) -> tuple[int, int]:
 @op("Pad", CORE // 2)
 def pad(g: Draw, name: str) -> Value:
     x = g.operand(name, SOME_RANK, filled=True)
-    modes = ["constant", "reflect", "edge", *["wrap"] * (g.style.opset >= 19)]
+    modes = ["constant", "reflect", "edge", *(["wrap"] if g.style.opset >= 19 else [])]
     mode = g.maybe(lambda: g.pick(modes), 0.7)
     axes = g.maybe(lambda: g.axes(x.rank), 0.4) if g.has(name, "axes") else None
     room = [least(x.shape[axis]) for axis in axes or range(x.rank)]
@@ -284,7 +284,7 @@ def range_(g: Draw, name: str) -> Value:
         x = g.operand("Shape", SOME_RANK)
         return g.node(name, 0, g.node("Gather", g.node("Shape", x), g.axis(x.rank)), 1)
     dtype = g.dtype(g.signature(name).operand(0).dtypes)
-    step = g.pick((1, 2, -1, 3, -2, *(0.5, -0.25) * dtype.is_floating_point))
+    step = g.pick((1, 2, -1, 3, -2, *((0.5, -0.25) if dtype.is_floating_point else ())))
     start = g.integer(-5, 5)
     limit = start + g.integer(-2 * g.on("empty"), 7) * (1 if step > 0 else -1)
     return g.node(name, g.constant(start, dtype), limit, step)

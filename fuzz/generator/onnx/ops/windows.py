@@ -133,7 +133,7 @@ def lrn(g: Draw, name: str) -> Value:
 @op("Resize", CORE // 2)
 def resize(g: Draw, name: str) -> Value:
     x = image(g, name, (4, 3), 32)
-    smooth = ["linear", "linear", *["cubic"] * (x.rank == 4)]
+    smooth = ["linear", "linear", *(["cubic"] if x.rank == 4 else [])]
     modes = ["nearest", *smooth * x.dtype.is_floating_point]
     mode, options = g.maybe(lambda: g.pick(modes), 0.8), g.options(name)
     if mode != "cubic":
@@ -147,11 +147,11 @@ def resize(g: Draw, name: str) -> Value:
     is_nearest = mode in (None, "nearest")
     require(math.prod(scales) * x.elements <= 2 * _FEW and min(lengths) >= 2)
     require(not (is_nearest and transform == "align_corners"))
-    given: tuple[Any, ...] = ([1.0, 1.0] * (not axes) + scales,)
+    given: tuple[Any, ...] = (([1.0, 1.0] if not axes else []) + scales,)
     if g.chance(0.4):
         lengths = [length if is_nearest else g.integer(2, 7) for length in lengths]
         require(all(x.size(axis) for axis in range(x.rank)))
-        given = (unused, [x.size(0), x.size(1)] * (not axes) + [int(n) for n in lengths])
+        given = (unused, ([x.size(0), x.size(1)] if not axes else []) + [int(n) for n in lengths])
     is_whole = all(n % 1 == 0 for n in lengths) and all(isinstance(n, int) for n in x.shape[2:])
     require(is_whole or min(scales) >= 1)
     options |= {"mode": mode, "coordinate_transformation_mode": transform, "axes": axes}
