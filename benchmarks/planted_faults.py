@@ -43,7 +43,8 @@ SETS = {
     "surroundings": Faults("60s", 2433, ("--with", "aliases,calls,python,control-flow,errors")),
     "onnx_faulty": Faults("60s", 2434, is_onnx=True),
     "training": Faults("10m", 3010, ("--with", "gradients")),
-    "state": Faults("10m", 3011, ("--with", "aliases,calls")),
+    "state": Faults("10m", 3011, ("--with", "aliases,calls")),  # grouping was tuned on it
+    "caches": Faults("10m", 3013, ("--with", "aliases,calls")),
     "onnx_importer": Faults("10m", 3012, is_onnx=True),
     # Its tracing is not true to these two features.
     "guarded": Faults("60s", 2435, ("--exclude-features", "strided,autocast"), is_aimed=True),

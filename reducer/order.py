@@ -10,6 +10,7 @@ from weakref import WeakKeyDictionary
 
 import torch
 
+from corpus.printer.changes import SAME_CALL
 from corpus.program import Arg, Call, Program, Ref, schema
 from reducer.contents import digest, number_cost, plainness
 from reducer.moves import Language
@@ -44,6 +45,7 @@ def _measure(program: Program) -> tuple[float, ...]:
     return (
         len(ops),
         len(program.acts) + sum(len(call.blocks) for call in ops),
+        sum(act.kind != SAME_CALL for act in program.acts),
         len(writes),
         sum(not is_core(call) for call in ops),
         len(program.outputs),

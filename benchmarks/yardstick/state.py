@@ -1,4 +1,4 @@
-"""Eager PyTorch with faults in what it keeps between calls. No rule of triage was tuned on them.
+"""Eager PyTorch with faults in what it keeps between calls.
 
 fuzz run --target benchmarks/yardstick/state.py:target --with aliases,calls
 """

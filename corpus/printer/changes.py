@@ -27,6 +27,7 @@ class Change:
 
 Rule = Callable[[CallerStep, Program, Mapping[str, str]], Change | None]
 CHANGES: dict[str, Rule] = {}
+SAME_CALL = "second call"  # it changes nothing
 
 
 def _change(kind: str) -> Callable[[Rule], Rule]:
@@ -97,7 +98,7 @@ _of_snippet(
     'model.settings["factors"].append(4)',
     'model.settings = {"factors": (2.5,)}',
 )
-CHANGES["second call"] = lambda *_: Change()
+CHANGES[SAME_CALL] = lambda *_: Change()
 CHANGES["other default dtype"] = lambda *_: Change(
     "torch.set_default_dtype(torch.float64)", after="torch.set_default_dtype(torch.float32)"
 )

@@ -52,8 +52,10 @@ def _is_alike(finding: Finding, it: Identity) -> bool:
 
 def is_same_cause(one: Cause, other: Cause) -> bool:
     """The same kind of failure, in the same place."""
-    if _kind(one) != _kind(other):  # only a line that fails whenever it runs links two kinds
-        return one.whole and other.whole and one.place == other.place
+    if _kind(one) != _kind(other):
+        # Only a line that fails whenever it runs links two kinds, or one way through the compiler.
+        is_same_way = one.decisive and other.decisive and one.lines == other.lines != ()
+        return one.place == other.place and (is_same_way or (one.whole and other.whole))
     if one.lines and other.lines:
         if _are_nested(one.lines, other.lines) and _are_nested(one.around, other.around):
             return True  # what else one of them runs is incidental

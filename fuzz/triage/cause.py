@@ -9,6 +9,7 @@ from typing import Any
 
 from corpus.aten.tape import Tape
 from corpus.printer import scenario
+from corpus.printer.changes import SAME_CALL
 from corpus.program import GRADIENT, Call, Program, schema
 from corpus.program.eager import evaluate, execute
 from corpus.program.facts import plain_name
@@ -100,7 +101,7 @@ def _around(program: Program) -> tuple[str, ...]:
     """A backward pass is too common to count. What only makes a fault show counts if alone."""
     blocks = {f"in {block.kind}" for call in program.calls for block in call.blocks}
     needed = blocks | {act.kind for act in program.acts} - {GRADIENT, scenario.INCOMING}
-    return tuple(sorted(needed - {scenario.WRITE, "second call"} or needed))
+    return tuple(sorted(needed - {scenario.WRITE, SAME_CALL} or needed))
 
 
 def _error(it: FailingProgram) -> str:

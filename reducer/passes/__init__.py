@@ -8,6 +8,7 @@ from reducer.passes import arguments, decompose, dtypes, features, ops, shapes, 
 
 PASSES: tuple[Pass, ...] = (
     surroundings.drop_surroundings,
+    surroundings.repeat_calls,
     *ops.PASSES,
     surroundings.narrow_blocks,
     features.fix_bindings,

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import partial
 
+from corpus.printer.changes import CHANGES, SAME_CALL
 from corpus.program import PYTHON, Block, CallerStep, Program, Ref, edit
 from reducer.moves import Choices, Move, Subsets
 
@@ -40,6 +41,23 @@ def drop_surroundings(program: Program) -> Iterator[Move]:
         if program.acts.index(act) < at:
             rest = program.acts[:at] + program.acts[at + 1 :]
             yield Choices((act, at), [rest], lambda acts: replace(program, acts=acts), settled=True)
+
+
+def repeat_calls(program: Program) -> Iterator[Move]:
+    """Make a later call like the first. A fault that counts calls needs no change between them."""
+
+    def build(places: Collection[int]) -> Program:
+        acts = (
+            CallerStep(SAME_CALL, number=at) if at in places else act
+            for at, act in enumerate(program.acts)
+        )
+        return replace(program, acts=tuple(acts))
+
+    changes = [
+        at for at, act in enumerate(program.acts) if act.kind in CHANGES.keys() - {SAME_CALL}
+    ]
+    if changes:
+        yield Subsets(program.acts, changes, build, settled=True)
 
 
 def narrow_blocks(program: Program) -> Iterator[Move]:

@@ -55,7 +55,9 @@ def _component(it: FailingProgram) -> tuple[Component, Spec | None]:
     if outcome.verdict != "mismatch" and outcome.stage in target.components:
         return target.components[outcome.stage], None
     # A user's compiler may only pass on an error of the torch.export that it calls.
+    # An exported graph has no guards, so it fails many a scenario by right.
     may_pass_on = outcome.signature.kind == "crash" and "/torch/" in outcome.log
+    may_pass_on = may_pass_on and it.program.is_flat
     if may_pass_on and not (target.is_built_in or it.program.is_onnx) and _in_export_alone(it):
         return export.COMPONENTS[export.STAGE], None
     for suspect in target.suspects(it.spec.options, subject_of(it.program)):
