@@ -5,12 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from corpus.program import QUANTISED
-
-if TYPE_CHECKING:
-    from fuzz.generator.draw import Draw
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -32,13 +29,43 @@ class Entry:
 
     name: str
     group: str
-    draw: Callable[[Draw], Any]
+    draw: Callable[[Any], Any]
     weight: int
     feature: str | None
     is_recipe: bool = False
 
 
-TABLE: dict[str, Entry] = {}
+class Table(dict[str, Entry]):
+    def op(
+        self, names: str, weight: int = RARE, *, feature: str | None = None, **facts: Any
+    ) -> Callable[[F], F]:
+        """Declare operators that `function(g, name, **facts)` draws one call of."""
+
+        def declare(function: F) -> F:
+            for name in names.split():
+                draw = partial(function, name=name, **facts)
+                self._add(Entry(name, _group(function), draw, weight, feature))
+            return function
+
+        return declare
+
+    def recipe(self, weight: int = COMMON, feature: str = "templates") -> Callable[[F], F]:
+        """Declare a pattern of several ops that `function(g)` draws."""
+
+        def declare(function: F) -> F:
+            self._add(Entry(function.__name__, _group(function), function, weight, feature, True))
+            return function
+
+        return declare
+
+    def _add(self, entry: Entry) -> None:
+        if entry.name in self:
+            raise ValueError(f"{entry.name} is declared twice")
+        self[entry.name] = entry
+
+
+TABLE = Table()
+op, recipe = TABLE.op, TABLE.recipe
 
 
 @cache
@@ -48,38 +75,5 @@ def operator_name(op: str) -> str:
     return _PYTHON_OPERATORS.get(name, name.removesuffix("_"))
 
 
-def op(
-    names: str, weight: int = RARE, *, feature: str | None = None, **facts: Any
-) -> Callable[[F], F]:
-    """Declare ATen operators that `function(g, name, **facts)` draws one call of."""
-
-    def declare(function: F) -> F:
-        for name in names.split():
-            _add(
-                Entry(
-                    name, _group(function), partial(function, name=name, **facts), weight, feature
-                )
-            )
-        return function
-
-    return declare
-
-
-def recipe(weight: int, feature: str = "templates") -> Callable[[F], F]:
-    """Declare a pattern of several ops that `function(g)` draws."""
-
-    def declare(function: F) -> F:
-        _add(Entry(function.__name__, _group(function), function, weight, feature, is_recipe=True))
-        return function
-
-    return declare
-
-
 def _group(function: Callable[..., Any]) -> str:
     return function.__module__.rpartition(".")[2]
-
-
-def _add(entry: Entry) -> None:
-    if entry.name in TABLE:
-        raise ValueError(f"{entry.name} is declared twice")
-    TABLE[entry.name] = entry

@@ -19,7 +19,7 @@ def regrown(parent: Program | None, choices: Choices, settings: Settings, hints:
     own = [call.operator for call in parent.calls] if parent else []
     hinted = [choices.pick(hints.ops) for _ in range(_MORE_NODES if hints.ops else 0)]
     wanted = {*own, *hinted, choices.pick(sorted(plan.operators))}
-    entries = tuple(each for each in plan.entries if each.is_pattern or each.name in wanted)
+    entries = tuple(each for each in plan.entries if each.is_recipe or each.name in wanted)
     most = max(settings.min_ops, min(settings.max_ops, len(own) + _MORE_NODES))
     narrowed = replace(
         plan,

@@ -64,7 +64,7 @@ def plan(settings: Settings) -> Plan:
     entries = tuple(
         entry
         for entry in TABLE.values()
-        if entry.feature in features and (entry.is_pattern or entry.name in allowed)
+        if entry.feature in features and (entry.is_recipe or entry.name in allowed)
     )
     for name in (name for name in settings.ops if name in allowed):
         if (feature := TABLE[name].feature) not in features:
@@ -115,7 +115,7 @@ def _search(choices: Choices, plan: Plan, guide: Guide | None) -> Program | None
 
 def _draw_menu(choices: Choices, style: Style, plan: Plan) -> list[Entry]:
     """The entries that one model draws from: some groups of ops, or just a handful of ops."""
-    entries = [e for e in plan.entries if e.is_pattern or signature(e.name, style.opset)]
+    entries = [e for e in plan.entries if e.is_recipe or signature(e.name, style.opset)]
     plain = [each for each in entries if each.feature is None]
     featured = [each for each in entries if each.feature in style.features]
     if len(plain) > 8 and choices.chance(0.25):
@@ -149,7 +149,7 @@ def _step(g: Draw, sections: dict[str | None, list[Entry]]) -> None:
         if feature in sections and g.chance(share):
             entries = sections[feature]
     entry = g.choices.weighted(entries, [each.weight for each in entries])
-    g.in_pattern, before = entry.is_pattern, len(g.graph.calls)
+    g.in_pattern, before = entry.is_recipe, len(g.graph.calls)
     # An entry that is hard to fit would otherwise be much rarer than its weight says.
     for _ in range(3):
         with g.graph.attempt():

@@ -140,7 +140,7 @@ def negated_choice(g: Draw) -> Value:
 @pattern(CORE)
 def twins(g: Draw) -> Value:
     """Two nodes of one op on one operand: the same, or different in a single attribute."""
-    name = g.pick([n for n, entry in TABLE.items() if not entry.is_pattern and not entry.feature])
+    name = g.pick([n for n, entry in TABLE.items() if not entry.is_recipe and not entry.feature])
     if g.chance(0.6):
         name = g.pick([*_WITH_AXES.split(), "LeakyRelu", "Elu", "HardSigmoid", "Transpose"])
     first = TABLE[name].draw(g)
