@@ -6,6 +6,10 @@ def string(text: str) -> str:
     return quoted if '"' in text or "'" in text else f'"{quoted[1:-1]}"'
 
 
+def comment(text: str) -> str:
+    return "# " + "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
 def docstring(text: str) -> str:
     """A triple-quoted literal whose value is exactly `text`."""
     body = "".join(

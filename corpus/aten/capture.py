@@ -116,7 +116,7 @@ def _convert(exported: ExportedProgram, example: Any, builder: _Builder) -> Prog
         if spec.kind != InputKind.USER_INPUT:
             weight = exported.state_dict.get(spec.target, exported.constants.get(spec.target or ""))
             role: Role = "parameter" if spec.kind == InputKind.PARAMETER else "buffer"
-            operands.append(builder.weight(node.name, weight, role))
+            operands.append(builder.weight(node.name, weight, role, spec.target or ""))
         elif isinstance(leaf := next(leaves), torch.Tensor):
             operands.append(builder.argument(node.name, leaf, _open_dims(node)))
         else:
@@ -221,11 +221,12 @@ class _Builder:
         self.inputs.append(Input(self._name(stem), (value.detach(),), dynamic))
         return Ref(self.inputs[-1].name)
 
-    def weight(self, stem: str, value: Any, role: Role) -> Ref:
+    def weight(self, stem: str, value: Any, role: Role, origin: str = "") -> Ref:
         if not isinstance(value, torch.Tensor):
             raise NotImplementedError(f"the graph holds a {type(value).__name__}")
         if id(value) not in self._weights:  # tied weights are one input
-            self.inputs.append(Input(self._name(stem.lstrip("_")), (value.detach(),), (), role))
+            name, origin = self._name(stem.lstrip("_")), "" if "lifted_tensor" in origin else origin
+            self.inputs.append(Input(name, (value.detach(),), (), role, origin=origin))
             self._weights[id(value)] = Ref(self.inputs[-1].name)
         return self._weights[id(value)]
 
@@ -300,7 +301,8 @@ class _Builder:
         op = _SIZE_OPS.get(node.target) or str(node.target)  # type: ignore[arg-type]
         if op.count(".") != 2 and op not in schema.SIZE_FUNCTIONS:
             raise NotImplementedError(f"the graph calls {op}, which is no ATen op")
-        call = Call(self._name(node.name), op, args, kwargs)
+        paths = [path for path, _ in (node.meta.get("nn_module_stack") or {}).values()]
+        call = Call(self._name(node.name), op, args, kwargs, origin="".join(paths[-1:]))
         if call.operator in _ON_FILES:  # a program is run unconfined
             raise NotImplementedError(f"the graph calls {op}, which opens a file")
         if call.operator.startswith(_ASSERTIONS) or call.namespace == "profiler":

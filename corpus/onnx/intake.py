@@ -13,7 +13,7 @@ from corpus.onnx.load import load_model
 from corpus.onnx.read import read_model
 from corpus.onnx.reference import reference_name, with_reference
 from corpus.onnx.write import to_case
-from corpus.program import Program
+from corpus.program import Program, Ref
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,7 @@ class Read:
     program: Program
     case: Case
     notes: tuple[str, ...]
+    named: Mapping[str, Ref]  # each value, by the model's name for it
 
 
 def read_onnx(
@@ -48,7 +49,7 @@ def read_onnx(
     except InputError as error:
         raise type(error)(f"{path}: {error}") from error
     notes.append(f"the reference is {reference_name(program)}")
-    return Read(program, to_case(program, model), tuple(notes))
+    return Read(program, to_case(program, model), tuple(notes), unfed.named)
 
 
 def _made_up_note(program: Program) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import onnx
@@ -35,6 +35,7 @@ class Unfed:
 
     program: Program
     declared: tuple[Declared, ...]
+    named: Mapping[str, Ref]  # each value, by the model's name for it
 
     def fed(self, bindings: Sequence[Sequence[torch.Tensor]]) -> Program:
         inputs = []
@@ -68,12 +69,13 @@ def read_model(model: onnx.ModelProto) -> Unfed:
     def add_weight(name: str, tensor: onnx.TensorProto) -> None:
         values[name] = Ref(f"w{len(weights)}")
         value = from_array(numpy_helper.to_array(tensor))
-        weights.append(Input(values[name].name, (value,), role="buffer"))
+        weights.append(Input(values[name].name, (value,), role="buffer", origin=name))
 
     def add_call(node: onnx.NodeProto) -> None:
         if not node.op_type.isidentifier():
             raise InputError(f"the custom op {node.op_type!r} has no reference. Cut it out")
-        calls.append(nodes.to_call(node, f"v{len(calls)}", values, opsets))
+        call = nodes.to_call(node, f"v{len(calls)}", values, opsets)
+        calls.append(replace(call, origin=node.name or next(filter(None, node.output), "")))
         pairs = zip(node.output, nodes.results(calls[-1]), strict=False)
         values.update({name: ref for name, ref in pairs if ref})
 
@@ -94,7 +96,7 @@ def read_model(model: onnx.ModelProto) -> Unfed:
     for output in graph.output:
         _dtype(output, "output")
     outputs = tuple(values[each.name] for each in graph.output)
-    return Unfed(Program(tuple(weights), tuple(calls), outputs), declared)
+    return Unfed(Program(tuple(weights), tuple(calls), outputs), declared, values)
 
 
 def _declared(value: onnx.ValueInfoProto) -> Declared:

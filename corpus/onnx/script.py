@@ -78,10 +78,10 @@ def _model_lines(program: Program, model: onnx.ModelProto) -> list[str]:
     for inside in (small, whole, set()) if len(program.calls) <= _MOST_TEXT_NODES else ():
         if text := _faithful_text(model, inside):
             lines = [f"model = onnx.parser.parse_model({_quoted(text)})"]
-            for name in (name for name in weights if name not in inside):
-                array = _spelled(weights[name]) or f'weights["{name}"]'
-                lines += wrap(f"{name} = {array}", 0)
-                tensor = f'onnx.numpy_helper.from_array({name}, "{name}")'
+            for at, name in (each for each in enumerate(weights) if each[1] not in inside):
+                array = _spelled(weights[name]) or f"weights[{string(name)}]"
+                lines += wrap(f"c{at} = {array}", 0)
+                tensor = f"onnx.numpy_helper.from_array(c{at}, {string(name)})"
                 lines.append(f"model.graph.initializer.append({tensor})")
             return lines
     return ["model = saved"]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
@@ -22,10 +23,12 @@ from corpus.printer.spelling import spell
 from corpus.printer.syntax import COMPARISON, Expr, literal, sequence, wrap
 from corpus.program import PYTHON, Arg, Block, Call, Program, Ref, refs_in, schema
 from corpus.program.eager import Trace, evaluate
+from corpus.quoting import comment
 
 # How much text of earlier calls one statement takes in. More makes fewer but denser lines.
 _INLINE_WIDTH = 48
 _SIZE_WIDTH = 32
+_MOST_LAYERS = 4  # that a comment names
 _SUBSCRIPTS = ("aten.slice.Tensor", "aten.select.int")
 _ASSIGNMENTS = ("aten.copy_.default", "aten.index_put_.default")
 _AUGMENTED = {"add_": "+=", "sub_": "-=", "mul_": "*=", "div_": "/="}
@@ -60,6 +63,8 @@ def print_forward(program: Program) -> Forward:
     result = f"return {body.result()}"
     parameters = ["self", *(names[each.name] for each in program.arguments)]
     lines = wrap(f"def forward({', '.join(parameters + passed(numbers))}):", 4)
+    if 0 < len(program.layers) <= _MOST_LAYERS:
+        lines.append(" " * 8 + comment("In the model: " + ", ".join(program.layers)))
     for line in (*body.lines(body.statements, 0, parameters[1:], [result]), result):
         lines += wrap(text, 8 + len(line) - len(text)) if (text := line.lstrip()) else [""]
     return Forward(tuple(lines), names)
@@ -79,7 +84,7 @@ def input_names(program: Program) -> dict[str, str]:
     }
     data, index, mask = _series("x y z u v", "x"), _series("i j k", "i"), _series("mask", "mask")
     weights = {"parameter": _series("w", "w"), "buffer": _series("buf", "buf")}
-    names = {}
+    names: dict[str, str] = {}
     for each in program.inputs:
         dtype = each.value().dtype
         if each.role != "input":
@@ -88,7 +93,11 @@ def input_names(program: Program) -> dict[str, str]:
             series = index
         else:
             series = mask if dtype == torch.bool else data
-        names[each.name] = next(series)
+        # A path has an underscore now, which no other name in the module has.
+        own = re.sub(r"\W+", "_", each.origin, flags=re.ASCII).strip("_")
+        own = f"layer_{own}" if own[:1].isdigit() else own
+        is_free = "_" in own and own not in names.values() and not hasattr(torch.nn.Module, own)
+        names[each.name] = own if is_free else next(series)
     return names
 
 

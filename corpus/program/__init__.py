@@ -69,6 +69,8 @@ class Call:
     kwargs: Mapping[str, Arg] = field(default_factory=dict)
     autocast: torch.dtype | None = None
     blocks: tuple[Block, ...] = ()  # the outermost first
+    # In a user's model: the path of the module that made it, or the name of its ONNX node.
+    origin: str = field(default="", compare=False)
 
     @property
     def namespace(self) -> str:
@@ -110,6 +112,7 @@ class Input:
     dynamic: tuple[int, ...] = ()
     role: Role = "input"
     symbols: tuple[str, ...] = ()
+    origin: str = ""  # the name that it has as a weight of a user's model
 
     def value(self, binding: int = 0) -> torch.Tensor:
         return self.values[binding if binding < len(self.values) else 0]
@@ -162,6 +165,11 @@ class Program:
     @property
     def ops(self) -> tuple[Call, ...]:
         return tuple(call for call in self.calls if call.is_op)
+
+    @property
+    def layers(self) -> tuple[str, ...]:
+        """Where in a user's model its ops sit."""
+        return tuple(dict.fromkeys(call.origin for call in self.ops if call.origin))
 
     @property
     def elements(self) -> int:

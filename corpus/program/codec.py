@@ -51,6 +51,7 @@ def describe(program: Program) -> dict[str, Any]:
                 "layouts": [[value.shape, value.stride()] for value in map(dense, each.values)],
                 **({} if _is_native(each.value()) else {"kind": _kind(each.value())}),
                 **({"symbols": each.symbols} if each.symbols else {}),
+                **({"origin": each.origin} if each.origin else {}),
             }
             for each in program.inputs
         ],
@@ -62,6 +63,7 @@ def describe(program: Program) -> dict[str, Any]:
                 "kwargs": {key: _encode(arg) for key, arg in call.kwargs.items()},
                 "autocast": _encode(call.autocast),
                 **({"blocks": [*map(astuple, call.blocks)]} if call.blocks else {}),
+                **({"origin": call.origin} if call.origin else {}),
             }
             for call in program.calls
         ],
@@ -116,6 +118,7 @@ def _build(stored: dict[str, Any], tensors: dict[str, torch.Tensor]) -> Program:
             tuple(each["dynamic"]),
             each["role"],
             tuple(each.get("symbols", ())),
+            each.get("origin", ""),
         )
         for each in stored["inputs"]
     )
@@ -127,6 +130,7 @@ def _build(stored: dict[str, Any], tensors: dict[str, torch.Tensor]) -> Program:
             {key: _decode(arg) for key, arg in call["kwargs"].items()},
             _decode(call["autocast"]),
             tuple(Block(*each) for each in call.get("blocks", ())),
+            call.get("origin", ""),
         )
         for call in stored["calls"]
     )

@@ -81,6 +81,14 @@ def _distinct(refs: Iterable[Ref]) -> tuple[Ref, ...]:
     return tuple(dict.fromkeys(refs))
 
 
+def anonymous(program: Program) -> Program:
+    """Without the names of the user's layers and weights, for what may be filed."""
+    inputs = tuple(replace(each, origin="") for each in program.inputs)
+    return replace(
+        program, inputs=inputs, calls=tuple(replace(c, origin="") for c in program.calls)
+    )
+
+
 def input_from(name: str, values: Sequence[torch.Tensor]) -> Input:
     """An input with one value for each binding, dynamic wherever their sizes differ."""
     if len({(value.dim(), value.dtype) for value in values}) > 1:

@@ -31,7 +31,7 @@ def kept(program: Program, marks: bytes = b"", fails: bool = False) -> Seed:
 def pieces(model: Program) -> list[Seed]:
     """Each run of ops once, however many layers repeat it."""
     found = []
-    for piece in _slices(model):
+    for piece in _slices(edit.anonymous(model)):
         if all(call.namespace in _NAMESPACES for call in piece.calls):
             small = _shrunk(piece)
             if small.elements <= 8 * _ELEMENTS and small.arguments and (new := redrawn(small)):

@@ -11,7 +11,20 @@ from typing import Annotated
 import typer
 
 from corpus.errors import InputError
-from fuzz.cli import bisect, browse, check, file, gen, ir, reduce, replay, report, run, targets
+from fuzz.cli import (
+    bisect,
+    browse,
+    check,
+    diff,
+    file,
+    gen,
+    ir,
+    reduce,
+    replay,
+    report,
+    run,
+    targets,
+)
 from fuzz.cli.encoding import use_utf8
 from fuzz.cli.faults import own_fault
 from fuzz.cli.options import at_home
@@ -52,6 +65,7 @@ def _options(
 app.command("run")(run.run)
 app.command("check")(check.check)
 app.command("reduce")(reduce.reduce)
+app.command("diff")(diff.diff)
 app.command("gen")(gen.gen)
 app.command("list")(browse.list_findings)
 app.command("show")(browse.show)

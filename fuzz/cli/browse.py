@@ -133,6 +133,7 @@ def show(id: Id, out: o.Out = o.DEFAULT_OUT, as_json: o.Json = False) -> None:
 
 def print_diagnosis(details: Details) -> None:
     lines = {
+        "in the model": ", ".join(details.layers),
         "what matters": "; ".join(details.what_matters),
         "reference": details.reference,
         "where": details.where,

@@ -221,7 +221,7 @@ def _print_result(
 ) -> None:
     it, details, output = found.identity, found.details, progress.output
     if as_json:
-        keys = "ops_before ops_after elements checks finished what_matters where reproduced"
+        keys = "ops_before ops_after elements checks finished what_matters where layers reproduced"
         return o.print_json(
             {
                 "verdict": it.verdict,

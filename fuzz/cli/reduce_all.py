@@ -85,6 +85,7 @@ def _json(found: Conclusion, path: Path) -> dict[str, object]:
         "repro": str(path),
         "confirmed": found.confirmed,
         "where": found.details.where or None,
+        "layers": found.details.layers,
         "blame": o.blame_json(found.details.blame),
     }
 

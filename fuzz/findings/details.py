@@ -89,6 +89,7 @@ class Details:
     what_matters: tuple[str, ...] = ()
     needs: tuple[str, ...] = ()
     where: str = ""
+    layers: tuple[str, ...] = ()  # where in the user's model the ops sit
     project: str = ""  # whose tracker it belongs in, if not the target's
     reference: str = ""  # of an ONNX model: what gave the expected results
     onnx: Exported | None = None

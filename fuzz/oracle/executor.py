@@ -134,6 +134,21 @@ class Executor:
         finally:
             self._once.stop()
 
+    def run_all(
+        self, works: Sequence[Work], seconds: float, stages: Mapping[str, float]
+    ) -> list[Any]:
+        """Each in a new fork, side by side."""
+        if self._has_gpu:
+            return [self.run(work, seconds, stages) for work in works]
+        sandboxes = [self._new_sandbox() for _ in works]
+        try:
+            for sandbox, work in zip(sandboxes, works, strict=True):
+                sandbox.start(work, inherit=True)
+            return [self._wait(sandbox, seconds, stages) for sandbox in sandboxes]
+        finally:
+            for sandbox in sandboxes:
+                sandbox.stop()
+
     def run_confined(
         self,
         work: Work,

@@ -70,7 +70,7 @@ def _judge(
 
             enter(EAGER)  # a witness that dies says nothing about the target
             as_run = with_other_values(program) if outcome.values else program
-            return witnessed(outcome, as_run, _as_witness, spec)
+            return witnessed(outcome, as_run, as_witness, spec)
         if outcome.is_bug or not doubts or case.onnx is not None or spec.target.narrows:
             return outcome
         if program is None and case.device != CPU:  # only a case on the CPU can be captured
@@ -87,6 +87,6 @@ def _judge(
     return replace(alone, detail=f"its float64 ops on their own, {alone.detail}", isolated=doubts)
 
 
-def _as_witness(program: Program, spec: Spec) -> Outcome:
+def as_witness(program: Program, spec: Spec) -> Outcome:
     case = program.dialect.to_case(program)
     return judge_calls(case, spec, lambda stage: None, program, other_values=False)[0]

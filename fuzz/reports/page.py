@@ -59,7 +59,7 @@ def write_page(store: Store, path: Path, *, live: bool = False, most: int | None
     cases = sum(each.total() for each in verdicts.values())
     cells, aim = coverage(store.cells()), store.state("aim")
     script = (TEMPLATES / "page.js").read_text("utf-8")
-    html = _template().render(
+    html = html_template("page.html.j2").render(
         rows=[_row(store, each, scrubber) for each in findings if each.id in ids],
         shown=sum(each.is_shown for each in findings),
         left_out=len(findings) - len(ids),
@@ -105,7 +105,7 @@ def _row(store: Store, finding: Finding, scrubber: Scrubber) -> Row:
 
 
 @cache
-def _template() -> Template:
+def html_template(name: str) -> Template:
     from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
     environment = Environment(
@@ -115,4 +115,4 @@ def _template() -> Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    return environment.get_template("page.html.j2")
+    return environment.get_template(name)

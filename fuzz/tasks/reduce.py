@@ -11,6 +11,7 @@ from corpus.intake.cuda import to_cpu
 from corpus.onnx.recognise import model_file
 from corpus.program import QUANTISED, Program, codec
 from fuzz.confinement.scratch import scratch_copy
+from fuzz.diff.compiled import wrong_layers
 from fuzz.oracle.executor import Executor
 from fuzz.oracle.observations import BUFFER, INPUT, OUTPUT
 from fuzz.oracle.verdict import TEXT, Outcome
@@ -32,6 +33,7 @@ from fuzz.workers.serve import Channel
 
 _TRIES = 10  # a failure that comes and goes gets this many chances, if they are quick
 _TRYING_SECONDS = 3.0
+_LARGE_OPS, _MOST_LAYERS = 32, 3
 
 
 def run(request: Reduce, executor: Executor, channel: Channel) -> Reduced:
@@ -51,6 +53,8 @@ def run(request: Reduce, executor: Executor, channel: Channel) -> Reduced:
         cure = "" if model_file(Path(file.path)) else ". Make it run in eager first"
         raise InputError(f"{file.path}: {written.detail}{cure}")
     if read.program is not None:
+        if layer := _wrong_layer(read.program, spec, written, executor, channel):
+            return _reduce_program(*layer, request, executor, channel, len(read.program.ops))
         outcome = _first_failure(read.program, spec, executor, written)
         if (outcome.is_bug and not _has_slipped(written, outcome)) or not written.is_bug:
             return _reduce_program(read.program, spec, outcome, request, executor, channel)
@@ -73,6 +77,20 @@ def run(request: Reduce, executor: Executor, channel: Channel) -> Reduced:
             return _reduce_program(lifted[0], spec, lifted[1], request, executor, channel)
         channel.send(Note("the failure needs more than one graph holds, so the source is reduced"))
         return reduce_script(script, sent.judged, sent.ask, spec, executor, channel)
+
+
+def _wrong_layer(
+    model: Program, spec: Spec, written: Outcome, executor: Executor, channel: Channel
+) -> tuple[Program, Spec, Outcome] | None:
+    """One compile finds it, where a search through a large model would take dozens."""
+    if len(model.ops) < _LARGE_OPS or written.verdict not in ("mismatch", "unstable", "ok"):
+        return None
+    for layer in wrong_layers(model, spec, executor)[:_MOST_LAYERS]:
+        outcome = executor.check(layer.alone, spec, patient=True)
+        if outcome.is_bug and not (written.is_bug and _has_slipped(written, outcome)):
+            channel.send(Note(f"the layer {layer.name} is wrong by itself, so that is reduced"))
+            return layer.alone, spec, outcome
+    return None
 
 
 def _has_slipped(written: Outcome, captured: Outcome) -> bool:
@@ -114,11 +132,13 @@ def _reduce_program(
     request: Reduce,
     executor: Executor,
     channel: Channel,
+    ops_before: int = 0,
 ) -> Reduced:
     if not outcome.is_bug:
         return Reduced(outcome, str(spec), len(program.ops))
     saver = Saver(channel)
     it = FailingProgram(executor, program, spec, outcome, request.jobs)
+    it.ops_before = ops_before or it.ops_before
 
     def report(best: FailingProgram, improved: bool, doing: str) -> None:
         saver.update(improved, lambda: best.repro(request.data_name), shrinking(best, doing))

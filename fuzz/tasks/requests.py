@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from corpus.program import Printed
 from fuzz.aim.records import MutationPlan, MutationResult, Seed
+from fuzz.diff.rows import Diffed
 from fuzz.findings.details import Cause, Conclusion, Failing, Known
 from fuzz.generator import Settings
 from fuzz.oracle.verdict import Outcome
@@ -229,6 +230,16 @@ class ReducedAll:
     outcome: Outcome  # of what is left once the blockers are worked around
     spec: str
     finished: bool = True
+
+
+@dataclass(frozen=True)
+class Diff(Request[Diffed]):
+    """The error of each layer of a model: on a target, or in another ONNX model."""
+
+    spec: str | None
+    limits: Limits
+    file: File
+    other: File | None = None
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,7 @@ def _handlers(channel: Channel) -> dict[type, Callable[[Any, Executor, Channel],
     """Imported with the first request, so that a missing package is an answer like any other."""
     gc.disable()  # importing torch makes many objects and no garbage
     from fuzz.oracle.executor import Executor
-    from fuzz.tasks import check, gen, ir, mutate, prepare, reduce, reduce_all, script, triage
+    from fuzz.tasks import check, diff, gen, ir, mutate, prepare, reduce, reduce_all, script, triage
 
     gc.freeze()
     gc.set_threshold(20_000)  # tracing makes so many objects that the default collects all the time
@@ -37,6 +37,7 @@ def _handlers(channel: Channel) -> dict[type, Callable[[Any, Executor, Channel],
     return {
         requests.Prepare: prepare.run,
         requests.Check: check.run,
+        requests.Diff: diff.run,
         requests.JudgeScript: script.run,
         requests.Generate: gen.run,
         requests.Batch: mutate.run,

@@ -9,6 +9,7 @@ import torch
 from corpus.errors import InputError
 from corpus.printer import to_case
 from corpus.program import Program, codec
+from corpus.program.edit import anonymous
 from fuzz.oracle.executor import Executor
 from fuzz.targets import Spec, onnx_export
 from fuzz.targets.target import Job
@@ -38,7 +39,7 @@ def _export(program: Program, spec: Spec, enter: Enter) -> bytes | None:
             [each[at].contiguous() for at in fed or range(len(model.graph.input))]
             for each in case.bindings
         ]
-        fed_model = read_model(model).fed(bindings)
+        fed_model = anonymous(read_model(model).fed(bindings))
         return codec.dumps(with_reference(fed_model, may_stand_in=not spec.target.stands_in))
     except InputError:
         return None

@@ -12,7 +12,7 @@ from itertools import chain
 
 from corpus.other_values import with_other_values
 from corpus.program import Printed, Program, codec
-from corpus.program.edit import without
+from corpus.program.edit import anonymous, without
 from fuzz.findings.details import Failing
 from fuzz.oracle.effort import Effort
 from fuzz.oracle.executor import Executor
@@ -230,7 +230,7 @@ class FailingProgram:
 
     def met_on_the_way(self) -> tuple[Failing, ...]:
         return tuple(
-            Failing(outcome, title_of(outcome, sites(program)), codec.dumps(program))
+            Failing(outcome, title_of(outcome, sites(program)), codec.dumps(anonymous(program)))
             for program, outcome in self.others.values()
         )
 

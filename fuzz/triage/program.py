@@ -20,6 +20,7 @@ from fuzz.triage.failing_program import FailingProgram
 from reducer.explain import explain
 
 _PLAIN = ("values", "output", True)
+_MOST_LAYERS = 8
 _EXPORT_SECONDS, _MOST_EXPORT_BYTES = 30.0, 1 << 18
 
 
@@ -106,6 +107,7 @@ class ProgramSubject:
             self._details,
             outcome=it.outcome,
             reference=program.dialect.reference(program) if program.is_onnx else "",
+            layers=program.layers[:_MOST_LAYERS],
             ops_before=it.ops_before,
             ops_after=len(program.ops),
             elements=program.elements,

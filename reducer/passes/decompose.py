@@ -58,7 +58,7 @@ def _decompose(program: Program, call: Call) -> Program | None:
 
     inputs = (*program.inputs, *(replace(each, name=names[each.name]) for each in constants))
     inner = [replace(each.map_refs(rename), name=names[each.name]) for each in parts.calls]
-    inner = [replace(each, blocks=call.blocks) for each in inner]
+    inner = [replace(each, blocks=call.blocks, origin=call.origin) for each in inner]
     calls = (*program.calls[:at], *inner, *program.calls[at + 1 :])
     results = [ref for ref in tensors if ref.name == call.name]
     changes = dict(zip(results, map_refs(parts.outputs, rename), strict=True))
