@@ -1,5 +1,7 @@
 """The errors that are shown to a user as one message, without a traceback."""
 
+import textwrap
+
 from corpus.secrets import redact
 
 _MOST_CHARACTERS = 20_000
@@ -25,6 +27,11 @@ class OwnFaultError(Exception):
 def message_of(error: BaseException) -> str:
     """The start of what an exception says, without secrets."""
     return redact(str(error)[:_MOST_CHARACTERS])
+
+
+def shortened(text: str, limit: int) -> str:
+    """On one line, and cut between words."""
+    return textwrap.shorten(text, limit, placeholder=" ...", break_on_hyphens=False)
 
 
 def summary(error: BaseException, limit: int = 300) -> str:

@@ -53,7 +53,8 @@ def read_python(path: Path, text: str, device: str = CPU) -> Submission:
             sighting, cases = groups[0][0], [lifted(each, notes) for each in groups]
     declared = DECLARED_TARGET.search(source)
     target = declared[1] if declared else _infer_target(tree, sighting, notes)
-    return Submission(cases[0], target, tuple(dict.fromkeys(notes)), tuple(cases[1:]))
+    said = tuple(dict.fromkeys(notes))
+    return Submission(cases[0], target, said, tuple(cases[1:]), is_script=sighting is not None)
 
 
 def is_case_file(tree: ast.Module) -> bool:
@@ -207,6 +208,14 @@ def _infer_target(tree: ast.Module, sighting: Sighting | None, notes: list[str])
         if is_onnx:
             return f"tvm,frontend=onnx{exporter}"
         return "tvm" + (",decompose=off" if "run_ep_decomposition=False" in code else "")
-    if is_onnx or "onnxruntime" in imported:
-        return f"onnxruntime{exporter}"
-    return "inductor" if "torch.compile" in code or "aoti_compile" in code else None
+    if "openvino" in imported:
+        return f"openvino,frontend=onnx{exporter}" if is_onnx else "openvino"
+    if "executorch" in imported:
+        return "executorch" if "xnnpack" in code.lower() else "executorch,delegate=none"
+    if "iree" in imported:
+        return "iree"
+    if "onnxruntime" in imported or is_onnx:
+        return f"onnxruntime{exporter}" + ("" if "onnxruntime" in imported else ",engine=reference")
+    if "torch.compile" in code or "aoti_compile" in code:
+        return "inductor"
+    return "export" if sighting and sighting.entry == "export" else None

@@ -13,3 +13,4 @@ class Submission:
     target: str | None = None
     notes: tuple[str, ...] = ()
     others: tuple[Case, ...] = ()  # the further models that a script compiles
+    is_script: bool = False  # then no compiler is the default

@@ -8,6 +8,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, chdir, contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -26,6 +27,10 @@ COMPILERS = frozenset(
 
 STOOD_IN = "stood in for"  # how the note on a missing package starts
 
+arguments: ContextVar[tuple[str, ...]] = ContextVar(
+    "arguments", default=()
+)  # of the script at hand
+
 
 @contextmanager
 def surroundings(path: Path, notes: list[str]) -> Iterator[None]:
@@ -37,7 +42,7 @@ def surroundings(path: Path, notes: list[str]) -> Iterator[None]:
             quiet(),
             _torch_settings(notes),
             patch.dict(os.environ),
-            patch.object(sys, "argv", [str(path)]),
+            patch.object(sys, "argv", [str(path), *arguments.get()]),
             patch.object(sys, "path", [str(path.parent), *sys.path]),
             patch.object(sys, "stdin", io.StringIO()),
             patch.object(sys, "dont_write_bytecode", True),

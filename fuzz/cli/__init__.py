@@ -27,7 +27,7 @@ from fuzz.cli import (
 )
 from fuzz.cli.encoding import use_utf8
 from fuzz.cli.faults import own_fault
-from fuzz.cli.options import at_home
+from fuzz.cli.options import WithArguments, at_home
 from fuzz.reports.terminal import say
 from fuzz.workers.client import WorkerLostError
 
@@ -63,8 +63,8 @@ def _options(
 
 
 app.command("run")(run.run)
-app.command("check")(check.check)
-app.command("reduce")(reduce.reduce)
+app.command("check", cls=WithArguments)(check.check)
+app.command("reduce", cls=WithArguments)(reduce.reduce)
 app.command("diff")(diff.diff)
 app.command("gen")(gen.gen)
 app.command("list")(browse.list_findings)

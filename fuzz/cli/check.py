@@ -18,7 +18,8 @@ from fuzz.workers.client import Worker, WorkerLostError
 
 
 def check(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", show_default=False)],
+    ctx: typer.Context,
+    files: Annotated[list[Path], typer.Argument(metavar="FILE... [-- ARGS]", show_default=False)],
     target: o.OneTarget = None,
     as_json: o.Json = False,
     timeout: o.Timeout = None,
@@ -32,7 +33,7 @@ def check(
 
     A file is a case file, a repro, a script that calls a compiler, a Markdown issue with such a
     script, a .pt2 archive or a TorchScript trace. These files are code. They get run, confined.
-    A file may also be an .onnx model, for a target that reads ONNX.
+    A file may also be an .onnx model, for a target that reads ONNX. ARGS go to each script.
     """
     spec = str(o.usable_spec(target, python)) if target else None
     limits, given = o.file_limits(timeout, memory, unconfined), o.model_inputs(files, inputs, dims)
@@ -40,7 +41,9 @@ def check(
     with Worker(python) as worker:
         for path in files:
             try:
-                task = Check(spec, limits, o.sent_file(path, python, *given))
+                task = Check(
+                    spec, limits, o.sent_file(path, python, *given, o.script_arguments(ctx))
+                )
             except InputError as error:
                 bad = _complain(error)
                 continue

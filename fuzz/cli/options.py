@@ -12,6 +12,7 @@ from typing import Annotated, Any
 
 import psutil
 from typer import Option
+from typer.core import TyperCommand
 
 from corpus.errors import InputError
 from corpus.onnx.recognise import model_file
@@ -127,6 +128,7 @@ _SECONDS = {
 }
 _NUMBER = r"(\d+\.?\d*|\.\d+)"
 _SHIPPED_BYTES = 2 << 30
+_ARGUMENTS = "opsift.arguments"
 
 
 def duration(text: str | None) -> float | None:
@@ -214,13 +216,32 @@ def model_inputs(
     return str(inputs.resolve()) if inputs else None, sizes
 
 
-def sent_file(path: Path, python: str | None, *model_inputs: Any) -> File:
+class WithArguments(TyperCommand):
+    """What follows a file and `--` is for the script."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        at = args.index("--") if "--" in args else len(args)
+        before = self.make_parser(ctx).parse_args(args[:at])[0]
+        files = [
+            before.get(each.name) for each in self.params if each.param_type_name == "argument"
+        ]
+        if not any(isinstance(each, str | tuple) and each for each in files):
+            at = len(args)  # then it only says that the files follow
+        ctx.meta[_ARGUMENTS] = tuple(args[at + 1 :])
+        return super().parse_args(ctx, args[:at])
+
+
+def script_arguments(ctx: Any) -> tuple[str, ...]:
+    return tuple(ctx.meta[_ARGUMENTS])
+
+
+def sent_file(path: Path, python: str | None, *more: Any) -> File:
     if not path.is_file():
         problem = "is a folder, not a file" if path.is_dir() else "does not exist"
         raise InputError(f"{path} {problem}. Check the path")
     ships = python is not None and path.stat().st_size < _SHIPPED_BYTES
     name = str(path if python is None else path.resolve())
-    return File(name, path.read_bytes() if ships else None, *model_inputs)
+    return File(name, path.read_bytes() if ships else None, *more)
 
 
 def print_json(data: Any) -> None:

@@ -32,7 +32,8 @@ from fuzz.tasks.requests import Reduce, Reduced, Shrinking
 
 
 def reduce(
-    source: Annotated[str, typer.Argument(metavar="FILE|ID", show_default=False)],
+    ctx: typer.Context,
+    source: Annotated[str, typer.Argument(metavar="FILE|ID [-- ARGS]", show_default=False)],
     target: o.OneTarget = None,
     output: Annotated[
         Path | None,
@@ -108,7 +109,7 @@ def reduce(
         spec,
         replace(o.file_limits(timeout, memory, unconfined), budget=budget, grace=grace_for(budget)),
         data_name,
-        None if finding else o.sent_file(path, python, *given),
+        None if finding else o.sent_file(path, python, *given, o.script_arguments(ctx)),
         Store(out).program(finding) if finding else b"",
         min(jobs or o.cores(), 16),
         test,

@@ -32,6 +32,9 @@ class Judged:
     earlier: int = 0  # how many calls of it came before
     ending: str = ""  # the type of the exception that ends the script, if one does
     calls: int = 0
+    # The entry points that no twin could replace, so that their work was not compared.
+    unreplaced: tuple[str, ...] = ()
+    is_silent: bool = False  # it fails without a word
     notes: tuple[str, ...] = ()
     printed: str = ""
     footprint: tuple[Touch, ...] = ()

@@ -4,17 +4,23 @@ from __future__ import annotations
 
 import ast
 import re
+from collections import defaultdict
 from collections.abc import Callable
 
+from corpus.errors import shortened
+from fuzz import targets
 from fuzz.scripts.asking import Judged
+from fuzz.scripts.edits import without_nodes
 from fuzz.scripts.recorder import BACKWARD
 from fuzz.scripts.script import Script
+from fuzz.targets.target import Component
 
 _STAGES = {
     "eager": "Dynamo",
     "aot_eager": "AOTAutograd",
     "aot_eager_decomp_partition": "Inductor's decompositions",
 }
+_MOST_NEEDS = 6
 _SWITCHES = re.compile(
     r"mark_(dynamic|static|unbacked)|graph_break|set_(default_dtype|num_threads|stance)|\.train$"
     r"|no_grad|inference_mode|autocast|register_\w*hook|\.backward$|autograd\.grad|\.step$"
@@ -23,7 +29,11 @@ _SWITCHES = re.compile(
 
 def settings_of(text: str) -> list[str]:
     """The script's options, settings and telling calls, as it spells them."""
-    tree, found = ast.parse(text), []
+    return list(_settings(text))
+
+
+def _settings(text: str) -> dict[str, list[ast.AST]]:
+    tree, found = ast.parse(text), defaultdict[str, list[ast.AST]](list)
     aliases = [
         alias.asname or alias.name
         for node in ast.walk(tree)
@@ -37,41 +47,45 @@ def settings_of(text: str) -> list[str]:
     for node in ast.walk(tree):
         match node:
             case ast.Assign([target]) if is_setting.match(ast.unparse(target)):
-                found.append(ast.unparse(node))
+                found[shortened(ast.unparse(node), 120)].append(node)
             case ast.Call(function, _, keywords) if re.search(
                 r"compile\w*$|config\.patch$", ast.unparse(function)
             ):
-                found += [
-                    ast.unparse(k) for k in keywords if k.arg not in (None, "backend", "target")
-                ]
+                for each in (k for k in keywords if k.arg not in (None, "backend", "target")):
+                    found[shortened(ast.unparse(each), 120)].append(each)
             case ast.Call(function) if _SWITCHES.search(name := ast.unparse(function)):
-                found.append(f"{name.rpartition('.')[2]}()")
-    return list(dict.fromkeys(each[:120] for each in found))
+                found[f"{name.rpartition('.')[2]}()"].append(node)
+    return found
 
 
-def what_matters(original: str, reduced: str, judged: Judged) -> list[str]:
-    """What a reduction has left was needed: the script was tried without each of its lines."""
+def what_matters(
+    original: str, reduced: str, judged: Judged, passes: Callable[[str], bool]
+) -> list[str]:
+    """A setting is only needed if the script `passes` without it, and not if it merely breaks."""
     kept = settings_of(reduced)
     spare = [each for each in settings_of(original) if each not in kept and "=" in each]
-    spare = [
-        each
-        for each in spare
-        if not any(k.partition("=")[0] == each.partition("=")[0] for k in kept)
-    ]
-    said = [f"needs {each}" for each in kept]
+    spare = [each for each in spare if _name(each) not in map(_name, kept)]
+    said = needs(reduced, passes)
     if judged.earlier and judged.what != BACKWARD:
-        said.append(
-            f"needs call {judged.earlier + 1} of {judged.what}; the calls before it are right"
-        )
+        said.append(f"fails in call {judged.earlier + 1} of {judged.what}, and in none before it")
     if spare:
         said.append(f"fails without {', '.join(spare[:6])} too")
-    return said or ["needs no setting"]
+    return said
+
+
+def needs(text: str, passes: Callable[[str], bool]) -> list[str]:
+    found = list(_settings(text).items())[:_MOST_NEEDS]
+    return [f"needs {each}" for each, nodes in found if passes(without_nodes(text, nodes))]
+
+
+def _name(setting: str) -> str:
+    return setting.partition("=")[0]
 
 
 def first_wrong_stage(script: Script, judged: Judged, fails_with: Callable[[str], bool]) -> str:
     """`fails_with` runs the script with another backend in place of its own."""
-    if not script.uses_dynamo:
-        return "the exporter or the compiler" if script.exports else _onnx_stage(judged)
+    if not judged.target.startswith(("inductor", "dynamo:")):
+        return _other_compilers(judged)
     if "aoti_" in script.text or "compile_fx" in script.text or "after_aot" in script.text:
         return "AOTInductor" if "aoti_" in script.text else "Inductor"
     own = judged.target.removeprefix("dynamo:")
@@ -90,7 +104,8 @@ def first_wrong_stage(script: Script, judged: Judged, fails_with: Callable[[str]
     )
 
 
-def _onnx_stage(judged: Judged) -> str:
-    if judged.target == "onnxruntime":
-        return "ONNX Runtime"
-    return "TVM's importer" if judged.what == "from_onnx" else "TVM"
+def _other_compilers(judged: Judged) -> str:
+    target = targets.parse(judged.target).target
+    if component := target.components.get("import" if judged.what == "from_onnx" else ""):
+        return component.name
+    return target.components.get(judged.outcome.stage, Component(target.name)).name

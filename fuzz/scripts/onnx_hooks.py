@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
@@ -13,8 +14,9 @@ from typing import Any
 import numpy as np
 import onnx
 
-from corpus.errors import InputError
+from corpus.errors import InputError, InvalidProgramError
 from corpus.onnx.arrays import from_array, to_array
+from corpus.onnx.load import check
 from corpus.onnx.read import read_model
 from corpus.onnx.reference import with_reference
 from corpus.program import codec
@@ -34,21 +36,31 @@ def onnx_hooks(recorder: Recorder, source: str) -> Iterator[Hook]:
             yield from (_tvm_twin if recorder.options.is_twin else _tvm)(recorder)
 
 
-def _fed(model: onnx.ModelProto) -> list[str]:
+def fed_names(model: onnx.ModelProto) -> list[str]:
     held = {each.name for each in model.graph.initializer}
     return [each.name for each in model.graph.input if each.name not in held]
 
 
-def _reference(recorder: Recorder, model: onnx.ModelProto, feed: Mapping[str, Any]) -> list[Any]:
+def in_the_reference(
+    recorder: Recorder, model: onnx.ModelProto, feed: Mapping[str, Any]
+) -> list[Any]:
     try:
-        if overrides := feed.keys() - set(_fed(model)):
+        if overrides := feed.keys() - set(fed_names(model)):
             raise InputError(f"{min(overrides)!r} is fed, but is no input without a default")
-        tensors = [from_array(np.asarray(feed[name])) for name in _fed(model)]
+        tensors = [from_array(np.asarray(feed[name])) for name in fed_names(model)]
         program = with_reference(read_model(model).fed([tensors]), may_stand_in=True)
         recorder.record.events[-1].model = codec.dumps(program)
         return [to_array(each) for each in evaluate(program).outputs]
     except InputError as error:
+        recorder.record.is_refused = isinstance(error, InvalidProgramError) or not _is_valid(model)
         raise ValueError(f"ONNX's reference cannot run the model: {error}") from None
+
+
+def _is_valid(model: onnx.ModelProto) -> bool:
+    with suppress(InvalidProgramError):
+        check(model)
+        return True
+    return False
 
 
 def _step(recorder: Recorder, target: str, what: str, run: Callable[..., Any]) -> Any:
@@ -67,7 +79,9 @@ def _runtime(recorder: Recorder, ort: Any) -> Iterator[Hook]:
             self.model = onnx.load(source) if is_path else onnx.load_from_string(source)
 
         def get_inputs(self) -> list[Any]:
-            return [_described(i) for i in self.model.graph.input if i.name in _fed(self.model)]
+            return [
+                _described(i) for i in self.model.graph.input if i.name in fed_names(self.model)
+            ]
 
         def get_outputs(self) -> list[Any]:
             return list(map(_described, self.model.graph.output))
@@ -76,7 +90,7 @@ def _runtime(recorder: Recorder, ort: Any) -> Iterator[Hook]:
             return ["CPUExecutionProvider"]
 
         def run(self, _: None, feed: Mapping[str, Any], *__: Any) -> list[Any]:
-            return _reference(recorder, self.model, feed)
+            return in_the_reference(recorder, self.model, feed)
 
     class Session:
         def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -91,7 +105,13 @@ def _runtime(recorder: Recorder, ort: Any) -> Iterator[Hook]:
             names, results = [o.name for o in self.get_outputs()], recorder.call("run", _ORT, run)
             return [results[names.index(name)] for name in output_names or names]
 
-    yield ort, "InferenceSession", lambda *a, **k: (real if recorder.is_busy else Session)(*a, **k)
+    def session(*args: Any, **kwargs: Any) -> Any:
+        """A tool of the runtime's own, such as its quantiser, gets the real one."""
+        frames = (frame for frame, _ in traceback.walk_stack(None))
+        is_its_own = any(f.f_globals.get("__name__", "").startswith(f"{_ORT}.") for f in frames)
+        return (real if recorder.is_busy or is_its_own else Session)(*args, **kwargs)
+
+    yield ort, "InferenceSession", session
 
 
 def _described(value: onnx.ValueInfoProto) -> Any:
@@ -156,9 +176,10 @@ def _tvm_twin(recorder: Recorder) -> Iterator[Hook]:
         return builder.get()
 
     def run(model: onnx.ModelProto, *inputs: Any) -> Any:
-        feed = dict(zip(_fed(model), _arrays(list(inputs)), strict=False))
+        feed = dict(zip(fed_names(model), _arrays(list(inputs)), strict=False))
         results = [
-            tvm.runtime.tensor(np.array(r, order="C")) for r in _reference(recorder, model, feed)
+            tvm.runtime.tensor(np.array(r, order="C"))
+            for r in in_the_reference(recorder, model, feed)
         ]
         return results if len(results) > 1 else results[0]
 

@@ -7,7 +7,7 @@ import io
 import sys
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from types import FrameType
 from typing import Any
@@ -74,6 +74,16 @@ class Record:
     failure_lines: tuple[int, ...] = ()
     unchecked: str = ""  # why some of its calls are not among the events
     notes: list[str] = field(default_factory=list)
+    compilers: list[str] = field(default_factory=list)  # each that it has used, the latest last
+    unreplaced: dict[str, str] = field(default_factory=dict)  # entry points, with their compilers
+    raised_by: str = ""  # the compiler from which its failure came
+    is_refused: bool = False  # ONNX's reference has found a model or its inputs invalid
+    compared: str = ""  # a digest of the numbers that its failing check was about
+    is_silent: bool = False  # it has failed without a word
+    took_values: bool = False
+
+    def note_use(self, compiler: str) -> None:
+        self.compilers[:] = [*(each for each in self.compilers if each != compiler), compiler]
 
 
 @dataclass(frozen=True)
@@ -87,6 +97,7 @@ class RunOptions:
     takes_values: bool = False  # and whose results it gets in place of its own
     mode: Tape | Shake | Promises | None = None  # that the script runs under
     taped: Sequence[Name] = ()  # what a tape is to keep
+    since: int = 0  # the event from which the mode holds, and no more results are taken
     last: int | None = None  # the event after which the script is ended
     on_call: Callable[..., None] | None = None
 
@@ -97,10 +108,28 @@ class Recorder(io.StringIO):
     def __init__(self, script: str, options: RunOptions, enter: Enter) -> None:
         super().__init__()
         self.script, self.options, self._enter = script, options, enter
-        self.record = Record()
+        self.record = Record(took_values=options.takes_values)
         self.refs: dict[Name, Ref] = {}
         self._live: Observations = {}  # the values of the event at hand, not copied
         self.is_busy, self._bytes, self._said = False, 0, ""
+        self.at_the_end = ExitStack()
+        self._is_in_a_compiler = False
+
+    def entering(self, compiler: str, name: str, real: Callable[..., Any]) -> Callable[..., Any]:
+        """An entry point that runs in the twin too. Only its use is noted."""
+
+        def entry_point(*args: Any, **kwargs: Any) -> Any:
+            if self.is_busy or self._is_in_a_compiler:
+                return real(*args, **kwargs)
+            self.record.note_use(compiler)
+            self.record.unreplaced[name], self._is_in_a_compiler = compiler, True
+            self._enter(f"run 0 {compiler}")
+            try:
+                return real(*args, **kwargs)
+            finally:
+                self._is_in_a_compiler = False
+
+        return entry_point
 
     def write(self, text: str) -> int:
         if self.is_busy:
@@ -137,6 +166,9 @@ class Recorder(io.StringIO):
         elif len(events) >= MOST_EVENTS or self._bytes > _MOST_BYTES:
             self.record.unchecked = f"only its first {len(events)} calls were compared, the limit"
         else:
+            if options.mode and len(events) == options.since > 0:
+                self.at_the_end.enter_context(options.mode)
+            self.record.note_use(target)
             events.append(event := Event(what, target, tuple(f.f_lineno for f in self.frames())))
             self._enter(f"{'eager' if options.is_twin else 'run'} {len(events)} {target}"[:60])
             return self._recorded(event, run, roots, shown)
@@ -233,7 +265,8 @@ class Recorder(io.StringIO):
         if at < len(options.other) and (other := options.other[at]).what == event.what:
             if other.random_state:
                 set_random_state(other.random_state)
-            for name in event.changed if options.takes_values else ():
+            takes = options.takes_values and (not options.mode or at < options.since)
+            for name in event.changed if takes else ():
                 own, theirs = self._live.get(name), other.seen.get(name)
                 if torch.is_tensor(own) and torch.is_tensor(theirs) and own.shape == theirs.shape:
                     with torch.inference_mode(own.is_inference()):

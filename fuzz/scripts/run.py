@@ -6,11 +6,12 @@ import io
 import linecache
 import os
 import random
-import re
 import sys
 import traceback
 import uuid
-from contextlib import ExitStack, redirect_stderr, redirect_stdout
+from collections.abc import Iterator
+from contextlib import redirect_stderr, redirect_stdout
+from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
 
@@ -19,25 +20,18 @@ import torch
 
 from corpus.aten.plain_flow import plain_control_flow
 from corpus.case import SEED
-from corpus.errors import summary
 from corpus.intake.script import as_main
-from corpus.intake.surroundings import surroundings
+from corpus.intake.surroundings import arguments, surroundings
 from corpus.intake.watch import HandedOver, swapped
-from corpus.secrets import redact
 from fuzz.host.namespaces import Theirs
-from fuzz.oracle.verdict import Outcome, Signature
-from fuzz.scripts.errors import outcome_of_failure
+from fuzz.scripts.endings import failure_of
+from fuzz.scripts.entry_hooks import entry_hooks
 from fuzz.scripts.recorder import Recorder, RunOptions
 from fuzz.scripts.script import Script
-from fuzz.scripts.torch_hooks import torch_hooks
+from fuzz.scripts.torch_hooks import Hook, dynamo_hooks, torch_hooks
 from fuzz.targets import patches
 from fuzz.workers.sandbox import Enter
 from fuzz.workers.serve import ONE_THREAD
-
-OWN_CHECK = "its own check"  # the stage of a failure that no compiler raised
-_COMPILERS = re.compile(
-    r"/(torch/(_dynamo|_inductor|_functorch|_?export|onnx|jit|fx)|tvm|onnx\w+)/"
-)
 
 
 def run_script(script: Script, options: RunOptions, enter: Enter) -> Recorder:
@@ -46,21 +40,19 @@ def run_script(script: Script, options: RunOptions, enter: Enter) -> Recorder:
     path.write_text(script.text, encoding="utf-8")
     linecache.checkcache(script.path)
     _as_at_the_start(script, options)
-    hooks = list(torch_hooks(recorder)) if script.uses_dynamo else []
-    if script.uses_onnx and script.has_twin:
-        from fuzz.scripts.onnx_hooks import onnx_hooks  # it needs an extra
-
-        hooks += onnx_hooks(recorder, script.text)
+    arguments.set(script.arguments)
     record, said = recorder.record, io.StringIO()
-    with ExitStack() as stack:
+    with recorder.at_the_end as stack:
+        for hook in _hooks(script, recorder):
+            stack.enter_context(swapped(*hook))
         for manager in (
             surroundings(path, record.notes),
             as_main(),
             redirect_stdout(recorder),
             redirect_stderr(said),
             Theirs(path.parent).active(),
-            *(swapped(*hook) for hook in hooks),
-            *((plain_control_flow(), options.mode) if options.mode else ()),
+            *([plain_control_flow()] if options.mode else []),
+            *([options.mode] if options.mode and not options.since else []),
         ):
             stack.enter_context(manager)
         main = sys.modules["__main__"] = ModuleType("__main__")
@@ -75,9 +67,25 @@ def run_script(script: Script, options: RunOptions, enter: Enter) -> Recorder:
                 record.failure_lines = tuple(
                     f.lineno or 0 for f in frames if f.filename == script.path
                 )
-                record.failure = _failure(error, recorder, said.getvalue() + recorder.getvalue())
+                output = said.getvalue() + recorder.getvalue()
+                record.failure = failure_of(error, script, record, output)
+                status = error.code if isinstance(error, SystemExit) else None
+                record.is_silent = isinstance(status, int) and not output.strip()
     record.printed = recorder.getvalue()
     return recorder
+
+
+def _hooks(script: Script, recorder: Recorder) -> Iterator[Hook]:
+    """Each is in place before the next is made, so that one function can have two."""
+    yield from entry_hooks(recorder, script)
+    yield from torch_hooks(recorder)
+    yield from dynamo_hooks(recorder) if script.uses_dynamo else ()
+    if script.compilers and find_spec("onnx"):
+        from fuzz.scripts.onnx_hooks import onnx_hooks  # they need an extra
+        from fuzz.scripts.openvino_hooks import openvino_hooks
+
+        yield from onnx_hooks(recorder, script.code)
+        yield from openvino_hooks(recorder) if "openvino" in script.packages else ()
 
 
 def _as_at_the_start(script: Script, options: RunOptions) -> None:
@@ -91,20 +99,3 @@ def _as_at_the_start(script: Script, options: RunOptions) -> None:
     random.seed(SEED)
     np.random.seed(SEED)
     torch.manual_seed(SEED)
-
-
-def _failure(error: BaseException, recorder: Recorder, output: str) -> Outcome:
-    events = recorder.record.events
-    crash = outcome_of_failure(error, *((events[-1].target, events[-1].what) if events else [""]))
-    frames = traceback.extract_tb(error.__traceback__)
-    if crash.verdict == "unstable":  # it has filled the GPU
-        return crash
-    if any(_COMPILERS.search(f.filename) and "testing" not in f.filename for f in frames):
-        return crash
-    text = summary(error)
-    if isinstance(error, SystemExit):  # a test runner has caught the error and printed it
-        errors = re.findall(r"(?m)^(?:E +)?([\w.]*(?:Error|Exception)\b.*)", output)
-        text = redact(errors[-1])[:300] if errors else f"it exits with {str(error.code)[:300]}"
-    verdict = "mismatch" if isinstance(error, AssertionError | SystemExit) else "crash"
-    pinned = Signature("crash", OWN_CHECK, type(error).__name__, words=crash.signature.words)
-    return Outcome(verdict, text, OWN_CHECK, pinned, crash.log)

@@ -5,19 +5,19 @@ from __future__ import annotations
 import ast
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from corpus.intake.pastes import parsed
+from fuzz.scripts.neighbours import with_helpers
+from fuzz.targets import BUILT_IN
+from fuzz.targets.target import Target
 
 _DYNAMO = re.compile(
     r"\btorch\.(compiler\.)?compile\b|(?<!re)(?<!tvm)(?<!compiler)\.compile\(|import .*\bcompile\b"
     r"|dynamo\.optimize\b|\brun_repro\(|\baoti_\w+_package\b|\bcompile_fx|standalone_compile"
 )
-_ONNX = re.compile(r"\bInferenceSession\b|\bfrom_onnx\b")
-_EXPORTERS = re.compile(
-    r"\b(onnx\.(dynamo_)?export|jit\.(trace|script)|from_exported_program|from_fx|from_pytorch)"
-)
-_EXPORT = re.compile(r"\btorch\.export\b")
+_EXPORTS = re.compile(r"\bexport\b")
 # They only say where things go and how much is logged. Which card a job gets is ours to say.
 _IDLE_VARIABLES = re.compile(
     r"CUDA_(VISIBLE_DEVICES|DEVICE_ORDER)|TF_.*|ORT_DISABLE_TELEMETRY|.*_(DIR|LOGS|VERBOSE)"
@@ -35,31 +35,51 @@ class Script:
 
     text: str
     path: str
+    arguments: tuple[str, ...] = ()
 
     @property
     def folder(self) -> Path:
         return Path(self.path).parent
 
-    @property
-    def _code(self) -> str:
-        return ast.unparse(tree) if (tree := parsed(self.text)) else ""
+    @cached_property
+    def _trees(self) -> list[ast.Module]:
+        return [] if (tree := parsed(self.text)) is None else with_helpers(tree, self.folder)
+
+    @cached_property
+    def code(self) -> str:
+        """Without comments, and with that of the modules beside it that it imports."""
+        return "\n".join(map(ast.unparse, self._trees))
+
+    @cached_property
+    def packages(self) -> set[str]:
+        """Those that it imports, or names in a string as it would for `import_module`."""
+        names = set[str]()
+        for node in (node for tree in self._trees for node in ast.walk(tree)):
+            match node:
+                case ast.Import(aliases):
+                    names.update(each.name for each in aliases)
+                case ast.ImportFrom(str(name)) | ast.Call(args=[ast.Constant(str(name))]):
+                    names.add(name)
+        return {name.partition(".")[0] for name in names}
 
     @property
     def uses_dynamo(self) -> bool:
-        return bool(_DYNAMO.search(self._code))
-
-    @property
-    def uses_onnx(self) -> bool:
-        return bool(_ONNX.search(self._code))
-
-    @property
-    def has_twin(self) -> bool:
-        """An exporter cannot be left out: the rest of the script works on what it gives."""
-        return self.uses_dynamo or (self.uses_onnx and not self.exports)
+        """As far as its text shows. A library may still call `torch.compile` for it."""
+        return "torch" in self.packages and bool(_DYNAMO.search(self.code))
 
     @property
     def exports(self) -> bool:
-        return bool(_EXPORTERS.search(self._code) or _EXPORT.search(self._code))
+        return "torch" in self.packages and bool(_EXPORTS.search(self.code))
+
+    @property
+    def compilers(self) -> list[Target]:
+        """The built-in ones beside PyTorch that it imports."""
+        return [each for each in BUILT_IN.values() if each.api in self.packages]
+
+    @property
+    def checks_itself(self) -> bool:
+        """Whether anything in it could make it fail on a wrong result."""
+        return any(map(_is_a_check, (node for tree in self._trees for node in ast.walk(tree))))
 
     @property
     def environment(self) -> dict[str, str]:
@@ -82,6 +102,14 @@ class Script:
                     case ast.Constant(str(name)), ast.Constant(str(text)):
                         found |= {} if _IDLE_VARIABLES.fullmatch(name) else {name: text}
         return found
+
+
+def _is_a_check(node: ast.AST) -> bool:
+    if isinstance(node, ast.Call):
+        name = ast.unparse(node.func).rpartition(".")[2]
+        is_exit = name == "exit" and any(ast.unparse(each) != "0" for each in node.args)
+        return is_exit or "assert" in name.lower()
+    return isinstance(node, ast.Assert | ast.Raise)
 
 
 def without_minifying(text: str) -> str:

@@ -40,7 +40,9 @@ def reachable(roots: Iterable[tuple[str, Any]], script: str) -> Iterator[tuple[s
 
 
 def _members(path: str, value: Any, script: str) -> list[tuple[str, Any]]:
-    if isinstance(value, torch.nn.Module) and "_orig_mod" in value._modules:
+    # A module whose `__init__` has not called its base's is an object like any other.
+    is_module = isinstance(value, torch.nn.Module) and vars(value).keys() >= {*_MODULE_TABLES}
+    if is_module and "_orig_mod" in value._modules:
         return [(path, value._modules["_orig_mod"])]
     if isinstance(value, Mapping):
         keys = (repr(key) if isinstance(key, _CONSTANTS) else at for at, key in enumerate(value))
@@ -62,7 +64,7 @@ def _members(path: str, value: Any, script: str) -> list[tuple[str, Any]]:
     if kind is value and not is_own:
         return []
     members = dict(vars(value))
-    if isinstance(value, torch.nn.Module):
+    if is_module:
         members = {name: each for name, each in members.items() if name not in _module_names()}
         members |= {n: each for table in _MODULE_TABLES for n, each in vars(value)[table].items()}
     hidden = ("__", "_dynamo", "_compiled", "_torchdynamo") if is_own else ("_",)

@@ -6,6 +6,7 @@ import functools
 import sys
 from collections.abc import Callable, Iterator
 from importlib import import_module
+from types import MethodType
 from typing import Any
 
 import torch
@@ -22,16 +23,25 @@ _FOR_THE_USER = ("torch.nn.modules.module", "torch._dynamo.repro", "torch.testin
 
 def _is_internal() -> bool:
     frame = sys._getframe(1)
-    while frame.f_globals["__name__"] in (__name__, "corpus.intake.watch") and frame.f_back:
+    while (
+        frame.f_globals["__name__"] in (__name__, "corpus.intake.watch", Recorder.__module__)
+        and frame.f_back
+    ):
         frame = frame.f_back
     caller = frame.f_globals.get("__name__", "")
     return caller.partition(".")[0] == "torch" and not caller.startswith(_FOR_THE_USER)
 
 
 def torch_hooks(recorder: Recorder) -> Iterator[Hook]:
+    """Those that cost no import, for any script."""
+    yield torch, "compile", _compile(recorder, torch.compile)
+    for name in ("backward", "grad"):
+        yield torch.autograd, name, _backward(recorder, getattr(torch.autograd, name))
+
+
+def dynamo_hooks(recorder: Recorder) -> Iterator[Hook]:
     inductor = import_module("torch._inductor")
     compile_fx = import_module("torch._inductor.compile_fx")
-    yield torch, "compile", _compile(recorder, torch.compile)
     yield torch._dynamo, "optimize", _optimize(recorder, torch._dynamo.optimize)
     for owner, name in (
         (compile_fx, "compile_fx"),
@@ -43,8 +53,6 @@ def torch_hooks(recorder: Recorder) -> Iterator[Hook]:
     yield from _packages(recorder, inductor)
     if recorder.options.mode:  # tracing computes nothing
         yield torch.export, "export", _disable_current_modes()(torch.export.export)
-    for name in ("backward", "grad"):
-        yield torch.autograd, name, _backward(recorder, getattr(torch.autograd, name))
 
 
 def _recorded(
@@ -70,6 +78,7 @@ def _wrapped(recorder: Recorder, model: Any, build: Callable[[], Any], **options
     backend = recorder.options.backend or options.get("backend") or "inductor"
     target = f"dynamo:{backend if isinstance(backend, str) else 'own'}"
     target = target.replace("dynamo:inductor", "inductor")
+    recorder.record.note_use(target)
     if isinstance(model, type):
         kind: Any = model if recorder.options.is_twin else build()
         inner = kind.__call__
@@ -82,6 +91,9 @@ def _wrapped(recorder: Recorder, model: Any, build: Callable[[], Any], **options
         return kind
     if recorder.options.is_twin:
         call = _recorded(recorder, model, model, target, **options)
+        if isinstance(model, MethodType):  # its caller may ask for its function and its owner
+            unbound = functools.wraps(model.__func__)(lambda _, /, *a, **k: call(*a, **k))
+            return MethodType(unbound, model.__self__)
         return Uncompiled(model, call) if isinstance(model, torch.nn.Module) else call
     compiled = build()
     if not isinstance(compiled, torch.nn.Module):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar
 
@@ -23,14 +23,14 @@ from fuzz.oracle.gpu_rounding import GpuRounding
 from fuzz.oracle.layout import Promises
 from fuzz.oracle.observations import OUTPUT, Name, Observations
 from fuzz.oracle.shake import Shake
-from fuzz.scripts.recorder import Record, RunOptions
+from fuzz.scripts.recorder import Event, Record, RunOptions
 from fuzz.scripts.run import run_script
 from fuzz.scripts.script import Script
 from fuzz.targets.target import Target
 from fuzz.workers.sandbox import Death, Enter
 
 T = TypeVar("T")
-_FEW_CALLS = 8
+FEW_CALLS = 8
 
 
 @dataclass(frozen=True)
@@ -40,22 +40,30 @@ class Twin:
     record: Record
     follows_draws: bool
     has_kinks: bool  # false for a sender who checks a gradient at a kink, and means that very value
+    other: Sequence[Event] = ()  # a run whose results it takes, up to the event `since`
+    since: int = 0
 
     @property
     def target(self) -> Target:
         events = self.record.events
-        return targets.parse((events and events[-1].target) or "inductor").target
+        target = targets.parse((events and events[-1].target) or "inductor").target
+        # What a compiler documents is no answer to a sender whose own check fails.
+        return target if self.has_kinks else replace(target, narrows=False, saturates=False)
+
+    def _options(self, mode: Tape | Shake | Promises, last: int) -> RunOptions:
+        options = RunOptions(True, mode=mode, last=last)
+        return replace(options, other=self.other, takes_values=True, since=self.since)
 
     @property
     def is_cheap(self) -> bool:
-        return len(self.record.events) <= _FEW_CALLS
+        return len(self.record.events) <= FEW_CALLS
 
     def with_envelope(self, names: Sequence[Name], work: Callable[[Envelope], T]) -> T:
         return self._in_a_sandbox(lambda enter: work(self._envelope(names, enter)))
 
     def rerun(self, mode: Shake | Promises) -> Observations:
         def run(enter: Enter) -> tuple[Observations, bool]:
-            options = RunOptions(True, mode=mode, last=len(self.record.events) - 1)
+            options = self._options(mode, len(self.record.events) - 1)
             events = run_script(self.script, options, enter).record.events
             return {n: each for event in events for n, each in event.seen.items()}, mode.is_open
 
@@ -78,7 +86,7 @@ class Twin:
         if any(events[name.call].model for name in names):
             return _of_models({name.call: events[name.call].model for name in names})
         tape = Tape(inside=False, follows_draws=self.follows_draws)
-        options = RunOptions(True, mode=tape, taped=names, last=max(name.call for name in names))
+        options = replace(self._options(tape, max(name.call for name in names)), taped=names)
         with gpu.portable_kernels() if gpus.is_gpus_worker() else nullcontext():
             recorder = run_script(self.script, options, enter)
         torch.set_default_device(None)  # whatever the script has left it at

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations, product
 
 from fuzz.oracle.verdict import MEMORY, STRIDES, TEXT
+from fuzz.scripts.edits import without_handlers
 
 _MOST_CHECKS = 400
 _NEAR = 4  # how many of the values that were printed before it each is compared with
@@ -72,6 +73,8 @@ def with_a_check(text: str, kind: str, printed_by: Callable[[str, bool], str]) -
 
     `printed_by` runs a text, or its twin.
     """
+    if (bare := without_handlers(text)) != text:
+        yield (text := bare)
     tree = ast.parse(text)
     checks = list(dict.fromkeys(_checks(tree)))[-_MOST_CHECKS:]
     probes = [(node, f"{_PROBE}({at}, lambda: {check})") for at, (node, check) in enumerate(checks)]

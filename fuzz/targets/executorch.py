@@ -140,6 +140,12 @@ TARGET = Target(
     op_code=("executorch/.*(/_?passes/|/operators/)", *export.OP_CODE),
     components={**export.COMPONENTS, "build": Component("ExecuTorch's memory planner or emitter")},
     suspects=_suspects,
+    api="executorch",
+    entry_points=(
+        *(f"executorch.exir:{name}" for name in ("to_edge", "to_edge_transform_and_lower")),
+        "executorch.exir:EdgeProgramManager.to_executorch",
+        "executorch.runtime:Runtime.load_program",
+    ),
     exclude_features=("strided",),  # its tensors have an order of dims, and no strides
     writes_inputs=False,
     guards="before",

@@ -92,6 +92,8 @@ TARGET = Target(
     frames=FRAMES,
     op_code=OP_CODE,
     components=COMPONENTS,
+    api="torch.export",
+    entry_points=("torch.export:export",),
     project="pytorch",
     guards="before",
 )

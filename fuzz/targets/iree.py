@@ -78,6 +78,12 @@ TARGET = Target(
     op_code=export.OP_CODE,
     components={**export.COMPONENTS, "import": Component("IREE's importer for PyTorch")},
     suspects=_suspects,
+    api="iree",
+    entry_points=(
+        *(f"iree.compiler.tools.core:invoke_{name}" for name in ("immediate", "pipeline")),
+        "iree.compiler.api:Invocation.execute",
+        "iree.runtime:FunctionInvoker.__call__",
+    ),
     dtypes=tuple(name for name in DTYPES if name != "bfloat16"),
     writes_inputs=False,
     guards="before",

@@ -50,6 +50,7 @@ EXPORTER = Option(
     (),
     gates_ops=True,
 )
+ALONE = "onnxruntime,engine=reference"  # the target that shows the exporter and no compiler
 _ERRORS = "DispatchError|ConversionError|OnnxExporterError|SymbolicValueError"
 _LEGACY_OPSET = 20
 _HUGE_BYTES = 3 << 29  # of weights, from which a model may not fit into one protobuf message

@@ -97,6 +97,7 @@ TARGET = Target(
     op_code=onnx_export.OP_CODE,
     components=onnx_export.COMPONENTS,
     suspects=_suspects,
+    api="onnxruntime",
     writes_inputs=False,
     guards="before",
 )

@@ -129,6 +129,11 @@ TARGET = Target(
     op_code=onnx_export.OP_CODE,
     components={**onnx_export.COMPONENTS, "import": Component("OpenVINO's front end")},
     suspects=_suspects,
+    api="openvino",
+    entry_points=(
+        *(f"openvino:Core.{name}_model" for name in ("read", "compile", "import")),
+        *(f"openvino:{name}" for name in ("convert_model", "Model.__init__", "Model.evaluate")),
+    ),
     dtypes=tuple(name for name in DTYPES if name != "bfloat16"),
     narrows=True,
     saturates=True,

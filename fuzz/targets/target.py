@@ -174,6 +174,10 @@ class Target:
     # Matches "path:function" of the passes, patterns and lowerings: all that blame may name.
     op_code: tuple[str, ...] = ()
     code: Code = Code.OTHER  # of the components that do not say
+    # The package that a script imports to use it, and as "module:name" the functions and methods
+    # through which all work reaches it.
+    api: str = ""
+    entry_points: tuple[str, ...] = ()
     # For the stages whose crashes need no further search.
     components: Mapping[str, Component] = field(default_factory=dict)
     # From the earliest stage to the latest; the first that fails alike is to blame.

@@ -161,6 +161,13 @@ TARGET = Target(
     frames=("relax/frontend", "legalize_ops", "tvm/topi", *onnx_export.FRAMES, *export.FRAMES),
     op_code=(*_OP_CODE, *onnx_export.OP_CODE),
     code=Code.TVM,
+    api="tvm",
+    entry_points=(
+        *(f"tvm:{name}" for name in ("compile", "build", "ir.transform.Pass.__call__")),
+        *(f"tvm.relax:{name}" for name in ("build", "VirtualMachine.__init__")),
+        *(f"tvm.relax.frontend.torch:{name}" for name in ("from_exported_program", "from_fx")),
+        "tvm.tirx:build",
+    ),
     components={**onnx_export.COMPONENTS, "import": Component("TVM's importer")},
     suspects=_suspects,
     writes_inputs=False,

@@ -23,7 +23,7 @@ from corpus.errors import InputError, InvalidProgramError
 from corpus.intake.cuda import MOVED, to_cpu, uses_cuda
 from corpus.intake.pastes import parsed
 from corpus.intake.script import is_case_file
-from corpus.intake.surroundings import STOOD_IN
+from corpus.intake.surroundings import STOOD_IN, arguments
 from corpus.onnx.recognise import model_file, require_onnx
 from corpus.program import Program, codec
 from corpus.regression import DECLARED_TARGET
@@ -35,11 +35,12 @@ from fuzz.host.namespaces import Theirs
 from fuzz.oracle.effort import Effort, effort
 from fuzz.oracle.executor import Executor, is_too_dear, outcome_of
 from fuzz.oracle.judge import judge
-from fuzz.oracle.verdict import Outcome
+from fuzz.oracle.verdict import EAGER, Outcome
 from fuzz.scripts.asking import Ask, Judged
 from fuzz.scripts.devices import missing_device
 from fuzz.scripts.script import Script, without_minifying
 from fuzz.targets import Spec
+from fuzz.targets.onnx_export import COMPONENTS
 from fuzz.tasks.prepare import prepare
 from fuzz.tasks.requests import Check, Checked, File
 from fuzz.tasks.script import as_sent
@@ -90,6 +91,7 @@ def check_file(
     judges: bool = True,
 ) -> Reading:
     spec = prepare(given, executor) if given else targets.parse("export")
+    arguments.set(file.arguments)
     with the_file(file) as path:
         if model_file(path):
             return _check_example(path, None, 0, file, given, executor, captures, judges, CPU)
@@ -97,7 +99,8 @@ def check_file(
         results: list[Reading] = []
         problems: dict[int, InputError] = {}
         for at, scripts in enumerate(intake.examples(path) or [[]]):
-            with scratch_copy(path, *scripts) if scripts else nullcontext(path) as copy:
+            named = repr(file.arguments)
+            with scratch_copy(path, *scripts, named) if scripts else nullcontext(path) as copy:
                 try:
                     device = _device_for("".join(scripts), given, executor) if judges else CPU
                     folder = copy.parent if scripts else None
@@ -162,8 +165,8 @@ def _unless_for_a_device(checked: Reading) -> Reading:
 def _leaves_out_a_compile(text: str, whole: str) -> bool:
     """Whether blocks of an example that call a compiler are missing. Code stays on its lines."""
     pairs = zip_longest(whole.split("\n"), text.split("\n"), fillvalue="")
-    rest = Script("\n".join("" if kept else line for line, kept in pairs), "")
-    return rest.has_twin or rest.exports
+    rest = "\n".join("" if kept else line for line, kept in pairs)
+    return bool(re.search(r"compile|InferenceSession|export|from_onnx", rest))
 
 
 def _device_for(text: str, given: str | None, executor: Executor) -> str:
@@ -187,7 +190,7 @@ def _check_scripts(
     copy: Path,
     given: str | None,
     executor: Executor,
-    lifted: Callable[[], Reading],
+    lifted: Callable[..., Reading],
     device: str,
 ) -> Reading:
     """A script is judged whole if it can be. `lifted` judges the forward calls of its models."""
@@ -203,27 +206,27 @@ def _check_scripts(
         declared = DECLARED_TARGET.search(text)
         spec = targets.parse(name) if (name := given or (declared and declared[1])) else None
         moved = text if device == CUDA else to_cpu(text)
-        script = Script(without_minifying(moved), str(copy))
-        if not script.has_twin or is_case_file(tree):
-            if (first := lifted()).outcome.verdict != "ok":
-                return first
-            lifted = lambda first=first: first  # type: ignore[misc]  # noqa: E731
-            if any(each.startswith(STOOD_IN) for each in first.notes):
-                break
-        sent = as_sent(script, spec, executor)
-        if sent is None:
+        script = Script(without_minifying(moved), str(copy), arguments.get())
+        if is_case_file(tree) and not (script.uses_dynamo or script.compilers or script.exports):
+            break
+        if (sent := as_sent(script, spec, executor)) is None:
             break
         judged, ask = sent
+        if any(each.startswith(STOOD_IN) for each in judged.notes) and not judged.calls:
+            break
         notes = [*([MOVED] if moved != text else []), *judged.notes]
-        own = spec if spec and judged.target in ("", spec.target.name) else None
+        own = spec if spec and judged.target.partition(",")[0] in ("", spec.target.name) else None
         own = own or (targets.parse(judged.target) if judged.target else _spec_of(lifted, spec))
         whole = Sent(script.text, judged, ask)
         wholes.append(Reading(judged.outcome, _on(device, own), notes, sent=whole))
         if judged.outcome.verdict == "ok" and _leaves_out_a_compile(text, texts[0]):
             continue
+        if judged.outcome.verdict == "ok" and not (judged.calls or judged.unreplaced):
+            return lifted()
         if judged.outcome.verdict != "invalid":
-            if judged.outcome.verdict == "ok" and not judged.calls:
-                return lifted()
+            has_a_model = judged.unreplaced and "torch" in script.packages
+            if (is_case_file(tree) or has_a_model) and judged.target != "dynamo:own":
+                return _with_its_model(wholes[-1], partial(lifted, judged.target))
             return wholes[-1]
     try:
         alone = lifted()
@@ -236,6 +239,21 @@ def _check_scripts(
             alone, notes=[*alone.notes, f"only its model was checked: {wholes[0].outcome.detail}"]
         )
     return wholes[0] if wholes else alone
+
+
+def _with_its_model(whole: Reading, lifted: Callable[[], Reading]) -> Reading:
+    """The model alone is judged more closely than by a script's check, and reduces to less."""
+    try:
+        alone = replace(lifted(), sent=whole.sent)
+    except InputError:
+        return whole
+    own, models = whole.outcome, alone.outcome
+    if not own.is_bug:
+        return alone if models.is_bug or (models.is_judged and not own.is_judged) else whole
+    if models.verdict == "invalid" and models.stage == EAGER and own.stage in COMPONENTS:
+        return alone  # an exporter need not take what eager rejects
+    is_alike = own.verdict == "mismatch" or own.signature.cause == models.signature.cause
+    return alone if models.verdict == own.verdict and is_alike else whole
 
 
 def _spec_of(lifted: Callable[[], Reading], spec: Spec | None) -> Spec:
@@ -259,7 +277,9 @@ def _check_example(
     captures: bool,
     judges: bool,
     device: str,
+    asked: str = "",
 ) -> Reading:
+    """`asked` is the compiler that the script was seen to use."""
     with tempfile.TemporaryDirectory(prefix="opsift-") as scratch:
         # The target may kill the sandbox, so what was learnt before is left in files.
         learnt, captured = Path(scratch, "learnt"), Path(scratch, "program")
@@ -269,7 +289,9 @@ def _check_example(
             enter(_READ)
             effort.set(level)
             try:
-                submission, spec, program = _read(path, example, file, given, theirs, device)
+                submission, spec, program = _read(path, example, file, given, theirs, device, asked)
+                if judges and submission.is_script and not (given or asked or submission.target):
+                    raise InputError(f"{path} uses no compiler that opsift knows. Give --target")
                 learnt.write_text(json.dumps([str(spec), submission.notes]))
                 if judges and spec.target.import_own:
                     spec.target.import_own()
@@ -345,13 +367,15 @@ def _captured_on_the_cpu(path: Path, example: int, theirs: Theirs) -> bytes:
 
 
 def _read(
-    path: Path, example: int, file: File, given: str | None, theirs: Theirs, device: str
+    path: Path, example: int, file: File, given: str | None, theirs: Theirs, device: str, asked: str
 ) -> tuple[intake.Submission, Spec, Program | None]:
     """An ONNX model is a program as soon as it is read. Anything else has to be captured."""
     if (model := model_file(path)) is None:
         with theirs.active():
             submission = intake.read(path, example, device)
-            spec = _on(device, targets.parse(given or submission.target or "llvm"))
+            shown = submission.target or ""
+            shown = shown if asked.partition(",")[0] in ("", shown.partition(",")[0]) else asked
+            spec = _on(device, targets.parse(given or shown or "llvm"))
             if spec.device != device:  # it shows a compiler that has no GPU
                 submission = intake.read(path, example)
         return submission, spec, None

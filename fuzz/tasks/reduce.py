@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,20 +21,20 @@ from fuzz.scripts.lift import program_at
 from fuzz.scripts.recorder import BACKWARD
 from fuzz.scripts.script import Script
 from fuzz.targets import Spec
-from fuzz.tasks.check import Sent, check_file, the_file
+from fuzz.tasks.check import Reading, Sent, check_file, the_file
 from fuzz.tasks.prepare import prepare
 from fuzz.tasks.progress import Saver, shrinking
 from fuzz.tasks.reduce_by_command import file_by_command, program_by_command
 from fuzz.tasks.reduce_case import reduce_case
 from fuzz.tasks.reduce_script import reduce_script
-from fuzz.tasks.requests import Note, Reduce, Reduced
+from fuzz.tasks.requests import File, Note, Reduce, Reduced
 from fuzz.triage.failing_program import FailingProgram
 from fuzz.triage.pipeline import triage
 from fuzz.triage.program import ProgramSubject
 from fuzz.workers.serve import Channel
 
 _TRIES = 10  # a failure that comes and goes gets this many chances, if they are quick
-_TRYING_SECONDS = 3.0
+_TRYING_SECONDS, _SOURCE_SECONDS = 3.0, 40.0
 _LARGE_OPS, _MOST_LAYERS = 32, 3
 
 
@@ -48,10 +50,41 @@ def run(request: Reduce, executor: Executor, channel: Channel) -> Reduced:
     read = check_file(file, request.spec, executor, captures=True)
     for note in read.notes:
         channel.send(Note(note))
-    written, spec = read.outcome, read.spec
-    if read.program is None and (written.verdict == "invalid" or model_file(Path(file.path))):
-        cure = "" if model_file(Path(file.path)) else ". Make it run in eager first"
-        raise InputError(f"{file.path}: {written.detail}{cure}")
+    with the_file(file) as path, _copy_of(path, read, file) as copy:
+        sent, written = read.sent, read.outcome
+        script = Script(sent.text, str(copy), file.arguments) if sent else None
+        if reduced := _as_a_program(read, script, request, executor, channel):
+            if sent and script and _is_longer(reduced, script, sent):
+                return _or_its_source(reduced, script, sent, read.spec, executor, channel)
+            return reduced
+        if not written.is_bug:
+            return Reduced(written, str(read.spec))
+        if sent is None or script is None:
+            note = "the failure needs the Python around the ops, so the source is reduced"
+            channel.send(Note(note))
+            return reduce_case(read.source, copy, read.spec, written, request, executor, channel)
+        channel.send(Note("the failure needs more than one graph holds, so the source is reduced"))
+        return reduce_script(script, sent.judged, sent.ask, read.spec, executor, channel)
+
+
+@contextmanager
+def _copy_of(path: Path, read: Reading, file: File) -> Iterator[Path]:
+    """Where its source can be run. A saved model has none."""
+    if not read.source:
+        yield path
+        return
+    with scratch_copy(path, read.source, repr(file.arguments)) as copy:
+        yield copy.with_suffix(".py")
+
+
+def _as_a_program(
+    read: Reading, script: Script | None, request: Reduce, executor: Executor, channel: Channel
+) -> Reduced | None:
+    """None if the failure is in no graph."""
+    written, spec, path = read.outcome, read.spec, Path(request.file.path if request.file else "")
+    if read.program is None and (written.verdict == "invalid" or model_file(path)):
+        cure = "" if model_file(path) else ". Make it run in eager first"
+        raise InputError(f"{path}: {written.detail}{cure}")
     if read.program is not None:
         if layer := _wrong_layer(read.program, spec, written, executor, channel):
             return _reduce_program(*layer, request, executor, channel, len(read.program.ops))
@@ -63,20 +96,33 @@ def run(request: Reduce, executor: Executor, channel: Channel) -> Reduced:
                 f"the file fails on {spec} ({written}), but not once its functions are inlined "
                 "and its names, IR version and shape annotations are replaced. Report it whole"
             )
-    if not written.is_bug:
-        return Reduced(written, str(spec))
-    with the_file(file) as path, scratch_copy(path, read.source) as copy:
-        copy = copy.with_suffix(".py")
-        if (sent := read.sent) is None:
-            channel.send(
-                Note("the failure needs the Python around the ops, so the source is reduced")
-            )
-            return reduce_case(read.source, copy, spec, written, request, executor, channel)
-        script = Script(sent.text, str(copy))
-        if lifted := _as_a_graph(script, sent, spec, executor):
-            return _reduce_program(lifted[0], spec, lifted[1], request, executor, channel)
-        channel.send(Note("the failure needs more than one graph holds, so the source is reduced"))
-        return reduce_script(script, sent.judged, sent.ask, spec, executor, channel)
+        return None
+    lifted = (
+        script and read.sent and written.is_bug and _as_a_graph(script, read.sent, spec, executor)
+    )
+    return (
+        _reduce_program(lifted[0], spec, lifted[1], request, executor, channel) if lifted else None
+    )
+
+
+def _is_longer(reduced: Reduced, script: Script, sent: Sent) -> bool:
+    """Whether the graph's repro has more lines than a script that fails by itself already."""
+    lines = reduced.conclusion.repro.source.count("\n") if reduced.conclusion else 0
+    fails = sent.judged.outcome.is_bug and sent.judged.ending
+    return bool(fails) and lines > script.text.rstrip().count("\n") + 1
+
+
+def _or_its_source(
+    graph: Reduced, script: Script, sent: Sent, spec: Spec, executor: Executor, channel: Channel
+) -> Reduced:
+    """The script's own text as the repro, with the diagnosis that its graph has given."""
+    channel.send(Note("the graph's repro is longer than the script, so the source is reduced too"))
+    with executor.until(time.monotonic() + _SOURCE_SECONDS):
+        source = reduce_script(script, sent.judged, sent.ask, spec, executor, channel)
+        if graph.conclusion and source.conclusion and source.conclusion.confirmed:
+            conclusion = replace(graph.conclusion, repro=source.conclusion.repro, confirmed=True)
+            return replace(graph, conclusion=conclusion, lines=source.lines)
+    return graph
 
 
 def _wrong_layer(

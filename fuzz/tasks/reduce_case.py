@@ -25,7 +25,7 @@ from fuzz.oracle.effort import Effort, effort
 from fuzz.oracle.executor import Executor, is_too_dear, outcome_of
 from fuzz.oracle.judge import judge
 from fuzz.oracle.verdict import Outcome
-from fuzz.scripts.diagnosis import settings_of
+from fuzz.scripts.diagnosis import needs
 from fuzz.targets import Spec
 from fuzz.targets.target import Subject
 from fuzz.tasks.progress import report_source, triage_source
@@ -96,8 +96,11 @@ def reduce_case(
         names = (s.name for s in suspects if failure(text, targets.parse(s.spec).placed_like(spec)))
         return next(names, f"the {first.stage} stage")
 
+    def passes(text: str) -> bool:
+        return bool(in_a_sandbox(text, partial(_judge, spec, Effort.FULL)).verdict == "ok")
+
     def what_matters(text: str) -> list[str]:
-        return [*about_the_place(met, spec), *(f"needs {each}" for each in settings_of(text))]
+        return [*about_the_place(met, spec), *needs(text, passes)]
 
     def run_repro(it: SourceSubject) -> tuple[bool, str]:
         status, output = run_afresh(it.repro, request.data_name, copy.parent, executor)

@@ -24,6 +24,7 @@ class File:
     contents: bytes | None = None
     inputs: str | None = None  # for an ONNX model: a file of its inputs,
     dims: dict[str, int] = field(default_factory=dict)  # or the sizes of its symbolic dims
+    arguments: tuple[str, ...] = ()  # for a script
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,7 @@ class JudgeScript(Request[Judged]):
     path: str
     ask: Ask
     limits: Limits
+    arguments: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -9,12 +9,16 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
+from corpus.errors import shortened
 from corpus.program import Printed
 from corpus.quoting import docstring
 from fuzz.findings.details import Conclusion, Details, Identity
+from fuzz.host.paths import without_folders
 from fuzz.oracle.verdict import Outcome
 from fuzz.targets import Spec
+from fuzz.triage.blame.frames import raised
 from fuzz.triage.environment import environment
+from fuzz.triage.title import MOST_CHARACTERS
 from reducer.driver import search
 
 if TYPE_CHECKING:
@@ -42,6 +46,7 @@ class SourceSubject:
     checks: int = 0
     repro: Printed = field(init=False)
     _outcomes: dict[str, Outcome] = field(default_factory=dict)
+    _earlier: list[tuple[str, Outcome]] = field(default_factory=list)
     _confirmed: bool = False
 
     def __post_init__(self) -> None:
@@ -78,21 +83,33 @@ class SourceSubject:
     def _adopt(self, text: str, doing: str) -> None:
         if improved := text != self.best:
             outcome = self._outcomes[text]
+            self._earlier.append((self.best, self.outcome))
             self.repro, self.best, self.outcome = self.printed(text, outcome), text, outcome
         self.report(self, improved, doing)
 
     def blame(self) -> None:
         self.report(self, False, "looking for the fault")
-        self._details = replace(self._details, what_matters=(*self.what_matters(self.best),))
+        location = raised(self.outcome, self.spec.target) if self.spec else None
+        self._details = replace(self._details, blame=location.blame if location else None)
         self._details = replace(self._details, where=self.where(self.best))
 
     def confirm(self) -> None:
         self.report(self, False, "running the repro")
-        self._confirmed, output = self.run_repro(self)
-        self._details = replace(self._details, repro_output=output)
+        smallest = self.best, self.outcome
+        # A script may lean on what only a worker gives it. Then an earlier version serves.
+        for text, outcome in dict(
+            [smallest, *self._earlier[len(self._earlier) // 2 :][:1], *self._earlier[:1]]
+        ).items():
+            self.repro, self.best, self.outcome = self.printed(text, outcome), text, outcome
+            self._confirmed, output = self.run_repro(self)
+            self._details = replace(self._details, repro_output=output)
+            if self._confirmed:
+                return
+        self.repro, (self.best, self.outcome) = self.printed(*smallest), smallest
 
     def explain(self) -> None:
-        """What a reduction has left was needed, so that takes no further check."""
+        self.report(self, False, "trying what matters")
+        self._details = replace(self._details, what_matters=(*self.what_matters(self.best),))
 
     def conclusion(self) -> Conclusion:
         outcome, spec, title = self.outcome, self.spec, title_of(self.outcome)
@@ -104,7 +121,8 @@ class SourceSubject:
 
 
 def title_of(outcome: Outcome) -> str:
-    return re.sub(r" in line \d+| \(\S+ times what rounding allows\)", "", outcome.detail)[:160]
+    title = re.sub(r" in line \d+| \(\S+ times what rounding allows\)", "", outcome.detail)
+    return shortened(without_folders(title), MOST_CHARACTERS)
 
 
 def headed(text: str, title: str = "") -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from corpus.errors import shortened
 from corpus.program import GRADIENT
 from corpus.program.dtypes import DTYPE_TRAITS
 from fuzz.host.paths import without_folders
@@ -20,7 +21,7 @@ _WORDS = {
 }
 _WHO = {at: c.symptom for t in BUILT_IN.values() for at, c in t.components.items() if c.symptom}
 _WRITTEN = {"input": "an input", "buffer": "a buffer", "variable": "a variable"}
-_MOST_OPS, _MOST_CHARACTERS = 4, 160
+_MOST_OPS, MOST_CHARACTERS = 4, 160
 
 
 def title_of(outcome: Outcome, found: Sequence[Site] = ()) -> str:
@@ -34,8 +35,7 @@ def title_of(outcome: Outcome, found: Sequence[Site] = ()) -> str:
     conditions = [site.dtype for site in found if site.traits & DTYPE_TRAITS][:1]
     conditions += [_WORDS.get(trait, trait) for trait in sorted(traits - DTYPE_TRAITS)]
     condition = f" ({', '.join(conditions)})" if conditions and is_short else ""
-    title = " ".join(f"{subject}{condition} {without_folders(_symptom(outcome))}".split())
-    return title if len(title) <= _MOST_CHARACTERS else title[: _MOST_CHARACTERS - 3] + "..."
+    return shortened(f"{subject}{condition} {without_folders(_symptom(outcome))}", MOST_CHARACTERS)
 
 
 def _symptom(outcome: Outcome) -> str:

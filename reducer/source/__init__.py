@@ -1,7 +1,7 @@
 """Python source as a third language of the driver. Its passes keep comments and layout."""
 
 from reducer.moves import Language, Pass
-from reducer.source import expressions, statements
+from reducer.source import expressions, statements, strings
 from reducer.source.text import Source
 
 __all__ = ["COARSE", "PASSES", "PYTHON", "Source"]
@@ -10,6 +10,7 @@ COARSE: tuple[Pass, ...] = (
     statements.drop_statements,
     statements.unwrap_blocks,
     expressions.drop_settings,
+    strings.drop_lines,
 )
 PASSES: tuple[Pass, ...] = (
     expressions.drop_elements,
