@@ -45,7 +45,8 @@ SETS = {
     "training": Faults("10m", 3010, ("--with", "gradients")),
     "state": Faults("10m", 3011, ("--with", "aliases,calls")),  # grouping was tuned on it
     "caches": Faults("10m", 3013, ("--with", "aliases,calls")),
-    "onnx_importer": Faults("10m", 3012, is_onnx=True),
+    "onnx_importer": Faults("10m", 3012, is_onnx=True),  # and on this
+    "onnx_lowering": Faults("10m", 3014, is_onnx=True),
     # Its tracing is not true to these two features.
     "guarded": Faults("60s", 2435, ("--exclude-features", "strided,autocast"), is_aimed=True),
     "narrow": Faults("60s", 2436, is_aimed=True),  # the mutations were tuned on it

@@ -1,4 +1,4 @@
-"""Eager PyTorch with faults in its caches and its aliases. No rule of triage was tuned on them.
+"""Eager PyTorch with faults in its caches and its aliases.
 
 fuzz run --target benchmarks/yardstick/caches.py:target --with aliases,calls
 """

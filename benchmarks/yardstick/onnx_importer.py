@@ -1,4 +1,4 @@
-"""A compiler of ONNX with a second set of faults. No rule of triage was tuned on them.
+"""A compiler of ONNX with a second set of faults.
 
 fuzz run --target onnx:benchmarks/yardstick/onnx_importer.py:target
 """

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
@@ -71,7 +72,7 @@ def is_same_cause(one: Cause, other: Cause) -> bool:
         ops = (one.inner, other.inner) if one.inner and other.inner else (one.ops, other.ops)
         is_same_error = _kind(one) != "crash" or one.symptom == other.symptom
         is_same_call = ops[0] == ops[1] and _are_nested(one.conditions, other.conditions)
-        return is_same_call and bool(one.ops) and is_same_error
+        return (is_same_call or _are_kin(one, other)) and bool(one.ops) and is_same_error
     if one.decisive or other.decisive:
         return True
     is_same_op = one.ops == other.ops or not set(one.inner).isdisjoint(other.inner)
@@ -80,6 +81,15 @@ def is_same_cause(one: Cause, other: Cause) -> bool:
     unshared = set() if one.symptom == str(WRONG_DTYPE) else DATA_TRAITS
     shared = set(one.conditions).intersection(other.conditions) - unshared - _AROUND
     return is_same_call or (one.symptom == other.symptom and bool(shared))
+
+
+def _are_kin(one: Cause, other: Cause) -> bool:
+    """Two ops of one name, as `ReduceSum` and `ReduceMax`, that need the same argument or shape."""
+    shared = set(one.conditions).intersection(other.conditions) - DATA_TRAITS - _AROUND
+    if len(one.ops) != 1 or len(other.ops) != 1 or not shared:
+        return False
+    first, second = (re.findall("[A-Z]?[a-z]+", each.ops[0]) or [""] for each in (one, other))
+    return first[0] == second[0] or first[-1] == second[-1]
 
 
 def _are_nested(one: Collection[str], other: Collection[str]) -> bool:

@@ -88,5 +88,8 @@ def _judge(
 
 
 def as_witness(program: Program, spec: Spec) -> Outcome:
-    case = program.dialect.to_case(program)
+    try:
+        case = program.dialect.to_case(program)
+    except InvalidProgramError as error:  # a witness that stands in as the reference may refuse
+        return Outcome("invalid", str(error), EAGER)
     return judge_calls(case, spec, lambda stage: None, program, other_values=False)[0]

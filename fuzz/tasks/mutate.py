@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import time
+import traceback
 from array import array
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 
-from corpus.errors import InputError, InvalidProgramError
+from corpus.errors import InputError, InvalidProgramError, OwnFaultError
 from corpus.program import Program, codec
 from fuzz.aim import passes, patterns, seeds, watch
 from fuzz.aim.coverage import Coverage
@@ -36,7 +37,10 @@ _pickers: dict[tuple[str, str, tuple[Place, ...]], SeedPicker] = {}
 
 
 def run(request: Batch, executor: Executor, channel: Channel) -> Tally:
-    return (_MutationBatch if request.mutation else BatchRun)(request, executor, channel).run()
+    try:
+        return (_MutationBatch if request.mutation else BatchRun)(request, executor, channel).run()
+    except InvalidProgramError as error:  # the program is ours, so that must not end a campaign
+        raise OwnFaultError(traceback.format_exc()) from error
 
 
 def cut(request: CutSeed, executor: Executor, channel: Channel) -> Cut:

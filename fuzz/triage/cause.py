@@ -10,6 +10,7 @@ from typing import Any
 from corpus.aten.tape import Tape
 from corpus.printer import scenario
 from corpus.printer.changes import SAME_CALL
+from corpus.printer.sharing import SHARING
 from corpus.program import GRADIENT, Call, Program, schema
 from corpus.program.eager import evaluate, execute
 from corpus.program.facts import plain_name
@@ -25,6 +26,7 @@ from fuzz.triage.traits import Site, conditions, sites, trigger_of
 
 # Traits that code for a whole family of ops deals with. A bug that needs one is one bug for all.
 _SHARED = frozenset(["mixed", "float scalar", "half", "float64", "empty", "0-dim", "alpha"])
+_SHARING = {*SHARING, "other aliasing"}
 _COPIES = ("clone", "_to_copy", "_unsafe_view")
 
 
@@ -101,6 +103,8 @@ def _around(program: Program) -> tuple[str, ...]:
     """A backward pass is too common to count. What only makes a fault show counts if alone."""
     blocks = {f"in {block.kind}" for call in program.calls for block in call.blocks}
     needed = blocks | {act.kind for act in program.acts} - {GRADIENT, scenario.INCOMING}
+    if not needed.isdisjoint(_SHARING):  # each way to share memory meets the same code
+        needed = needed - _SHARING | {"shared inputs"}
     return tuple(sorted(needed - {scenario.WRITE, SAME_CALL} or needed))
 
 

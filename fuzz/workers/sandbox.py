@@ -23,7 +23,7 @@ from typing import Any, NoReturn
 
 import psutil
 
-from corpus.errors import InputError, OwnFaultError
+from corpus.errors import InputError, InvalidProgramError, OwnFaultError
 from fuzz.host import temporary
 from fuzz.workers import family
 
@@ -158,7 +158,7 @@ class Sandbox:
             if family.resident(process) > self._settled_memory + allowed:
                 self.stop()
         if kind == "input":
-            raise InputError(value)
+            raise value
         if kind == "bug":
             raise OwnFaultError(value)
         return value
@@ -237,6 +237,7 @@ def _attempt(steps: list[Callable[[], None]], work: Work, enter: Enter) -> tuple
             step()
         return "value", work(enter)
     except InputError as error:
-        return "input", str(error)
+        is_invalid = isinstance(error, InvalidProgramError)
+        return "input", (InvalidProgramError if is_invalid else InputError)(str(error))
     except BaseException:
         return "bug", traceback.format_exc()
