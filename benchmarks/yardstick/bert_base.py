@@ -1,4 +1,7 @@
-"""BERT-base as a case file, in the precision that the variable `PRECISION` names."""
+"""BERT-base as a case file, in the precision that the variable `PRECISION` names.
+
+`MARKED` names a linear layer whose weight gets the mark that `wrong_layer.py` looks for.
+"""
 
 import os
 
@@ -13,6 +16,8 @@ class Model(torch.nn.Module):
         super().__init__()
         dtype = getattr(torch, PRECISION.replace("autocast", "float32"))
         self.bert = BertModel(BertConfig()).to(dtype)
+        if marked := os.environ.get("MARKED"):
+            self.get_submodule(marked).weight.data[0, 0] = 0.40625
 
     def forward(self, ids: torch.Tensor, mask: torch.Tensor) -> tuple[torch.Tensor, ...]:
         with torch.autocast("cpu", torch.bfloat16, enabled=PRECISION == "autocast"):

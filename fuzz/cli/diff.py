@@ -14,7 +14,7 @@ from fuzz.diff.rows import Diffed, Row
 from fuzz.findings.store import require_outside
 from fuzz.host.files import require_like, write_atomically
 from fuzz.reports import layers
-from fuzz.reports.terminal import COLOURS, console, say
+from fuzz.reports.terminal import COLOURS, say
 from fuzz.tasks.requests import Diff
 from fuzz.workers.client import Worker
 
@@ -58,7 +58,8 @@ def diff(
     if as_json:
         o.print_json(_json(found))
     else:
-        console().print(layers.short_table(found))
+        for line, style in layers.short_table(found):
+            say(line, style=style)
         say(f"{subject}: {layers.conclusion(found)}", style=COLOURS.get(found.outcome.verdict, ""))
     if html:
         write_atomically(html, layers.page(found, subject))

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-
-from rich.table import Table
-from rich.text import Text
+from itertools import zip_longest
 
 from fuzz.diff.rows import Diffed, Errors, Row
 from fuzz.reports.page import html_template
@@ -52,17 +50,15 @@ def _shown(found: Diffed) -> list[int]:
     return sorted({0, len(rows) - 1, *near, *wrong, *worst} & set(every))
 
 
-def short_table(found: Diffed) -> Table:
-    table, last = Table(box=None, pad_edge=False, header_style="bold"), -1
-    for at, heading in enumerate(_headings(found)):
-        table.add_column(heading, justify="left" if at in (1, 2, 7) else "right", overflow="fold")
+def short_table(found: Diffed) -> list[tuple[str, str]]:
+    """Its lines, each with a style."""
+    rows, last = [(_headings(found), "bold")], -1
     for at in _shown(found):
-        if at > last + 1:
-            table.add_row("...")
+        rows += [(["..."], "")] if at > last + 1 else []
         row, last = found.rows[at], at
-        style = COLOURS[row.outcome.verdict] if row.outcome.is_bug else ""
-        table.add_row(*map(Text, _cells(at, row)), style=style)
-    return table
+        rows.append((_cells(at, row), COLOURS[row.outcome.verdict] if row.outcome.is_bug else ""))
+    widths = [max(map(len, column)) for column in zip_longest(*(r[0] for r in rows), fillvalue="")]
+    return [("  ".join(map(str.ljust, cells, widths)).rstrip(), style) for cells, style in rows]
 
 
 def page(found: Diffed, subject: str) -> str:

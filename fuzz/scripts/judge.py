@@ -109,7 +109,7 @@ def _at(lines: tuple[int, ...]) -> str:
 
 def _where(events: list[Event], at: int) -> str:
     event = events[at]
-    alike = [n for n, each in enumerate(events) if each.what == event.what]
+    alike = [n for n, each in enumerate(events) if (each.what, each.target) == (event.what, event.target)]
     is_plain = event.what == BACKWARD or len(alike) == 1
     return (event.what if is_plain else f"call {alike.index(at) + 1} of {event.what}") + _at(
         event.lines

@@ -132,7 +132,7 @@ TARGET = Target(
     api="openvino",
     entry_points=(
         *(f"openvino:Core.{name}_model" for name in ("read", "compile", "import")),
-        *(f"openvino:{name}" for name in ("convert_model", "Model.__init__", "Model.evaluate")),
+        *(f"openvino:{name}" for name in ("convert_model", "Model.evaluate")),
     ),
     dtypes=tuple(name for name in DTYPES if name != "bfloat16"),
     narrows=True,
