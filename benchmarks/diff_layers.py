@@ -55,10 +55,16 @@ def measure(name: str, seed: int, parts: list[str], folder: Path) -> None:
     print(f"{name}: {layer} is {fault}", flush=True)
     for part in parts:
         target = right if part == "right" else f"{right},fault={fault}"
-        found, seconds = timed(folder, "reduce" if part == "reduce" else "diff", model, "-t", target)
-        wrong = sum(each["verdict"] == "mismatch" for each in found.get("layers", ()) if part != "reduce")
+        found, seconds = timed(
+            folder, "reduce" if part == "reduce" else "diff", model, "-t", target
+        )
+        wrong = sum(
+            each["verdict"] == "mismatch" for each in found.get("layers", ()) if part != "reduce"
+        )
         told = f"{found.get('first')} is first, of {wrong} wrong"
-        told = f"{found.get('ops_after')} ops, in {found.get('layers')}" if part == "reduce" else told
+        told = (
+            f"{found.get('ops_after')} ops, in {found.get('layers')}" if part == "reduce" else told
+        )
         print(f"  {part:7}{seconds:5.0f} s  {found.get('verdict') or found}: {told}", flush=True)
 
 

@@ -53,6 +53,8 @@ class Case:
     onnx: Any = None  # an ONNX model for targets to take; `module` is then its reference
     scenario: Scenario | None = None
     device: str = CPU  # where its tensors are, and where it is to make new ones
+    graph: Any = None  # the program of a saved model, which still has its user's names
+    wraps: str = ""  # the member of `module` that is the user's own model, if it is not that itself
 
     def inputs(self, binding: int = 0) -> tuple[Any, ...]:
         """A copy of one binding's arguments, strides kept."""

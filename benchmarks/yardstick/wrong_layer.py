@@ -53,7 +53,9 @@ def model(given: onnx.ModelProto, fault: str = "", base: str = "llvm") -> Callab
     for tensor in (each for each in wrong.graph.initializer if len(each.dims) == 2):
         if (array := numpy_helper.to_array(tensor)).size and array[0, 0] == MARK:
             spoiled = _spoiled(torch.from_numpy(array.astype(np.float32)), fault)
-            tensor.CopyFrom(numpy_helper.from_array(spoiled.numpy().astype(array.dtype), tensor.name))
+            tensor.CopyFrom(
+                numpy_helper.from_array(spoiled.numpy().astype(array.dtype), tensor.name)
+            )
     if base == "llvm":
         return _natively(wrong)
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"

@@ -43,6 +43,8 @@ def capture(case: Case) -> Program:
     The program's arguments are the tensors among the case's inputs, and its outputs are the
     tensors in the module's result, both in order. It shares their memory and that of the weights.
     """
+    if case.graph is not None:
+        return case.graph  # type: ignore[no-any-return]
     attempts: list[tuple[str, Callable[[], Program]]] = [
         ("torch.export", partial(_export, case, case.dynamic_shapes))
     ]
@@ -56,7 +58,7 @@ def capture(case: Case) -> Program:
     with quiet(), torch.no_grad():
         for name, attempt in attempts:
             try:
-                return attempt()
+                return _inside(attempt(), case.wraps)
             except Exception as error:
                 tried.append(f"{name} ({summary(error, 160)})")
         try:
@@ -68,6 +70,17 @@ def capture(case: Case) -> Program:
         f"cannot capture the model as a graph. Tried {'; '.join(tried)}. "
         "Rewrite that part with tensor ops, or leave it out of forward"
     )
+
+
+def _inside(program: Program, member: str) -> Program:
+    """With its names as that member of the module has them."""
+
+    def renamed(part: Any) -> Any:
+        first, _, rest = part.origin.partition(".")
+        return replace(part, origin=rest) if member and first == member else part
+
+    inputs, calls = (tuple(map(renamed, each)) for each in (program.inputs, program.calls))
+    return replace(program, inputs=inputs, calls=calls)
 
 
 @contextmanager

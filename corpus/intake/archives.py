@@ -6,6 +6,7 @@ import pickle
 import zipfile
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -67,7 +68,7 @@ def case_of_exported(exported: ExportedProgram, example: Any) -> Case:
         example = exported.example_inputs or _make_up(
             _declared_inputs(exported), lambda inputs: evaluate(from_exported(exported, inputs))
         )
-    return to_case(from_exported(exported, example))
+    return replace(to_case(graph := from_exported(exported, example)), graph=graph)
 
 
 def _declared_inputs(exported: ExportedProgram) -> list[Any]:

@@ -106,7 +106,7 @@ def case_of(first: Sighting, later: Sequence[Sighting] = ()) -> Case:
             if len(set(sizes)) > 1:
                 specs.setdefault(axis, Dim.AUTO)
     shapes = tuple(each or None for each in dynamic) if any(dynamic) else None
-    return Case(module, tuple(bindings), shapes)
+    return Case(module, tuple(bindings), shapes, wraps="model")
 
 
 def _adapter(sighting: Sighting) -> tuple[torch.nn.Module, str]:

@@ -108,4 +108,5 @@ def _other_compilers(judged: Judged) -> str:
     target = targets.parse(judged.target).target
     if component := target.components.get("import" if judged.what == "from_onnx" else ""):
         return component.name
-    return target.components.get(judged.outcome.stage, Component(target.name)).name
+    last = "".join(f", at or after its {each}" for each in judged.unreplaced[-1:])
+    return target.components.get(judged.outcome.stage, Component(target.name + last)).name

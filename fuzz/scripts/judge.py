@@ -109,7 +109,9 @@ def _at(lines: tuple[int, ...]) -> str:
 
 def _where(events: list[Event], at: int) -> str:
     event = events[at]
-    alike = [n for n, each in enumerate(events) if (each.what, each.target) == (event.what, event.target)]
+    alike = [
+        n for n, each in enumerate(events) if (each.what, each.target) == (event.what, event.target)
+    ]
     is_plain = event.what == BACKWARD or len(alike) == 1
     return (event.what if is_plain else f"call {alike.index(at) + 1} of {event.what}") + _at(
         event.lines
@@ -152,7 +154,7 @@ class _Runs:
             )
         failure, lines, target = real.failure, real.failure_lines, _compiler_of(real)
         known = Judged(Outcome("ok"), target, lines=lines, notes=tuple(dict.fromkeys(real.notes)))
-        known = replace(known, unreplaced=(*real.unreplaced, *(e.what for e in real.events[:4])))
+        known = replace(known, unreplaced=(*(e.what for e in real.events[:4]), *real.unreplaced))
         if failure is None:
             return replace(known, outcome=self.unless_unchecked())
         is_its_own = failure.stage == OWN_CHECK

@@ -122,6 +122,7 @@ class Recorder(io.StringIO):
             if self.is_busy or self._is_in_a_compiler:
                 return real(*args, **kwargs)
             self.record.note_use(compiler)
+            self.record.unreplaced.pop(name, None)  # so that the latest comes last
             self.record.unreplaced[name], self._is_in_a_compiler = compiler, True
             self._enter(f"run 0 {compiler}")
             try:

@@ -118,7 +118,7 @@ def _or_its_source(
     """The script's own text as the repro, with the diagnosis that its graph has given."""
     channel.send(Note("the graph's repro is longer than the script, so the source is reduced too"))
     with executor.until(time.monotonic() + _SOURCE_SECONDS):
-        source = reduce_script(script, sent.judged, sent.ask, spec, executor, channel)
+        source = reduce_script(script, sent.judged, sent.ask, spec, executor, channel, True)
         if graph.conclusion and source.conclusion and source.conclusion.confirmed:
             conclusion = replace(graph.conclusion, repro=source.conclusion.repro, confirmed=True)
             return replace(graph, conclusion=conclusion, lines=source.lines)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -42,6 +43,17 @@ def _with_settings(text: str, ask: Ask) -> str:
     return at_the_top(text, lines)
 
 
+def _backends(text: str) -> list[str]:
+    """The code of what the script names as a backend."""
+    nodes = list(ast.walk(ast.parse(text)))
+    given = [
+        each.value for each in nodes if isinstance(each, ast.keyword) and each.arg == "backend"
+    ]
+    names = {each.id for value in given for each in ast.walk(value) if isinstance(each, ast.Name)}
+    defined = [each for each in nodes if isinstance(each, ast.FunctionDef) and each.name in names]
+    return [ast.unparse(each) for each in (*given, *defined)]
+
+
 def reduce_script(
     script: Script,
     first: Judged,
@@ -49,6 +61,7 @@ def reduce_script(
     spec: Spec,
     executor: Executor,
     channel: Channel,
+    keeps_calls: bool = False,
 ) -> Reduced:
     judged: dict[str, Judged] = {}
 
@@ -65,6 +78,10 @@ def reduce_script(
         # On another backend it would be another bug. Without its compiler, it would be none.
         is_same = is_alike(found) and (found.ending, found.target) == (start.ending, start.target)
         is_same &= found.outcome.stage != OWN_CHECK or {*found.unreplaced} >= {*start.unreplaced}
+        if is_same and start.target == "dynamo:own" and _backends(text) != _backends(last[0]):
+            # The twin never runs it, so an edit there could plant any fault.
+            is_same = title_of(found.outcome) == title_of(judged[last[0]].outcome)
+        last[:] = [text] if is_same and is_harmless else last
         is_same &= start.is_silent or not found.is_silent
         return found.outcome if is_same and is_harmless else None
 
@@ -88,7 +105,7 @@ def reduce_script(
             if found.outcome.is_bug and found.ending and not found.is_silent:
                 text, start, first = checked, found, found
                 break
-    judged[text] = start
+    judged[text], last = start, [text]
 
     def repro(text: str, outcome: Outcome) -> Printed:
         bare = without_telemetry(seeded(_with_settings(text, ask)))
@@ -116,5 +133,7 @@ def reduce_script(
     allowed, report = start.footprint, partial(report_source, channel)
     steps = failure, repro, report, run_repro, where, what_matters
     return triage_source(
-        SourceSubject(text, first.outcome, spec, *steps, start.lines), script.text, executor
+        SourceSubject(text, first.outcome, spec, *steps, start.lines, keeps_calls),
+        script.text,
+        executor,
     )

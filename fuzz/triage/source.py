@@ -43,6 +43,7 @@ class SourceSubject:
     where: Callable[[str], str] = lambda text: ""
     what_matters: Callable[[str], Sequence[str]] = lambda text: ()
     lines: Collection[int] = ()  # that the failure passes through
+    keeps_calls: bool = False  # only whole statements go, so that a diagnosis of it still holds
     checks: int = 0
     repro: Printed = field(init=False)
     _outcomes: dict[str, Outcome] = field(default_factory=dict)
@@ -56,7 +57,7 @@ class SourceSubject:
 
     def reduce(self) -> None:
         # Under `--python`, a worker may lack libcst, and nothing else needs it.
-        from reducer.source import COARSE, PASSES, PYTHON, Source
+        from reducer.source import COARSE, PASSES, PYTHON, STATEMENTS, Source
         from reducer.source.statements import slices
 
         for text in dict.fromkeys(each.text for each in slices(Source(self.best), self.lines)):
@@ -64,7 +65,8 @@ class SourceSubject:
                 self._adopt(text, "slice")
                 break
         crowding = max(1, os.getloadavg()[0] / (os.cpu_count() or 1))
-        for passes, seconds in ((COARSE, None), (PASSES, _POLISH_SECONDS * crowding)):
+        rounds = ((COARSE, None), (PASSES, _POLISH_SECONDS * crowding))
+        for passes, seconds in [(STATEMENTS, None)] if self.keeps_calls else rounds:
             search(
                 Source(self.best),
                 self._judge,

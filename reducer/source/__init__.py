@@ -4,11 +4,11 @@ from reducer.moves import Language, Pass
 from reducer.source import expressions, statements, strings
 from reducer.source.text import Source
 
-__all__ = ["COARSE", "PASSES", "PYTHON", "Source"]
+__all__ = ["COARSE", "PASSES", "PYTHON", "STATEMENTS", "Source"]
 
+STATEMENTS: tuple[Pass, ...] = (statements.drop_statements, statements.unwrap_blocks)
 COARSE: tuple[Pass, ...] = (
-    statements.drop_statements,
-    statements.unwrap_blocks,
+    *STATEMENTS,
     expressions.drop_settings,
     strings.drop_lines,
 )

@@ -12,8 +12,8 @@ from reducer.moves import Choices, Move, Subsets
 from reducer.source.statements import replaced
 from reducer.source.text import Site, Source
 
-# A looser check would not be a simpler one.
-_TOLERANCES = ("rtol", "atol", "equal_nan")
+# A looser check would not be a simpler one, and another backend would show another bug.
+_KEPT = ("rtol", "atol", "equal_nan", "backend")
 
 
 def _lists(source: Source, sites: Sequence[Site], field: str, wanted: Any) -> Iterator[Move]:
@@ -42,7 +42,7 @@ def _without(
 
 
 def _is_keyword(arg: cst.Arg) -> bool:
-    return arg.keyword is not None and arg.keyword.value not in _TOLERANCES
+    return arg.keyword is not None and arg.keyword.value not in _KEPT
 
 
 def drop_settings(source: Source) -> Iterator[Move]:
@@ -64,6 +64,7 @@ def drop_elements(source: Source) -> Iterator[Move]:
     containers = source.sites(cst.Dict | cst.List | cst.Tuple)
     # To drop one of a tensor's numbers or sizes costs a check, and makes it no easier to read.
     loose = [s for s in containers if not any(isinstance(p, cst.Arg) for p in s.parents[-5:])]
+    loose = [s for s in loose if not isinstance(s.parents[-1], cst.AssignTarget)]
     yield from _lists(source, loose, "elements", bool)
 
 
