@@ -44,7 +44,7 @@ def capture(case: Case) -> Program:
     tensors in the module's result, both in order. It shares their memory and that of the weights.
     """
     if case.graph is not None:
-        return case.graph  # type: ignore[no-any-return]
+        return case.graph
     attempts: list[tuple[str, Callable[[], Program]]] = [
         ("torch.export", partial(_export, case, case.dynamic_shapes))
     ]
