@@ -31,6 +31,7 @@ BENCHMARKS = {
     "first_finding": Benchmark("first_finding.py", 1.3, alone=True),
     "campaign_scaling": Benchmark("campaign_scaling.py", 1.3, alone=True),
     "campaign_size": Benchmark("campaign_size.py", 2, alone=True),
+    "diff_layers": Benchmark("diff_layers.py", 14, alone=True),
     "packing": Benchmark("packing.py", 1.8, alone=True),
     "compiler_models": Benchmark("compiler_models.py", 2.3, alone=True),
     "compiler_latency": Benchmark("compiler_latency.py", 0.3, alone=True),

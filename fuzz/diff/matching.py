@@ -13,6 +13,7 @@ from fuzz.diff.errors import relative_error
 from fuzz.diff.layers import Cutter
 
 _MOST_BETWEEN = 64  # nodes between a value and the paired ones that it is made of
+_BACK = "DequantizeLinear"
 _FOLDED = ("Relu", "Clip")  # a quantiser's range can stand in for these
 # The place of the result's scale among the operands. Its zero point follows.
 _SCALED = {f"QLinear{op}": 6 for op in ("Conv", "MatMul", "Add", "Mul")} | {"QGemm": 7}
@@ -54,11 +55,20 @@ class Version(Cutter):
         """Past a quantiser and its inverse, whose error belongs to the node before them."""
         there = self.readers[ref]
         back = self.readers[Ref(there[0].name)] if len(there) == 1 else []
-        is_pair = [each.operator for each in (*there, *back)] == [
-            "QuantizeLinear",
-            "DequantizeLinear",
-        ]
+        is_pair = [each.operator for each in (*there, *back)] == ["QuantizeLinear", _BACK]
         return Ref(back[0].name) if is_pair else ref
+
+    def clipped(self, ref: Ref) -> Ref | None:
+        """The result of its one reader, if that only limits its range."""
+        readers = self.readers[ref]
+        if [c.operator for c in readers] == [_BACK]:
+            readers = self.readers[Ref(readers[0].name)]
+        return (
+            Ref(readers[0].name) if len(readers) == 1 and readers[0].operator in _FOLDED else None
+        )
+
+    def is_quantised(self, ref: Ref) -> bool:
+        return self.calls[ref.name].operator in (_BACK, *_SCALED)
 
     def _grid(self, ref: Ref) -> list[Any]:
         call = self.calls[ref.name]
@@ -92,11 +102,12 @@ def pairs(first: Version, second: Version, given: Mapping[Ref, Ref]) -> dict[Ref
         value, sources = first.trace[ref], first.sources(ref, found)
         alike = free[value.shape, value.is_floating_point()]
         wanted = {found[each] for each in sources or ()}
-        if (
-            other := next(_counterparts(first, ref, second, alike, wanted, taken), None)
-        ) is not None:
-            taken.add(found.setdefault(ref, second.handed_on(other)))
-            alike[:] = [each for each in alike if each not in (other, found[ref])]
+        other = next(_counterparts(first, ref, second, alike, wanted, taken), None)
+        if other is not None and ref not in found:
+            last, clipped = second.handed_on(other), first.clipped(ref)
+            is_folded = clipped and second.is_quantised(last) and not second.clipped(last)
+            taken.add(found.setdefault(clipped if clipped and is_folded else ref, last))
+            alike[:] = [each for each in alike if each not in (other, last)]
     return found
 
 
@@ -105,8 +116,6 @@ def _counterparts(
 ) -> Iterator[Ref]:
     """The likeliest first: the same op by name, then by its operands, then any op by name."""
     name, node = first.names[ref], first.calls[ref.name].origin
-    folded = {first.names[Ref(c.name)] for c in first.readers[ref] if c.operator in _FOLDED}
-    alike = [each for each in alike if second.names[each].removesuffix("_quantized") not in folded]
     same_op = [each for each in alike if second.op(each) == first.op(ref)]
 
     def is_named(other: Ref) -> bool:

@@ -86,7 +86,11 @@ def is_same_cause(one: Cause, other: Cause) -> bool:
 def _are_kin(one: Cause, other: Cause) -> bool:
     """Two ops of one name, as `ReduceSum` and `ReduceMax`, that need the same argument or shape."""
     names = ({trait.partition("=")[0] for trait in each.conditions} for each in (one, other))
-    if len(one.ops) != 1 or len(other.ops) != 1 or set.intersection(*names) <= DATA_TRAITS | _AROUND:
+    if (
+        len(one.ops) != 1
+        or len(other.ops) != 1
+        or set.intersection(*names) <= DATA_TRAITS | _AROUND
+    ):
         return False
     first, second = (re.findall("[A-Z]?[a-z]+", each.ops[0]) or [""] for each in (one, other))
     return first[0] == second[0] or first[-1] == second[-1]

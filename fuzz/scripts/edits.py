@@ -28,7 +28,8 @@ def with_arguments(text: str, arguments: Sequence[str]) -> str:
 def without_telemetry(text: str) -> str:
     """Workers block it, so a reduction finds that line unneeded. Its reader does need it."""
     is_open = re.search(r"\b(import|from) openvino\b", text) and "openvino_telemetry" not in text
-    return at_the_top(text, ["import sys", _NO_TELEMETRY]) if is_open else text
+    rest = re.sub(r"(?m)^import sys\n\n?", "", text)
+    return at_the_top(rest, ["import sys", _NO_TELEMETRY]) if is_open else text
 
 
 def seeded(text: str) -> str:

@@ -94,11 +94,21 @@ def _is_exporting(modules: Sequence[str]) -> bool:
     return next(filter(None, map(_owner, modules)), "") in (export.TARGET.name, ALONE)
 
 
-def _statement(entry: TracebackType, script: Script) -> ast.stmt | None:
+def _around(entry: TracebackType, script: Script) -> list[ast.stmt]:
+    """The statements that hold its line, the outermost first."""
     nodes = ast.walk(parsed(script.text) or ast.Pass())
     statements = [each for each in nodes if isinstance(each, ast.stmt)]
-    around = [s for s in statements if s.lineno <= entry.tb_lineno <= (s.end_lineno or 0)]
-    return around[-1] if around else None
+    return [s for s in statements if s.lineno <= entry.tb_lineno <= (s.end_lineno or 0)]
+
+
+def _statement(entry: TracebackType, script: Script) -> ast.stmt | None:
+    return next(reversed(_around(entry, script)), None)
+
+
+def _deciding(entry: TracebackType, script: Script) -> list[ast.AST]:
+    """A check may be `if wrong: sys.exit(1)`, whose last line reads nothing."""
+    around = _around(entry, script)
+    return [*around[-1:], *(each.test for each in around[-2:-1] if isinstance(each, ast.If))]
 
 
 def _values(node: ast.AST, frame: FrameType) -> list[Any]:
@@ -125,10 +135,11 @@ def _called_modules(entry: TracebackType, script: Script) -> list[str]:
 
 
 def _digest(error: BaseException, own: Sequence[TracebackType], script: Script) -> str:
-    """Of the numbers in the error's message, and of the arrays that the failing line reads."""
+    """Of the failing check, the arrays that it reads, and the numbers in the error's message."""
     parts = [each.encode() for each in re.findall(r"-?\d[\d.e+-]*", str(error))]
-    node = _statement(own[-1], script) if own else None
-    for value in _values(node, own[-1].tb_frame) if node else ():
+    nodes = _deciding(own[-1], script) if own else []
+    parts += [ast.dump(node).encode() for node in nodes]  # another check might fail by right
+    for value in (value for node in nodes for value in _values(node, own[-1].tb_frame)):
         if type(value) is torch.Tensor:
             value = dense(value.detach()).cpu().flatten().contiguous().view(torch.uint8).numpy()
         if isinstance(value, np.ndarray | np.generic) and value.dtype != object:

@@ -28,7 +28,7 @@ from fuzz.targets import export
 from fuzz.targets.onnx_export import ALONE
 from fuzz.workers.sandbox import Death, Limits
 
-_WIDE = re.compile(r"(int|float|\b[ifu])64|double|\.long\b", re.IGNORECASE)
+_WIDE = re.compile(r"(int|float|\b[ifu])64|\bdouble\b|\.long\b", re.IGNORECASE)
 _TRUTH = re.compile(r"\b(True|False)\b")
 # What a script prints differently from run to run, or with any compiler.
 _INCIDENTAL = re.compile(r", grad_fn=<\w+>|0x[0-9a-f]+|-?\d+\.\d*(e[-+]?\d+)?|\d+e-\d+|\s")

@@ -77,6 +77,9 @@ def _runtime(recorder: Recorder, ort: Any) -> Iterator[Hook]:
         def __init__(self, source: Any, *_: Any, **__: Any) -> None:
             is_path = isinstance(source, str | os.PathLike)
             self.model = onnx.load(source) if is_path else onnx.load_from_string(source)
+            if not _is_valid(self.model):  # the runtime is then right to refuse it
+                recorder.record.is_refused = True
+                raise ValueError("ONNX's checker rejects the model")
 
         def get_inputs(self) -> list[Any]:
             return [

@@ -26,7 +26,7 @@ _MODEL_RUNS = 8  # times the patience of one stage
 def run(request: Diff, executor: Executor, channel: Channel) -> Diffed:
     if request.other is None:
         return _on_a_target(request, executor)
-    work = partial(_between, request.file, request.other)
+    work = partial(between_files, request.file, request.other)
     if isinstance(found := executor.run(work, _MODEL_RUNS * executor.patience), Death):
         raise InputError(f"running the two models ended in {found.cause}. Choose smaller sizes")
     return found
@@ -63,7 +63,7 @@ def _on_a_target(request: Diff, executor: Executor) -> Diffed:
     return Diffed(outcome, str(spec), tuple(rows), first, tuple(notes))
 
 
-def _between(file: File, other: File, enter: Enter) -> Diffed:
+def between_files(file: File, other: File, enter: Enter) -> Diffed:
     require_onnx()
     from corpus.onnx.intake import read_onnx
     from corpus.onnx.load import load_model

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from difflib import SequenceMatcher
 from pathlib import Path
 
 from corpus.errors import InputError
@@ -35,6 +36,7 @@ from fuzz.workers.serve import Channel
 
 _TRIES = 10  # a failure that comes and goes gets this many chances, if they are quick
 _TRYING_SECONDS, _SOURCE_SECONDS = 3.0, 40.0
+_LIKENESS = 0.85
 _LARGE_OPS, _MOST_LAYERS = 32, 3
 
 
@@ -165,9 +167,11 @@ def _as_a_graph(
     if not (is_plain and program.ops and program.outputs):
         return None
     outcome = executor.check(program, spec, patient=True)
-    is_alike = outcome.verdict == due.verdict == "mismatch" or outcome.signature.survives_as(
-        due.signature
-    )
+    found = outcome.signature
+    # A message may quote the name of a value, which the graph has lost.
+    is_reworded = SequenceMatcher(None, found.words, due.signature.words).ratio() > _LIKENESS
+    is_alike = outcome.verdict == due.verdict == "mismatch" or found.survives_as(due.signature)
+    is_alike |= is_reworded and found.cause == due.signature.cause
     return (program, outcome) if outcome.is_bug and is_alike else None
 
 

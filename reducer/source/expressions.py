@@ -57,8 +57,11 @@ def drop_settings(source: Source) -> Iterator[Move]:
 def drop_elements(source: Source) -> Iterator[Move]:
     """Keyword arguments, decorators, the layers of a `Sequential`, and entries of containers."""
     calls = source.sites(cst.Call)
+    # A function that lacks an operand may never be reached while the bug lives, and fail after.
+    makers = [s for s in calls if source.code(s.node.func).rpartition(".")[2][:1].isupper()]
+    yield from _lists(source, [s for s in calls if s not in makers], "args", _is_keyword)
     yield from _lists(
-        source, calls, "args", lambda a: _is_keyword(a) or isinstance(a.value, cst.Call)
+        source, makers, "args", lambda a: _is_keyword(a) or isinstance(a.value, cst.Call)
     )
     yield from _lists(source, source.sites(cst.FunctionDef | cst.ClassDef), "decorators", bool)
     containers = source.sites(cst.Dict | cst.List | cst.Tuple)

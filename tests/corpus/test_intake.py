@@ -94,13 +94,13 @@ def test_nothing_is_left_patched_or_lying_about(submit, tmp_path):
         (
             "torch.export.export(Net(), (x,), {'y': x.T, 'gain': 2.0}, dynamic_shapes="
             "{'x': None, 'y': [None, torch.export.Dim('n')], 'gain': None})",
-            None,
+            "export",
             [(), (1,)],
         ),
         (
             "torch.onnx.export(Net(), x, 'a.onnx', input_names=['x'], dynamic_axes={'x': [0]}, "
             "dynamo=False)",
-            "onnxruntime,exporter=torchscript",
+            "onnxruntime,exporter=torchscript,engine=reference",
             [(0,)],
         ),
         ("torch.onnx.export(Net(), (x,))\nimport tvm", "tvm,frontend=onnx", [()]),

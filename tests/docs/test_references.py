@@ -57,7 +57,7 @@ def test_commands_take_the_flags_that_are_shown(page):
     wrong = []
     for text in code(page):
         if command := re.search(r"(?:^|\$ |&& |\.py )fuzz ([a-z]+)([^#|]*)", text):
-            name, flags = command[1], set(FLAG.findall(command[2]))
+            name, flags = command[1], set(FLAG.findall(command[2].partition(" -- ")[0]))
             if name not in COMMANDS or flags - COMMANDS[name]:
                 wrong.append(text)
     assert not wrong

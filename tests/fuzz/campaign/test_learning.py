@@ -137,7 +137,7 @@ def test_bisection_names_the_release_and_skips_unusable_ones(history, changes):
 @pytest.mark.parametrize(("traits", "findings"), [(["empty"], 1), ([], 2)])
 def test_two_errors_of_one_unusual_call_are_one_finding(tmp_path, traits, findings):
     ledger = Ledger(Store(tmp_path, create=True))
-    for error in ("crash|IndexError", "crash|ValueError"):
+    for error in ("crash|run|IndexError", "crash|run|ValueError"):
         it = Identity(error, (("cat", tuple(traits)),), Signature.parse(error), "crash", "tvm", "")
         ledger.conclude("tvm", Conclusion(it, Details(Outcome("crash")), b"", Printed(""), True))
     assert len(ledger.findings) == findings
