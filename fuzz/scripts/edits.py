@@ -82,6 +82,9 @@ def without_nodes(text: str, nodes: Sequence[Any]) -> str:
             if isinstance(node, ast.keyword) and place(node) in gone:
                 return None
             if place(node.value if isinstance(node, ast.Expr) else node) in gone:
+                match node:
+                    case ast.Expr(ast.Call(ast.Attribute(ast.Call() as receiver))):
+                        return ast.Expr(receiver)  # `model(x).backward()` still calls the model
                 return ast.Pass() if isinstance(node, ast.stmt) else node
             if isinstance(node, ast.With):
                 node.items = [each for each in node.items if place(each.context_expr) not in gone]

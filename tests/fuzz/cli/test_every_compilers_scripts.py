@@ -180,7 +180,6 @@ def test_an_invalid_model_is_not_the_runtimes_fault(cli):
     text = (SENT / "failing/onnxruntime_cast_before_folded_product.py").read_text()
     (cli.folder / "a.py").write_text(text)
     (cli.folder / "b.py").write_text(text.replace("mid = Cast", "other = Cast"))
-    assert [each for each, _ in told(cli("check", "a.py", "b.py", "--json"))] == [
-        "crash",
-        "invalid",
-    ]
+    ran = cli("check", "a.py", "b.py", "--json")
+    assert [(each["file"], each["verdict"]) for each in ran.lines] == [("a.py", "crash")]
+    assert "b.py:16: running the file failed" in ran.err
