@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import ast
 import re
 import subprocess
 import sys
@@ -35,8 +36,15 @@ def run_alone(store: Store, finding: Finding) -> tuple[bool, str]:
     return done.returncode != 0, f"status {done.returncode} {''.join(errors[-1:])[:100]}"
 
 
-def hunt(folder: Path, target: str, minutes: float, jobs: int, seed: int) -> None:
+def lines_of(repro: str) -> int:
+    """Of the compiled function's body, with its `return`."""
+    f = next(n for n in ast.walk(ast.parse(repro)) if getattr(n, "name", "") == "f")
+    return len([line for line in ast.unparse(f.body).splitlines() if line])
+
+
+def hunt(folder: Path, target: str, minutes: float, jobs: int, seed: int, language: str) -> None:
     flags = ["--target", target, "--time", f"{minutes:g}m", "--jobs", jobs, "--seed", seed]
+    flags += ["--language", language] if language else []
     ran, failing = campaign(folder, *flags), 0
     with ThreadPoolExecutor(jobs) as pool:
         endings = pool.map(partial(run_alone, Store(folder)), ran.findings)
@@ -46,6 +54,10 @@ def hunt(folder: Path, target: str, minutes: float, jobs: int, seed: int) -> Non
             print(f"    {'fails' if fails else 'DOES NOT FAIL'} alone: {how}", flush=True)
     print(f"{target}: {ran.cases} cases in {ran.cpu_seconds:.0f} CPU-seconds, {ran.verdicts}")
     print(f"{target}: {len(ran.findings)} findings, of which {failing} fail alone")
+    if language == "python":
+        texts = (Store(folder).repro(each).read_text() for each in ran.findings)
+        print(f"{target}: lines of a function (min / median / max): {spread(map(lines_of, texts))}")
+        return
     ops = spread(each.details.ops_after for each in ran.findings)
     print(f"{target}: ops in a repro (min / median / max): {ops}", flush=True)
     met_again(ran.findings, targets.parse(target))
@@ -57,7 +69,7 @@ def met_again(findings: list[Finding], spec: targets.Spec) -> None:
     from corpus.case import load_case
     from fuzz.findings.details import Known
     from fuzz.oracle.executor import Executor
-    from fuzz.steering.known import matches
+    from fuzz.steering.known import Triggers
     from fuzz.triage.cause import key_of
     from fuzz.triage.traits import sites
 
@@ -73,7 +85,7 @@ def met_again(findings: list[Finding], spec: targets.Spec) -> None:
             for each in findings
             for pair in zip(each.details.signatures, each.details.triggers, strict=True)
             if each.key == key
-            or (pair[0] == outcome.signature and matches(Known("", *pair), calls))
+            or (pair[0].matches(outcome.signature) and Triggers([Known("", *pair)]).within(calls))
         }
         print(f"public bug {path.stem}: {' '.join(sorted(ids)) or 'not met'}", flush=True)
     executor.reset()
@@ -85,6 +97,7 @@ def main() -> None:
     parser.add_argument("--minutes", type=float, default=15, help="for each target")
     parser.add_argument("--jobs", type=int, default=2)
     parser.add_argument("--seed", type=int, default=2412)
+    parser.add_argument("--language", default="")
     parser.add_argument("--keep", type=Path, help="keep each campaign in a new folder under this")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
@@ -93,7 +106,7 @@ def main() -> None:
         if taken := [folder for folder in folders.values() if folder.exists()]:
             parser.error(f"{taken[0]} exists, and a campaign there would go on from its findings")
         for target, folder in folders.items():
-            hunt(folder, target, given.minutes, given.jobs, given.seed)
+            hunt(folder, target, given.minutes, given.jobs, given.seed, given.language)
 
 
 if __name__ == "__main__":

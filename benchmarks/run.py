@@ -31,6 +31,9 @@ BENCHMARKS = {
     "first_finding": Benchmark("first_finding.py", 1.3, alone=True),
     "campaign_scaling": Benchmark("campaign_scaling.py", 1.3, alone=True),
     "campaign_size": Benchmark("campaign_size.py", 2, alone=True),
+    "python_faults": Benchmark(
+        "hunt.py dynamo:eager --language python --minutes 10", 13, alone=True
+    ),
     "diff_layers": Benchmark("diff_layers.py", 14, alone=True),
     "packing": Benchmark("packing.py", 1.8, alone=True),
     "compiler_models": Benchmark("compiler_models.py", 2.3, alone=True),
@@ -38,6 +41,8 @@ BENCHMARKS = {
     "generator_speed": Benchmark("generator_programs.py --only speed", 0.2, alone=True),
     "given": Benchmark("given.py", 0.2, alone=True),
     "sight": Benchmark("sight.py", 20),
+    "python_alarms": Benchmark("python_programs.py alarms", 8),
+    "python_coverage": Benchmark("python_programs.py coverage", 10),
     "oracle": Benchmark("oracle.py", 1.7),
     "scenarios": Benchmark("scenarios.py", 1.3),
     "planted_faults": Benchmark("planted_faults.py", 2.8),

@@ -20,4 +20,10 @@ def _onnx() -> Dialect:
     return ONNX
 
 
-DIALECTS.update(aten=_aten, onnx=_onnx)
+def _python() -> Dialect:
+    from corpus.python.dialect import PYTHON
+
+    return PYTHON
+
+
+DIALECTS.update(aten=_aten, onnx=_onnx, source=_python)

@@ -55,6 +55,7 @@ class Case:
     device: str = CPU  # where its tensors are, and where it is to make new ones
     graph: Any = None  # the program of a saved model, which still has its user's names
     wraps: str = ""  # the member of `module` that is the user's own model, if it is not that itself
+    python: str = ""  # the text of a Python program, which makes its function and inputs as it runs
 
     def inputs(self, binding: int = 0) -> tuple[Any, ...]:
         """A copy of one binding's arguments, strides kept."""

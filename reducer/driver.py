@@ -11,6 +11,7 @@ from functools import partial
 from typing import Any
 
 from corpus.errors import InputError
+from reducer import python
 from reducer.moves import Choices, Detour, Ladder, Language, Move, Pass, Program, Subsets
 from reducer.order import ATEN
 from reducer.passes import PASSES
@@ -58,6 +59,8 @@ def search(
 
 
 def _defaults(program: Program) -> tuple[Sequence[Pass], Language]:
+    if program.is_python:
+        return python.PASSES, python.PYTHON
     if not program.is_onnx:
         return PASSES, ATEN
     from reducer import onnx  # it needs an extra

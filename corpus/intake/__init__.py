@@ -30,7 +30,7 @@ def read(path: Path, example: int = 0, device: str = CPU) -> Submission:
 
     def moved(case: Case) -> Case:
         """As a graph, because its Python may name the CPU anywhere."""
-        return case if case.device == device else to_case(capture(case), device)
+        return case if case.device == device or case.python else to_case(capture(case), device)
 
     found = _read(path, example, device)
     return replace(found, case=moved(found.case), others=tuple(map(moved, found.others)))

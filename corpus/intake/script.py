@@ -26,6 +26,7 @@ from corpus.intake.sighting import Sighting, case_of
 from corpus.intake.submission import Submission
 from corpus.intake.surroundings import surroundings
 from corpus.intake.watch import ENTRY_POINTS, HandedOver, Watch
+from corpus.python.dialect import DYNAMO_ALONE, case_of_python, is_python_program
 from corpus.regression import DECLARED_TARGET
 
 # After its first call of a compiled function, a script gets this much to show other sizes.
@@ -46,19 +47,22 @@ def read_python(path: Path, text: str, device: str = CPU) -> Submission:
     notes = [MOVED] if source != text and device == CPU else []
     path, names = path.absolute(), _top_level_names(tree)
     with surroundings(path, notes):
-        if names >= _CASE_NAMES:
+        if is_python_program(tree):
+            sighting, cases = None, [case_of_python(source)]
+        elif names >= _CASE_NAMES:
             sighting, cases = None, [_load_case_file(path, source, device)]
         else:
             groups = _by_model(_run(path, source, tree, names))
             sighting, cases = groups[0][0], [lifted(each, notes) for each in groups]
     declared = DECLARED_TARGET.search(source)
     target = declared[1] if declared else _infer_target(tree, sighting, notes)
+    target = target or (DYNAMO_ALONE if cases[0].python else None)
     said = tuple(dict.fromkeys(notes))
     return Submission(cases[0], target, said, tuple(cases[1:]), is_script=sighting is not None)
 
 
 def is_case_file(tree: ast.Module) -> bool:
-    return _top_level_names(tree) >= _CASE_NAMES
+    return _top_level_names(tree) >= _CASE_NAMES or is_python_program(tree)
 
 
 def _top_level_names(tree: ast.Module) -> set[str]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import TYPE_CHECKING, Any, Literal
@@ -53,6 +53,7 @@ GRADIENT = "gradient"  # the act that makes an input require one, and so the pro
 # PyTorch's namespace for quantising, and the module that registers it.
 QUANTISED, QUANTISED_MODULE = "quantized_decomposed", "torch.ao.quantization.fx._decomposed"
 PYTHON = "python"  # the namespace of calls that stand for a few lines of Python on one value
+SOURCE = "source.python"  # the one call of a Python program, whose argument is its text
 
 
 @dataclass(frozen=True)
@@ -147,7 +148,8 @@ class Program:
     @property
     def is_flat(self) -> bool:
         """Whether it is one forward call of plain ops, with nothing around them."""
-        return not self.acts and not any(c.blocks or c.namespace == PYTHON for c in self.calls)
+        is_around = any(call.blocks or call.namespace == PYTHON for call in self.calls)
+        return not (self.acts or is_around or self.is_python)
 
     @property
     def trains(self) -> bool:
@@ -161,6 +163,10 @@ class Program:
     @property
     def is_onnx(self) -> bool:
         return bool(self.calls) and self.calls[0].namespace == "onnx"
+
+    @property
+    def is_python(self) -> bool:
+        return bool(self.calls) and self.calls[0].op == SOURCE
 
     @property
     def ops(self) -> tuple[Call, ...]:
@@ -206,6 +212,8 @@ class Dialect:
     rounded_defaults: Callable[[Call], dict[str, float]] = lambda call: {}
     # For a target that is also the reference of some calls: the program, with another for those.
     without_stand_in: Callable[[Program], Program] = lambda program: program
+    # Cuts parts out by their names, where those are no calls.
+    without: Callable[[Program, Collection[str]], Program | None] | None = None
 
 
 DIALECTS: dict[str, Callable[[], Dialect]] = {}  # `corpus` fills it, with what loads each

@@ -16,8 +16,9 @@ from corpus.program import Arg, Block, Call, CallerStep, Input, Program, Ref
 from corpus.program.dtypes import DTYPES
 from corpus.tensors import dense, dtype_name, is_plain, span
 
-# Version 2 added rare tensors, and 3 blocks and acts. A program gets the lowest that holds it.
-VERSION = 3
+# Version 2 added rare tensors, 3 blocks and acts, and 4 Python as text. A program gets the lowest
+# that holds it.
+VERSION = 4
 _KEY = "opsift.program"
 _CONSTANTS = (torch.dtype, torch.layout, torch.memory_format)
 
@@ -35,7 +36,7 @@ def dumps(program: Program) -> bytes:
             seen.add(address)
     described = describe(program)
     version = 2 if any("kind" in each for each in described["inputs"]) else 1
-    version = version if program.is_flat else 3
+    version = version if program.is_flat else 4 if program.is_python else 3
     text = json.dumps({"version": version, **described})
     return safetensors.torch.save(tensors, {_KEY: text})
 

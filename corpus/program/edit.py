@@ -131,6 +131,8 @@ def can_train(each: Input) -> bool:
 
 def without(program: Program, names: Collection[str]) -> Program | None:
     """The rest of a program once these calls are cut out, if any op is left."""
+    if program.dialect.without:
+        return program.dialect.without(program, names)
     try:
         rest = cut(program, names, keep_operands=True)
     except InvalidProgramError:

@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from corpus.errors import InputError, summary
+from corpus.program import SOURCE
 
-_VERSION, _KEY = 3, "opsift.program"
+_VERSION, _KEY = 4, "opsift.program"
 _MOST_HEADER_BYTES = 100 << 20  # safetensors' own limit
 _DTYPES = {"F": "float", "BF": "bfloat", "I": "int", "U": "uint", "C": "complex", "BOOL": "bool"}
 
@@ -35,6 +36,8 @@ def read_outline(path: Path, arguments: Sequence[str] = ()) -> list[Node]:
         if stored["version"] > _VERSION:
             raise InputError(f"{path} is stored in format {stored['version']}: upgrade opsift")
         inputs, calls = stored["inputs"], stored["calls"]
+        if any(each["op"] == SOURCE for each in calls):
+            return []  # a Python program is no graph
         names = {each["name"]: each["role"] for each in inputs}
         given = [name for name, role in names.items() if role == "input"]
         names |= zip(given, arguments if len(arguments) == len(given) else given, strict=True)

@@ -24,7 +24,7 @@ _NAMESPACES = ("aten", "prims", "onnx", "operator", "sym", PYTHON, QUANTISED)  #
 def kept(program: Program, marks: bytes = b"", fails: bool = False) -> Seed:
     """Of two programs, the one with fewer calls is smaller, whatever their tensors."""
     size = 32 * (len(program.calls) + len(program.acts)) + program.elements.bit_length()
-    language = "onnx" if program.is_onnx else "torch"
+    language = "onnx" if program.is_onnx else "python" if program.is_python else "torch"
     return Seed(codec.dumps(program), language, size, marks, fails)
 
 

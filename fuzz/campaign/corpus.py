@@ -58,6 +58,8 @@ class Corpus:
         plan, ground = self._plan, self._grounds[str(run.spec)]
         narrowed = plan.settings.ops or plan.settings.features or plan.settings.large_bytes
         has_patterns = run.spec.target.name == "inductor" and plan.feedback and not narrowed
+        if language == "python":  # such a program is not mutated
+            return None
         if not (plan.places or self._seeds or (has_patterns and plan.cases is None)):
             return None
         seeds = [s for s in (*self._seeds, *self._old_findings(run)) if s.language == language]

@@ -23,6 +23,8 @@ from fuzz.campaign.target_run import BATCH_SECONDS, USES, Running, TargetRun
 from fuzz.findings.finding import Finding
 from fuzz.findings.ledger import Ledger
 from fuzz.findings.store import Failure, Store
+from fuzz.oracle.signature import normalise
+from fuzz.oracle.verdict import WRONG_PYTHON
 from fuzz.steering.knowledge import Knowledge
 from fuzz.steering.languages import languages_for, spoken
 from fuzz.tasks.requests import (
@@ -253,8 +255,10 @@ class Campaign:
             self._leave(failure, running.budget)
         elif isinstance(news, Prepared):
             run.version, run.has_onnx = news.version, news.has_onnx
+            declared = replace(run.spec.target, features=news.features)
+            run.languages = languages_for(replace(run.spec, target=declared), self.plan.settings)
             if not news.has_onnx and len(run.languages) > 1:
-                run.languages = ("torch",)
+                run.languages = tuple(each for each in run.languages if each != "onnx")
         elif isinstance(news, Tally | Triaged):
             self._mishaps = 0
             self._knowledge.count_cells(running.spec.variant, run.version or "", news.counts)
@@ -379,9 +383,13 @@ class Campaign:
 def _rank(failure: Failure) -> Rank:
     if failure.optional or failure.aside:
         return Rank.KNOWN if failure.optional else Rank.ASIDE
-    return Rank.NEW_BUCKET if failure.finding else Rank.UNEXPLAINED
+    # All wrong results of Python share one signature, so that says nothing of how new one is.
+    is_new = failure.finding or failure.outcome.signature == WRONG_PYTHON
+    return Rank.NEW_BUCKET if is_new else Rank.UNEXPLAINED
 
 
 def _bucket(failure: Failure) -> str:
-    signature = failure.outcome.signature
+    signature, found = failure.outcome.signature, failure.outcome.difference
+    if found and signature == WRONG_PYTHON:
+        return normalise(f"{found.kind} {found.expected} for {found.actual}")
     return signature.line or f"{signature.symptom} {signature.words}"

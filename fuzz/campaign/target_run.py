@@ -88,7 +88,8 @@ class TargetRun:
         checking = self.batch_seconds[language] - self.drawing_seconds[language]
         each = max(self.drawing_seconds[language] / max(self.drawn[language], 1), 1e-3)
         count = int(_DRAWING_SHARE * checking / max(self.cases[language], 1) / each)
-        return min(count, _MOST_CANDIDATES) if count >= _FEWEST_CANDIDATES else 1
+        is_worthwhile = count >= _FEWEST_CANDIDATES and language != "python"
+        return min(count, _MOST_CANDIDATES) if is_worthwhile else 1
 
     def seconds_per_case(self, language: str) -> float:
         cases = self.cases[language]

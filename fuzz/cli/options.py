@@ -106,7 +106,9 @@ WithFeatures = Annotated[
 ]
 Language = Annotated[
     str | None,
-    Option(metavar="torch|onnx", help="What to generate. Default: whatever the target reads."),
+    Option(
+        metavar="torch|onnx|python", help="What to generate. Default: whatever the target reads."
+    ),
 ]
 MinOps = Annotated[int | None, Option(min=1, metavar="N", help="The fewest ops in a program.")]
 MaxOps = Annotated[int | None, Option(min=1, metavar="N", help="The most ops in a program.")]

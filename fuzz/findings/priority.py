@@ -14,11 +14,13 @@ SILENT, LOUD, UNUSUAL, LIMITATION = 1, 2, 3, 4
 MEANINGS = {
     SILENT: "a silent wrong result with ordinary inputs and default settings",
     LOUD: "a crash or a hang, or a wrong result under another setting",
-    UNUSUAL: "it needs NaN, an empty tensor, an odd dtype or a deprecated path, or sums in half",
+    UNUSUAL: "it needs NaN, an empty tensor, an odd dtype, odd Python or a deprecated path, or "
+    "sums in half",
     LIMITATION: "a limitation and no bug: the compiler refuses the program and says why",
 }
+CURIOSITY = "curiosity"  # the trait of Python that a model seldom holds
 # int64 and bool are in every model, as indices and masks.
-_UNUSUAL = (DTYPE_TRAITS - {"integer", "bool"}) | {"nonfinite", "empty", "huge argument"}
+_UNUSUAL = (DTYPE_TRAITS - {"integer", "bool"}) | {"nonfinite", "empty", "huge argument", CURIOSITY}
 _DEPRECATED = {"exporter": "torchscript"}
 
 

@@ -62,7 +62,7 @@ class Settings:
     large_bytes: int = 0
     with_features: tuple[str, ...] = ()  # optional ones, on top of the rest
     offered: tuple[str, ...] = ()  # the optional ones that the target declares
-    language: str = ""  # "torch" or "onnx"; by default, whatever the target reads
+    language: str = ""  # "torch", "onnx" or "python"; by default, whatever the target reads
     for_gpu: bool = False  # sizes then often reach past one block of a kernel
 
     def __post_init__(self) -> None:
@@ -83,7 +83,7 @@ class Settings:
             raise InputError(
                 f"min_ops ({self.min_ops}) is above max_ops ({self.max_ops}): raise max_ops"
             )
-        check_names("language", filter(None, [self.language]), ("torch", "onnx"))
+        check_names("language", filter(None, [self.language]), ("torch", "onnx", "python"))
         check_names("dtype", self.dtypes, DTYPES)
         named = self.features + self.exclude_features + self.with_features
         check_names("feature", named, _ALL_FEATURES)

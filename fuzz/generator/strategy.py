@@ -34,7 +34,8 @@ def programs(
     """Programs that run in eager PyTorch. Our reducer shrinks the one that fails a test.
 
     An empty `ops`, `dtypes` or `features` allows all. `max_elements` bounds each tensor.
-    Hypothesis shows a failing program as a case file. With `language="onnx"` they are ONNX models.
+    Hypothesis shows a failing program as a case file. With `language="onnx"` they are ONNX models,
+    and with `language="python"` Python programs.
     """
     names: dict[str, Any] = {
         "ops": ops,

@@ -13,6 +13,7 @@ from fuzz.generator.bury import bury
 from fuzz.generator.choices import SeededChoices
 from fuzz.generator.grow import generate, operators, plan
 from fuzz.generator.guide import Guide
+from fuzz.generator.python import grow as python
 from fuzz.generator.settings import Settings
 
 __all__ = ["Guide", "Stream", "bury", "maker", "operators"]
@@ -22,6 +23,8 @@ Maker = Callable[..., Program]  # takes `choices` and, if there is one, `guide`
 
 def maker(settings: Settings, step: Step = execute) -> Maker:
     """What makes programs in the settings' language. `step` runs each PyTorch call."""
+    if settings.language == "python":
+        return partial(python.generate, plan=python.plan(settings))
     if settings.language != "onnx":
         return partial(generate, plan=replace(plan(settings), step=step))
     require_onnx()

@@ -228,7 +228,7 @@ class Executor:
                     partial(_judge_stored, codec.dumps(program), str(spec), level, stop_after)
                 )
         pace = [spec.options.get(key) for key in ("depth", "autotune")]
-        kind = f"{spec.variant} {pace} {programs[0].is_onnx} {level}"
+        kind = f"{spec.variant} {pace} {programs[0].dialect.name} {level}"
         patient |= cold and self._has_gpu  # no warm-up has paid for its first compile
         outcomes, times = [], self._times[kind]
         for sandbox, program in pairs:

@@ -18,6 +18,7 @@ from corpus.program import Program
 from fuzz.oracle import gpu
 from fuzz.oracle.calls import judge_calls
 from fuzz.oracle.isolate import float64_part
+from fuzz.oracle.python import judge_python
 from fuzz.oracle.scenario import judge_scenario
 from fuzz.oracle.slopes import wrong_slope
 from fuzz.oracle.verdict import EAGER, WRONG_VALUES, Outcome
@@ -48,8 +49,9 @@ def _judge_program(program: Program, spec: Spec, enter: Callable[[str], None]) -
     dialect, spec = program.dialect, spec.as_declared().reading(program.dialect.name)
     if spec.target.stands_in:  # it cannot be its own reference
         program = dialect.without_stand_in(program)
+    is_here = spec.device == CPU or program.is_python
     try:
-        case = dialect.to_case(program) if spec.device == CPU else to_case(program, spec.device)
+        case = dialect.to_case(program) if is_here else to_case(program, spec.device)
     except InvalidProgramError as error:
         return Outcome("invalid", str(error), EAGER)
     return _judge(case, spec, enter, program)
@@ -59,6 +61,8 @@ def _judge(
     case: Case, spec: Spec, enter: Callable[[str], None], program: Program | None
 ) -> Outcome:
     spec = spec.as_declared()
+    if case.python:
+        return judge_python(case.python, spec, enter)
     if case.scenario:
         outcome = judge_scenario(case, case.scenario, spec, enter)
         checks_eager = spec.target.is_reference and outcome.verdict == "ok"

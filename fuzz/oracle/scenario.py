@@ -6,13 +6,13 @@ import sys
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any
 
 import torch
 from torch.utils._python_dispatch import _disable_current_modes
 
 from corpus.aten.play import in_eager, staged
-from corpus.aten.tape import Tape
 from corpus.case import SEED, Case, Scenario
 from corpus.device import seed
 from corpus.errors import InvalidProgramError
@@ -20,12 +20,9 @@ from corpus.leaves import leaves, tensor_leaves
 from corpus.other_values import change_values
 from corpus.snapshot import Snapshot
 from corpus.tensors import identical, is_plain
-from fuzz.oracle import gpu
 from fuzz.oracle.attempt import Attempt
 from fuzz.oracle.compare import compare, judge_failure
-from fuzz.oracle.envelope import Envelope
-from fuzz.oracle.gpu_rounding import GpuRounding
-from fuzz.oracle.layout import Promises, layouts
+from fuzz.oracle.layout import layouts
 from fuzz.oracle.observations import (
     BUFFER,
     ERROR,
@@ -37,17 +34,15 @@ from fuzz.oracle.observations import (
     Observations,
     as_value,
     comparable,
-    is_number,
     on_the_host,
     printed,
 )
 from fuzz.oracle.printed import listening
-from fuzz.oracle.shake import Shake
+from fuzz.oracle.replayed import Mode, Replayed, within
 from fuzz.oracle.verdict import EAGER, LATER, ORACLE, Outcome
 from fuzz.targets import Spec, export
-from fuzz.targets.target import Job, Target
+from fuzz.targets.target import Job
 
-T = TypeVar("T")
 OTHER_VALUES = "output on other values"  # the name for the result of one call more
 _PLACES = (OUTPUT, INPUT, BUFFER, VARIABLE, ERROR, GRADIENT)
 _NO_GRADIENT = "its outputs carry no gradient"
@@ -103,17 +98,12 @@ def judge_scenario(
 
 
 @dataclass
-class _Play:
+class _Play(Replayed):
     scenario: Scenario
     spec: Spec
     results: list[Any] = field(default_factory=list)  # of eager's calls, None for one that raised
     calls_again: bool | None = None  # with other values. Eager's first play decides
     has_called_again: bool = False  # the target's play has got that far
-    is_cheap: bool = True
-
-    @property
-    def target(self) -> Target:
-        return self.spec.target
 
     def _play(self, model: torch.nn.Module, compiled: Callable[..., Any]) -> dict[str, Any]:
         """A scenario that makes one plain call gets a second, with other values."""
@@ -188,32 +178,9 @@ class _Play:
             return on_the_host(self._observe(lambda: self._play(case.module, call)))
         return {}
 
-    def _under(self, mode: Tape | Shake | Promises) -> Observations:
-        def watch(module: Callable[..., Any]) -> Callable[..., Any]:
-            def call(*args: Any, **kwargs: Any) -> Any:
-                with mode.within():
-                    return module(*args, **kwargs)
-
-            return call
-
+    def _under(self, mode: Mode) -> Observations:
         whole = replace(self.scenario, play=self._play)
-        return self._observe(lambda: in_eager(whole, watch, mode=mode), mode)
-
-    def rerun(self, mode: Shake | Promises) -> Observations:
-        return on_the_host(self._under(mode))
-
-    def with_envelope(self, names: Sequence[Name], work: Callable[[Envelope], T]) -> T:
-        """Over the joint graph of every call and backward pass."""
-        tape = Tape(inside=False, follows_draws="seeded draws" in self.target.features)
-        rounding = GpuRounding.as_set() if self.spec.on_gpu else None
-        with gpu.portable_kernels() if rounding else nullcontext():
-            seen = self._under(tape)
-        if not all(torch.is_tensor(seen.get(n)) or is_number(seen.get(n)) for n in names):
-            raise InvalidProgramError("the scenario gives other results each time")
-        named = {name: tape.keep(seen[name]) for name in names}
-        program, backward = tape.program([]), tape.backward
-        del tape, seen  # they hold every value of the run
-        return work(Envelope(program, 0, named, backward, rounding))
+        return self._observe(lambda: in_eager(whole, partial(within, mode), mode=mode), mode)
 
 
 def _circumstances(args: Sequence[Any], kwargs: dict[str, Any]) -> Any:

@@ -147,6 +147,7 @@ _SPELLED = {
 WRONG_VALUES, WRONG_SHAPE, WRONG_DTYPE = (
     Signature("mismatch", cause=each) for each in ("values", "shape", "dtype")
 )
+WRONG_PYTHON = Signature("mismatch", cause="Python")  # one fault shows in many ways there
 # Each with the plain symptom of which it is a mild form.
 _HABITS = {"sums in half precision": "values", "stale values": "", "zeros for no gradient": "type"}
 HALF_SUMS, STALE_VALUES, _ = (Signature("mismatch", cause=each) for each in _HABITS)

@@ -11,7 +11,8 @@ from corpus.program import Program
 from corpus.program.edit import without
 from fuzz.steering.known import Triggers
 from fuzz.steering.novelty import Tried
-from fuzz.triage.traits import Site, sites
+from fuzz.triage.site import Site
+from fuzz.triage.traits import sites
 
 UNSTEERED = 0.02  # the share of programs that tests whether what is avoided still deserves it
 Candidate = tuple[Program, list[Site]]

@@ -13,7 +13,8 @@ from corpus.program import Program
 from corpus.program.edit import ending_with, without
 from fuzz.findings.details import ANY_OP, Known
 from fuzz.oracle.verdict import WRONG_DTYPE, WRONG_SHAPE, Outcome
-from fuzz.triage.traits import Site, sites
+from fuzz.triage.site import Site
+from fuzz.triage.traits import sites
 
 _ROUNDS = 4
 Match = tuple[Known, set[str]]  # with the calls to cut so that the trigger is gone

@@ -25,6 +25,8 @@ def languages_for(spec: Spec, settings: Settings) -> tuple[str, ...]:
         if settings.language == "onnx" and (clash := _against_onnx(spec)):
             raise InputError(f"{spec} cannot read ONNX with {clash}. Leave that option out")
         return (settings.language,)
+    if _takes_python(spec, settings):
+        return ("torch", "python")
     if "onnx" not in spec.target.reads or _against_onnx(spec) or settings.large_bytes:
         return ("torch",)
     named = {"onnx" if is_onnx_name(name) else "torch" for name in settings.ops}
@@ -33,7 +35,14 @@ def languages_for(spec: Spec, settings: Settings) -> tuple[str, ...]:
     asked = {*settings.features, *settings.with_features}
     if asked - set(FEATURES) or {"exporter", "decompose"} & spec.chosen.keys():
         return ("torch",)
-    return spec.target.languages or tuple(LANGUAGES)
+    return spec.target.languages or ("torch", "onnx")
+
+
+def _takes_python(spec: Spec, settings: Settings) -> bool:
+    """By default where Dynamo runs, unless the campaign was narrowed to something else."""
+    is_narrowed = settings.ops or settings.dtypes or settings.large_bytes or spec.on_gpu
+    is_asked = "python" in fitted(settings, spec.target).allowed_features
+    return is_asked and "python" in spec.target.reads and not is_narrowed
 
 
 def _against_onnx(spec: Spec) -> str:

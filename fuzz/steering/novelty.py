@@ -17,7 +17,7 @@ from corpus.program.dtypes import DTYPE_TRAITS
 from fuzz.generator import ops  # noqa: F401  (importing it fills the table)
 from fuzz.generator.onnx import is_onnx_name
 from fuzz.generator.table import CORE, RARE, TABLE, operator_name
-from fuzz.triage.traits import Site
+from fuzz.triage.site import Site
 
 Combination = tuple[str, ...]  # an op, and some of the conditions under which it is called
 

@@ -13,7 +13,7 @@ from corpus.program.eager import evaluate, tensors_in
 from corpus.program.edit import alone, prune
 from fuzz.generator.onnx import opset_name
 from fuzz.oracle.verdict import Outcome
-from fuzz.triage.traits import Site
+from fuzz.triage.site import Site
 
 _MOST_HINTS = 3
 _WIDELY_READ_OPSET = 13

@@ -25,6 +25,8 @@ _EARLY = tuple(
 
 def odds(program: Program) -> dict[str, float]:
     """Each program mostly stops after the last stage that it has something new for."""
+    if program.is_python:
+        return {DYNAMO: 1}
     if program.is_flat:
         return {FULL: 1}  # several share one build, which makes it cheap
     kinds = {block.kind for call in program.calls for block in call.blocks}

@@ -33,6 +33,11 @@ _OP_CODE = (
     r"_inductor/(fx_passes/(?!serialized)\w+|kernel/\w+|\w*lowerings?|decomposition)\.py:"
     r"(?!\w*_passes$|_register_lowering|transform_args|make_pointwise|fallback_handler)"
 )
+# What handles one construct of Python's. What is left out serves all of them.
+HANDLERS = (
+    r"_dynamo/(variables/(?!base|lazy)\w+|polyfills/\w+|side_effects|guards|codegen"
+    r"|symbolic_convert|bytecode_\w+|resume_execution)\.py:(?!.*as_python_constant|.*\.(step|run)$)"
+)
 _FEATURES = (
     *("gradients", "aliases", "calls", "python", "control-flow", "complex", "float8"),
     *("seeded draws", "graph caches"),  # no features, but what the generator may count on
@@ -46,6 +51,7 @@ _UNSUPPORTED = rf"{export.UNDECIDED}|MissingOperatorWithoutDecomp|{_DOCUMENTED}"
 
 def _set_up(name: str) -> None:
     patches.plain_inductor()
+    patches.skip_timing_guards()
     import torch._dynamo
 
     try:
@@ -209,6 +215,7 @@ def backend(name: str) -> Target:
         recipe=partial(_recipe, name),
         adapter=partial(_compile, name),
         start_up=180 * (name == "inductor"),
+        reads={"aten": {}, "python": {}},
         imports=("torch._dynamo",),
         set_up=partial(_set_up, name),
         unsupported=_UNSUPPORTED,

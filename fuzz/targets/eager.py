@@ -17,6 +17,7 @@ TARGET = Target(
             "compiled = model",
         ],
     ),
+    reads={"aten": {}, "python": {}},
     project="pytorch",
     is_reference=True,
     options=cuda.OPTION,

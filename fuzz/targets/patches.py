@@ -153,6 +153,12 @@ def keep_simple_indices() -> bool:
     return _wrap("sympy", "simplify", _unless_linear)
 
 
+@_once
+def skip_timing_guards() -> bool:
+    """After each compile Dynamo empties the processor's caches to time its guards, for a log."""
+    return _wrap("torch._dynamo.guards", "profile_guard_manager", lambda _: lambda *args: 0.0)
+
+
 @dataclass(frozen=True)
 class _Kernel:
     argtypes: Sequence[str]

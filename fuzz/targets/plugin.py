@@ -210,4 +210,6 @@ def _target(plugin: _Plugin) -> Target:
         frames=(plugin.place if plugin.is_file else plugin.place.replace(".", "/"),),
     )
     said = declared.get(str(plugin), Declaration())
-    return said.applied_to(onnx_export.behind_exporter(plain) if plugin.reads_onnx else plain)
+    if plugin.reads_onnx:
+        return said.applied_to(onnx_export.behind_exporter(plain))
+    return said.applied_to(replace(plain, reads={**plain.reads, "python": {}}))

@@ -66,6 +66,11 @@ class Spec:
 
     def reading(self, dialect: str) -> Spec:
         """With the options that make the target take programs of that dialect."""
+        if dialect == "python" and dialect not in self.target.reads:
+            raise InputError(
+                f"target {self.target.name} takes graphs, and no Python programs. Those are for "
+                "inductor, dynamo:NAME and a function of your own"
+            )
         if dialect not in self.target.reads:
             raise InputError(
                 f"target {self.target.name} does not read {dialect.upper()} models. `fuzz targets` "

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from corpus.program import Program
 
 Options = Mapping[str, str]
-LANGUAGES = {"torch": "aten", "onnx": "onnx"}  # what users call each dialect
+LANGUAGES = {"torch": "aten", "onnx": "onnx", "python": "python"}  # what users call each dialect
 NOTHING = "(?!)"  # a pattern that never matches
 _STAGE = "# stage: "
 

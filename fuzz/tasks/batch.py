@@ -30,8 +30,9 @@ from fuzz.targets.spec import DEPTH, Spec
 from fuzz.tasks.drawing import Drawing
 from fuzz.tasks.prepare import prepare
 from fuzz.tasks.requests import Batch, Tally
+from fuzz.triage.site import Site
 from fuzz.triage.title import title_of
-from fuzz.triage.traits import Site, sites
+from fuzz.triage.traits import sites
 from fuzz.workers.serve import Channel
 
 _DRAWN_AT_ONCE = 8
@@ -180,8 +181,11 @@ class BatchRun:
         self.verdicts[outcome.verdict] += 1
         self.unjudged = self.unjudged if outcome.is_judged else str(outcome)
         self.depths.update(filter(None, [self.at_hand.options.get(DEPTH)]))
+        if program.is_python:  # its constructs are no ops, whose support would be tabled
+            passed = self.triggers.within(found) if outcome.verdict == "ok" else ()
+            self.passes.update(each.id for each, _ in passed)
         # A program that stopped early says nothing of the code that would be generated for its ops.
-        if outcome.verdict == "ok" and self.at_hand.options.get(DEPTH, FULL) == FULL:
+        elif outcome.verdict == "ok" and self.at_hand.options.get(DEPTH, FULL) == FULL:
             for site in found:
                 self.cells[site.op, site.dtype][_PASSED] += 1
                 self.tried.note_support(site, True)

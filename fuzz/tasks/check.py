@@ -347,7 +347,7 @@ def _check_example(
 def _captured(case: Case) -> bytes:
     """Empty if a graph cannot hold it. Then its source is what gets reduced."""
     try:
-        return b"" if case.scenario else codec.dumps(capture(case))
+        return b"" if case.scenario or case.python else codec.dumps(capture(case))
     except InvalidProgramError:
         raise
     except InputError:

@@ -52,7 +52,7 @@ class Drawing:
             if not isinstance(result, Death):
                 return list(result)
             index, other = keys[at := int(result.stage or 0)]
-            if self.settings.language != "onnx":  # ONNX's evaluator is no compiler under test
+            if self.settings.language in ("", "torch"):  # only there is it one call of eager's
                 self._look_into(index, other, executor)
             keys[at] = index, other + _INSTEAD
         raise InputError(f"eager PyTorch keeps dying ({result.cause}). Leave out ops or dtypes")

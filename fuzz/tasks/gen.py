@@ -12,6 +12,7 @@ from fuzz.host.files import require_free, write_own
 from fuzz.oracle.executor import Executor
 from fuzz.tasks.drawing import Drawing
 from fuzz.tasks.requests import Generate, Generated
+from fuzz.triage.traits import sites
 from fuzz.workers.serve import Channel
 
 _OWNER = "gen"
@@ -46,6 +47,9 @@ def _write(folder: Path, seed: int, is_large: bool, index: int, program: Program
         model = program.dialect.print(program).data  # it keeps the inputs too
         _put(folder / f"{stem}.onnx", model or b"")
         return {call.operator for call in program.calls}
+    if program.is_python:
+        _save(folder / f"{stem}.py", program.dialect.print(program, doc=doc))
+        return {site.operator for site in sites(program)}
     data_name = f"{stem}.data" if is_large else None
     _save(folder / f"{stem}.py", print_case(program, doc=doc, data_name=data_name))
     return {operator_name(call.op) for call in program.ops}

@@ -30,6 +30,8 @@ def run(request: PrintStages, executor: Executor, channel: Channel) -> Stages:
 
     def work(enter: Enter) -> list[tuple[str, str]]:
         case = intake.read(copy).case
+        if case.python:
+            raise InputError(f"{path} is a Python program, and the built-in compiler takes graphs")
         os.chdir(copy.parent)
         try:
             with torch.no_grad():

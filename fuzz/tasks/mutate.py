@@ -28,7 +28,8 @@ from fuzz.targets import Spec, depths
 from fuzz.tasks.batch import BatchRun, surveyed
 from fuzz.tasks.check import check_file
 from fuzz.tasks.requests import Batch, Cut, CutSeed, Tally
-from fuzz.triage.traits import Site, sites
+from fuzz.triage.site import Site
+from fuzz.triage.traits import sites
 from fuzz.workers.sandbox import Death, Enter
 from fuzz.workers.serve import Channel
 

@@ -29,7 +29,8 @@ def run(request: Prepare, executor: Executor, channel: Channel) -> Prepared:
     for op in request.ignored_ops:
         if not _is_an_op(op):
             raise InputError(f"an ignore rule has op = {op!r}, which is no op of ATen or ONNX")
-    return Prepared(spec.target.version, all(map(find_spec, ("onnx", "onnxscript"))))
+    has_onnx = all(map(find_spec, ("onnx", "onnxscript")))
+    return Prepared(spec.target.version, has_onnx, spec.target.features)
 
 
 def _is_an_op(name: str) -> bool:

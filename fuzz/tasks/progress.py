@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from corpus.program import Printed
+from corpus.python.form import text_of
 from fuzz.oracle.executor import Executor
 from fuzz.tasks.requests import Reduced, Shrinking
 from fuzz.triage.failing_program import FailingProgram
@@ -34,7 +35,8 @@ class Saver:
 
 def shrinking(it: FailingProgram, doing: str) -> Shrinking:
     sizes = it.ops_before, len(it.program.ops), it.program.elements
-    return Shrinking(it.outcome.verdict, *sizes, it.checks, doing)
+    lines = _lines(text_of(it.program)) if it.program.is_python else 0
+    return Shrinking(it.outcome.verdict, *sizes, it.checks, doing, lines=lines)
 
 
 def report_source(channel: Channel, it: SourceSubject, improved: bool, doing: str) -> None:

@@ -32,6 +32,7 @@ from fuzz.tasks.requests import File, Note, Reduce, Reduced
 from fuzz.triage.failing_program import FailingProgram
 from fuzz.triage.pipeline import triage
 from fuzz.triage.program import ProgramSubject
+from fuzz.triage.python import PythonSubject
 from fuzz.workers.serve import Channel
 
 _TRIES = 10  # a failure that comes and goes gets this many chances, if they are quick
@@ -194,14 +195,17 @@ def _reduce_program(
         saver.update(improved, lambda: best.repro(request.data_name), shrinking(best, doing))
 
     report(it, True, "start")
+    before = shrinking(it, "").lines
     with executor.until(executor.deadline):
         it.repeats()
     # An importer's wrong shape or value often shows only as the complaint of a later node.
-    subject = ProgramSubject(it, request.data_name, report, ["mismatch"] if program.is_onnx else [])
+    kind = PythonSubject if program.is_python else ProgramSubject
+    subject = kind(it, request.data_name, report, ["mismatch"] if program.is_onnx else [])
     conclusion, best = triage(subject, executor), subject.it
     if best is not it:
         channel.send(Note(f"an earlier wrong result is the cause of: {it.title}"))
-    return Reduced(best.outcome, str(spec), it.ops_before, conclusion, best.met_on_the_way())
+    reduced = Reduced(best.outcome, str(spec), it.ops_before, conclusion, best.met_on_the_way())
+    return replace(reduced, lines=(before, shrinking(best, "").lines)) if before else reduced
 
 
 def _first_failure(

@@ -30,6 +30,7 @@ from fuzz.targets import Spec
 from fuzz.targets.target import Subject
 from fuzz.tasks.progress import report_source, triage_source
 from fuzz.tasks.requests import Reduce, Reduced
+from fuzz.triage import python_repro
 from fuzz.triage.confirm import run_afresh, shows
 from fuzz.triage.environment import about_the_place
 from fuzz.triage.repro import main_block
@@ -128,6 +129,8 @@ def _without_main(text: str, tree: ast.Module) -> str:
 
 
 def _main(spec: Spec, outcome: Outcome, takes_arguments: bool, case: Case, enter: Enter) -> str:
+    if case.python:
+        return python_repro.main_block(spec, outcome)
     recipe = spec.target.recipe(spec.options, Subject(case, printed=True))
     new = "Model(*get_init_inputs())" if takes_arguments else "Model()"
     check = case_check(case, recipe, outcome)

@@ -16,6 +16,7 @@ from fuzz.tasks.requests import Triage, Triaged
 from fuzz.triage.failing_program import FailingProgram
 from fuzz.triage.pipeline import triage
 from fuzz.triage.program import ProgramSubject
+from fuzz.triage.python import PythonSubject
 from fuzz.triage.traits import sites
 from fuzz.workers.serve import Channel
 
@@ -37,7 +38,9 @@ def run(request: Triage, executor: Executor, channel: Channel) -> Triaged:
     def report(best: FailingProgram, improved: bool, doing: str) -> None:
         channel.send(shrinking(best, doing))
 
-    subject = ProgramSubject(it, DATA_NAME, report, leaves_target=True, is_news=is_news)
+    kind = PythonSubject if program.is_python else ProgramSubject
+    subject = kind(it, DATA_NAME, report, leaves_target=True, is_news=is_news)
     conclusion, it = triage(subject, executor), subject.it
-    counts = tuple((site.op, site.dtype, 0, 1, 0) for site in sites(it.program))
+    found = () if program.is_python else sites(it.program)
+    counts = tuple((site.op, site.dtype, 0, 1, 0) for site in found)
     return Triaged(tuple(hits), 0, conclusion, counts, it.met_on_the_way())

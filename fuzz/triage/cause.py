@@ -21,8 +21,9 @@ from fuzz.targets import export
 from fuzz.targets.target import Code, Component
 from fuzz.triage.blame.query import Location
 from fuzz.triage.failing_program import FailingProgram
+from fuzz.triage.site import Site
 from fuzz.triage.title import title_of
-from fuzz.triage.traits import Site, conditions, sites, trigger_of
+from fuzz.triage.traits import conditions, sites, trigger_of
 
 # Traits that code for a whole family of ops deals with. A bug that needs one is one bug for all.
 _SHARED = frozenset(["mixed", "float scalar", "half", "float64", "empty", "0-dim", "alpha"])

@@ -13,14 +13,15 @@ from itertools import chain
 from corpus.other_values import with_other_values
 from corpus.program import Printed, Program, codec
 from corpus.program.edit import anonymous, without
+from corpus.python.form import text_of
 from fuzz.findings.details import Failing
 from fuzz.oracle.effort import Effort
 from fuzz.oracle.executor import Executor
 from fuzz.oracle.isolate import float64_part
 from fuzz.oracle.verdict import OTHER, WRONG_DTYPE, Outcome, Signature
 from fuzz.targets import Spec
-from fuzz.triage import repro
-from fuzz.triage.title import heading, title_of
+from fuzz.triage import python_repro, repro
+from fuzz.triage.title import heading, python_title, title_of
 from fuzz.triage.traits import sites
 from reducer.driver import search
 from reducer.stand_ins import with_stand_ins
@@ -107,7 +108,8 @@ class FailingProgram:
                 )
                 if verdicts[at]:
                     self._outcomes = [*self._outcomes[-2 * self.width :], (candidates[at], outcome)]
-                elif outcome.is_bug and spec is None:
+                # What an edit makes of a Python program is seldom what anyone would write.
+                elif outcome.is_bug and spec is None and not self.program.is_python:
                     self._note_other(candidates[at], outcome)
                 elif outcome.verdict == "ok" and spec is None and self._is_small(candidates[at]):
                     self.passing.append(candidates[at])
@@ -206,6 +208,8 @@ class FailingProgram:
 
         shrink = partial(search, judge=self.still_fail, width=self.width, on_progress=on_progress)
         on_progress(shrink(last).program, 0, "stand-ins")
+        if self.program.is_python:
+            return
         if (plain := with_stand_ins(self.program, self.still_fail)) is not self.program:
             on_progress(shrink(plain).program, 0, "stand-ins")
 
@@ -218,10 +222,15 @@ class FailingProgram:
 
     @property
     def title(self) -> str:
+        if self.program.is_python:
+            return python_title(self.outcome, text_of(self.program))
         return title_of(self.outcome, sites(self.program))
 
     def repro(self, data_name: str, plain: bool = False) -> Printed:
         told = self.program, self.spec, self.outcome, heading(self.spec, self.title), data_name
+        if self.program.is_python:
+            text = self.program.dialect.print(self.program, doc=told[3]).source
+            return Printed(f"{text}\n\n{python_repro.main_block(self.spec, self.outcome, plain)}")
         if not self.program.is_onnx:
             return repro.write_repro(*told, plain=plain)
         from fuzz.triage import model_repro  # it needs an extra

@@ -20,6 +20,7 @@ _LEAVES = "from torch.utils._pytree import tree_leaves"
 
 
 def subject_of(program: Program, may_run: bool = True) -> Subject:
+    may_run &= not program.is_python
     ends = [
         *(each.value() for each in program.arguments),
         *(observe(program).outputs if may_run else ()),

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import ast
+import re
 from collections.abc import Sequence
 
 from corpus.errors import shortened
 from corpus.program import GRADIENT
 from corpus.program.dtypes import DTYPE_TRAITS
+from corpus.python.form import FUNCTION, TENSOR, Form, statements
 from fuzz.host.paths import without_folders
-from fuzz.oracle.verdict import HALF_SUMS, STALE_VALUES, TEXT, Outcome
+from fuzz.oracle.verdict import HALF_SUMS, STALE_VALUES, TEXT, WRONG_PYTHON, Outcome
 from fuzz.targets import BUILT_IN, Spec
-from fuzz.triage.traits import Site
+from fuzz.triage.site import Site
 
 _WORDS = {
     "mixed": "mixed dtypes",
@@ -21,10 +24,14 @@ _WORDS = {
 }
 _WHO = {at: c.symptom for t in BUILT_IN.values() for at, c in t.components.items() if c.symptom}
 _WRITTEN = {"input": "an input", "buffer": "a buffer", "variable": "a variable"}
-_MOST_OPS, MOST_CHARACTERS = 4, 160
+_MOST_OPS, _MOST_CODE, MOST_CHARACTERS = 4, 60, 160
+_NO_WORK = (ast.Pass, ast.Try, ast.Global, ast.Nonlocal)
+_PLAIN = re.compile(r"\w+|torch._dynamo.graph_break\(\)")
 
 
 def title_of(outcome: Outcome, found: Sequence[Site] = ()) -> str:
+    if outcome.signature == WRONG_PYTHON and not found:
+        return shortened(f"a function is wrong: {outcome.detail}", MOST_CHARACTERS)
     names = list(dict.fromkeys(site.operator for site in found))
     is_short = len(names) <= _MOST_OPS
     subject = " + ".join(names if is_short else (*names[:2], "...", names[-1])) or "a program"
@@ -36,6 +43,21 @@ def title_of(outcome: Outcome, found: Sequence[Site] = ()) -> str:
     conditions += [_WORDS.get(trait, trait) for trait in sorted(traits - DTYPE_TRAITS)]
     condition = f" ({', '.join(conditions)})" if conditions and is_short else ""
     return shortened(f"{subject}{condition} {without_folders(_symptom(outcome))}", MOST_CHARACTERS)
+
+
+def python_title(outcome: Outcome, text: str) -> str:
+    """It quotes the last thing that the function does, which a reduction leaves there."""
+    done = (each for each in statements(Form(text).f.body) if not isinstance(each, _NO_WORK))
+    lines = [ast.unparse(each).partition("\n")[0] for each in done]
+    lines = [re.sub(r"^v\d+ = |:$|\bcollections\.", "", each) for each in lines]
+    last = next((each for each in lines[::-1] if not _PLAIN.fullmatch(each)), "a function")
+    is_worded = outcome.difference and outcome.difference.kind == "value"
+    symptom = f": {outcome.detail}" if is_worded else f" {_symptom(outcome)}"
+    symptom = re.sub(r"^ crashes in \w+: (InternalTorchDynamoError: )?", " crashes: ", symptom)
+    later = ", called again" if text.count(f" {FUNCTION}({TENSOR}") > 2 else ""
+    caught = " in a try" if re.search(r"(?m)^ {8,}except\b", text) else ""
+    title = f"{shortened(last, _MOST_CODE)}{caught}{later}{without_folders(symptom)}"
+    return shortened(title, MOST_CHARACTERS)
 
 
 def _symptom(outcome: Outcome) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -16,6 +16,8 @@ from corpus.program.eager import evaluate, execute, tensors_in
 from corpus.program.facts import Facts, facts, plain_name
 from corpus.tensors import dtype_name, real
 from fuzz.findings.details import ANY_OP, Trigger
+from fuzz.triage.constructs import constructs
+from fuzz.triage.site import Site
 from reducer.stand_ins import STAND_IN
 
 _INDEX_PARAMETERS = frozenset(["index", "indices", "mask", "condition", "offsets", "repeats"])
@@ -28,23 +30,9 @@ _OPEN_END = ("end", 2**63 - 1)  # how `x[1:]` is spelled
 _SCANNED_ELEMENTS = 1 << 20
 
 
-@dataclass(frozen=True)
-class Site:
-    """One op of a program. A float32 call with default arguments has no traits."""
-
-    name: str
-    facts: Facts
-    op: str  # with its overload: "sum.dim_IntList"
-    operator: str  # an in-place twin is named as the plain one
-    dtype: str
-    traits: frozenset[str]
-    kind: str  # "unary", "view" or ""
-    takes_float: bool  # a Python float is among its arguments, perhaps by default
-    row: int  # the last size of its first operand
-    is_python: bool = False  # a snippet, and no op
-
-
 def sites(program: Program) -> list[Site]:
+    if program.is_python:
+        return constructs(program)
     found: list[Site] = []
     dynamic = {each.name for each in program.inputs if each.dynamic}
     weights = {each.name for each in program.inputs if each.role != "input"}

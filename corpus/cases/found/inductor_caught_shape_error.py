@@ -5,7 +5,7 @@ Kind: bug
 Blame: Dynamo: get_fake_value
 Cause: An error of an op that the program catches ends the compile instead
 Known: https://github.com/pytorch/pytorch/pull/184990
-Scripted: `caught_shape_error` in `corpus/printer/snippets.py`
+Scripted: `caught_shape_error` in `corpus/printer/snippets/stored.py`
 """
 
 import torch

@@ -4,7 +4,7 @@ Project: torch.compile
 Kind: limitation
 Blame: AOTAutograd
 Cause: A hook on a value of an earlier graph misses the gradient that flows inside that graph
-Scripted: `late_hook` in `corpus/printer/snippets.py`
+Scripted: `late_hook` in `corpus/printer/snippets/__init__.py`
 """
 
 import torch

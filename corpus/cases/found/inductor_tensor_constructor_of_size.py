@@ -4,7 +4,7 @@ Project: torch.compile
 Kind: bug
 Blame: Dynamo: torch.Tensor
 Cause: `torch.Tensor(x.shape)` takes the size for data
-Scripted: `constructor` in `corpus/printer/snippets.py`
+Scripted: `constructor` in `corpus/printer/snippets/__init__.py`
 """
 
 import torch

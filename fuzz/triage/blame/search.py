@@ -23,7 +23,7 @@ _NEIGHBOURS, _DEAR_NEIGHBOURS, _MOST_PARTS = 24, 3, 4
 
 def locate(it: FailingProgram, leaves_target: bool) -> tuple[Component, Location | None, bool]:
     """Also tells whether the failure is a refusal. Weak evidence gives no location."""
-    component, earliest = _component(it)
+    component, earliest = component_of(it)
     if leaves_target and component.project and not it.program.is_onnx:
         _leave_target(it, earliest)
     target, outcome = it.spec.target, it.outcome
@@ -49,7 +49,7 @@ def locate(it: FailingProgram, leaves_target: bool) -> tuple[Component, Location
     return component, location, bool(is_refusal)
 
 
-def _component(it: FailingProgram) -> tuple[Component, Spec | None]:
+def component_of(it: FailingProgram) -> tuple[Component, Spec | None]:
     """The first stage or pass at fault, and a target that ends with it."""
     target, outcome = it.spec.target, it.outcome
     if outcome.verdict != "mismatch" and outcome.stage in target.components:

@@ -12,6 +12,7 @@ from corpus.case import load_case
 from corpus.leaves import tensor_leaves
 from corpus.printer import print_case, scenario, to_case
 from corpus.printer.snippets import SNIPPETS
+from corpus.printer.snippets.stored import STORED
 from corpus.printer.words import surroundings_of
 from corpus.program import Block, Call, CallerStep, Input, Program, Ref, codec
 from corpus.tensors import identical
@@ -92,7 +93,7 @@ def test_the_stored_program_and_the_printed_file_play_alike(programs):
         assert read.keys() == live.keys() and all(identical(*pair) for pair in pairs)
 
 
-@pytest.mark.parametrize("name", SNIPPETS)
+@pytest.mark.parametrize("name", [*SNIPPETS, *STORED])
 def test_a_snippet_keeps_the_shape_and_the_dtype(name):
     x = torch.linspace(-1, 1, 6, dtype=torch.float64).view(2, 3)
     program = replace(one_call(f"python.{name}", X), inputs=(Input("x", (x,)),))

@@ -18,7 +18,10 @@ BOTH = ("torch", "onnx")
     ("target", "given", "languages"),
     [
         *((name, {}, BOTH) for name in ("onnxruntime", "tvm", "openvino", "llvm")),
-        ("inductor", {}, ("torch",)),
+        ("inductor", {}, ("torch", "python")),
+        ("dynamo:eager", {"language": "python"}, ("python",)),
+        ("inductor", {"exclude_features": ("python",)}, ("torch",)),
+        ("inductor", {"ops": ("add",)}, ("torch",)),
         ("onnx:theirs.py:name", {}, ("onnx",)),
         ("onnx:theirs.py:name", {"language": "torch"}, ("torch",)),
         ("tvm,frontend=torch", {}, ("torch",)),

@@ -1,0 +1,1 @@
+"""Python programs: a function, the values that it can reach, and its calls."""
