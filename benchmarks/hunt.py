@@ -64,13 +64,12 @@ def hunt(folder: Path, target: str, minutes: float, jobs: int, seed: int, langua
 
 
 def met_again(findings: list[Finding], spec: targets.Spec) -> None:
-    """For each public bug, the findings with its key, or that fail alike on calls that it holds."""
+    """For each public bug, the findings that fail alike on calls that it holds."""
     from corpus.aten.capture import capture
     from corpus.case import load_case
     from fuzz.findings.details import Known
     from fuzz.oracle.executor import Executor
     from fuzz.steering.known import Triggers
-    from fuzz.triage.cause import key_of
     from fuzz.triage.traits import sites
 
     executor = Executor(lambda: None)
@@ -79,13 +78,11 @@ def met_again(findings: list[Finding], spec: targets.Spec) -> None:
             continue
         program = capture(load_case(path))
         outcome, calls = executor.check(program, spec, patient=True), sites(program)
-        key = key_of(outcome, calls)
         ids = {
             each.id
             for each in findings
             for pair in zip(each.details.signatures, each.details.triggers, strict=True)
-            if each.key == key
-            or (pair[0].matches(outcome.signature) and Triggers([Known("", *pair)]).within(calls))
+            if pair[0].matches(outcome.signature) and Triggers([Known("", *pair)]).within(calls)
         }
         print(f"public bug {path.stem}: {' '.join(sorted(ids)) or 'not met'}", flush=True)
     executor.reset()

@@ -32,7 +32,7 @@ BENCHMARKS = {
     "campaign_scaling": Benchmark("campaign_scaling.py", 1.3, alone=True),
     "campaign_size": Benchmark("campaign_size.py", 2, alone=True),
     "python_faults": Benchmark(
-        "hunt.py dynamo:eager --language python --minutes 10", 13, alone=True
+        "hunt.py dynamo:eager --language python --minutes 10 --seed 3201", 13, alone=True
     ),
     "diff_layers": Benchmark("diff_layers.py", 14, alone=True),
     "packing": Benchmark("packing.py", 1.8, alone=True),
