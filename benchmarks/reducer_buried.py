@@ -53,7 +53,8 @@ def measure(
     started = time.monotonic()
     found = FailingProgram(executor, buried, spec, outcome)
     found.repeats()
-    found.reduce(limit, lambda improved, name: None)
+    with executor.until(started + limit):
+        found.reduce(lambda improved, name: None)
     if show:
         print(print_case(found.program).source)
     sizes = [len(program.ops), len(found.program.ops), found.program.elements, found.checks]
