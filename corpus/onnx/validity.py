@@ -34,6 +34,11 @@ def refuse_invalid(op: str, arrays: list[Any], attributes: Mapping[str, Any]) ->
         traps = (top == np.iinfo(top.dtype).min) & (bottom == -1)
         if not bottom.all() or traps.any():
             raise ZeroDivisionError("an integer division by zero, or one that overflows")
+    if operator == "Split":
+        given = arrays[1] if len(arrays) > 1 else attributes.get("split")
+        size = arrays[0].shape[attributes.get("axis", 0)]
+        if given is not None and len(given) and (sum(given) != size or min(given) < 0):
+            raise ValueError(f"the parts must add up to {size}")
     for at, shape in _shapes(operator, nodes.opsets_of(op)[""], arrays, attributes).items():
         if at < len(arrays) and arrays[at] is not None and arrays[at].shape != shape:
             raise ValueError(f"operand {at} has shape {arrays[at].shape}, and must have {shape}")

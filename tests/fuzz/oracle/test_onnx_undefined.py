@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 
+from corpus.errors import InvalidProgramError
 from fuzz.oracle.record import record
 
 X = np.float32([[1, np.nan, 3], [4, -5, 2]])
@@ -95,3 +96,10 @@ def test_a_window_beyond_the_padding_has_no_one_divisor(model_of, answered):
     program = model_of(graph, x=np.float32([[[1, 3, 8]]]))
     verdicts = [answered(program, np.float32([[y]])) for y in ([2, 4], [2, 8], [4, 8])]
     assert verdicts == ["ok", "ok", "mismatch"]
+
+
+def test_the_parts_of_a_split_must_add_up(model_of):
+    graph = "g (float[2] x, int64[2] s) => (float[1] y, float[1] z) { y, z = Split(x, s) }"
+    model_of(graph, x=np.float32([1, 2]), s=np.int64([1, 1]))
+    with pytest.raises(InvalidProgramError, match="add up"):
+        model_of(graph, x=np.float32([1, 2]), s=np.int64([1, 2]))
