@@ -13,6 +13,7 @@ from compiler.errors import UnsupportedError
 from compiler.frontend.torch_internals import Operator, Schema, schema_of
 from compiler.ir.dtypes import DType
 from compiler.lowering import autocast
+from compiler.lowering.refusals import refuse_as_eager
 from compiler.lowering.registry import RULES, TRAINING_RULES, Rule
 from compiler.runtime.tensors import own_dtype
 
@@ -33,6 +34,8 @@ class Lowering:
     keywords: tuple[str, ...]
 
     def run(self, arguments: Mapping[str, Any], autocast_to: DType | None) -> Any:
+        if autocast_to is None:
+            refuse_as_eager(self.name, arguments)
         args = [arguments[name] for name in self.positional]
         kwargs = {name: arguments[name] for name in self.keywords}
         if autocast_to is None or self.in_place:
@@ -55,6 +58,9 @@ def lowering_of(op: Operator, training: bool = False) -> Lowering | None:
         return None
     used = [p for p in schema.parameters if p.name not in _PLACEMENT]
     positional = tuple(p.name for p in used if not p.keyword_only)
+    if in_place and (twin := getattr(getattr(torch.ops.aten, name, None), "default", None)):
+        order = [p.name for p in schema_of(twin).parameters]  # `polygamma` has its tensor last
+        positional = tuple(order) if sorted(order) == sorted(positional) else positional
     keywords = tuple(p.name for p in used if p.keyword_only)
     try:
         # An overload with arguments that the rule does not take is one that it does not know.

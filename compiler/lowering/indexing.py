@@ -266,6 +266,12 @@ def write_slices(
 def index_add(x: Value, dim: int, index: Value, source: Value, alpha: Scalar = 1) -> Value:
     if alpha != 1:
         source = (for_arithmetic(source, x.dtype) * for_arithmetic(alpha, x.dtype)).to(x.dtype)
+    at = dim % max(x.rank, 1)
+    if x.rank == source.rank and any(
+        isinstance(a, int) and isinstance(b, int) and a != b and axis != at
+        for axis, (a, b) in enumerate(zip(x.shape, source.shape, strict=True))
+    ):
+        raise ShapeError("the source must have the destination's sizes, apart from the dim")
     return write_slices(x, dim, index, source, "add")
 
 

@@ -175,7 +175,7 @@ def einsum(
         done = [d for d in extra if all(x.shape[d] == 1 for x in others[number + 1 :])]
         shared = [d for d in done if result.shape[d] != 1 and other.shape[d] != 1]
         result, other = (
-            sum_(x, own, True)
+            sum_(x, own, True, dtype=x.dtype if shared else None)
             if (own := [d for d in done if d not in shared and x.shape[d] != 1])
             else x
             for x in (result, other)

@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+from compiler.errors import UnsupportedError
 from compiler.ir.dtypes import I64
 from compiler.ir.layout import along, drop_dims, positions, reshape, unsqueeze
 from compiler.ir.primitives import conform, reduce
@@ -34,6 +35,9 @@ def _loss(names: str, reduction_at: int, promotes: int = 2) -> Callable[[Rule], 
     def register(per_element: Rule) -> Rule:
         @functools.wraps(per_element)
         def rule(*args: Any, **kwargs: Any) -> Value:
+            first, *others = (each.dtype.is_float for each in args[:promotes])
+            if not (first or (others and all(others))):  # eager lets their differences wrap around
+                raise UnsupportedError("a loss between integers")
             dtype = float_type(*args[:promotes])
             wide: list[Any] = [
                 for_arithmetic(x, dtype) if isinstance(x, Value) else x for x in args
@@ -58,7 +62,7 @@ def smooth_l1(x: Value, y: Value, beta: float) -> Value:
     return where(gap < beta, 0.5 * gap * gap / beta, gap - 0.5 * beta)
 
 
-@_loss("huber_loss", 2)
+@_loss("huber_loss", 2, 1)
 def huber(x: Value, y: Value, delta: float) -> Value:
     gap = abs(x - y)
     return where(gap < delta, 0.5 * gap * gap, delta * (gap - 0.5 * delta))

@@ -159,3 +159,18 @@ def test_pytorch_only_allocates_while_compiling_and_running():
     with Record():
         compiler.compile(program, (x,))(x)
     assert seen == {torch.ops.aten.empty.memory_format}
+
+
+def test_an_in_place_op_whose_twin_takes_its_tensor_last(agrees):
+    agrees(lambda x: (x + 1).polygamma_(1), (torch.rand(3),))
+
+
+def test_a_product_of_narrow_integers_over_a_broadcast_dim(agrees):
+    inputs = torch.ones(2, 2, dtype=torch.int32), torch.ones(2, 1, 1, dtype=torch.int32)
+    agrees(lambda x, y: torch.tensordot(x, y, ([0, 1], [1, 0])), inputs)
+
+
+def test_what_eager_rejects_is_rejected():
+    graph = torch.fx.symbolic_trace(lambda x: torch.ops.aten.relu.default(x))
+    with pytest.raises(compiler.UnsupportedError, match="PyTorch has no kernel"):
+        compiler.compile(graph, (torch.ones(2, dtype=torch.bool),))

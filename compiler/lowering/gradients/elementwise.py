@@ -2,10 +2,14 @@
 
 from compiler.ir.value import Value, apply
 from compiler.lowering.activations import log_sigmoid
+from compiler.lowering.promotion import float_type
 from compiler.lowering.random import scale_kept
 from compiler.lowering.registry import lowers
 
-lowers("native_dropout_backward")(scale_kept)
+
+@lowers("native_dropout_backward")
+def dropout_backward(grad: Value, kept: Value, scale: float) -> Value:
+    return scale_kept(grad.to(float_type(grad, kept)), kept, scale)
 
 
 @lowers("log_sigmoid_forward", training=True)
