@@ -51,10 +51,10 @@ class Ran:
         return sum(self.verdicts.values())
 
 
-def campaign(folder: Path, *flags: object) -> Ran:
-    """Runs `fuzz run`, whose progress goes to stderr."""
-    command = [*FUZZ, "run", *map(str, flags), "--json", "--out", str(folder)]
-    run, seconds = psutil.Popen(command, stdout=subprocess.PIPE), 0.0
+def campaign(folder: Path, *flags: object, command: str = "run") -> Ran:
+    """Runs `fuzz run` or `fuzz sweep`, whose progress goes to stderr."""
+    words = [*FUZZ, command, *map(str, flags), "--json", "--out", str(folder)]
+    run, seconds = psutil.Popen(words, stdout=subprocess.PIPE), 0.0
     while True:
         try:
             printed = run.communicate(timeout=0.5)[0]

@@ -34,6 +34,7 @@ class Faults:
     flags: tuple[str, ...] = ()  # the features that its faults need
     is_aimed: bool = False
     is_onnx: bool = False
+    command: str = "run"
 
 
 SETS = {
@@ -47,6 +48,7 @@ SETS = {
     "caches": Faults("10m", 3013, ("--with", "aliases,calls")),
     "onnx_importer": Faults("10m", 3012, is_onnx=True),  # and on this
     "onnx_lowering": Faults("10m", 3014, is_onnx=True),
+    "rare": Faults("10m", 3301, command="sweep"),
     # Its tracing is not true to these two features.
     "guarded": Faults("60s", 2435, ("--exclude-features", "strided,autocast"), is_aimed=True),
     "narrow": Faults("60s", 2436, is_aimed=True),  # the mutations were tuned on it
@@ -113,9 +115,12 @@ def main() -> None:
     ]
     with tempfile.TemporaryDirectory() as scratch:
         folder = given.keep or Path(scratch)
-        ran = campaign(folder, *flags, *more)
+        ran = campaign(folder, *flags, *more, command=faults.command)
+        operators = {each.op.partition(".")[0] for each in Store(folder).cells() if each.passed}
         score(Store(folder), ran.findings, name)
-    print(f"{ran.cases} programs in {ran.cpu_seconds:.0f} CPU-seconds")
+    print(
+        f"{ran.cases} programs with {len(operators)} operators in {ran.cpu_seconds:.0f} CPU-seconds"
+    )
 
 
 if __name__ == "__main__":

@@ -52,6 +52,7 @@ BENCHMARKS = {
     "planted_training": Benchmark("planted_faults.py --faults training", 10),
     "planted_caches": Benchmark("planted_faults.py --faults caches", 10),
     "planted_lowering": Benchmark("planted_faults.py --faults onnx_lowering", 10),
+    "planted_rare": Benchmark("planted_faults.py --faults rare", 10),
     "generator_programs": Benchmark("generator_programs.py --only files export", 0.8),
     "generator_faults": Benchmark("generator_faults.py", 1.9),
     "reducer_minifier": Benchmark("reducer_minifier.py", 1.5),

@@ -324,7 +324,7 @@ class _Builder:
             call = replace(call, op="aten.clone.default")
             self._literals.add(call.name)
         if call.is_op:
-            call = replace(_normalise(call), autocast=self._autocast[-1])
+            call = replace(normalised(call), autocast=self._autocast[-1])
         if not call.is_op or call.operator in _READS:
             self._non_tensors.add(Ref(call.name))
         self.calls.append(call)
@@ -362,7 +362,7 @@ class _Builder:
         return Program(program.inputs, calls, tuple(map(source, program.outputs)))
 
 
-def _normalise(call: Call) -> Call:
+def normalised(call: Call) -> Call:
     named = schema.named_args(call)
     implied = {
         each.name: each.default

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from string import Template
 
 from corpus.errors import InputError
-from corpus.program import Block
+from corpus.program import REJECTED, Block
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,7 @@ def _function(*variants: str, feature: str = "control-flow") -> Form:
 
 _PAIR = "torch.stack([$x, $x / 2])"
 FORMS = {
+    REJECTED: Form(["$body"], "errors"),
     "helper": Form([_defined("$ins", "$outs = $f($ins)")]),
     "closure": Form([_defined("", "$outs = $f()")]),
     "uncompiled": Form(

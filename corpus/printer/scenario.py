@@ -18,6 +18,7 @@ from corpus.program.edit import can_train, written_inputs
 INCOMING, STRIDED, UNUSED = "incoming gradient", "strided incoming gradient", "unused output"
 TWICE, SECOND_ORDER, STEPS = "second backward", "gradient of a gradient", "optimiser steps"
 WRITE, RESTART, UNMARKED = "write to the results", "compiler reset", "unmarked dims"
+BETWEEN = "write before the backward pass"  # to an input, or else to the results
 
 _VARIED = "torch.arange(out.numel()).cos().to(out.dtype)"
 _INCOMING = {
@@ -59,6 +60,7 @@ def print_scenario(program: Program, names: Mapping[str, str], only: str | None)
     for act in program.acts:
         if act.kind in CHANGES and (change := CHANGES[act.kind](act, program, names)):
             changes.append(change)
+    changes = [Change(raises=True)] if program.is_rejected else changes
     for number, change in enumerate(changes, 1):
         it.call(number, change)
     it.watch_the_model()
@@ -120,6 +122,9 @@ class _Scenario:
         outs = [f"{out}[{at}]" if several else out for at in range(len(program.outputs))]
         step = [f"with {change.context}:"] if change.context else []
         step += [("    " if change.context else "") + f"{out} = {called}"]
+        if between := self.acts.get(BETWEEN):
+            written = [f"{own[between.on]}.detach()"] if between.on in own else outs[:1]
+            step += [f"{each}.mul_(2)" for each in written]
         tensors = [text or f"model.{self.names[name]}" for name, text in leaves.items()]
         lines += self._trained(step, outs, tensors, number) if self.trained else step
         lines += [change.after] if change.after else []

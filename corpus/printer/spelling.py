@@ -149,7 +149,8 @@ def _candidates(
 
     owners = list(_functions(name))
     receiver = given.get("self") if declared[0].name == "self" else None
-    if isinstance(receiver, Ref) and not is_number(receiver) and hasattr(torch.Tensor, name):
+    is_method = callable(getattr(torch.Tensor, name, None))  # `mH` is a property
+    if isinstance(receiver, Ref) and not is_number(receiver) and is_method:
         later = name in _FUNCTIONS_FIRST or any(each.startswith("F.") for each in owners)
         owners.insert(len(owners) if later else 0, f".{name}")
     leading = _leading(declared, given)

@@ -7,7 +7,7 @@ from corpus.printer.blocks import form_of
 from corpus.printer.changes import CHANGES
 from corpus.printer.sharing import SHARING
 from corpus.printer.snippets import snippet
-from corpus.program import GRADIENT, PYTHON, CallerStep, Program
+from corpus.program import GRADIENT, PYTHON, REJECTED, CallerStep, Program
 
 _FEATURES = {
     **dict.fromkeys([*SHARING, scenario.WRITE], "aliases"),
@@ -40,7 +40,8 @@ def surroundings_of(program: Program) -> dict[str, str]:
     """Each with the feature that it belongs to."""
     found = {_sentence(act): _FEATURES.get(act.kind, "gradients") for act in program.acts}
     for call in program.calls:
-        found |= {f"the {block.kind} around it": form_of(block).feature for block in call.blocks}
+        blocks = (each for each in call.blocks if each.kind != REJECTED)
+        found |= {f"the {block.kind} around it": form_of(block).feature for block in blocks}
         if call.namespace == PYTHON:
             feature = snippet(call.operator).feature
             is_random = "dropout" in call.operator

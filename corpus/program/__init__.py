@@ -50,6 +50,7 @@ class CallerStep:
 
 
 GRADIENT = "gradient"  # the act that makes an input require one, and so the program train
+REJECTED = "rejected"  # the block around a last call that eager must refuse
 # PyTorch's namespace for quantising, and the module that registers it.
 QUANTISED, QUANTISED_MODULE = "quantized_decomposed", "torch.ao.quantization.fx._decomposed"
 PYTHON = "python"  # the namespace of calls that stand for a few lines of Python on one value
@@ -88,6 +89,10 @@ class Call:
         return self.namespace not in ("operator", "sym") and not self.operator.startswith(
             ("sym_", "_assert_")
         )
+
+    @property
+    def is_rejected(self) -> bool:
+        return any(block.kind == REJECTED for block in self.blocks)
 
     def refs(self) -> Iterator[Ref]:
         yield from refs_in(self.args)
@@ -152,6 +157,10 @@ class Program:
         return not (self.acts or is_around or self.is_python)
 
     @property
+    def is_rejected(self) -> bool:
+        return any(call.is_rejected for call in self.calls)
+
+    @property
     def trains(self) -> bool:
         return any(act.kind == GRADIENT for act in self.acts)
 
@@ -193,6 +202,7 @@ class Printed:
 
     source: str
     data: bytes | None = None
+    suffix: str = ""  # of that file, if it is not the one that was asked for
 
 
 @dataclass(frozen=True)

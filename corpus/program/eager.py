@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
@@ -44,7 +44,13 @@ def resolve(call: Call, values: Mapping[str, Any]) -> tuple[tuple[Any, ...], dic
 
 
 def execute(call: Call, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    """Run one call on real values."""
+    """Run one call on real values. One that is meant to be rejected gives an empty tensor."""
+    if call.is_rejected:
+        try:
+            execute(replace(call, blocks=()), args, kwargs)
+        except (RuntimeError, IndexError, ValueError, TypeError):
+            return torch.empty(0)
+        raise RuntimeError("it should have raised an error")
     if facts(call.op).divides:
         _refuse_trapping_division(*args[:2])
     if call.operator == "addbmm_" and args[0].shape != (args[1].shape[1], args[2].shape[2]):

@@ -195,7 +195,8 @@ def _pairs(arg: Arg, value: Any) -> Iterator[tuple[Ref, Any]]:
 
 
 def merge(programs: Sequence[Program]) -> Program:
-    """Independent programs side by side in one, with their outputs in order."""
+    """Independent programs side by side in one, with their outputs in order, and their acts."""
+    acts: list[CallerStep] = []
     inputs: list[Input] = []
     calls: list[Call] = []
     outputs: list[Ref] = []
@@ -207,4 +208,5 @@ def merge(programs: Sequence[Program]) -> Program:
         inputs += [replace(each, name=rename(Ref(each.name)).name) for each in program.inputs]
         calls += [replace(c.map_refs(rename), name=rename(Ref(c.name)).name) for c in program.calls]
         outputs += map(rename, program.outputs)
-    return Program(tuple(inputs), tuple(calls), tuple(outputs))
+        acts += [replace(a, on=a.on and rename(Ref(a.on)).name) for a in program.acts]
+    return Program(tuple(inputs), tuple(calls), tuple(outputs), tuple(dict.fromkeys(acts)))

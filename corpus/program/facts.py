@@ -140,6 +140,7 @@ ROWS = {
     resize""": Facts(undefined="everything"),
     "bitwise_left_shift __ilshift__ __irshift__": Facts(undefined="wide shift"),
     "embedding_bag _embedding_bag _embedding_bag_forward_only": Facts(undefined="nan in a bag"),
+    "searchsorted bucketize": Facts(undefined="unsorted"),
     "argsort": Facts(undefined="sorting ties"),
     "_int_mm": Facts(undefined="overlapping factor"),
     "gcd": Facts(undefined="lowest integer"),

@@ -50,7 +50,7 @@ def describe(value: Any, path: str, facts: dict[str, Any], seen: dict[int, Any])
                 memory = value.untyped_storage()
                 facts[f"{path} shares"] = seen.setdefault(id(memory), (path, memory))[0]
     elif issubclass(kind, (set, frozenset)):
-        plain = (re.sub(r" at 0x\w+|, grad_fn=<\w+>", "", repr(each)) for each in value)
+        plain = (re.sub(r"<.* at 0x\w+>|, grad_fn=<\w+>", "", repr(each)) for each in value)
         parts = {f"[{at}]": each for at, each in enumerate(sorted(plain))}
     elif issubclass(kind, type):
         facts[path] = f"class {value.__name__}"

@@ -20,6 +20,7 @@ from functools import lru_cache
 from typing import Any
 
 import torch
+from torch.optim.lr_scheduler import LRScheduler
 
 from corpus.errors import InvalidProgramError, summary
 from corpus.python.form import FUNCTION, GRAPH, is_call
@@ -40,6 +41,7 @@ _IMMUTABLE = (
     torch.Size,
 )
 _SEQUENCES = (list, tuple, set, frozenset, collections.deque, bytearray)
+_OPAQUE = (type, enum.Enum, torch.nn.Module, torch.optim.Optimizer, LRScheduler)
 # What only moves a value, or asks what does not depend on a set's order.
 _MOVES = (ast.Return, ast.Yield, ast.Expr, ast.NamedExpr, ast.List, ast.Tuple, ast.Dict)
 _ASKS = (ast.Compare, ast.If, ast.IfExp, ast.UnaryOp, ast.BoolOp, ast.Subscript, ast.Assert)
@@ -82,7 +84,7 @@ def parts_of(value: Any) -> list[Any]:
     """It and all that it holds, read without running any of the program's methods."""
     found = [value]
     for each in found:
-        if (kind := type(each)) in _SCALARS or issubclass(kind, (type, enum.Enum, torch.nn.Module)):
+        if (kind := type(each)) in _SCALARS or issubclass(kind, _OPAQUE):
             continue
         if issubclass(kind, dict):
             found += (*dict.keys(each), *dict.values(each))

@@ -60,6 +60,7 @@ class MutationPlan:
     kept: tuple[Seed, ...] = ()
     seeds: tuple[Seed, ...] = ()  # a sample of them
     untried: tuple[Seed, ...] = ()  # seeds to run as they are, before anything else
+    is_aimed: bool = False  # or else its places are all of the compiler that is measured
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The campaign's side of `--aim` and `--seeds`: what is kept, what is reached, what comes next."""
+"""The campaign's side of coverage and of seeds: what is kept, what is reached, what comes next."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 
 from corpus.errors import InputError
 from corpus.program.outline import read_outline
+from fuzz.aim.places import Place
 from fuzz.aim.records import Collection, MutationPlan, MutationResult, Seed
 from fuzz.campaign.plan import Plan
 from fuzz.campaign.target_run import TargetRun
@@ -18,7 +19,7 @@ from fuzz.findings.store import PROGRAM, Store
 from fuzz.host.files import write_atomically
 
 _KEPT = "kept"  # the folder, and the key of the list of our own files in it
-_SEEDS_SHARE, _PATTERNS_SHARE = 0.5, 0.25  # of a target's time, unless the campaign is aimed
+_SEEDS_SHARE, _MUTANTS_SHARE = 0.5, 0.15  # of a target's time, unless the campaign is aimed
 _SAMPLE, _UNTRIED = 24, 16  # seeds in one batch
 _LARGEST_SEED = 1 << 20
 
@@ -37,8 +38,10 @@ class Corpus:
     def __init__(self, plan: Plan, store: Store, findings: Callable[[], list[Finding]]) -> None:
         self._plan, self._store, self._findings = plan, store, findings
         self._seeds, self._draw = list(plan.seeds), random.Random(plan.seed)
-        self._of_findings: dict[str, Seed] = {}
-        self._stored: dict[str, str] = store.state(_KEPT, {}) if plan.places else {}
+        self._of_findings: dict[str, Seed | None] = {}
+        self._stored: dict[str, str] = (
+            store.state(_KEPT, {}) if plan.places or plan.coverage else {}
+        )
         earlier = self._earlier()
         self._grounds: dict[str, _Ground] = defaultdict(lambda: _Ground([*self._seeds, *earlier]))
         self.aimed: dict[str, set[int]] = defaultdict(set)
@@ -56,21 +59,21 @@ class Corpus:
     def request(self, run: TargetRun, language: str) -> MutationPlan | None:
         """None if the next batch is to be generated blindly."""
         plan, ground = self._plan, self._grounds[str(run.spec)]
-        narrowed = plan.settings.ops or plan.settings.features or plan.settings.large_bytes
-        has_patterns = run.spec.target.name == "inductor" and plan.feedback and not narrowed
-        if language == "python":  # such a program is not mutated
-            return None
-        if not (plan.places or self._seeds or (has_patterns and plan.cases is None)):
+        has_patterns = run.spec.target.name == "inductor" and plan.is_open_ended
+        measured = run.spec.target.measured if plan.coverage and plan.is_open_ended else ()
+        places = plan.places or tuple(map(Place, measured))
+        if language == "python" or not (places or self._seeds or has_patterns):
             return None
         seeds = [s for s in (*self._seeds, *self._old_findings(run)) if s.language == language]
         untried = [each for each in ground.untried if each.language == language][-_UNTRIED:]
-        share = _SEEDS_SHARE if self._seeds else _PATTERNS_SHARE
-        is_due = (seeds or has_patterns) and ground.seconds < share * run.seconds
-        if not (plan.places or untried or is_due):
+        share = _SEEDS_SHARE if self._seeds else _MUTANTS_SHARE
+        is_due = (seeds or has_patterns or places) and ground.seconds < share * run.seconds
+        if not (plan.places or (untried and not measured) or is_due):
             return None
         ground.untried = [each for each in ground.untried if each not in untried]
         sample = self._draw.sample(seeds, min(len(seeds), _SAMPLE))
-        return MutationPlan(plan.places, (*ground.collection.programs,), (*sample,), (*untried,))
+        kept = (*ground.collection.programs,)
+        return MutationPlan(places, kept, (*sample,), (*untried,), bool(plan.places))
 
     def _old_findings(self, run: TargetRun) -> Iterable[Seed]:
         """Bugs cluster."""
@@ -79,7 +82,9 @@ class Corpus:
             with suppress(InputError):
                 nodes = read_outline(self._store.file(finding, PROGRAM))
                 language = "onnx" if any(n.label.startswith("onnx.") for n in nodes) else "torch"
-                self._of_findings[finding.id] = Seed(self._store.program(finding), language)
+                seed = Seed(self._store.program(finding), language)
+                is_graph = nodes and not finding.signature.accepts
+                self._of_findings[finding.id] = seed if is_graph else None
         seeds = filter(None, (self._of_findings.get(each.id) for each in own))
         return (each for each in seeds if len(each.program) < _LARGEST_SEED)
 
@@ -122,7 +127,8 @@ class Corpus:
             (folder / name).unlink(missing_ok=True)
         self._stored = {name: each.language for name, each in now.items()}
         self._store.set_state(_KEPT, self._stored)
-        self._store.set_state("aim", {**self.counts, "unreached": self.unreached})
+        if self._plan.places:
+            self._store.set_state("aim", {**self.counts, "unreached": self.unreached})
 
 
 def _ranges(lines: list[int], reached: set[int]) -> str:

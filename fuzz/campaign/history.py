@@ -2,26 +2,40 @@
 
 from __future__ import annotations
 
+import zlib
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
+from fuzz.campaign.sweep import SweepCursor
 from fuzz.campaign.target_run import TargetRun
 from fuzz.findings.store import Store
+from fuzz.generator import Settings
 from fuzz.targets import Spec
 
 _TIMELINE_POINTS = 400
 
 
 class History:
-    def __init__(self, store: Store, seed: int) -> None:
+    def __init__(self, store: Store, seed: int, settings: Settings) -> None:
         self._store, self._seed = store, seed
+        self._settings = f"{zlib.crc32(repr(replace(settings, language='')).encode()):08x}"
+        self._sweeps: dict[str, Any] = store.state("sweeps", {})
         self._cursors: dict[str, int] = store.state("cursors", {})
         self._earlier: dict[str, Any] = store.state("totals", {"seconds": 0, "verdicts": {}})
         self._timeline: list[list[float]] = store.state("timeline", [])
 
     def next_index(self, spec: Spec) -> int:
         return self._cursors.get(f"{self._seed} {spec}", 0)
+
+    def sweep(self, spec: Spec, language: str) -> SweepCursor:
+        stored = self._sweeps.get(self._key(spec, language))
+        return SweepCursor.resumed(stored) if stored else SweepCursor()
+
+    def _key(self, spec: Spec, language: str) -> str:
+        """With other settings, an index of a sweep is another program."""
+        return f"{self._seed} {spec} {language} {self._settings}"
 
     def save(self, runs: Sequence[TargetRun], elapsed: float, findings: int) -> None:
         """Call it in a transaction."""
@@ -36,5 +50,8 @@ class History:
         self._timeline = [*points[:: 1 + (len(points) > 2 * _TIMELINE_POINTS)], point]
         self._store.set_state("seed", self._seed)
         self._store.set_state("cursors", self._cursors | cursors)
+        begun = ((run, *pair) for run in runs for pair in run.sweeps.items() if pair[1].next)
+        self._sweeps |= {self._key(run.spec, name): each.stored for run, name, each in begun}
+        self._store.set_state("sweeps", self._sweeps)
         self._store.set_state("totals", {"seconds": seconds, "verdicts": verdicts})
         self._store.set_state("timeline", self._timeline)

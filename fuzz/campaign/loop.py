@@ -70,7 +70,7 @@ class Campaign:
         self.seed = (
             store.state("seed", secrets.randbelow(1 << 31)) if plan.seed is None else plan.seed
         )
-        self._history = History(store, self.seed)
+        self._history = History(store, self.seed, plan.settings)
         self._before = {f.id: f.status for f in self.ledger.findings.values()}
         self._hits = {f.id: f.hits for f in self.ledger.findings.values()}
         total = len(plan.specs)
@@ -83,6 +83,10 @@ class Campaign:
             )
             for at, spec in enumerate(plan.specs)
         ]
+        for run in self.runs if plan.only_sweeps or plan.is_open_ended else ():
+            run.sweeps = {
+                n: self._history.sweep(run.spec, n) for n in run.languages if n != "python"
+            }
         self.corpus = Corpus(plan, store, lambda: self.findings)
         self.running: dict[int, Running] = {}
         self.errors = self.triaged = 0
@@ -108,6 +112,11 @@ class Campaign:
     def cpu(self) -> dict[str, float]:
         """Where the workers' seconds went. Each has one core."""
         return {use: sum(run.spent[use] for run in self.runs) for use in USES}
+
+    @property
+    def swept(self) -> dict[str, int]:
+        cursors = [c for run in self.runs for n, c in run.sweeps.items() if n in run.languages]
+        return {"done": sum(c.done for c in cursors), "of": sum(c.size or 0 for c in cursors)}
 
     @property
     def findings(self) -> list[Finding]:
@@ -189,13 +198,14 @@ class Campaign:
             run.spent["triage"] + triaging,
         )
         is_prepared = run.version is not None
-        return TargetState(is_prepared, run.room > 0, search, triage, run.optional_seconds, waiting)
+        can_search = run.can_search(self.plan)
+        return TargetState(is_prepared, can_search, search, triage, run.optional_seconds, waiting)
 
     def _budget(self, run: TargetRun) -> float:
         """For one failure. While there is searching to do, a slow one may not hold it up."""
         cases, seconds = run.verdicts.total(), run.spent["check"]
         fair = max(_LEAST_BUDGET, _BUDGET_CHECKS * seconds / max(cases, 1), run.seconds / 10)
-        most = fair if run.room > 0 and cases else math.inf
+        most = fair if run.can_search(self.plan) and cases else math.inf
         return min(most, self.plan.reduce_seconds, self._end - self.elapsed)
 
     def _triage(self, run: TargetRun, failure: Failure) -> None:
@@ -216,11 +226,17 @@ class Campaign:
 
     def _generate(self, run: TargetRun) -> None:
         plan, busy = self.plan, [each.language for each in self.running.values() if each.run is run]
-        spec, language, indices = run.next_batch(plan, self.seed, busy)
+        language, sweeps = run.next_language(plan, busy)
+        spec, indices = (
+            run.next_sweep(language) if sweeps else run.next_batch(plan, self.seed, language)
+        )
+        settings = spoken(plan.settings, language)
+        if language == "torch" and run.sweep_seconds and not sweeps:  # the samples are loaded now
+            settings = replace(settings, with_features=(*settings.with_features, "samples"))
         request = Batch(
             str(spec),
             plan.limits,
-            spoken(plan.settings, language),
+            settings,
             self.seed,
             indices.start,
             indices.stop,
@@ -229,11 +245,13 @@ class Campaign:
             self._knowledge.advice(spec.variant, run.version or "") if plan.feedback else None,
             plan.pack,
             run.candidates(language) if plan.feedback and not plan.settings.large_bytes else 1,
-            self.corpus.request(run, language),
+            None if sweeps else self.corpus.request(run, language),
             str(run.spec),
+            sweeps,
         )
-        candidates = 1 if request.mutation else request.candidates
-        self._submit(Running(run, spec, indices, candidates=candidates, language=language), request)
+        running = Running(run, spec, indices, language=language, sweeps=sweeps)
+        running.candidates = 1 if request.mutation else request.candidates
+        self._submit(running, request)
 
     def _submit(self, running: Running, request: Request[Any]) -> None:
         ticket = next(self._tickets)
@@ -249,6 +267,8 @@ class Campaign:
         run, failure = running.run, running.failure
         self._account(running, news)
         run.promised -= len(running.indices)
+        if running.sweeps:
+            self._swept(running, news)
         if isinstance(news, Exception):
             self._mishap(running, news)
         elif isinstance(news, TimeIsUp) and failure:
@@ -282,6 +302,16 @@ class Campaign:
         elif running.indices:
             run.spent["check"] += seconds
 
+    def _swept(self, running: Running, news: object) -> None:
+        """Programs that have cost a worker are passed over, since they would do so again."""
+        cursor, indices = running.run.sweeps[running.language], running.indices
+        running.run.sweep_seconds += time.monotonic() - running.started
+        if isinstance(news, Tally):
+            cursor.settle(indices, news.stop, news.sweep_size, news.seconds)
+        else:
+            is_lost = isinstance(news, Exception) and not isinstance(news, InputError)
+            cursor.settle(indices, indices.stop if is_lost else indices.start, None)
+
     def _leave(self, failure: Failure, budget: float) -> None:
         """It waits until it can get twice the time, perhaps in the next run."""
         self._had[failure.id] = budget
@@ -295,13 +325,14 @@ class Campaign:
         self.unjudged = tally.unjudged or self.unjudged
         if tally.mutated:
             self.corpus.note(run, tally.mutated, tally.seconds)
-        cases = sum(tally.verdicts.values())
-        run.cases[running.language] += cases
-        run.drawn[running.language] += cases * running.candidates
-        run.batch_seconds[running.language] += tally.seconds
-        run.drawing_seconds[running.language] += tally.drawing_seconds
-        if tally.stop < running.indices.stop and not self.plan.feedback:
-            run.returned.append(range(tally.stop, running.indices.stop))
+        if not running.sweeps:
+            cases = sum(tally.verdicts.values())
+            run.cases[running.language] += cases
+            run.drawn[running.language] += cases * running.candidates
+            run.batch_seconds[running.language] += tally.seconds
+            run.drawing_seconds[running.language] += tally.drawing_seconds
+            if tally.stop < running.indices.stop and not self.plan.feedback:
+                run.returned.append(range(tally.stop, running.indices.stop))
         self._knowledge.count_triggers(running.spec.variant, tally.hits, tally.passes)
         for crash in tally.eager_crashes:
             with self.store.transaction():
@@ -385,6 +416,7 @@ def _rank(failure: Failure) -> Rank:
         return Rank.KNOWN if failure.optional else Rank.ASIDE
     # All wrong results of Python share one signature, so that says nothing of how new one is.
     is_new = failure.finding or failure.outcome.signature == WRONG_PYTHON
+    is_new = is_new and not failure.outcome.signature.accepts  # those matter less
     return Rank.NEW_BUCKET if is_new else Rank.UNEXPLAINED
 
 

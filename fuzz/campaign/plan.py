@@ -27,3 +27,12 @@ class Plan:
     ignore: tuple[IgnoreRule, ...] = ()
     places: tuple[Place, ...] = ()  # what it is aimed at
     seeds: tuple[Seed, ...] = ()
+    only_sweeps: bool = False
+    coverage: bool = False  # of the whole compiler, where it is not aimed
+
+    @property
+    def is_open_ended(self) -> bool:
+        """Whether nothing narrows it, so that it may spend its time on whatever finds bugs."""
+        settings = self.settings
+        is_narrowed = settings.ops or settings.features or settings.large_bytes or self.places
+        return self.feedback and self.cases is None and not is_narrowed

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from fuzz.campaign.plan import Plan
+from fuzz.campaign.sweep import SweepCursor
 from fuzz.findings.store import Failure
 from fuzz.steering.languages import Split
 from fuzz.targets import Spec
@@ -17,6 +18,8 @@ from fuzz.tasks.requests import Shrinking
 
 BATCH_SECONDS = 2.0
 _SMALLEST_BATCH = 32  # enough to fill a pack
+# Of the search. Samples take seconds to load, which a short campaign should not wait for.
+_SWEEP_SHARE, _SWEEP_START = 0.5, 10.0
 USES = ("generate", "check", "triage")
 _DRAWING_SHARE = 0.15  # of the time that checks take, which choosing among candidates may add
 _FEWEST_CANDIDATES, _MOST_CANDIDATES = 5, 32
@@ -46,6 +49,8 @@ class TargetRun:
     drawn: Counter[str] = field(default_factory=Counter)  # candidates, for each language
     batch_seconds: dict[str, float] = field(default_factory=lambda: defaultdict(float))
     drawing_seconds: dict[str, float] = field(default_factory=lambda: defaultdict(float))
+    sweeps: dict[str, SweepCursor] = field(default_factory=dict)  # for each language
+    sweep_seconds: float = 0.0
 
     @property
     def seconds(self) -> float:
@@ -56,9 +61,36 @@ class TargetRun:
         """For how many more cases."""
         return self.quota - self.verdicts.total() - self.promised
 
-    def next_batch(self, plan: Plan, seed: int, busy: Sequence[str]) -> tuple[Spec, str, range]:
-        """Its options, its language and its programs. `busy` are the languages of running ones."""
-        language, size, room = self.split.next(self.languages, busy), _SMALLEST_BATCH, self.room
+    @property
+    def unswept(self) -> list[str]:
+        return [n for n in self.languages if n in self.sweeps and self.sweeps[n].has_more]
+
+    def can_search(self, plan: Plan) -> bool:
+        return self.room > 0 and bool(self.unswept or not plan.only_sweeps)
+
+    def next_language(self, plan: Plan, busy: Sequence[str]) -> tuple[str, bool]:
+        """And whether to sweep. `busy` are the languages of the batches that run."""
+        if plan.only_sweeps:
+            shares = {n: (c.next / (c.size or 1), c.next) for n, c in self.sweeps.items()}
+            return min(self.unswept, key=shares.__getitem__), True
+        if not plan.feedback:  # the seed alone decides
+            start = self.returned[0].start if self.returned else self.next_index
+            return self.languages[start // _SMALLEST_BATCH % len(self.languages)], False
+        language, searched = (
+            self.split.next(self.languages, busy),
+            self.seconds - self.spent["triage"],
+        )
+        is_due = self.sweep_seconds + _SWEEP_START < _SWEEP_SHARE * searched
+        return language, is_due and language in self.unswept
+
+    def next_sweep(self, language: str) -> tuple[Spec, range]:
+        indices = self.sweeps[language].take(min(self.room, max(1, self.quota / len(self.unswept))))
+        self.promised += len(indices)
+        return self.spec.reading(LANGUAGES[language]), indices
+
+    def next_batch(self, plan: Plan, seed: int, language: str) -> tuple[Spec, range]:
+        """Its options and its programs."""
+        size, room = _SMALLEST_BATCH, self.room
         if plan.feedback:
             size = max(size, int(BATCH_SECONDS / self.seconds_per_case(language)))
             if len(self.languages) > 1 and self.quota < math.inf:  # leave cases for the other
@@ -76,12 +108,10 @@ class TargetRun:
         spec = self.spec.varied(seed, self.turn)
         if spec.through_onnx and not self.has_onnx:
             spec = self.spec
-        if not plan.feedback:  # the seed alone decides
-            language = self.languages[block % len(self.languages)]
-        elif not self.verdicts or (plan.places and self.turn % 2):
+        if plan.feedback and (not self.verdicts or (plan.places and self.turn % 2)):
             # The defaults answer soonest, and other options may switch the aimed code off.
             spec = self.spec
-        return spec.reading(LANGUAGES[language]), language, indices
+        return spec.reading(LANGUAGES[language]), indices
 
     def candidates(self, language: str) -> int:
         """How many programs to generate for each that is checked. A fast target takes them all."""
@@ -106,4 +136,5 @@ class Running:
     progress: Shrinking | None = None
     candidates: int = 1  # for each case of a batch
     language: str = ""
+    sweeps: bool = False
     budget: float = 0.0  # seconds, for a failure

@@ -63,6 +63,11 @@ def _options(
 
 
 app.command("run")(run.run)
+app.command(
+    run.SWEEP,
+    help="Go through every operator once, and then through their variations. The same --out "
+    "goes on where it stopped.",
+)(run.run)
 app.command("check", cls=WithArguments)(check.check)
 app.command("reduce", cls=WithArguments)(reduce.reduce)
 app.command("diff")(diff.diff)

@@ -18,7 +18,10 @@ _MOST_FINDINGS, _MOST_REDUCTIONS = 10, 4
 def summary(campaign: Campaign) -> str:
     cases, elapsed = campaign.verdicts.total(), campaign.elapsed
     rate = cases / max(elapsed, 1e-9)
-    return f"{clock(elapsed)}  {cases} cases  {rate:.1f}/s  {len(campaign.findings)} findings"
+    line = f"{clock(elapsed)}  {cases} cases  {rate:.1f}/s  {len(campaign.findings)} findings"
+    return line + (
+        "  swept {done} of {of}".format(**campaign.swept) if campaign.plan.only_sweeps else ""
+    )
 
 
 def verdict_lines(campaign: Campaign) -> list[Text]:

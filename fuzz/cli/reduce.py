@@ -98,7 +98,7 @@ def reduce(
         raise InputError(f"the small model would take the place of {path}. Give -o another name")
     # A finding's repro reads its data under the name that it has in the campaign.
     beside = output.with_name("repro") if completes else output
-    endings = [suffix, *(["_onnx.py", "_onnx.onnx"] if suffix == ".data" else [])]
+    endings = [suffix, *([".onnx", "_onnx.py", "_onnx.onnx"] if suffix == ".data" else [])]
     data_name = _free(beside, endings, model.path if model else path, output.name).name
     if completes and data_name not in (DATA_NAME, MODEL_NAME):
         raise InputError(
@@ -160,6 +160,7 @@ class _Progress(Watcher):
 
     def write(self, repro: Printed) -> None:
         if repro.data:
+            self._data = self._data.with_suffix(repro.suffix or self._data.suffix)
             write_own(self._data, repro.data, self.output.name)
         write_own(self.output, repro.source, REPRO_OWNER)
         if self._wrote_data and not repro.data:

@@ -65,7 +65,8 @@ class _Listing(Watcher):
         number = len(self.found) + 1
         name = f"{self.stem.name}_{number}"
         files = exported_files(found.details, name)
-        files |= {f"{name}{self._data_suffix}": found.repro.data} if found.repro.data else {}
+        suffix = found.repro.suffix or self._data_suffix
+        files |= {f"{name}{suffix}": found.repro.data} if found.repro.data else {}
         for file, contents in (*files.items(), (f"{name}.py", found.repro.source.encode())):
             write_own(self.stem.with_name(file), contents, REPRO_OWNER)
         self.found.append((found, path := self.stem.with_name(f"{name}.py")))

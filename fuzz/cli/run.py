@@ -45,6 +45,7 @@ from fuzz.workers.cluster import ClusterPool
 from fuzz.workers.pool import LocalPool, Pool
 from fuzz.workers.sandbox import Limits
 
+SWEEP = "sweep"  # the command that takes the same flags
 _LARGE_COPIES = 8  # how many times its inputs a check of a large program may hold
 _LARGE_BYTES = 1 << 30
 
@@ -128,8 +129,17 @@ def run(
     aim_diff: AimDiff = None,
     fail_unless_reached: FailUnlessReached = False,
     seeds: Seeds = None,
+    coverage: Annotated[
+        bool, Option(help="Keep the programs that reach new code of the compiler, and mutate them.")
+    ] = False,
 ) -> None:
     """Run a campaign. With no limit it runs until Ctrl-C; the same --out continues it."""
+    only_sweeps = context.info_name == SWEEP
+    if only_sweeps and (aim or aim_diff or seeds or large or language == "python"):
+        raise InputError(
+            "a sweep goes through samples of operators. --aim, --seeds, --large and --language "
+            "python are for `fuzz run`"
+        )
     jobs = jobs or o.cores()
     seconds = o.duration(timeout) or (120.0 if large else 30.0)
     limits = Limits(seconds, _memory(memory, large, jobs), not unconfined)
@@ -169,6 +179,8 @@ def run(
         ignore=context.obj.ignore,
         places=places,
         seeds=cut_seeds(seeds or (), python, limits),
+        only_sweeps=only_sweeps,
+        coverage=coverage,
     )
     for rule in (each for each in plan.ignore if re.match(r"[^/]+\.py:", each.target)):
         if not any(rule.covers_target(text) for text in specs):
@@ -229,6 +241,8 @@ def _why_idle(campaign: Campaign, scheduler: str | None) -> str:
         return f"the cases were {counts}. The last: {campaign.unjudged}"
     if campaign.stopped:
         return "the campaign was stopped before its first verdict"
+    if campaign.plan.only_sweeps and not any(run.unswept for run in campaign.runs):
+        return "this sweep is done. For another, give a new --seed"
     if campaign.plan.cases == 0:
         return "--cases is 0, and no failure waited to be reduced"
     if scheduler and all(run.version is None for run in campaign.runs):
@@ -280,6 +294,7 @@ def _print_json(campaign: Campaign) -> None:
             "cpu": {use: round(seconds, 1) for use, seconds in campaign.cpu.items()},
             "waiting": _waiting(campaign),
         }
+        | ({"swept": campaign.swept} if campaign.plan.only_sweeps or campaign.swept["of"] else {})
         | ({"depths": depths} if depths else {})
         | ({"aim": campaign.corpus.counts} if campaign.plan.places else {})
     )

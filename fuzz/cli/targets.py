@@ -2,16 +2,25 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from typing import Any
 
 from fuzz.cli import options as o
 from fuzz.findings.store import Cell, Store
+from fuzz.reports.coverage import coverage
 from fuzz.reports.terminal import say
 from fuzz.steering.knowledge import lacks
 from fuzz.targets import BUILT_IN
 from fuzz.targets.spec import install_command
 from fuzz.targets.target import Option, Target
+
+_MARKS = {
+    "passed": ("ok", "passed"),
+    "failed": ("BUG", "failed"),
+    "lacking": ("-", "unsupported"),
+    "partly": ("some", "passed, but is unsupported with some arguments"),
+}
 
 
 def targets(as_json: o.Json = False) -> None:
@@ -55,8 +64,17 @@ def _describe(target: Target) -> dict[str, Any]:
     }
 
 
+def _print_grid(states: dict[str, dict[str, str]], dtypes: list[str]) -> None:
+    names = [re.sub(r"loat|omplex|(?<=i)nt", "", each.replace("uint", "u"))[:4] for each in dtypes]
+    say("\n" + ", ".join(f"{mark} {meaning}" for mark, meaning in _MARKS.values()), style="dim")
+    say(f"{'':<40}" + "".join(f"{each:>5}" for each in names), style="bold")
+    for op, row in states.items():
+        marks = (_MARKS[row[each]][0] if each in row else "" for each in dtypes)
+        say((f"{op[:39]:<40}" + "".join(f"{each:>5}" for each in marks)).rstrip())
+
+
 def support(out: o.Out = o.DEFAULT_OUT, as_json: o.Json = False) -> None:
-    """Show the ops and dtypes that a campaign has learnt each target version lacks."""
+    """Show what each target version has made of each op in each dtype, and what it lacks."""
     groups: dict[tuple[str, str], list[Cell]] = defaultdict(list)
     for cell in Store(out).cells():
         groups[cell.variant, cell.version].append(cell)
@@ -67,7 +85,14 @@ def support(out: o.Out = o.DEFAULT_OUT, as_json: o.Json = False) -> None:
             lacking[op or "every op"].append(dtype)
         table = {op: ["every dtype"] if "" in dtypes else dtypes for op, dtypes in lacking.items()}
         ran = len({cell.op for cell in cells if cell.passed})
-        tables.append({"target": variant, "version": version, "ran": ran, "lacks": table})
+        grid = coverage(cells)
+        states = {
+            op: {dtype: s.state for dtype, s in zip(grid.dtypes, row, strict=True) if s.state}
+            for op, row in grid.rows.items()
+        }
+        tables.append(
+            {"target": variant, "version": version, "ran": ran, "lacks": table, "ops": states}
+        )
         if not as_json:
             say(
                 f"{variant} {version}: ran {ran} ops, and lacks {len(table) or 'none'}",
@@ -75,5 +100,6 @@ def support(out: o.Out = o.DEFAULT_OUT, as_json: o.Json = False) -> None:
             )
             for op, dtypes in table.items():
                 say(f"    {op:<36} {', '.join(dtypes)}")
+            _print_grid(states, grid.dtypes)
     if as_json:
         o.print_json({"support": tables})

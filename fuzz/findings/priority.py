@@ -14,8 +14,8 @@ SILENT, LOUD, UNUSUAL, LIMITATION = 1, 2, 3, 4
 MEANINGS = {
     SILENT: "a silent wrong result with ordinary inputs and default settings",
     LOUD: "a crash or a hang, or a wrong result under another setting",
-    UNUSUAL: "it needs NaN, an empty tensor, an odd dtype, odd Python or a deprecated path, or "
-    "sums in half",
+    UNUSUAL: "it needs NaN, an empty tensor, an odd dtype, odd Python, a deprecated path or an "
+    "input that eager rejects, or sums in half",
     LIMITATION: "a limitation and no bug: the compiler refuses the program and says why",
 }
 CURIOSITY = "curiosity"  # the trait of Python that a model seldom holds
@@ -32,6 +32,7 @@ def priority(finding: Finding) -> int:
     main = _of_repro(finding.verdict, finding.spec, next(iter(details.triggers), ()))
     more = (_of_repro(r.outcome.verdict, r.spec, r.trigger) for r in details.more_repros)
     is_mild = details.nonfinite or details.outcome.signature == HALF_SUMS
+    is_mild |= details.outcome.signature.accepts
     return UNUSUAL if is_mild else min([main, *more])
 
 

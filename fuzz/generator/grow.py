@@ -8,10 +8,13 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 
+import torch
+
 from corpus.errors import InputError
 from corpus.program import Call, Program
 from corpus.program.eager import Step, execute
 from fuzz.generator import ops  # noqa: F401  (importing it fills the table)
+from fuzz.generator.borrowed import borrowed
 from fuzz.generator.builder import Builder, Full, Value
 from fuzz.generator.choices import Choices, SeededChoices, require
 from fuzz.generator.draw import Draw
@@ -46,21 +49,27 @@ class Plan:
 
 
 def operators() -> list[str]:
-    """The name of every operator that the generator can draw."""
+    """The name of every operator that has a declaration."""
     return sorted(name for name, entry in TABLE.items() if not entry.is_recipe)
 
 
 @lru_cache(maxsize=32)
 def plan(settings: Settings) -> Plan:
     wanted, excluded = (list(map(operator_name, n)) for n in (settings.ops, settings.exclude_ops))
-    check_names("op", wanted + excluded, operators())
-    allowed = frozenset(wanted or operators()) - set(excluded)
+    unknown = {*wanted, *excluded} - TABLE.keys()
+    borrows = "samples" in settings.allowed_features
+    table = dict(TABLE)
+    if borrows or any(hasattr(torch.ops.aten, name) for name in unknown):
+        table |= borrowed()
+    known = sorted(name for name, entry in table.items() if not entry.is_recipe)
+    check_names("op", wanted + excluded, known)
+    allowed = frozenset(wanted or (known if borrows else operators())) - set(excluded)
     if not allowed:
         raise InputError("every op asked for is also excluded: drop one from the exclusions")
     features = (None, *settings.allowed_features)
     entries = tuple(
         entry
-        for entry in TABLE.values()
+        for entry in table.values()
         if entry.feature in features and (entry.is_recipe or entry.name in allowed)
     )
     whole = Plan(settings, allowed, entries)
@@ -68,9 +77,9 @@ def plan(settings: Settings) -> Plan:
         check_large(settings, allowed)
         return whole
     for name in (name for name in wanted if name in allowed):
-        if TABLE[name].feature not in features:
-            raise InputError(f"{name} needs the feature {TABLE[name].feature}: allow it too")
-        alone = Plan(replace(settings, min_ops=1), allowed, (TABLE[name],))
+        if table[name].feature not in features:
+            raise InputError(f"{name} needs the feature {table[name].feature}: allow it too")
+        alone = Plan(replace(settings, min_ops=1), allowed, (table[name],))
         if _search(SeededChoices(name), alone, None) is None:
             raise InputError(
                 f"no call of {name} fits these settings: allow more dtypes, ops or elements"

@@ -37,6 +37,7 @@ OPTIONAL_FEATURES = {
     "control-flow": "cond, while_loop, scan, checkpointing and vmap",
     "complex": "complex dtypes, and the FFTs",
     "float8": "the float8 dtypes",
+    "samples": "the operators that have no declaration, from PyTorch's own samples",
     "errors": "a call that eager rejects at run time, which must not give a result",
 }
 _ALL_FEATURES = FEATURES | OPTIONAL_FEATURES

@@ -36,7 +36,10 @@ _ODDS = {
     "complex": 0.08,
     "float8": 0.03,
     "errors": 0.15,
+    "samples": 1.0,
 }
+# A program with none of these can share its compile. Unless they are asked for, most have none.
+_SCENARIOS, _SCENARIO_ODDS = {"gradients", "aliases", "calls", "python", "control-flow"}, 0.4
 _ODDS_WHEN_NAMED = 0.8
 _DTYPE_WEIGHTS = {
     "float32": 42,
@@ -82,6 +85,12 @@ def draw_style(choices: Choices, settings: Settings) -> Style:
         for name in settings.allowed_features
         if choices.chance(_ODDS_WHEN_NAMED if settings.features else _ODDS[name])
     )
+    unasked = _SCENARIOS.intersection(settings.offered) - {
+        *settings.features,
+        *settings.with_features,
+    }
+    if unasked and not choices.chance(_SCENARIO_ODDS):
+        features -= unasked
     left, names, autocast = list(settings.allowed_dtypes), [], None
     if "gradients" in features:  # a gradient has no right value where a result has none
         features -= {"nonfinite", "undefined"}

@@ -37,6 +37,7 @@ _MOST_SIZE = 8
 _JUDGING_SHARE, _MOST_JUDGED_SIZE = 0.25, 32
 _SETTLING_SECONDS = 180.0
 _TOO_DEAR = Signature("timeout", ORACLE)
+_SAMPLE_BYTES = 1 << 30  # what the samples of a sweep may add to a sandbox
 _CUDA_BYTES = 4 << 30  # of the host's memory, for CUDA's libraries and kernels as they are loaded
 
 
@@ -115,7 +116,7 @@ class Executor:
 
     def reset(self) -> None:
         """Start the next check from a state that no earlier one can have spoiled."""
-        for sandbox in (*self._sandboxes, self._beside):
+        for sandbox in self._sandboxes:
             sandbox.stop()
 
     def run(
@@ -170,10 +171,20 @@ class Executor:
             footprint |= run.footprint
         return result
 
-    def in_eager(self, work: Work) -> Any:
+    def in_eager(self, work: Work, stages: Mapping[str, float] | None = None) -> Any:
         """Work that only eager can kill, in a lasting fork that no target has run in."""
         self._beside.start(work)
-        return self._beside.wait(self.patience, self.limits.memory)
+        try:
+            return self._beside.wait(
+                self.patience, self.limits.memory, stages, caches=_SAMPLE_BYTES
+            )
+        except OutOfTime:
+            self._beside.stop()
+            raise
+
+    def close(self) -> None:
+        self.reset()
+        self._beside.stop()
 
     def warm_up_for_files(self, spec: Spec) -> None:
         """From the second file on, pay for the lazy imports of export and the compiler here."""

@@ -15,7 +15,7 @@ from torch.utils._python_dispatch import _disable_current_modes
 from corpus.aten.play import in_eager, staged
 from corpus.case import SEED, Case, Scenario
 from corpus.device import seed
-from corpus.errors import InvalidProgramError
+from corpus.errors import InvalidProgramError, summary
 from corpus.leaves import leaves, tensor_leaves
 from corpus.other_values import change_values
 from corpus.snapshot import Snapshot
@@ -39,6 +39,7 @@ from fuzz.oracle.observations import (
 )
 from fuzz.oracle.printed import listening
 from fuzz.oracle.replayed import Mode, Replayed, within
+from fuzz.oracle.signature import acceptance
 from fuzz.oracle.verdict import EAGER, LATER, ORACLE, Outcome
 from fuzz.targets import Spec, export
 from fuzz.targets.target import Job
@@ -67,11 +68,16 @@ def judge_scenario(
 
     def judged(expected: Observations) -> Outcome:
         enter(ORACLE)
+        if play.rejection and attempt.failure and attempt.failure.is_bug:
+            return Outcome("ok")  # it may reject them while it compiles
         if failure := attempt.failure:
             is_late = play.has_called_again
             failure = judge_failure(failure, expected, play) if failure.stage == "run" else failure
             return replace(failure, values=LATER if is_late else "")
         outcome = compare(expected, actual, play)
+        if play.rejection and outcome.difference and outcome.difference.place == ERROR:
+            detail = f"gives a result where eager raises {summary(play.rejection)}"
+            return replace(outcome, detail=detail, signature=acceptance(play.rejection))
         is_late = bool(outcome.difference and outcome.difference.label.startswith(OTHER_VALUES))
         return replace(outcome, values=LATER if is_late else "")
 
@@ -102,6 +108,7 @@ class _Play(Replayed):
     scenario: Scenario
     spec: Spec
     results: list[Any] = field(default_factory=list)  # of eager's calls, None for one that raised
+    rejection: Exception | None = None  # what the first of them raised
     calls_again: bool | None = None  # with other values. Eager's first play decides
     has_called_again: bool = False  # the target's play has got that far
 
@@ -116,7 +123,8 @@ class _Play(Replayed):
         is_first = self.calls_again is None
         snapshot = Snapshot(model) if is_first else None
         seen = dict(self.scenario.play(model, noted if is_first else compiled))
-        if self.calls_again or (snapshot and len(calls) == 1 and snapshot.is_intact()):
+        is_plain_call = snapshot and len(calls) == 1 and snapshot.is_intact()
+        if self.calls_again or (is_plain_call and not self.rejection):
             seed(self.scenario.device, SEED)
             with suppress(Exception) if is_first else nullcontext():
                 change_values(tensor_leaves(inputs := self.scenario.new_inputs(0)))
@@ -145,7 +153,11 @@ class _Play(Replayed):
         def watch(module: Callable[..., Any]) -> Callable[..., Any]:
             def call(*args: Any, **kwargs: Any) -> Any:
                 self.results.append(None)
-                self.results[-1] = module(*args, **kwargs)
+                try:
+                    self.results[-1] = module(*args, **kwargs)
+                except Exception as error:
+                    self.rejection = error if len(self.results) == 1 else self.rejection
+                    raise
                 return self.results[-1]
 
             return call

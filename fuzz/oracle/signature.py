@@ -14,7 +14,7 @@ from types import FrameType
 
 from corpus.errors import message_of
 from corpus.secrets import redact
-from fuzz.oracle.verdict import Signature
+from fuzz.oracle.verdict import ACCEPTS, Signature
 from fuzz.targets.target import Target
 
 _DTYPES = (
@@ -44,6 +44,7 @@ _PREAMBLES = re.compile(
 _TELLING = re.compile(r"\bOp(?:type)? \((\w+)\)|Check failed: \((.*)\) is false:?$")
 _BRACKETS = re.compile(r"\([^()]*\)|\[[^\[\]]*\]|\{[^{}]*\}")
 _WORDS = 14  # later words tend to quote the program
+_REJECTION_WORDS = 5
 _LONG_PARENTHESIS = 100
 _LOG_CHARACTERS, _LINE = 6000, 400
 
@@ -105,6 +106,13 @@ def normalise(message: str) -> str:
     text = re.split(r"\. +(?:However|But|Got)\b|,? but \b", text)[0]
     words = [word for word in re.findall(r"[A-Za-z_]\w*", text) if word not in ("N", "X", "T")]
     return " ".join(word for word in words[:_WORDS] if word not in ("True", "False"))
+
+
+def acceptance(rejection: BaseException) -> Signature:
+    """One check that a compiler lacks shows in many ops, so their names do not count."""
+    message = re.sub(r"^\S+:|\S+\(\S*\)|'[^']*'|\"[^\"]*\"", " ", headline(message_of(rejection)))
+    words = [word for word in normalise(message).lower().split() if "_" not in word]
+    return Signature("mismatch", cause=ACCEPTS + " ".join(words[:_REJECTION_WORDS]))
 
 
 def crash_signature(

@@ -137,6 +137,15 @@ def _sorting_ties(named: dict[str, Any], results: list[Tensor]) -> Iterator[Unde
     yield Undefined(len(results) - 1, tied, size, accepts, distinct=dim)
 
 
+def _unsorted(named: dict[str, Any], results: list[Tensor]) -> Iterator[Undefined]:
+    """Where a search ends then depends on how it halves the sequence."""
+    sequence = named["sorted_sequence" if "sorted_sequence" in named else "boundaries"]
+    if (sorter := named.get("sorter")) is not None:
+        sequence = sequence.gather(-1, sorter)
+    if sequence.dim() and not same(sequence, sequence.sort().values).all():
+        yield from _everything(named, results)
+
+
 def _selection_ties(named: dict[str, Any], results: list[Tensor]) -> Iterator[Undefined]:
     source = named["self"]
     if len(results) == 2 and source.dim():
@@ -191,6 +200,7 @@ RULES: dict[str, Rule] = {
     "selection ties": _selection_ties,
     "running ties": _running_ties,
     "repeated writes": _repeated_writes,
+    "unsorted": _unsorted,
     "wide shift": _wide_shift,
     **{name: partial(_quirk, quirk) for name, quirk in QUIRKS.items()},
 }

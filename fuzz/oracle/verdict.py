@@ -113,10 +113,15 @@ class Signature:
     @property
     def is_habit(self) -> bool:
         """Whether it names a choice of the compiler's, which shows whatever the ops are."""
-        return self.kind == "mismatch" and self.symptom in _HABITS
+        return self.kind == "mismatch" and (self.symptom in _HABITS or self.accepts)
+
+    @property
+    def accepts(self) -> bool:
+        """Whether it is a result for inputs that eager rejects."""
+        return self.kind == "mismatch" and self.cause.startswith(ACCEPTS)
 
     def is_mild_form_of(self, other: Signature) -> bool:
-        return self.is_habit and _HABITS[self.symptom] == other.symptom
+        return self.is_habit and _HABITS.get(self.symptom) == other.symptom
 
     def matches(self, other: Signature) -> bool:
         """Whether the two are the same failure, for reducing, counting and steering alike."""
@@ -148,6 +153,7 @@ WRONG_VALUES, WRONG_SHAPE, WRONG_DTYPE = (
     Signature("mismatch", cause=each) for each in ("values", "shape", "dtype")
 )
 WRONG_PYTHON = Signature("mismatch", cause="Python")  # one fault shows in many ways there
+ACCEPTS = "accepts: "  # before the words in which eager rejects the inputs
 # Each with the plain symptom of which it is a mild form.
 _HABITS = {"sums in half precision": "values", "stale values": "", "zeros for no gradient": "type"}
 HALF_SUMS, STALE_VALUES, _ = (Signature("mismatch", cause=each) for each in _HABITS)

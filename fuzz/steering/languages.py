@@ -83,6 +83,8 @@ class Split:
 
     def shares(self, languages: Sequence[str]) -> dict[str, float]:
         rates = {n: (self.found[n] + 1) / (self.seconds[n] + _PRIOR_SECONDS) for n in languages}
+        if "python" in rates and len(rates) > 1:  # Dynamo's many faults would take all the time
+            rates["python"] = 0
         free = 1 - _LEAST_SHARE * len(languages)
         return {n: _LEAST_SHARE + free * rate / sum(rates.values()) for n, rate in rates.items()}
 

@@ -3,15 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from corpus.program import Program
+from corpus.printer.scenario import INCOMING, STRIDED
+from corpus.program import GRADIENT, Program
 from corpus.program.edit import merge
+from corpus.program.facts import facts
 from fuzz.oracle.verdict import Outcome
 
 LARGEST = 16
+_SHARED_ACTS = {GRADIENT, INCOMING, STRIDED}
+_WARM_AFTER, _TIMED_ALONE = 2, 8  # compiles
 _MEMORY = 0.97  # how much of the past each new observation keeps
 _MARGIN = 0.85  # packing must promise this much, as the estimates are rough
+
+
+def pack_kind(program: Program) -> tuple[object, ...] | None:
+    """Programs of one kind can share a compile: flat ones, and those that only train."""
+    acts = frozenset(act.kind for act in program.acts)
+    if not (replace(program, acts=()).is_flat and acts <= _SHARED_ACTS):
+        return None
+    if any(facts(call.op).undefined == "everything" for call in program.ops):
+        return None  # it would leave the whole pack without a verdict
+    return program.is_dynamic, program.is_onnx, acts
 
 
 @dataclass
@@ -21,10 +35,11 @@ class Packer:
     failures: float = 1.0
     trials: float = 4.0
     alone: float = 0.0  # seconds for one program that passes
+    singles: int = 0  # how many such were timed
     share: float = 0.3  # the marginal cost, as a share of `alone`
 
     def size(self) -> int:
-        if not self.alone:
+        if self.singles < _TIMED_ALONE:
             return 1
         cost = min((self._cost(size), size) for size in (2, 3, 4, 6, 8, 12, LARGEST))
         return cost[1] if cost[0] < _MARGIN else 1
@@ -44,9 +59,7 @@ class Packer:
         if len(programs) == 1:
             outcome, seconds = timed(programs[0])
             if outcome.verdict == "ok":
-                # The first compiles are slow, so a faster one counts for more.
-                weight = 0.5 if seconds < self.alone / 2 else 0.1
-                self.alone += weight * (seconds - self.alone) if self.alone else seconds
+                self._note_alone(seconds)
             self._observe(outcome.verdict != "ok" or outcome.static)
             yield programs[0], outcome, True
             return
@@ -55,7 +68,7 @@ class Packer:
         if outcome.verdict == "ok" and not outcome.static:
             if self.alone:
                 share = (seconds / self.alone - 1) / (len(programs) - 1)
-                self.share += 0.15 * (min(1.5, max(0.02, share)) - self.share)
+                self.share += 0.1 * (min(1.2, max(0.02, share)) - self.share)
             for program in programs:
                 self._observe(False)
                 yield program, outcome, True
@@ -76,6 +89,12 @@ class Packer:
         if outcome.is_bug and not explained:
             yield pack, outcome, False
 
+    def _note_alone(self, seconds: float) -> None:
+        """The first compiles are slow. Later, some need no build at all, and the mean counts."""
+        self.singles += 1
+        weight = max(0.05, 1 / max(1, self.singles - _WARM_AFTER))
+        self.alone += weight * (seconds - self.alone)
+
     def _observe(self, failed: bool) -> None:
         self.failures = self.failures * _MEMORY + failed
         self.trials = self.trials * _MEMORY + 1
@@ -85,6 +104,8 @@ def _blamed(programs: Sequence[Program], outcome: Outcome) -> set[int] | None:
     """The programs that own a pack's wrong values, if all the others have been seen to be right."""
     difference = outcome.difference
     if not (difference and difference.suspects) or outcome.isolated or programs[0].is_dynamic:
+        return None
+    if not programs[0].is_flat:
         return None
     owners = [at for at, each in enumerate(programs) for _ in each.outputs]
     owners += [at for at, each in enumerate(programs) for _ in each.arguments]

@@ -33,19 +33,19 @@ def odds(program: Program) -> dict[str, float]:
     if kinds & {"cond", "while_loop", "scan"}:  # Inductor has code of its own for these
         return {PASSES: 2, LOWERING: 1, FULL: 2}
     if program.trains:  # a backward pass has kernels of its own, which only running them checks
-        return {PASSES: 2, FULL: 3}
+        return {PASSES: 1, FULL: 3}
     is_python = any(call.namespace == "python" for call in program.calls)
     return {DYNAMO: 8 * is_python, PASSES: 8, LOWERING: 1, FULL: 2}
 
 
 def reaching(paths: Iterable[str]) -> dict[str, float]:
-    """The odds for programs aimed at these files. With none, they are made for the passes."""
+    """The odds for programs aimed at these files."""
     names = [path.replace("\\", "/").rpartition("/torch/")[2] for path in paths]
     if names and all(name.startswith("_dynamo/") for name in names):
         return {DYNAMO: 8, PASSES: 1.5, FULL: 0.5}
     # Later stages build code, and only running that code shows a wrong result.
     is_late = any(n.startswith("_inductor/") and not n.startswith(_EARLY) for n in names)
-    return {FULL: 1} if is_late else {PASSES: 9.5, FULL: 0.5} if names else {PASSES: 4, FULL: 1}
+    return {FULL: 1} if is_late else {PASSES: 9.5, FULL: 0.5}
 
 
 def shallow(depth: str) -> Callable[[Any, Any], Any]:

@@ -33,6 +33,13 @@ _OP_CODE = (
     r"_inductor/(fx_passes/(?!serialized)\w+|kernel/\w+|\w*lowerings?|decomposition)\.py:"
     r"(?!\w*_passes$|_register_lowering|transform_args|make_pointwise|fallback_handler)"
 )
+_MEASURED = tuple(
+    f"torch/_inductor/{name}.py"
+    for name in (
+        *("decomposition", "lowering", "fx_passes/pre_grad", "fx_passes/joint_graph"),
+        *("fx_passes/post_grad", "fx_passes/split_cat", "fx_passes/reinplace"),
+    )
+)
 # What handles one construct of Python's. What is left out serves all of them.
 HANDLERS = (
     r"_dynamo/(variables/(?!base|lazy)\w+|polyfills/\w+|side_effects|guards|codegen"
@@ -222,6 +229,7 @@ def backend(name: str) -> Target:
         unsupported_in_run=_UNSUPPORTED,  # a backward pass is built when it is first run
         never_refuses_in=_STAGES,
         frames=("torch/_inductor", "torch/_functorch", *export.FRAMES),
+        measured=_MEASURED if name == "inductor" else (),
         op_code=(_OP_CODE, *export.OP_CODE),
         suspects=partial(_suspects, name),
         project="pytorch" * (name in ("eager", "inductor") or name.startswith("aot_")),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from corpus.errors import InputError
@@ -170,6 +171,7 @@ TARGET = Target(
     unsupported_in_run=export.UNSUPPORTED,  # new sizes may need a new trace
     frames=("/compiler/", *onnx_export.FRAMES, *export.FRAMES),
     op_code=("/compiler/(lowering|passes|frontend/onnx)/", *onnx_export.OP_CODE),
+    measured=tuple(map(str, sorted(Path(__file__).parents[2].glob("compiler/passes/[a-z]*.py")))),
     code=Code.LLVM,
     components=onnx_export.COMPONENTS,
     suspects=_suspects,

@@ -6,7 +6,17 @@ import os
 from functools import partial
 
 from fuzz.targets import export, onnx_export
-from fuzz.targets.target import Code, Option, Options, Recipe, Subject, Suspect, Target, stage
+from fuzz.targets.target import (
+    ANY_PASS,
+    Code,
+    Option,
+    Options,
+    Recipe,
+    Subject,
+    Suspect,
+    Target,
+    stage,
+)
 
 IMPORTS = ("import os", 'os.environ["ORT_DISABLE_TELEMETRY"] = "1"', "import onnxruntime as ort")
 UNOPTIMISED = (
@@ -94,6 +104,7 @@ TARGET = Target(
     # A kernel first looks at its dtypes and attributes when it runs. The message then names it.
     unsupported_in_run=rf"^NotImplemented: |^\w+: \w+ node\. .*({_LACKS})",
     frames=(*onnx_export.FRAMES, *export.FRAMES),
+    measured=(ANY_PASS,),
     op_code=onnx_export.OP_CODE,
     components=onnx_export.COMPONENTS,
     suspects=_suspects,

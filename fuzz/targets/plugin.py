@@ -207,6 +207,7 @@ def _target(plugin: _Plugin) -> Target:
         has_releases=False,
         unsupported=export.UNSUPPORTED,
         unsupported_in_run=export.UNSUPPORTED,  # only a tracer says so, and it may trace lazily
+        measured=(plugin.place,) if plugin.is_file else (),
         frames=(plugin.place if plugin.is_file else plugin.place.replace(".", "/"),),
     )
     said = declared.get(str(plugin), Declaration())

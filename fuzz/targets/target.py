@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 Options = Mapping[str, str]
 LANGUAGES = {"torch": "aten", "onnx": "onnx", "python": "python"}  # what users call each dialect
+ANY_PASS = "pass:any"  # among what is measured: each pass in C++ that changes a graph
 NOTHING = "(?!)"  # a pattern that never matches
 _STAGE = "# stage: "
 
@@ -173,6 +174,7 @@ class Target:
     frames: tuple[str, ...] = ()
     # Matches "path:function" of the passes, patterns and lowerings: all that blame may name.
     op_code: tuple[str, ...] = ()
+    measured: tuple[str, ...] = ()  # the files and the passes that `--coverage` watches
     code: Code = Code.OTHER  # of the components that do not say
     # The package that a script imports to use it, and as "module:name" the functions and methods
     # through which all work reaches it.

@@ -7,6 +7,7 @@ from functools import partial
 
 from fuzz.targets import arrays, export, onnx_export, tvm_remote
 from fuzz.targets.target import (
+    ANY_PASS,
     Code,
     Component,
     Option,
@@ -159,6 +160,11 @@ TARGET = Target(
         r"|RPCError.*Cannot find function tvm\.contrib\."  # the server was built without it
     ),
     frames=("relax/frontend", "legalize_ops", "tvm/topi", *onnx_export.FRAMES, *export.FRAMES),
+    measured=(
+        "tvm/relax/frontend/torch/base_fx_graph_translator.py",
+        "tvm/relax/frontend/onnx/onnx_frontend.py",
+        ANY_PASS,
+    ),
     op_code=(*_OP_CODE, *onnx_export.OP_CODE),
     code=Code.TVM,
     api="tvm",

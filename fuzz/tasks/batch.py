@@ -23,7 +23,7 @@ from fuzz.steering.knowledge import Advice
 from fuzz.steering.known import Triggers, recognise
 from fuzz.steering.languages import fitted
 from fuzz.steering.novelty import Tried
-from fuzz.steering.packing import Packer
+from fuzz.steering.packing import Packer, pack_kind
 from fuzz.steering.support import lacking_cells, opset_of
 from fuzz.targets.depths import FULL
 from fuzz.targets.spec import DEPTH, Spec
@@ -36,11 +36,10 @@ from fuzz.triage.traits import sites
 from fuzz.workers.serve import Channel
 
 _DRAWN_AT_ONCE = 8
-_MOST_FAILURES = 2  # hand new ones in soon, so that the next programs can avoid them
-_PASSED, _FAILED, _LACKING = range(3)
+_PASSED, FAILED, _LACKING = range(3)
 
 # What a worker learns lasts from one batch to the next.
-_packers: dict[tuple[str, bool, bool], Packer] = defaultdict(Packer)
+_packers: dict[object, Packer] = defaultdict(Packer)
 _guides: dict[str, Guide] = defaultdict(Guide)
 _tried: dict[str, Tried] = defaultdict(Tried)
 
@@ -52,6 +51,8 @@ def surveyed(travels: bool, index: int, program: Program) -> tuple[Any, list[Sit
 
 
 class BatchRun:
+    most_failures = 2.0  # hand new ones in soon, so that the next programs can avoid them
+
     def __init__(self, request: Batch, executor: Executor, channel: Channel) -> None:
         self.request, self.executor, self.channel = request, executor, channel
         self.spec, self.triggers = prepare(request.spec, executor), Triggers(request.known)
@@ -76,11 +77,10 @@ class BatchRun:
 
     def run(self) -> Tally:
         request = self.request
-        waiting: dict[tuple[bool, int], list[Program]] = defaultdict(list)
+        waiting: dict[object, list[Program]] = defaultdict(list)
         index, drawn, started = request.start, self._candidates(), time.monotonic()
-        while index < request.stop and len(self.failures) < (
-            _MOST_FAILURES if request.known else 1
-        ):
+        most_failures = self.most_failures / (1 if request.known else 2)
+        while index < request.stop and len(self.failures) < most_failures:
             if index > request.start and time.monotonic() - started > request.seconds:
                 break
             candidates = next(drawn)
@@ -88,12 +88,12 @@ class BatchRun:
             index += 1
             self.channel.heartbeat()
             if not candidates:
-                self.verdicts["invalid"] += 1
+                self.verdicts["invalid"] += candidates is not None
             elif chosen := self.chooser.choose(candidates, steers):
                 program, self.sites[chosen[0]] = chosen
-                pack = waiting[program.is_dynamic, opset_of(program)] if program.is_flat else []
+                pack = waiting[kind, opset_of(program)] if (kind := pack_kind(program)) else []
                 pack.append(program)
-                if not program.is_flat or len(pack) >= self._pack_size(program):
+                if not kind or len(pack) >= self._pack_size(program):
                     self._check(pack)
         for pack in waiting.values():
             self._check(pack)
@@ -112,8 +112,8 @@ class BatchRun:
             unjudged=self.unjudged,
         )
 
-    def _candidates(self) -> Iterator[list[Candidate]]:
-        """For each index in turn, the programs to choose from."""
+    def _candidates(self) -> Iterator[list[Candidate] | None]:
+        """For each index in turn, the programs to choose from. None if it is to have none."""
         count, is_large = self.request.candidates, self.request.settings.large_bytes
         step, stop = 1 if is_large else max(1, _DRAWN_AT_ONCE // count), self.request.stop
         for start in range(self.request.start, stop, step):
@@ -130,7 +130,7 @@ class BatchRun:
         return self._packer(program).size()
 
     def _packer(self, program: Program) -> Packer:
-        return _packers[self.spec.variant, program.is_dynamic, program.is_onnx]
+        return _packers[self.spec.variant, self.request.sweeps, pack_kind(program)]
 
     def _spec_for(self, program: Program) -> Spec:
         return self.spec.at_depth(program, self.draw)
@@ -141,7 +141,7 @@ class BatchRun:
     def _check(self, pack: list[Program]) -> None:
         if not pack:
             return
-        packer = self._packer(pack[0]) if pack[0].is_flat else Packer()
+        packer = self._packer(pack[0]) if pack_kind(pack[0]) else Packer()
         self.at_hand = self._spec_for(pack[0])
         results = packer.check(
             pack, lambda each: (self._check_one(each), self.executor.last_seconds)
@@ -181,7 +181,7 @@ class BatchRun:
         self.verdicts[outcome.verdict] += 1
         self.unjudged = self.unjudged if outcome.is_judged else str(outcome)
         self.depths.update(filter(None, [self.at_hand.options.get(DEPTH)]))
-        if program.is_python:  # its constructs are no ops, whose support would be tabled
+        if program.is_python or program.is_rejected:  # they say nothing of an op's support
             passed = self.triggers.within(found) if outcome.verdict == "ok" else ()
             self.passes.update(each.id for each, _ in passed)
         # A program that stopped early says nothing of the code that would be generated for its ops.

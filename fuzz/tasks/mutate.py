@@ -28,6 +28,7 @@ from fuzz.targets import Spec, depths
 from fuzz.tasks.batch import BatchRun, surveyed
 from fuzz.tasks.check import check_file
 from fuzz.tasks.requests import Batch, Cut, CutSeed, Tally
+from fuzz.tasks.sweep import SweepBatch
 from fuzz.triage.site import Site
 from fuzz.triage.traits import sites
 from fuzz.workers.sandbox import Death, Enter
@@ -38,8 +39,9 @@ _pickers: dict[tuple[str, str, tuple[Place, ...]], SeedPicker] = {}
 
 
 def run(request: Batch, executor: Executor, channel: Channel) -> Tally:
+    kind = SweepBatch if request.sweeps else _MutationBatch if request.mutation else BatchRun
     try:
-        return (_MutationBatch if request.mutation else BatchRun)(request, executor, channel).run()
+        return kind(request, executor, channel).run()
     except InvalidProgramError as error:  # the program is ours, so that must not end a campaign
         raise OwnFaultError(traceback.format_exc()) from error
 
@@ -110,7 +112,7 @@ class _MutationBatch(BatchRun):
         self.untried, self.kept = list(self.asked.untried), list[Seed]()
         self.marks: dict[Program, frozenset[int]] = {}
         self.reached: set[int] = set()
-        self.is_aside = bool(self.coverage)
+        self.is_aside = self.asked.is_aimed
 
     def run(self) -> Tally:
         tally, coverage = super().run(), self.coverage
@@ -161,11 +163,11 @@ class _MutationBatch(BatchRun):
         ]
 
     def _pack_size(self, program: Program) -> int:
-        # Marks cannot be told apart in a pack, and a compile that stops early has little to share.
-        return 1 if self.coverage or self.spec.target.depths else super()._pack_size(program)
+        # Marks cannot be told apart in a pack.
+        return 1 if self.coverage else super()._pack_size(program)
 
     def _spec_for(self, program: Program) -> Spec:
-        odds = depths.reaching(self.coverage.code if self.coverage else ())
+        odds = depths.reaching(self.coverage.code) if self.coverage else None
         return self.spec.at_depth(program, self.draw, odds)
 
     def _check_one(self, program: Program) -> Outcome:

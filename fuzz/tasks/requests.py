@@ -115,6 +115,7 @@ class Batch(Request["Tally"]):
     candidates: int  # how many programs to generate for each that is checked
     mutation: MutationPlan | None = None
     as_spelt: str = ""  # the target as the user spelt it
+    sweeps: bool = False  # the indices are then those of the sweep
 
 
 @dataclass(frozen=True)
@@ -132,6 +133,7 @@ class Tally:
     depths: dict[str, int] = field(default_factory=dict)  # how many programs stopped at each
     mutated: MutationResult | None = None
     unjudged: str = ""  # the outcome of the last case that was not judged
+    sweep_size: int = 0
 
 
 @dataclass(frozen=True)

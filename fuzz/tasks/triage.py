@@ -41,6 +41,6 @@ def run(request: Triage, executor: Executor, channel: Channel) -> Triaged:
     kind = PythonSubject if program.is_python else ProgramSubject
     subject = kind(it, DATA_NAME, report, leaves_target=True, is_news=is_news)
     conclusion, it = triage(subject, executor), subject.it
-    found = () if program.is_python else sites(it.program)
+    found = () if program.is_python or program.is_rejected else sites(it.program)
     counts = tuple((site.op, site.dtype, 0, 1, 0) for site in found)
     return Triaged(tuple(hits), 0, conclusion, counts, it.met_on_the_way())

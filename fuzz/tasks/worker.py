@@ -65,4 +65,4 @@ def main() -> None:
     with temporary.for_a_worker():
         serve(_handle)
         for executor in _executors:
-            executor.reset()
+            executor.close()

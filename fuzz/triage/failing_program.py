@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from itertools import chain
+from pathlib import Path
 
 from corpus.other_values import with_other_values
 from corpus.program import Printed, Program, codec
@@ -227,6 +228,8 @@ class FailingProgram:
         return title_of(self.outcome, sites(self.program))
 
     def repro(self, data_name: str, plain: bool = False) -> Printed:
+        suffix = self.program.dialect.data_suffix  # a script may have become an ONNX model
+        data_name = data_name and Path(data_name).with_suffix(suffix).name
         told = self.program, self.spec, self.outcome, heading(self.spec, self.title), data_name
         if self.program.is_python:
             text = self.program.dialect.print(self.program, doc=told[3]).source
@@ -235,7 +238,7 @@ class FailingProgram:
             return repro.write_repro(*told, plain=plain)
         from fuzz.triage import model_repro  # it needs an extra
 
-        return model_repro.write_repro(*told)
+        return replace(model_repro.write_repro(*told), suffix=suffix)
 
     def met_on_the_way(self) -> tuple[Failing, ...]:
         return tuple(

@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 
 from corpus.errors import shortened
-from corpus.program import GRADIENT
+from corpus.program import GRADIENT, REJECTED
 from corpus.program.dtypes import DTYPE_TRAITS
 from corpus.python.form import FUNCTION, TENSOR, Form, statements
 from fuzz.host.paths import without_folders
@@ -36,6 +36,7 @@ def title_of(outcome: Outcome, found: Sequence[Site] = ()) -> str:
     is_short = len(names) <= _MOST_OPS
     subject = " + ".join(names if is_short else (*names[:2], "...", names[-1])) or "a program"
     traits = {trait for site in found for trait in site.traits}
+    traits -= {f"in {REJECTED}"}
     traits -= {"scalar"} if "float scalar" in traits else set()
     if outcome.difference and outcome.difference.place == GRADIENT:
         subject, traits = f"gradient of {subject}", traits - {GRADIENT}
@@ -75,7 +76,7 @@ def _symptom(outcome: Outcome) -> str:
     if difference.kind == TEXT:
         return f"prints {difference.actual}, expected {difference.expected}"
     if difference.place == "error":
-        return "gives a result where eager raises"
+        return outcome.detail if outcome.signature.accepts else "gives a result where eager raises"
     if difference.place == GRADIENT and difference.kind == "type":
         return f"is {difference.actual}, expected {difference.expected}".replace(
             "Tensor", "a tensor"

@@ -54,7 +54,7 @@ def sites(program: Program) -> list[Site]:
             "weights": bool(names & weights) and program.dialect.has_weights,
             "inplace": bool(schema.written(call)),
             "mixed": len({each.dtype for each in data}) > 1,
-            "empty": any(not each.numel() for each in (*data, *results)),
+            "empty": any(not t.numel() for t in (*data, *([] if call.is_rejected else results))),
         }
         traits.update(name for name, holds in flags.items() if holds)
         traits.update(around, (f"in {block.kind}" for block in call.blocks))

@@ -79,7 +79,7 @@ class Workshop:
     def _fragment(self, op: str, operands: list[list[torch.Tensor]]) -> tuple[Program, Ref]:
         """A draw picks its own overload and operands, so it may take several to get those asked."""
         name, found = operator_name(op), []
-        require(name in self.plan.operators)
+        require(name in self.plan.operators and name in TABLE)
         for _ in range(_TRIES):
             builder = Builder(self._style(operands), _GLUE, self._admits)
             values = [builder.add_input(each) for each in operands]

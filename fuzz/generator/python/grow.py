@@ -65,6 +65,9 @@ def _grown(world: World, plan: tensors.Plan) -> str:
     _into_attributes(world)
     graph = _tensor_program(world, plan) if choices.chance(0.06) else ""
     setup, outside = len(world.texts), _variables(world)
+    if choices.chance(0.85):
+        # With two ops in its graph, Dynamo keeps what it has traced when it meets what it lacks.
+        world.must_run(f"-{TENSOR} + 1")
     for _ in range(choices.integer(_LEAST_STATEMENTS, _MOST_STATEMENTS)):
         add(world, BODY)
     if graph:

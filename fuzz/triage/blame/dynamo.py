@@ -27,7 +27,7 @@ _HANDLER = re.compile(
 )
 _DISPATCHER = re.compile(
     r"(BuiltinVariable|GetAttrVariable|MethodWrapperVariable)\.call_(function|method|getattr)$"
-    r"|call_self_handler|call_binop_handlers|hash_impl|PythonModuleVariable"
+    r"|call_self_handler|call_binop_handlers|hash_impl|PythonModuleVariable|_call_getattr"
 )
 _FOR_MANY = re.compile(r"\.(_?call_(function|method)|var_getattr|unpack_var_sequence)$")
 _BOOKKEEPING = ("BUILD_CONST_KEY_MAP", "LIST_TO_TUPLE", "LOAD_METHOD", "RETURN_VALUE")
@@ -40,8 +40,8 @@ class _Step:
     """One instruction of the program, as Dynamo has traced it."""
 
     line: int
+    subject: str  # the method or the function that the handler was asked for, or else the opcode
     handler: Blame | None = None
-    subject: str = ""  # the method or the function that the handler was asked for
     has_crashed: bool = False
 
 
@@ -87,13 +87,13 @@ def _steps(query: BlameQuery, enter: Enter) -> list[_Step]:
         if event == "call" and _HANDLER.search(name) and not _DISPATCHER.search(name):
             sys.setprofile(None)
             step.handler = blame_line(frame.f_code.co_filename, frame.f_lineno, _EVIDENCE)
-            step.subject = _subject(frame.f_locals)
+            step.subject = _subject(frame.f_locals) or step.subject
 
     def traced(tx: Any) -> bool:
         at = tx.instructions[tx.instruction_pointer or 0]
         if tx.f_code.co_filename != FILE or at.opname in _BOOKKEEPING:
             return bool(trace(tx))
-        steps.append(step := _Step(getattr(at.positions, "lineno", 0)))
+        steps.append(step := _Step(getattr(at.positions, "lineno", 0), at.opname))
         sys.setprofile(partial(on_call, step))
         try:
             return bool(trace(tx))

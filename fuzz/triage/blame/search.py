@@ -37,6 +37,7 @@ def locate(it: FailingProgram, leaves_target: bool) -> tuple[Component, Location
         method = _METHODS.get(target.code) if target.is_built_in else _in_a_users
     location = None
     is_steady = it.failed in (0, it.tried) and outcome.signature.kind in ("mismatch", "crash")
+    is_steady &= not outcome.signature.accepts  # a check that is missing has no line
     if method and is_steady and it.finished and not outcome.raised_at:
         location = method(BlameQuery(it.executor, it.program, asked, outcome, _neighbours(it)))
     if not (location and location.blame) and (raised := frames.raised(outcome, target)):
