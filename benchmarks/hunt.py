@@ -1,4 +1,7 @@
-"""A campaign with default flags on each target, and how many of its repros fail on their own."""
+"""A campaign on each target, and how many of its repros fail on their own.
+
+Flags that are not listed here go to the campaign.
+"""
 
 from __future__ import annotations
 
@@ -42,10 +45,11 @@ def lines_of(repro: str) -> int:
     return len([line for line in ast.unparse(f.body).splitlines() if line])
 
 
-def hunt(folder: Path, target: str, minutes: float, jobs: int, seed: int, language: str) -> None:
-    flags = ["--target", target, "--time", f"{minutes:g}m", "--jobs", jobs, "--seed", seed]
-    flags += ["--language", language] if language else []
-    ran, failing = campaign(folder, *flags), 0
+def hunt(folder: Path, target: str, given: argparse.Namespace, more: list[str]) -> None:
+    jobs, language = given.jobs, given.language
+    flags = ["--target", target, "--time", f"{given.minutes:g}m", "--jobs", jobs, *more]
+    flags += ["--seed", given.seed, *("--language", language) * bool(language)]
+    ran, failing = campaign(folder, *flags, command=given.command), 0
     with ThreadPoolExecutor(jobs) as pool:
         endings = pool.map(partial(run_alone, Store(folder)), ran.findings)
         for finding, (fails, how) in zip(ran.findings, endings, strict=True):
@@ -89,21 +93,22 @@ def met_again(findings: list[Finding], spec: targets.Spec) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("targets", nargs="*", default=["inductor"], metavar="TARGET")
     parser.add_argument("--minutes", type=float, default=15, help="for each target")
     parser.add_argument("--jobs", type=int, default=2)
     parser.add_argument("--seed", type=int, default=2412)
     parser.add_argument("--language", default="")
+    parser.add_argument("--command", choices=["run", "sweep"], default="run")
     parser.add_argument("--keep", type=Path, help="keep each campaign in a new folder under this")
-    given = parser.parse_args()
+    given, more = parser.parse_known_args()
     with tempfile.TemporaryDirectory() as scratch:
         root = given.keep or Path(scratch)
         folders = {target: root / re.sub(r"\W+", "-", target) for target in given.targets}
         if taken := [folder for folder in folders.values() if folder.exists()]:
             parser.error(f"{taken[0]} exists, and a campaign there would go on from its findings")
         for target, folder in folders.items():
-            hunt(folder, target, given.minutes, given.jobs, given.seed, given.language)
+            hunt(folder, target, given, more)
 
 
 if __name__ == "__main__":

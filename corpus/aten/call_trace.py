@@ -17,6 +17,8 @@ from corpus.program.eager import tensors_in
 from corpus.program.edit import prune
 from corpus.tensors import copy_tensor
 
+_IDLE = ("aten.lift_fresh.default", "aten.detach_.default")  # they come with `torch.tensor`
+
 
 class _Recorder(TorchDispatchMode):
     """In inference mode a composite op reaches it whole, as it reaches `torch.export`."""
@@ -46,7 +48,7 @@ class _Recorder(TorchDispatchMode):
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs, name = kwargs or {}, f"v{len(self.calls)}"
-        if func.namespace != "aten" or func is torch.ops.aten.lift_fresh.default:
+        if func.namespace != "aten" or str(func) in _IDLE:
             return func(*args, **kwargs)
         named = {key: self.arg(each) for key, each in kwargs.items()}
         self.calls.append(normalised(Call(name, str(func), self.arg(args), named)))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
-_SMALLEST_BATCH, _BATCH_SECONDS = 48, 2.0
+_SMALLEST_BATCH, _BATCH_SECONDS = 96, 2.0
 
 
 @dataclass

@@ -137,7 +137,7 @@ def _operator(op: Any, dtype: torch.dtype) -> Subject:
     def invalid() -> Iterator[Sample]:
         return (_of_an_operator(op, each.sample_input) for each in op.error_inputs_func(op, "cpu"))
 
-    name = op.aten_name or re.sub(r"^(nn\.functional|torch\.ops\.aten)\.", "", op.name)
+    name = re.sub(r"^(nn\.functional|torch\.ops\.aten)\.", "", op.aten_name)
     return Subject(operator_name(name.replace(".", "_")), valid, invalid)
 
 

@@ -197,7 +197,9 @@ def _pass(pairs: Pairs, rulings: dict[Name, Ruling]) -> Outcome:
     total = sum(numbers(want).numel() if _has_numbers(want) else 1 for want, _ in results)
     judged = 1 - sum(each.skipped for each in rulings.values()) / max(total, 1)
     if unsure := next((each for each in rulings.values() if each.doubt), None):
-        return Outcome("unstable", unsure.doubt, ORACLE if unsure.is_coarse else "", judged=judged)
+        places = tuple(at for at, n in enumerate(pairs) if n in rulings and rulings[n].doubt)
+        stage = ORACLE if unsure.is_coarse else ""
+        return Outcome("unstable", unsure.doubt, stage, judged=judged, unsure=places)
     errors = [each.error for each in rulings.values() if each.error is not None]
     if (
         not rulings

@@ -177,6 +177,7 @@ class Outcome:
     error: float | None = None  # of the worst output, against float64, as a multiple of eager's
     judged: float | None = None  # the share of the elements
     raised_at: tuple[str, int] | None = None  # the file and the line in the signature
+    unsure: tuple[int, ...] = ()  # the places that make it `unstable`, counted as suspects are
 
     def is_same_failure(self, other: Outcome) -> bool:
         fails = other.is_bug or other.verdict == "unsupported"
@@ -198,6 +199,7 @@ class Outcome:
             static=self.static or other.static,
             error=max(errors, default=None),
             judged=min(shares, default=None),
+            unsure=(*self.unsure, *other.unsure),
         )
 
     @property

@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+import torch
+
 from corpus.printer.scenario import INCOMING, STRIDED
-from corpus.program import GRADIENT, Program
+from corpus.program import GRADIENT, Program, schema
 from corpus.program.edit import merge
 from corpus.program.facts import facts
 from fuzz.oracle.verdict import Outcome
@@ -25,7 +27,14 @@ def pack_kind(program: Program) -> tuple[object, ...] | None:
         return None
     if any(facts(call.op).undefined == "everything" for call in program.ops):
         return None  # it would leave the whole pack without a verdict
-    return program.is_dynamic, program.is_onnx, acts
+    return program.is_dynamic, program.is_onnx, acts, not program.is_onnx and _may_break(program)
+
+
+def _may_break(program: Program) -> bool:
+    """Whether its values may decide a size. A tracer then cuts the pack there, or refuses it."""
+    ops = (call.op for call in program.ops if call.namespace == "aten")
+    tags = (getattr(schema.registered(op), "tags", ()) for op in ops if op != "aten.index.Tensor")
+    return any(torch.Tag.dynamic_output_shape in each for each in tags)
 
 
 @dataclass
@@ -60,7 +69,9 @@ class Packer:
             outcome, seconds = timed(programs[0])
             if outcome.verdict == "ok":
                 self._note_alone(seconds)
-            self._observe(outcome.verdict != "ok" or outcome.static)
+            # What a pack's verdict can point at costs it no splitting.
+            is_plain = outcome.verdict == "ok" or _blamed(programs, outcome) is not None
+            self._observe(not is_plain or outcome.static)
             yield programs[0], outcome, True
             return
         pack = merge(programs)
@@ -101,12 +112,10 @@ class Packer:
 
 
 def _blamed(programs: Sequence[Program], outcome: Outcome) -> set[int] | None:
-    """The programs that own a pack's wrong values, if all the others have been seen to be right."""
-    difference = outcome.difference
-    if not (difference and difference.suspects) or outcome.isolated or programs[0].is_dynamic:
-        return None
-    if not programs[0].is_flat:
+    """The programs that own a pack's doubtful values, if the others have been seen to be right."""
+    places = outcome.difference.suspects if outcome.difference else outcome.unsure
+    if not places or outcome.isolated or programs[0].is_dynamic or not programs[0].is_flat:
         return None
     owners = [at for at, each in enumerate(programs) for _ in each.outputs]
     owners += [at for at, each in enumerate(programs) for _ in each.arguments]
-    return {owners[place] for place in difference.suspects}
+    return {owners[place] for place in places} if max(places) < len(owners) else None

@@ -11,6 +11,7 @@ from fuzz.scripts.asking import Ask, Judged
 from fuzz.scripts.judge import judge_script
 from fuzz.scripts.script import Script
 from fuzz.targets import Spec, export
+from fuzz.targets.dynamo import INDUCTOR
 from fuzz.tasks.requests import JudgeScript
 from fuzz.workers.client import Worker
 from fuzz.workers.serve import Channel
@@ -26,7 +27,9 @@ def run(request: JudgeScript, executor: Executor, channel: Channel) -> Judged:
 def _judge_here(script: Script, ask: Ask, executor: Executor) -> Judged:
     if script.uses_dynamo:
         needs_inductor = "inductor" in script.code or "backend" not in script.code
-        executor.load(targets.parse("inductor" if needs_inductor else "dynamo:aot_eager"))
+        spec = targets.parse("inductor" if needs_inductor else "dynamo:aot_eager")
+        # Every run puts hooks on Inductor, whose import takes seconds.
+        executor.load(replace(spec, target=replace(spec.target, imports=INDUCTOR.imports)))
     for target in [*script.compilers, *([export.TARGET] if script.exports else [])]:
         if all(target.versions().values()):
             executor.load(Spec(target, {}))

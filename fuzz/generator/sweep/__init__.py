@@ -67,8 +67,9 @@ def _subjects(settings: Settings) -> list[Any]:
         found = found if settings.ops else [*found, *samples.modules(), *samples.optimisers()]
     wanted = {*map(operator_name, settings.ops)}
     check_names("op", wanted, known)
-    if not (found := [each for each in found if each.name in wanted or not wanted]):
-        raise InputError(f"there are no samples of {min(wanted)}. `fuzz run` can generate it")
+    if lacking := wanted - {each.name for each in found}:
+        raise InputError(f"there are no samples of {min(lacking)}. `fuzz run` can generate it")
+    found = [each for each in found if each.name in wanted or not wanted]
     # Neighbours in the tables are alike, and so are their bugs.
     return SeededChoices("sweep").sample(found, len(found))
 

@@ -102,7 +102,7 @@ def test_an_op_is_only_given_up_on_after_more_than_one_refusal():
     [(0.005, 0.1, range(8, 17)), (0.5, 0.1, [1]), (0, 0.95, [1])],
 )
 def test_packs_are_large_only_where_they_pay(failure_rate, marginal, sizes):
-    assert Packer(failure_rate * 30, 30, alone=1.0, share=marginal).size() in sizes
+    assert Packer(failure_rate * 30, 30, alone=1.0, singles=9, share=marginal).size() in sizes
 
 
 def test_wrong_values_in_a_pack_send_only_their_owners_back(program_of, plugins):
@@ -116,6 +116,18 @@ def test_wrong_values_in_a_pack_send_only_their_owners_back(program_of, plugins)
     verdicts = {program: outcome.verdict for program, outcome, _ in Packer().check(programs, timed)}
     assert [verdicts[each] for each in programs] == ["ok", "mismatch", "ok", "mismatch", "ok"]
     assert checked[1:] == [programs[1], programs[3]]
+
+
+def test_a_doubt_in_a_pack_sends_only_its_owner_back(program_of):
+    programs = [program_of(each, torch.ones(4)) for each in (torch.neg, torch.sin, torch.abs)]
+    doubt, checked = Outcome("unstable", unsure=(1,)), []
+
+    def timed(program):
+        checked.append(program)
+        return doubt, 1.0
+
+    assert [o.verdict for _, o, _ in Packer().check(programs, timed)] == ["ok", "ok", "unstable"]
+    assert checked[1:] == [programs[1]]
 
 
 @pytest.mark.parametrize(

@@ -124,7 +124,7 @@ def test_a_repro_holds_the_helpers_the_arguments_and_the_backend(cli):
 
 
 def test_a_script_that_becomes_a_model_gets_the_file_that_its_repro_reads(cli):
-    script = CASES / "unread" / "failing" / "onnxruntime_int4_block_matmul.py"
+    script = SENT / "failing/onnxruntime_int4_block_matmul.py"
     assert cli("reduce", script, "--jobs", 1, "--time", "20s", "-o", "small.py").status == 0
     done = subprocess.run([sys.executable, "small.py"], cwd=cli.folder, capture_output=True)
     assert b"AssertionError" in done.stderr

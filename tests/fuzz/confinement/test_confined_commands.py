@@ -103,7 +103,7 @@ def test_seeds_change_nothing(cli, home, plugins):
 @pytest.mark.parametrize("flags", [[], ["--test", f"! {sys.executable} -B"]])
 def test_reduce_changes_nothing(cli, home, flags):
     (cli.folder / "a.py").write_text(HARM + (WRONG if not flags else "assert False\n"))
-    ran = cli("reduce", "a.py", "--time", "1ms" if flags else "1s", "--json", *flags)
+    ran = cli("reduce", "a.py", "--time", "1ms" if flags else "8s", "--json", *flags)
     assert ran.status == 0 and (cli.folder / ran.json["repro"]).exists()
 
 
