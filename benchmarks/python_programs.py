@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import argparse
-import itertools
+import multiprocessing
 import signal
 import tempfile
 import time
-from collections import Counter
+from collections.abc import Callable
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import coverage
 from measures import campaign
 
 _MOST_SECONDS = 30  # for one program
+_SAVED_EVERY = 10
 
 
 def alarms(count: int, seed: int) -> None:
@@ -27,10 +30,26 @@ def alarms(count: int, seed: int) -> None:
 
 
 def reach(minutes: float, seed: int, language: str) -> None:
-    """In one process and with no triage. Lines that run on import count too."""
+    """With no triage. Lines that run on import count too."""
     folder = Path(str(find_spec("torch").origin)).parent / "_dynamo" / "variables"
-    lines = coverage.Coverage(data_file=None, include=[f"{folder}/*"], config_file=False)
-    lines.start()
+    begun, end = multiprocessing.Value("i", 0), time.monotonic() + 60 * minutes
+    with tempfile.TemporaryDirectory() as scratch:
+        measure = partial(coverage.Coverage, f"{scratch}/lines", include=[f"{folder}/*"])
+        while time.monotonic() < end:  # a program may kill Dynamo
+            given = partial(measure, data_suffix=True), seed, language, begun, end
+            (process := multiprocessing.Process(target=check_until, args=given)).start()
+            process.join()
+        (lines := measure()).combine()
+        found = [lines.analysis2(str(each)) for each in folder.glob("*.py")]
+    total, missed = (sum(len(each[at]) for each in found) for at in (1, 3))
+    share = 1 - missed / total
+    print(f"{begun.value} programs reach {total - missed} of {total} lines: {share:.1%}")
+
+
+def check_until(
+    measure: Callable[[], coverage.Coverage], seed: int, language: str, begun: Any, end: float
+) -> None:
+    (lines := measure()).start()
 
     import fuzz
     from fuzz import targets
@@ -40,22 +59,14 @@ def reach(minutes: float, seed: int, language: str) -> None:
     from fuzz.targets import patches
 
     patches.allowed = True
-    signal.signal(signal.SIGALRM, time_is_up)
     stream = Stream(fitted(Settings(language=language), targets.parse("dynamo:eager").target))
-    verdicts, end = Counter[str](), time.monotonic() + 60 * minutes
-    for index in itertools.takewhile(lambda _: time.monotonic() < end, itertools.count()):
-        program = stream.program(seed, index)
+    while time.monotonic() < end:
+        begun.value += 1
         signal.alarm(_MOST_SECONDS)
-        verdicts[str(fuzz.check(program, "dynamo:eager"))] += 1
-        signal.alarm(0)
-    lines.stop()
-    found = [lines.analysis2(str(each)) for each in folder.glob("*.py")]
-    total, missed = (sum(len(each[at]) for each in found) for at in (1, 3))
-    print(f"{dict(verdicts)} reach {total - missed} of {total} lines: {1 - missed / total:.1%}")
-
-
-def time_is_up(*_: object) -> None:
-    raise TimeoutError
+        fuzz.check(stream.program(seed, begun.value - 1), "dynamo:eager")
+        if begun.value % _SAVED_EVERY == 0:
+            lines.save()
+    lines.save()
 
 
 def main() -> None:

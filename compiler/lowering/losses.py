@@ -182,6 +182,7 @@ def cross_entropy(
     dim = min(x.rank - 1, 1)
     scores, classes = log_softmax(x, dim).widened(), x.shape[dim]
     weighted = scores if weight is None else scores * along(weight.to(scores.dtype), dim, x.rank)
+    smoothing = max(smoothing, 0)
     share = full((), smoothing, scores.dtype) / classes
     if target.dtype.is_float:
         wanted = target.to(scores.dtype)

@@ -183,10 +183,19 @@ class MaxPool(load_op("", "MaxPool")):
         return tuple(results)[: len(self.output)]
 
 
+class OneHot(load_op("", "OneHot")):
+    """The evaluator matches no class with an index or a depth that is not whole."""
+
+    op_domain = ""
+
+    def _run(self, indices: np.ndarray, depth: np.ndarray, values: np.ndarray, **named: Any) -> Any:
+        return super()._run(indices.astype(np.int64), depth.astype(np.int64), values, **named)
+
+
 KERNELS = {
     each.__name__: each
     for each in (
         *(DequantizeLinear, QuantizeLinear, MatMulInteger, QLinearMatMul, ConvInteger, QLinearConv),
-        *(GridSample, Resize, MaxPool),
+        *(GridSample, Resize, MaxPool, OneHot),
     )
 }

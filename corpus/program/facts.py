@@ -178,7 +178,8 @@ ROWS = {
     "RNN GRU LSTM": Facts(R.LOGARITHMIC),  # they end in a tanh, which is off by ulps of 1
     "LogSoftmax ReduceLogSum ReduceLogSumExp SoftmaxCrossEntropyLoss": Facts(R.LOGARITHMIC),
     # The norms are defined to compute in float32, unless their `stash_type` says otherwise.
-    "LayerNormalization RMSNormalization GroupNormalization Attention": Facts(coarse=True),
+    "LayerNormalization RMSNormalization GroupNormalization": Facts(coarse=True),
+    "Attention FlexAttention": Facts(coarse=True),
     "Erf HardSwish": Facts(R.ABSOLUTE, coarse=True),  # the second is defined with a float32 1/6
     # These add to 1 or subtract from it, and so are off by its ulps, as a logarithm is.
     "Gelu GeGLU HannWindow HammingWindow BlackmanWindow": Facts(R.LOGARITHMIC, coarse=True),

@@ -41,6 +41,10 @@ class Replayed:
     def target(self) -> Target:
         return self.spec.target
 
+    @property
+    def _draws_as_eager(self) -> bool:
+        return "seeded draws" in self.target.features
+
     def _under(self, mode: Mode) -> Observations:
         raise NotImplementedError
 
@@ -49,7 +53,7 @@ class Replayed:
 
     def with_envelope(self, names: Sequence[Name], work: Callable[[Envelope], T]) -> T:
         """Over the joint graph of every call and backward pass."""
-        tape = Tape(inside=False, follows_draws="seeded draws" in self.target.features)
+        tape = Tape(inside=False, follows_draws=self._draws_as_eager)
         rounding = GpuRounding.as_set() if self.spec.on_gpu else None
         with gpu.portable_kernels() if rounding else nullcontext():
             seen = self._under(tape)

@@ -112,6 +112,11 @@ class _Play(Replayed):
     calls_again: bool | None = None  # with other values. Eager's first play decides
     has_called_again: bool = False  # the target's play has got that far
 
+    @property
+    def _draws_as_eager(self) -> bool:
+        """Only a scenario that seeds asks a target for eager's random numbers."""
+        return super()._draws_as_eager and "manual_seed" in self.scenario.source
+
     def _play(self, model: torch.nn.Module, compiled: Callable[..., Any]) -> dict[str, Any]:
         """A scenario that makes one plain call gets a second, with other values."""
         calls: list[Any] = []

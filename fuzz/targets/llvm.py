@@ -5,11 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from corpus.errors import InputError
 from fuzz.targets import arrays, export, onnx_export, patches
 from fuzz.targets.target import Code, Job, Option, Options, Recipe, Subject, Suspect, Target
+
+if TYPE_CHECKING:
+    from corpus.program import Program
 
 
 def settings(options: Options) -> dict[str, Any]:
@@ -47,7 +50,7 @@ def build(job: Job) -> tuple[Any, list[int] | None]:
         program, fed = onnx_export.to_onnx(job)
         fed = list(range(len(tensors_in(inputs)))) if fed is None else fed
         inputs = [tensors_in(inputs)[at] for at in fed]
-    elif job.program is not None and job.options["frontend"] == "graph":
+    elif job.program and job.options["frontend"] == "graph" and not _writes_weights(job.program):
         program = graph_module(job.program)
     else:
         job.enter(export.STAGE)
@@ -56,6 +59,13 @@ def build(job: Job) -> tuple[Any, list[int] | None]:
         program = tracing.export(job.case.module, inputs, job.case.dynamic_shapes)
     job.enter("build")
     return compiler.compile(program, inputs, job.case.dynamic_shapes, **settings(job.options)), fed
+
+
+def _writes_weights(program: Program) -> bool:
+    """A graph holds the program's own tensors, and not those of the module that is watched."""
+    from corpus.program.edit import written_inputs
+
+    return not {*written_inputs(program)} <= {each.name for each in program.arguments}
 
 
 def _compile(job: Job) -> Callable[..., Any]:

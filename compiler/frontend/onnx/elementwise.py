@@ -50,11 +50,15 @@ _activation("Gelu", activations.gelu, approximate="none")
 _activation("LeakyRelu", ATEN["leaky_relu"], alpha=0.01)
 _activation("HardSigmoid", lambda x, a, b: clamp(x * a + b, 0, 1), alpha=0.2, beta=0.5)
 _activation("ThresholdedRelu", lambda x, limit: where(x > limit, x, 0), alpha=1.0)
-_activation(
-    "Shrink", lambda x, by, limit: where(abs(x) > limit, x - sign(x) * by, 0), bias=0.0, lambd=0.5
-)
 _activation("Softsign", lambda x: x / (1 + abs(x)))
 _activation("Swish", lambda x, slope: x * activations.sigmoid(x * slope), alpha=1.0)
+
+
+@imports("Shrink")
+def _shrink(node: Node, x: Value) -> Value:
+    shrunk = floating(lambda x, by, limit: where(abs(x) > limit, x - sign(x) * by, 0))
+    return shrunk(x, node.get("bias", 0.0), node.get("lambd", 0.5)).to(x.dtype)
+
 
 RULES.update(
     Div=lambda node, a, b: arithmetic.div(a, b, None if a.dtype.is_float else "trunc"),
