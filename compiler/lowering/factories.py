@@ -42,6 +42,8 @@ for _kinds, _fill in ((("zeros", "empty"), 0), (("ones",), 1)):
 @lowers("arange.start arange.start_step")
 def arange(start: Scalar, end: Scalar, step: Scalar = 1, dtype: DType | None = None) -> Value:
     dtype = dtype or result_type(start, end, step, 0)
+    if dtype is I64:
+        start, end, step = (int(x) if isinstance(x, float) else x for x in (start, end, step))
     if isinstance(start, float) or isinstance(end, float) or isinstance(step, float):
         first, last, by = (int(x) if isinstance(x, Expr) else x for x in (start, end, step))
         length: Size = math.ceil((last - first) / by)
@@ -50,6 +52,8 @@ def arange(start: Scalar, end: Scalar, step: Scalar = 1, dtype: DType | None = N
         length = (distance + stride - 1) // stride
     require(sizes.at_least(length, 0), "the bounds of arange disagree with its step")
     wide = F64 if dtype.is_float else I64
+    if not dtype.is_float:
+        start, step = (int(x) if isinstance(x, float) else x for x in (start, step))
     return (iota((length,), 0).to(wide) * step + start).to(dtype)
 
 

@@ -267,6 +267,8 @@ def index_add(x: Value, dim: int, index: Value, source: Value, alpha: Scalar = 1
     if alpha != 1:
         source = (for_arithmetic(source, x.dtype) * for_arithmetic(alpha, x.dtype)).to(x.dtype)
     at = dim % max(x.rank, 1)
+    if max(x.rank, 1) != max(source.rank, 1):
+        raise ShapeError("the source must have the destination's rank")
     if x.rank == source.rank and any(
         isinstance(a, int) and isinstance(b, int) and a != b and axis != at
         for axis, (a, b) in enumerate(zip(x.shape, source.shape, strict=True))

@@ -217,6 +217,7 @@ def matrix_power(x: Value, n: int) -> Value:
 @lowers("linalg_vecdot")
 def vecdot(a: Value, b: Value, dim: int = -1) -> Value:
     product = for_arithmetic(a, a.dtype) * for_arithmetic(b, _same_dtype(a, b))
+    dim = 0 if a.rank == b.rank == 1 else dim  # eager does not read it then
     return sum_(product, wrap_dim(dim, product.rank)).to(a.dtype)
 
 

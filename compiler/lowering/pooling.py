@@ -105,6 +105,8 @@ def _adaptive_windows(x: Value, counts: Sequence[Size]) -> tuple[Value, Value]:
 
 
 def _adaptive_average(count: int, x: Value, counts: Sizes) -> Value:
+    if 0 in x.shape[-count:] and all(n == 1 for n in each(counts, count)):  # eager takes a mean
+        return full((*x.shape[:-count], *[1] * count), float("nan"), x.dtype)
     patches, counted = _adaptive_windows(x.widened(), each(counts, count))
     total = _over_windows("add", where(counted, patches, 0), count)
     return (total / _over_windows("add", counted.to(total.dtype), count)).to(x.dtype)

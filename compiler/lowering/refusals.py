@@ -10,6 +10,7 @@ from compiler.ir.value import Value
 _BOOL = {DType.BOOL}
 _HALF = {each for each in DType if each.is_half}
 _FLOATS = {each for each in DType if each.is_float}
+_INDICES = (DType.I32, DType.I64)
 _WHOLE = set(DType) - _FLOATS
 # fmt: off
 _ROWS = {
@@ -51,7 +52,7 @@ _OF_ONE_DTYPE = """binary_cross_entropy cdist conv1d conv2d conv3d conv_transpos
 _NORMS = """_native_batch_norm_legit batch_norm group_norm instance_norm layer_norm
     native_batch_norm native_group_norm native_layer_norm"""
 _SUBTRACT = """binary_cross_entropy_with_logits dist l1_loss margin_ranking_loss pairwise_distance
-    rsub sub triplet_margin_loss"""
+    poisson_nll_loss rsub sub triplet_margin_loss"""
 # fmt: on
 _LACKING = {name: dtypes for names, dtypes in _ROWS.items() for name in names.split()}
 _POSITIONS = ("index", "indices", "offsets", "sorter", "mask")
@@ -64,12 +65,16 @@ def refuse_as_eager(name: str, arguments: Mapping[str, Any]) -> None:
     if has_labels and not tensors["target"].dtype.is_float:
         del tensors["target"]
     dtypes = [each.dtype for key, each in tensors.items() if key not in _POSITIONS]
+    if any(tensors[key].dtype not in _INDICES for key in _POSITIONS[:-1] if key in tensors):
+        raise UnsupportedError("indices that are neither int32 nor int64")
+    _refuse_overflow(arguments, arguments.get("dtype") or next(iter(dtypes), None))
     if not dtypes:
         return
     first, others = dtypes[0], set(dtypes[1:])
     numbers = (arguments.get(key) is not None and key not in tensors for key in _MAY_BE_NUMBERS)
     promotes = others - {first} or arguments.get("dtype") or any(numbers)
-    if first in _LACKING.get(name, ()) and not promotes:
+    lacking = _BOOL if arguments.get("rounding_mode") else _LACKING.get(name, ())
+    if first in lacking and not promotes:
         raise UnsupportedError(f"PyTorch has no kernel for {first}")
     if name in _SUBTRACT.split() and DType.BOOL in dtypes[:2]:
         raise UnsupportedError("PyTorch does not subtract bool")
@@ -80,5 +85,16 @@ def refuse_as_eager(name: str, arguments: Mapping[str, Any]) -> None:
         fits = not is_strict or others <= {first}
     if not fits:
         raise UnsupportedError("PyTorch does not mix these dtypes")
+    if name == "binary_cross_entropy_with_logits" and not dtypes[1].is_float:
+        raise UnsupportedError("a target that is no float")
     if name == "masked_scatter" and tensors["mask"].dtype is not DType.BOOL:
         raise UnsupportedError("a mask that is not bool")
+
+
+def _refuse_overflow(arguments: Mapping[str, Any], dtype: DType | None) -> None:
+    """A negative int wraps into uint8, where a negative float does not."""
+    fill = arguments.get("fill_value", arguments.get("value"))
+    if dtype in _WHOLE - _BOOL and dtype and type(fill) in (int, float):
+        lowest = -dtype.highest if dtype is DType.U8 and type(fill) is int else dtype.lowest
+        if not lowest <= fill <= dtype.highest:
+            raise UnsupportedError(f"{dtype} cannot hold {fill}")

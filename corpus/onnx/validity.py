@@ -55,6 +55,10 @@ def _shapes(operator: str, opset: int, arrays: list[Any], attributes: Mapping[st
     if operator == "ScatterND":
         data, indices = arrays[:2]
         return {2: (*indices.shape[:-1], *data.shape[indices.shape[-1] :])}
+    if operator == "ReverseSequence":
+        return {1: (arrays[0].shape[attributes.get("batch_axis", 1)],)}
+    if operator == "Tile" and opset >= 6:
+        return {1: (arrays[0].ndim,)}
     if operator == "Conv":
         return {2: arrays[1].shape[:1]}
     if operator == "ConvTranspose":

@@ -13,6 +13,7 @@ from corpus.program import Call, Program, Ref, map_refs, schema
 from corpus.program.facts import facts
 from corpus.tensors import copy_tensor
 
+_ATTENTION = ("scaled_dot_product_attention", "flash_attention_for_cpu")
 Step = Callable[[Call, tuple[Any, ...], dict[str, Any]], Any]
 
 
@@ -56,6 +57,8 @@ def execute(call: Call, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     if call.operator == "addbmm_" and args[0].shape != (args[1].shape[1], args[2].shape[2]):
         # Eager resizes the destination here, where every other in-place op refuses.
         raise RuntimeError("addbmm_ cannot broadcast the tensor that it writes to")
+    if call.operator.endswith(_ATTENTION) and args[1].shape[-2] != args[2].shape[-2]:
+        raise RuntimeError("attention needs a value for each key, which one kernel does not check")
     function = schema.function(call.op)
     if call.autocast is None:
         return function(*args, **kwargs)

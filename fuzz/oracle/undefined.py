@@ -155,6 +155,14 @@ def _selection_ties(named: dict[str, Any], results: list[Tensor]) -> Iterator[Un
         yield Undefined(1, tied, source.shape[dim], _points_at(source, dim, chosen))
 
 
+def _commonest(named: dict[str, Any], results: list[Tensor]) -> Iterator[Undefined]:
+    """Eager sorts with `<`, which gives a NaN no place."""
+    has_nan = named["self"].isnan().any(named["dim"], keepdim=named["keepdim"])
+    yield from (Undefined(at, has_nan) for at in range(len(results)))
+    for each in _selection_ties(named, results):
+        yield replace(each, mask=each.mask & ~has_nan)
+
+
 def _running_ties(named: dict[str, Any], results: list[Tensor]) -> Iterator[Undefined]:
     source, dim = named["self"], named["dim"]
     if source.dim():
@@ -198,6 +206,7 @@ RULES: dict[str, Rule] = {
     "everything": _everything,
     "sorting ties": _sorting_ties,
     "selection ties": _selection_ties,
+    "commonest": _commonest,
     "running ties": _running_ties,
     "repeated writes": _repeated_writes,
     "unsorted": _unsorted,

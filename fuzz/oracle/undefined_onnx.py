@@ -170,6 +170,9 @@ def _open_maximum(node: _Node) -> Iterator[Undefined]:
 def _window_beyond_the_padding(node: _Node) -> Iterator[Undefined]:
     """The evaluator divides by the whole of such a window, and runtimes by the part inside."""
     named, sizes, result = node.attributes, node.args[0].shape[2:], node.results[0]
+    if not named.get("count_include_pad"):  # the evaluator takes a NaN for padding
+        planes = node.args[0].isnan().flatten(2).any(-1)
+        yield Undefined(0, planes.reshape(*planes.shape, *[1] * len(sizes)).expand(result.shape))
     if not (named.get("ceil_mode") and named.get("count_include_pad")):
         return
     rank, mask = len(sizes), torch.zeros(result.shape, dtype=torch.bool)

@@ -170,3 +170,9 @@ def test_exported_models_agree_with_eager(name):
         wanted = expected if isinstance(expected, tuple) else (expected,)
         torch.testing.assert_close(compiled(*given), wanted, rtol=1e-4, atol=1e-4)
     assert compiled.compilations == 1
+
+
+def test_shrink_keeps_an_integer_dtype():
+    proto = model("g (int64[3] x) => (int64[3] y) { y = Shrink<bias = 1.0, lambd = 1.5>(x) }")
+    x = torch.tensor([-3, 1, 4])
+    torch.testing.assert_close(compiler.compile(proto, [x])(x)[0], torch.tensor([-2, 0, 3]))

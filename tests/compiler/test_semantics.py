@@ -170,7 +170,32 @@ def test_a_product_of_narrow_integers_over_a_broadcast_dim(agrees):
     agrees(lambda x, y: torch.tensordot(x, y, ([0, 1], [1, 0])), inputs)
 
 
-def test_what_eager_rejects_is_rejected():
-    graph = torch.fx.symbolic_trace(lambda x: torch.ops.aten.relu.default(x))
-    with pytest.raises(compiler.UnsupportedError, match="PyTorch has no kernel"):
-        compiler.compile(graph, (torch.ones(2, dtype=torch.bool),))
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: torch.nn.functional.cross_entropy(x, x, label_smoothing=-1),
+        lambda x: torch.linalg.vecdot(x, x, dim=1),
+        lambda x: torch.arange(0.0, -8.5, -4.0, dtype=torch.int64),
+        lambda x: torch.arange(0.5, 7, 1.5, dtype=torch.int32),
+        lambda x: torch.nn.functional.adaptive_avg_pool2d(x[None, None, :0], 1),
+    ],
+)
+def test_odd_arguments_mean_what_they_do_in_eager(function, agrees):
+    agrees(function, (torch.tensor([0.25, 0.75]),))
+
+
+@pytest.mark.parametrize(
+    ("function", "dtype"),
+    [
+        (lambda x: torch.ops.aten.relu.default(x), torch.bool),
+        (lambda x: torch.ops.aten.div.Tensor_mode(x, x, rounding_mode="trunc"), torch.bool),
+        (lambda x: torch.ops.aten.index_add.default(x, 0, x, x), torch.float32),
+        (lambda x: torch.ops.aten.new_full.default(x, [1], -0.5), torch.uint8),
+    ],
+)
+def test_what_eager_rejects_is_rejected(function, dtype):
+    x = torch.ones(2, dtype=dtype)
+    with pytest.raises(RuntimeError):
+        function(x)
+    with pytest.raises(compiler.UnsupportedError):
+        compiler.compile(torch.fx.symbolic_trace(function), (x,))

@@ -103,3 +103,16 @@ def test_the_parts_of_a_split_must_add_up(model_of):
     model_of(graph, x=np.float32([1, 2]), s=np.int64([1, 1]))
     with pytest.raises(InvalidProgramError, match="add up"):
         model_of(graph, x=np.float32([1, 2]), s=np.int64([1, 2]))
+
+
+def test_an_index_of_one_hot_is_cast_to_an_integer(model_of, answered):
+    graph = "g (float[1] x, int64 n, int64[2] v) => (int64[1, 2] y) { y = OneHot(x, n, v) }"
+    program = model_of(graph, x=np.float32([1.75]), n=np.array(2), v=np.int64([0, 1]))
+    assert [answered(program, np.int64([y])) for y in ([0, 1], [0, 0])] == ["ok", "mismatch"]
+
+
+@pytest.mark.parametrize("op", ["Tile", "ReverseSequence"])
+def test_an_operand_that_is_too_short_is_invalid(op, model_of):
+    graph = f"g (float[2, 2] x, int64[n] s) => (float[a, b] y) {{ y = {op}(x, s) }}"
+    with pytest.raises(InvalidProgramError, match="must have"):
+        model_of(graph, x=np.ones((2, 2), np.float32), s=np.int64([1]))

@@ -240,3 +240,19 @@ def test_a_backward_pass_keeps_an_output_when_all_come_from_an_unused_call(progr
         fuzz.check(replace(program, acts=tuple(CallerStep(*each) for each in acts)), "eager")
         == "ok"
     )
+
+
+def test_a_scenario_that_does_not_seed_leaves_its_draws_open(tmp_path):
+    text = DRAWING.format("torch.rand_like(x)").replace("torch.manual_seed(0)", "pass")
+    (file := tmp_path / "case.py").write_text(text)
+    target = function_target(lambda module, *_: lambda x: (torch.rand(1), module(x))[1])
+    spec = targets.Spec(replace(target, features=("seeded draws",)), {})
+    assert judge(load_case(file), spec, lambda stage: None).verdict == "unstable"
+
+
+def test_a_program_that_writes_its_weights_is_left_as_it_was():
+    weight = Input("w", (torch.ones(2),), role="buffer")
+    calls = (Call("y", "aten.add_.Tensor", (Ref("w"), X)),)
+    program = Program((Input("x", (torch.ones(2),)), weight), calls, (Ref("y"),))
+    assert judge_program(program, targets.parse("llvm")).verdict == "ok"
+    assert weight.value().tolist() == [1, 1]
