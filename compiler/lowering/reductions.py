@@ -130,7 +130,10 @@ def centered(x: Value, dims: Sequence[int]) -> tuple[Value, Value]:
 def moments(x: Value, dims: Sequence[int], correction: Scalar = 0) -> tuple[Value, Value]:
     """The variance and the mean."""
     deviation, center = centered(x, dims)
-    freedom = apply("max", full((), count_of(x, dims), x.dtype) - correction, 0)
+    count = full((), count_of(x, dims), x.dtype)
+    freedom = apply("max", count - correction, 0)
+    if isinstance(correction, int | float) and correction < 0:
+        freedom = where(count > 0, freedom, 0)
     return reduce("add", deviation * deviation, dims) / freedom, center
 
 

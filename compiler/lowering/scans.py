@@ -60,7 +60,9 @@ def _trapezoids(y: Value, x: Value | None, dx: Scalar, dim: int) -> Value:
 @lowers("trapezoid trapz")
 def trapezoid(y: Value, x: Value | None = None, dx: Scalar = 1, dim: int = -1) -> Value:
     dim = wrap_dim(dim, y.rank)
-    if x is None and y.shape[dim] != 0:
+    if y.shape[dim] == 0:
+        return sum_(y, dim).to(y.dtype)
+    if x is None:
         # Eager's formula, which differs from the next where integers wrap or an end is infinite.
         ends = add(select(y, dim, 0), select(y, dim, y.shape[dim] - 1))
         return mul(sub(sum_(y, dim), mul(ends, 0.5)), dx)

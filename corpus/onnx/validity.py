@@ -34,6 +34,13 @@ def refuse_invalid(op: str, arrays: list[Any], attributes: Mapping[str, Any]) ->
         traps = (top == np.iinfo(top.dtype).min) & (bottom == -1)
         if not bottom.all() or traps.any():
             raise ZeroDivisionError("an integer division by zero, or one that overflows")
+    if operator == "Gemm":
+        if any(each.ndim != 2 for each in arrays[:2]):
+            raise ValueError("its factors must be matrices")
+        if arrays[0].dtype.kind in "iu" and any(
+            attributes.get(n, 1) % 1 for n in ("alpha", "beta")
+        ):
+            raise ValueError("the standard does not say when a fraction of integers is rounded")
     if operator == "Split":
         given = arrays[1] if len(arrays) > 1 else attributes.get("split")
         size = arrays[0].shape[attributes.get("axis", 0)]
@@ -59,6 +66,8 @@ def _shapes(operator: str, opset: int, arrays: list[Any], attributes: Mapping[st
         return {1: (arrays[0].shape[attributes.get("batch_axis", 1)],)}
     if operator == "Tile" and opset >= 6:
         return {1: (arrays[0].ndim,)}
+    if operator == "Slice" and opset >= 10:
+        return dict.fromkeys(range(1, 5), (arrays[1].size,))
     if operator == "Conv":
         return {2: arrays[1].shape[:1]}
     if operator == "ConvTranspose":

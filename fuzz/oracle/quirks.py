@@ -53,8 +53,8 @@ def _nan_in_a_bag(named: Named, result: Tensor) -> Tensor | bool:
 
 
 def _nan_in_a_distance(named: Named, result: Tensor) -> Tensor | bool:
-    """The largest difference drops a NaN here, and keeps it in eager's other norms."""
-    if not math.isinf(named["p"]):
+    """For these orders, eager treats a NaN here in another way than in its other norms."""
+    if named["p"] and not math.isinf(named["p"]):
         return False
     if "self" in named:
         return ~torch.pdist(named["self"], 1).isfinite()

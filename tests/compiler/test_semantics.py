@@ -174,6 +174,8 @@ def test_a_product_of_narrow_integers_over_a_broadcast_dim(agrees):
     "function",
     [
         lambda x: torch.nn.functional.cross_entropy(x, x, label_smoothing=-1),
+        lambda x: x[:0].var(correction=-1),
+        lambda x: torch.trapezoid(x[:0].long(), x[:0].long()),
         lambda x: torch.linalg.vecdot(x, x, dim=1),
         lambda x: torch.arange(0.0, -8.5, -4.0, dtype=torch.int64),
         lambda x: torch.arange(0.5, 7, 1.5, dtype=torch.int32),

@@ -120,7 +120,8 @@ def _per_axis(node: Node, x: Value, parameter: Value) -> Value:
 @imports("QuantizeLinear")
 def _quantize(node: Node, x: Value, scale: Value, zero: Value | None = None) -> Value:
     dtype = dtype_of(node.get("output_dtype") or 2) if zero is None else zero.dtype
-    steps = apply("round", (x.to(F32) / _per_axis(node, x, scale).to(F32)).to(scale.dtype).to(F32))
+    quotient = x.to(F32) / _per_axis(node, x, scale).to(F32)
+    steps = apply("round", quotient.to(scale.dtype).to(F32) if scale.dtype.is_float else quotient)
     shifted = steps if zero is None else steps + _per_axis(node, x, zero).to(F32)
     return clamp(shifted, dtype.lowest, dtype.highest).to(dtype)
 

@@ -15,6 +15,7 @@ from corpus.aten.call_trace import rejected
 from corpus.errors import InputError
 from corpus.program import Program
 from corpus.program.eager import evaluate, tensors_in
+from corpus.program.facts import facts
 from corpus.tensors import dtype_name, is_plain
 from fuzz.generator import grow, samples
 from fuzz.generator.choices import SeededChoices, require
@@ -144,8 +145,22 @@ class Sweep:
         names = {dtype_name(each.dtype) for each in found.tensors.values()} - {"bool", "int64"}
         require(not settings.dtypes or names <= {*settings.dtypes})
         require("complex" not in settings.exclude_features or "complex" not in str(names))
-        for each in tensors_in([*evaluate(program).values.values()]):
+        ran = evaluate(program)
+        for each in tensors_in([*ran.values.values()]):
             require(each.layout == torch.strided and each.is_cpu)
             require(each.numel() <= settings.max_elements)
         require(all(is_plain(each.value()) for each in program.inputs))
+        is_open = any(facts(each.op).undefined == "everything" for each in program.ops)
+        require(program.is_onnx or is_open or not _leaves_memory_unwritten(program, ran.outputs))
         return program
+
+
+def _leaves_memory_unwritten(program: Program, outputs: Any) -> bool:
+    """As some of eager's kernels do for odd inputs. In this mode, new memory holds NaN."""
+    torch._C._set_deterministic_algorithms(True, warn_only=True)
+    try:
+        filled = evaluate(program).outputs
+    finally:
+        torch._C._set_deterministic_algorithms(False)
+    pairs = zip(tensors_in(outputs), tensors_in(filled), strict=True)
+    return any((after.isnan() & ~before.isnan()).any() for before, after in pairs)
