@@ -8,19 +8,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from fuzz.campaign.plan import Plan
 from fuzz.campaign.sweep import SweepCursor
 from fuzz.campaign.target_run import TargetRun
 from fuzz.findings.store import Store
-from fuzz.generator import Settings
 from fuzz.targets import Spec
 
 _TIMELINE_POINTS = 400
 
 
 class History:
-    def __init__(self, store: Store, seed: int, settings: Settings) -> None:
-        self._store, self._seed = store, seed
-        self._settings = f"{zlib.crc32(repr(replace(settings, language='')).encode()):08x}"
+    def __init__(self, store: Store, seed: int, plan: Plan) -> None:
+        self._store, self._seed, self._skims = store, seed, not plan.only_sweeps
+        self._settings = f"{zlib.crc32(repr(replace(plan.settings, language='')).encode()):08x}"
         self._sweeps: dict[str, Any] = store.state("sweeps", {})
         self._cursors: dict[str, int] = store.state("cursors", {})
         self._earlier: dict[str, Any] = store.state("totals", {"seconds": 0, "verdicts": {}})
@@ -35,7 +35,8 @@ class History:
 
     def _key(self, spec: Spec, language: str) -> str:
         """With other settings, an index of a sweep is another program."""
-        return f"{self._seed} {spec} {language} {self._settings}"
+        how = " skimmed" if self._skims and spec.target.depths else ""
+        return f"{self._seed} {spec} {language} {self._settings}{how}"
 
     def save(self, runs: Sequence[TargetRun], elapsed: float, findings: int) -> None:
         """Call it in a transaction."""

@@ -70,7 +70,7 @@ class Campaign:
         self.seed = (
             store.state("seed", secrets.randbelow(1 << 31)) if plan.seed is None else plan.seed
         )
-        self._history = History(store, self.seed, plan.settings)
+        self._history = History(store, self.seed, plan)
         self._before = {f.id: f.status for f in self.ledger.findings.values()}
         self._hits = {f.id: f.hits for f in self.ledger.findings.values()}
         total = len(plan.specs)
@@ -248,6 +248,7 @@ class Campaign:
             None if sweeps else self.corpus.request(run, language),
             str(run.spec),
             sweeps,
+            not plan.only_sweeps,
         )
         running = Running(run, spec, indices, language=language, sweeps=sweeps)
         running.candidates = 1 if request.mutation else request.candidates

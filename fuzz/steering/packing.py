@@ -15,6 +15,7 @@ from fuzz.oracle.verdict import Outcome
 
 LARGEST = 16
 _SHARED_ACTS = {GRADIENT, INCOMING, STRIDED}
+_APART = {torch.Tag.dynamic_output_shape, torch.Tag.nondeterministic_seeded}
 _WARM_AFTER, _TIMED_ALONE = 2, 8  # compiles
 _MEMORY = 0.97  # how much of the past each new observation keeps
 _MARGIN = 0.85  # packing must promise this much, as the estimates are rough
@@ -27,14 +28,14 @@ def pack_kind(program: Program) -> tuple[object, ...] | None:
         return None
     if any(facts(call.op).undefined == "everything" for call in program.ops):
         return None  # it would leave the whole pack without a verdict
-    return program.is_dynamic, program.is_onnx, acts, not program.is_onnx and _may_break(program)
+    return program.is_dynamic, program.is_onnx, acts, not program.is_onnx and _is_apart(program)
 
 
-def _may_break(program: Program) -> bool:
-    """Whether its values may decide a size. A tracer then cuts the pack there, or refuses it."""
+def _is_apart(program: Program) -> bool:
+    """A tracer cuts a pack where values decide a size, and Inductor must build one that draws."""
     ops = (call.op for call in program.ops if call.namespace == "aten")
     tags = (getattr(schema.registered(op), "tags", ()) for op in ops if op != "aten.index.Tensor")
-    return any(torch.Tag.dynamic_output_shape in each for each in tags)
+    return any(_APART.intersection(each) for each in tags)
 
 
 @dataclass

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
 DYNAMO, PASSES, LOWERING = SHALLOW = ("dynamo", "passes", "lowering")
 FULL = "native"
+# For a campaign's share of the sweep. Most faults of one odd op lie before the costly C++ build.
+SKIMMING = {PASSES: 2.0, LOWERING: 1.0}
 _EARLY = tuple(
     f"_inductor/{name}"
     for name in (

@@ -116,6 +116,7 @@ class Batch(Request["Tally"]):
     mutation: MutationPlan | None = None
     as_spelt: str = ""  # the target as the user spelt it
     sweeps: bool = False  # the indices are then those of the sweep
+    skims: bool = False  # and a target that has depths stops early
 
 
 @dataclass(frozen=True)

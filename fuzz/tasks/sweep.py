@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from corpus.program import Program, codec
-from fuzz.generator.settings import Settings
 from fuzz.generator.sweep import Sweep
 from fuzz.oracle.verdict import Outcome
 from fuzz.steering.choice import Candidate
 from fuzz.targets import Spec
+from fuzz.targets.depths import SKIMMING
 from fuzz.tasks.batch import FAILED, BatchRun, surveyed
 from fuzz.tasks.requests import Tally
 from fuzz.workers.sandbox import Death, Enter
@@ -23,9 +23,9 @@ _AT_ONCE, _MOST_SECONDS = 16, 10.0  # for a sample: an extreme value may be a co
 _LOADING = "loading"
 
 
-def _made(settings: Settings, seed: int, indices: list[int], enter: Enter) -> tuple[int, list[Any]]:
+def _made(load: Callable[[], Sweep], indices: list[int], enter: Enter) -> tuple[int, list[Any]]:
     enter(_LOADING)
-    sweep, found = Sweep(settings, seed), []
+    sweep, found = load(), []
     for index in indices:
         enter(str(index))
         program = sweep.program(index) if index < len(sweep) else None
@@ -51,10 +51,11 @@ class SweepBatch(BatchRun):
 
     def _made(self, indices: list[int]) -> dict[int, Any]:
         """Without those that kill eager, which is no news of an input that was made up."""
+        is_tested = self.spec.target.project == "pytorch"
+        load = partial(Sweep, self.drawing.settings, self.request.seed, varies_first=is_tested)
         while True:
             started, limits = time.monotonic(), {str(each): _MOST_SECONDS for each in indices}
-            work = partial(_made, self.drawing.settings, self.request.seed, indices)
-            result = self.executor.in_eager(work, limits)
+            result = self.executor.in_eager(partial(_made, load, indices), limits)
             self.drawing.seconds += time.monotonic() - started
             if not isinstance(result, Death):
                 self.size, found = result
@@ -64,7 +65,7 @@ class SweepBatch(BatchRun):
             indices.remove(int(result.stage))
 
     def _spec_for(self, program: Program) -> Spec:
-        return self.spec
+        return self.spec.at_depth(program, self.draw, SKIMMING) if self.request.skims else self.spec
 
     def _count(self, program: Program, outcome: Outcome) -> None:
         found = self.sites[program]

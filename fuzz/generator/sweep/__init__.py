@@ -78,8 +78,10 @@ def _subjects(settings: Settings) -> list[Any]:
 class Sweep:
     """It imports PyTorch's tests, which takes seconds."""
 
-    def __init__(self, settings: Settings, seed: int) -> None:
+    def __init__(self, settings: Settings, seed: int, *, varies_first: bool = False) -> None:
+        """`varies_first` is for a compiler whose own tests run the samples as they are."""
         self._subjects, self._seed = _subjects(settings), seed
+        self._rounds = sorted(ROUNDS, key=lambda each: varies_first and each[0] == PLAIN)
         # The invalid samples are a part of any sweep, unless they are excluded by name.
         more = () if settings.features else ("errors",)
         self._settings = replace(settings, with_features=(*settings.with_features, *more))
@@ -91,7 +93,7 @@ class Sweep:
     def program(self, index: int) -> Program | None:
         """None if that round has nothing for that operator."""
         round_, at = divmod(index, len(self._subjects))
-        (kind, number), subject = ROUNDS[round_], self._subjects[at]
+        (kind, number), subject = self._rounds[round_], self._subjects[at]
         if kind == FLAT:
             order = SeededChoices(self._seed, at)
             lists = (each.split() for each in _FLAT)
@@ -101,6 +103,8 @@ class Sweep:
             # A sample or a variation may not fit in any way, and eager has many words for that.
             with suppress(Exception), warnings.catch_warnings(action="ignore"):
                 return self._admitted(self._made(subject, kind, number + attempt, context))
+        if round_ == 0 and kind != PLAIN:  # every operator has its turn before any has two
+            return self.program(self._rounds.index((PLAIN, 0)) * len(self._subjects) + at)
         return None
 
     def _made(self, subject: Any, kind: str, number: int, context: Context) -> Program:

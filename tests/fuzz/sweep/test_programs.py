@@ -94,3 +94,11 @@ def test_the_generator_draws_an_operator_that_has_no_declaration():
     made = [(c, {x.name for x in each.calls}) for each in found for c in each.ops]
     assert any(c.operator == "special_airy_ai" and c.args[0].name in names for c, names in made)
     assert {fuzz.check(each, plain) for each in found} == {"ok"}
+
+
+def test_variations_can_come_first_and_no_operator_waits_for_them():
+    settings = Settings(ops=("neg", "cumsum", "tril_indices", "eye"))
+    plain, varied = (Sweep(settings, seed=1, varies_first=each) for each in (False, True))
+    first = [[each.program(at) for at in range(4)] for each in (plain, varied)]
+    assert len(plain) == len(varied) and all(first[1])
+    assert [*map(codec.dumps, first[0])] != [*map(codec.dumps, first[1])]
