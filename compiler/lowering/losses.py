@@ -185,9 +185,11 @@ def cross_entropy(
     smoothing = max(smoothing, 0)
     share = full((), smoothing, scores.dtype) / classes
     if target.dtype.is_float:
-        wanted = target.to(scores.dtype)
-        wanted = wanted * (1 - smoothing) + share if smoothing else wanted
-        return _reduced(-sum_(weighted * wanted, dim), reduction).to(float_type(x, target))
+        dtype = float_type(x, target)
+        wanted = target.to(dtype.compute)
+        if smoothing:
+            wanted = wanted * (1 - smoothing) + full((), smoothing, wanted.dtype) / classes
+        return _reduced(-sum_(weighted.to(wanted.dtype) * wanted, dim), reduction).to(dtype)
     loss, weights = _picked(scores, target, weight, ignored)
     if smoothing:
         spread = drop_dims(reduce("add", -weighted, [dim]), [dim])

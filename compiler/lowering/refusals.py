@@ -73,7 +73,8 @@ def refuse_as_eager(name: str, arguments: Mapping[str, Any]) -> None:
     first, others = dtypes[0], set(dtypes[1:])
     numbers = (arguments.get(key) is not None and key not in tensors for key in _MAY_BE_NUMBERS)
     promotes = others - {first} or arguments.get("dtype") or any(numbers)
-    lacking = _BOOL if arguments.get("rounding_mode") else _LACKING.get(name, ())
+    divides = arguments.get("rounding_mode") or arguments.get("reduce") == "mean"
+    lacking = _BOOL if divides else _LACKING.get(name, ())
     if first in lacking and not promotes:
         raise UnsupportedError(f"PyTorch has no kernel for {first}")
     if name in _SUBTRACT.split() and DType.BOOL in dtypes[:2]:

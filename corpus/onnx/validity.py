@@ -68,6 +68,8 @@ def _shapes(operator: str, opset: int, arrays: list[Any], attributes: Mapping[st
         return {1: (arrays[0].ndim,)}
     if operator == "Slice" and opset >= 10:
         return dict.fromkeys(range(1, 5), (arrays[1].size,))
+    if operator == "CenterCropPad":
+        return {1: (len(attributes.get("axes", arrays[0].shape)),)}
     if operator == "Conv":
         return {2: arrays[1].shape[:1]}
     if operator == "ConvTranspose":

@@ -176,6 +176,7 @@ def test_a_product_of_narrow_integers_over_a_broadcast_dim(agrees):
         lambda x: torch.nn.functional.cross_entropy(x, x, label_smoothing=-1),
         lambda x: x[:0].var(correction=-1),
         lambda x: torch.trapezoid(x[:0].long(), x[:0].long()),
+        lambda x: torch.nn.functional.cross_entropy(x, x.double() / 3, label_smoothing=0.1),
         lambda x: torch.linalg.vecdot(x, x, dim=1),
         lambda x: torch.arange(0.0, -8.5, -4.0, dtype=torch.int64),
         lambda x: torch.arange(0.5, 7, 1.5, dtype=torch.int32),
@@ -192,6 +193,7 @@ def test_odd_arguments_mean_what_they_do_in_eager(function, agrees):
         (lambda x: torch.ops.aten.relu.default(x), torch.bool),
         (lambda x: torch.ops.aten.div.Tensor_mode(x, x, rounding_mode="trunc"), torch.bool),
         (lambda x: torch.ops.aten.index_add.default(x, 0, x, x), torch.float32),
+        (lambda x: torch.ops.aten.scatter_reduce.two(x, 0, x.long(), x, "mean"), torch.bool),
         (lambda x: torch.ops.aten.new_full.default(x, [1], -0.5), torch.uint8),
     ],
 )

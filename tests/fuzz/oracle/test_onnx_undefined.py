@@ -111,7 +111,7 @@ def test_an_index_of_one_hot_is_cast_to_an_integer(model_of, answered):
     assert [answered(program, np.int64([y])) for y in ([0, 1], [0, 0])] == ["ok", "mismatch"]
 
 
-@pytest.mark.parametrize("op", ["Tile", "ReverseSequence"])
+@pytest.mark.parametrize("op", ["Tile", "ReverseSequence", "CenterCropPad"])
 def test_an_operand_that_is_too_short_is_invalid(op, model_of):
     graph = f"g (float[2, 2] x, int64[n] s) => (float[a, b] y) {{ y = {op}(x, s) }}"
     with pytest.raises(InvalidProgramError, match="must have"):
