@@ -101,6 +101,8 @@ def glu(x: Value, dim: int) -> Value:
 
 @lowers("dropout feature_dropout alpha_dropout feature_alpha_dropout", aliases=True)
 def dropout(x: Value, p: float, train: bool) -> Value:
+    if not 0 <= p <= 1:
+        raise UnsupportedError(f"a probability of {p}")
     if train and p > 0:
         raise UnsupportedError("dropout while training")
     return x

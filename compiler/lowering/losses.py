@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from compiler.errors import UnsupportedError
-from compiler.ir.dtypes import I64
+from compiler.ir.dtypes import I64, DType
 from compiler.ir.layout import along, drop_dims, positions, reshape, unsqueeze
 from compiler.ir.primitives import conform, reduce
 from compiler.ir.sizes import Size
@@ -29,8 +29,13 @@ def _reduced(loss: Value, reduction: int) -> Value:
     return loss if reduction == NONE else mean(loss) if reduction == MEAN else sum_(loss)
 
 
-def _loss(names: str, reduction_at: int, promotes: int = 2) -> Callable[[Rule], Rule]:
-    """Registers a loss from its value for each element. Tensor arguments arrive widened."""
+def _loss(
+    names: str, reduction_at: int, promotes: int = 2, signs_at: int | None = None
+) -> Callable[[Rule], Rule]:
+    """Registers a loss from its value for each element. Tensor arguments arrive widened.
+
+    The argument `signs_at` is compared with 1 and -1 in its own dtype, so 255 in uint8 is -1.
+    """
 
     def register(per_element: Rule) -> Rule:
         @functools.wraps(per_element)
@@ -39,9 +44,10 @@ def _loss(names: str, reduction_at: int, promotes: int = 2) -> Callable[[Rule], 
             if not (first or (others and all(others))):  # eager lets their differences wrap around
                 raise UnsupportedError("a loss between integers")
             dtype = float_type(*args[:promotes])
-            wide: list[Any] = [
-                for_arithmetic(x, dtype) if isinstance(x, Value) else x for x in args
-            ]
+            wide: list[Any] = list(args)
+            if signs_at and wide[signs_at].dtype is DType.U8:
+                wide[signs_at] = wide[signs_at].to(DType.I8)
+            wide = [for_arithmetic(x, dtype) if isinstance(x, Value) else x for x in wide]
             reduction = wide.pop(reduction_at)
             return _reduced(per_element(*wide, **kwargs), reduction).to(dtype)
 
@@ -93,7 +99,7 @@ def kl_div(x: Value, y: Value, log_target: bool = False) -> Value:
     return apply("exp", y) * (y - x) if log_target else times_log(y, y) - y * x
 
 
-@_loss("hinge_embedding_loss", 3, 1)
+@_loss("hinge_embedding_loss", 3, 1, signs_at=1)
 def hinge_embedding(x: Value, y: Value, margin: float) -> Value:
     return where(y.ne(1), apply("max", margin - x, 0), 0) + where(y.ne(-1), x, 0)
 
@@ -106,7 +112,7 @@ def poisson(x: Value, y: Value, log_input: bool, stirling: bool, eps: float) -> 
     return loss + where(y <= 1, 0, y * apply("log", y) - y + 0.5 * apply("log", 2 * math.pi * y))
 
 
-@_loss("cosine_embedding_loss", 4)
+@_loss("cosine_embedding_loss", 4, signs_at=2)
 def cosine_embedding(a: Value, b: Value, y: Value, margin: float) -> Value:
     size_a, size_b = (sum_(x * x, y.rank) + _COSINE_EPSILON for x in (a, b))
     cosine = sum_(a * b, y.rank) / apply("sqrt", size_a * size_b)

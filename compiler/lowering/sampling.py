@@ -20,20 +20,23 @@ LINEAR, NEAREST, CUBIC = range(3)
 ZEROS, BORDER, REFLECTION = range(3)
 
 
-def _inside(at: Value, size: Size, padding: int, align_corners: bool) -> Value:
+def _inside(at: Value, size: Size, padding: int, align_corners: bool, dims: int) -> Value:
+    """Eager's kernels for two and three dims put a NaN in different places."""
     if padding == ZEROS:
-        return at
+        return where(is_nan(at - at), -2, at) if dims == 3 else at
     if padding == REFLECTION:
         low = 0 if align_corners else -0.5
         period = full((), maximum(2 * (size - align_corners), 1), at.dtype)
         distance = abs(at - low)
         extra = distance - apply("trunc", distance / period) * period
         at = apply("min", extra, period - extra) + low
-    return where(is_nan(at), 0, clamp(at, 0, size - 1))
+    return where(
+        is_nan(at), full((), size - 1 if dims == 3 else 0, at.dtype), clamp(at, 0, size - 1)
+    )
 
 
 def _taps(
-    coordinate: Value, size: Size, mode: int, padding: int, align_corners: bool
+    coordinate: Value, size: Size, mode: int, padding: int, align_corners: bool, dims: int
 ) -> list[tuple[Value, Value]]:
     """The positions along one dim that a sample draws on, each with its weight."""
     half = full((), size - align_corners, coordinate.dtype) / 2
@@ -41,8 +44,8 @@ def _taps(
     if mode == CUBIC:
         left = apply("floor", at)
         weights = enumerate(cubic_weights(at - left), -1)
-        return [(_inside(left + k, size, padding, align_corners), w) for k, w in weights]
-    at = _inside(at, size, padding, align_corners)
+        return [(_inside(left + k, size, padding, align_corners, dims), w) for k, w in weights]
+    at = _inside(at, size, padding, align_corners, dims)
     if mode == NEAREST:
         return [(apply("round", at), full((), 1, at.dtype))]
     left = apply("floor", at)
@@ -57,7 +60,8 @@ def grid_sample(x: Value, grid: Value, mode: int, padding: int, align_corners: b
     # A grid lists the last dim first.
     columns = [unsqueeze(select(grid, grid.rank - 1, k), 1) for k in range(len(spatial))][::-1]
     taps = [
-        _taps(c, n, mode, padding, align_corners) for c, n in zip(columns, spatial, strict=True)
+        _taps(c, n, mode, padding, align_corners, len(spatial))
+        for c, n in zip(columns, spatial, strict=True)
     ]
     terms = []
     for corner in itertools.product(*taps):

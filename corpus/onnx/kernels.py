@@ -48,6 +48,15 @@ class QuantizeLinear(load_op("", "QuantizeLinear")):
         return (steps.clip(limits.min, limits.max).astype(np.int32).astype(dtype),)
 
 
+class LRN(load_op("", "LRN")):
+    """The evaluator divides `alpha` by the size in float32, also for a float64 operand."""
+
+    op_domain = ""
+
+    def _run(self, x: np.ndarray, alpha: Any = None, **named: Any) -> Any:
+        return super()._run(x, float(alpha), **named)
+
+
 class MatMulInteger(load_op("", "MatMulInteger")):
     """The evaluator takes a zero point for each row as one for each column."""
 
@@ -196,6 +205,6 @@ KERNELS = {
     each.__name__: each
     for each in (
         *(DequantizeLinear, QuantizeLinear, MatMulInteger, QLinearMatMul, ConvInteger, QLinearConv),
-        *(GridSample, Resize, MaxPool, OneHot),
+        *(GridSample, Resize, MaxPool, OneHot, LRN),
     )
 }

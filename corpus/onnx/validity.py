@@ -22,6 +22,7 @@ _GROWS: dict[str, Callable[..., float]] = {
     "Tile": lambda x, repeats, *_: x.size * math.prod(repeats.reshape(-1).tolist()),
     "Range": lambda start, limit, step: (limit.item() - start.item()) / step.item(),
 }
+_AXES_ONCE = ("Slice", "Pad", "Resize", "CenterCropPad")
 _GATES = {"RNN": 1, "GRU": 3, "LSTM": 4}
 
 Shapes = dict[int, tuple[int, ...]]  # by the position of an operand
@@ -42,10 +43,21 @@ def refuse_invalid(op: str, arrays: list[Any], attributes: Mapping[str, Any]) ->
         ):
             raise ValueError("the standard does not say when a fraction of integers is rounded")
     if operator == "Split":
-        given = arrays[1] if len(arrays) > 1 else attributes.get("split")
+        parts = arrays[1] if len(arrays) > 1 else attributes.get("split")
         size = arrays[0].shape[attributes.get("axis", 0)]
-        if given is not None and len(given) and (sum(given) != size or min(given) < 0):
+        if parts is not None and len(parts) and (sum(parts) != size or min(parts) < 0):
             raise ValueError(f"the parts must add up to {size}")
+    given = dict(enumerate(arrays))
+    if operator == "Dropout" and given.get(1) is not None and not 0 <= given[1].item() < 1:
+        raise ValueError("its ratio must lie in [0, 1)")
+    if operator == "AffineGrid" and arrays[1][0] != len(arrays[0]):
+        raise ValueError(f"its size must start with that of the batch, {len(arrays[0])}")
+    if operator == "Attention" and not all(each.size for each in arrays[:3]):
+        raise ValueError("the function that defines it cannot reshape an empty operand")
+    if operator in _AXES_ONCE:
+        axes = given[3] if operator != "Resize" and 3 in given else attributes.get("axes")
+        if axes is not None and len({int(each) % arrays[0].ndim for each in axes}) < len(axes):
+            raise ValueError("it must not name an axis twice")
     for at, shape in _shapes(operator, nodes.opsets_of(op)[""], arrays, attributes).items():
         if at < len(arrays) and arrays[at] is not None and arrays[at].shape != shape:
             raise ValueError(f"operand {at} has shape {arrays[at].shape}, and must have {shape}")
@@ -70,6 +82,9 @@ def _shapes(operator: str, opset: int, arrays: list[Any], attributes: Mapping[st
         return dict.fromkeys(range(1, 5), (arrays[1].size,))
     if operator == "CenterCropPad":
         return {1: (len(attributes.get("axes", arrays[0].shape)),)}
+    if operator == "Attention":
+        query, key, value = (each.shape for each in arrays[:3])
+        return {1: (query[0], *key[1:]), 2: (*key[:-1], value[-1])}
     if operator == "Conv":
         return {2: arrays[1].shape[:1]}
     if operator == "ConvTranspose":

@@ -165,7 +165,12 @@ class _Sampler:
         try:
             result = run(wide_call, wide_args, wide_kwargs)
         except (RuntimeError, TypeError):
-            return _natively(call, args, kwargs, seen)
+            # An error may have put an operand outside the op's domain. The result still rounds.
+            try:
+                still = _Sampler(self.seen, Noise(), self.weights)
+                result = run(wide_call, *still._arguments(call, (args, kwargs), kind, False))
+            except (RuntimeError, TypeError):
+                return _natively(call, args, kwargs, seen)
         folded = self._folded(call, args) if self.varies else None
         if writes and result is not args[0] and isinstance(result, Tensor):
             result = args[0].copy_(result)

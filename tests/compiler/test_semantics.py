@@ -14,6 +14,7 @@ from compiler.lowering import autocast
 from compiler.lowering.promotion import result_type
 from compiler.runtime.tensors import TORCH_DTYPES, own_dtype
 
+aten = torch.ops.aten
 REAL = [d for d in TORCH_DTYPES.values() if d not in (torch.uint16, torch.uint32, torch.uint64)]
 
 
@@ -177,6 +178,7 @@ def test_a_product_of_narrow_integers_over_a_broadcast_dim(agrees):
         lambda x: x[:0].var(correction=-1),
         lambda x: torch.trapezoid(x[:0].long(), x[:0].long()),
         lambda x: torch.nn.functional.cross_entropy(x, x.double() / 3, label_smoothing=0.1),
+        lambda x: torch.hinge_embedding_loss(x, (x * 340).to(torch.uint8)),
         lambda x: torch.linalg.vecdot(x, x, dim=1),
         lambda x: torch.arange(0.0, -8.5, -4.0, dtype=torch.int64),
         lambda x: torch.arange(0.5, 7, 1.5, dtype=torch.int32),
@@ -190,11 +192,24 @@ def test_odd_arguments_mean_what_they_do_in_eager(function, agrees):
 @pytest.mark.parametrize(
     ("function", "dtype"),
     [
-        (lambda x: torch.ops.aten.relu.default(x), torch.bool),
-        (lambda x: torch.ops.aten.div.Tensor_mode(x, x, rounding_mode="trunc"), torch.bool),
-        (lambda x: torch.ops.aten.index_add.default(x, 0, x, x), torch.float32),
-        (lambda x: torch.ops.aten.scatter_reduce.two(x, 0, x.long(), x, "mean"), torch.bool),
-        (lambda x: torch.ops.aten.new_full.default(x, [1], -0.5), torch.uint8),
+        (lambda x: aten.relu.default(x), torch.bool),
+        (lambda x: aten.div.Tensor_mode(x, x, rounding_mode="trunc"), torch.bool),
+        (lambda x: aten.index_add.default(x, 0, x, x), torch.float32),
+        (
+            lambda x: aten.addmv.default(
+                x, aten.diag.default(aten.sin.default(x)), aten.sin.default(x)
+            ),
+            torch.int64,
+        ),
+        (lambda x: aten.lerp.Scalar(aten.sin.default(x), x, 0.5), torch.int32),
+        (lambda x: aten.meshgrid.indexing([x, aten.sin.default(x)], indexing="ij"), torch.int32),
+        (lambda x: aten.kl_div.default(x, aten.sin.default(x)), torch.int32),
+        (lambda x: aten.cdist.default(*[aten.diag.default(x)] * 2), torch.float16),
+        (lambda x: aten.threshold.default(x, -0.5, 1), torch.uint8),
+        (lambda x: aten.round.decimals(x, decimals=0), torch.int64),
+        (lambda x: aten.dropout.default(x, -1.0, False), torch.float32),
+        (lambda x: aten.scatter_reduce.two(x, 0, x.long(), x, "mean"), torch.bool),
+        (lambda x: aten.new_full.default(x, [1], -0.5), torch.uint8),
     ],
 )
 def test_what_eager_rejects_is_rejected(function, dtype):
@@ -203,3 +218,24 @@ def test_what_eager_rejects_is_rejected(function, dtype):
         function(x)
     with pytest.raises(compiler.UnsupportedError):
         compiler.compile(torch.fx.symbolic_trace(function), (x,))
+
+
+@pytest.mark.parametrize("padding", range(3))
+@pytest.mark.parametrize("dims", [2, 3])
+def test_a_position_that_is_not_finite_is_sampled_as_in_eager(dims, padding, agrees):
+    image = torch.arange(3.0**dims).reshape(1, 1, *[3] * dims)
+    grid = torch.full((1, *[1] * (dims - 1), 3, dims), 0.25)
+    grid[..., 0] = torch.tensor([torch.nan, torch.inf, -torch.inf])
+    agrees(lambda x, y: torch.grid_sampler(x, y, 0, padding, True), (image, grid))
+
+
+def test_a_tensor_to_fill_with_must_fit():
+    def fill(x, value):
+        return x.masked_fill(x > 0, value)
+
+    x = torch.ones(2, dtype=torch.uint8)
+    compiled = compiler.compile(fill, (x, torch.tensor(3.0)))
+    assert compiled(x, torch.tensor(3.0)).tolist() == [3, 3]
+    for function in (fill, compiled):
+        with pytest.raises(RuntimeError):
+            function(x, torch.tensor(-3.0))

@@ -116,3 +116,35 @@ def test_an_operand_that_is_too_short_is_invalid(op, model_of):
     graph = f"g (float[2, 2] x, int64[n] s) => (float[a, b] y) {{ y = {op}(x, s) }}"
     with pytest.raises(InvalidProgramError, match="must have"):
         model_of(graph, x=np.ones((2, 2), np.float32), s=np.int64([1]))
+
+
+@pytest.mark.parametrize(
+    ("node", "kind", "valid", "invalid", "words"),
+    [
+        ("Dropout(x, s)", "float", np.float32(0.5), np.float32(-1), "ratio"),
+        ("Slice(x, s, s, s)", "int64[2]", np.int64([0, 1]), np.int64([1, -2]), "twice"),
+        ("AffineGrid(x, s)", "int64[4]", np.int64([1, 1, 2, 2]), np.int64([2, 1, 2, 2]), "batch"),
+    ],
+)
+def test_a_value_that_the_standard_forbids_is_invalid(node, kind, valid, invalid, words, model_of):
+    dims = "a, b, c, d" if "Grid" in node else "a, b, c"
+    graph = f"g (float[1, 2, 3] x, {kind} s) => (float[{dims}] y) {{ y = {node} }}"
+    model_of(graph, 20, x=np.ones((1, 2, 3), np.float32), s=np.array(valid))
+    with pytest.raises(InvalidProgramError, match=words):
+        model_of(graph, 20, x=np.ones((1, 2, 3), np.float32), s=np.array(invalid))
+
+
+def test_lrn_keeps_the_digits_of_float64(model_of, answered):
+    graph = "g (double[1, 1] x) => (double[1, 1] y) { y = LRN<alpha = 0.5, size = 3>(x) }"
+    program = model_of(graph, x=np.float64([[1]]))
+    thirds = 0.5 / 3, float(np.float32(0.5 / 3))
+    answers = (np.float64([[(1 + each) ** -0.75]]) for each in thirds)
+    assert [answered(program, y) for y in answers] == ["ok", "mismatch"]
+
+
+@pytest.mark.parametrize(("shape", "words"), [((1, 2, 3, 4), "must have"), ((2, 2, 0, 4), "empty")])
+def test_attention_neither_broadcasts_nor_takes_an_empty_operand(shape, words, model_of):
+    graph = """g (float[2, 2, 3, 4] q, float[a, 2, b, 4] k) => (float[2, 2, 3, 4] y) {
+        y = Attention(q, k, k) }"""
+    with pytest.raises(InvalidProgramError, match=words):
+        model_of(graph, 23, q=np.ones((2, 2, 3, 4), np.float32), k=np.ones(shape, np.float32))

@@ -125,6 +125,15 @@ def test_the_index_of_a_tie_points_at_an_equal_element(program_of):
     assert fuzz.check(program, instead(torch.argmin)) == "mismatch"
 
 
+def test_an_op_at_the_edge_of_its_domain_still_rounds(program_of):
+    def loss(x):
+        return F.binary_cross_entropy(x, torch.ones(64), torch.full((64,), 7.968691))
+
+    program = program_of(loss, torch.zeros(64))
+    assert fuzz.check(program, instead(lambda x: loss(x) * (1 - 9e-7))) == "ok"
+    assert fuzz.check(program, instead(lambda x: loss(x) * (1 - 1e-4))) == "mismatch"
+
+
 def test_a_function_of_booleans_is_judged(program_of):
     program = program_of(torch.sin, torch.tensor([True, False, True]))
     assert fuzz.check(program, instead(lambda x: -x.sin())) == "mismatch"
