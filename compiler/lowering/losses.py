@@ -195,7 +195,8 @@ def cross_entropy(
         wanted = target.to(dtype.compute)
         if smoothing:
             wanted = wanted * (1 - smoothing) + full((), smoothing, wanted.dtype) / classes
-        return _reduced(-sum_(weighted.to(wanted.dtype) * wanted, dim), reduction).to(dtype)
+        loss = _reduced(-sum_(weighted.to(wanted.dtype) * wanted, dim), reduction).to(dtype)
+        return where(full((), classes, I64) > 0, loss, math.nan) if reduction == MEAN else loss
     loss, weights = _picked(scores, target, weight, ignored)
     if smoothing:
         spread = drop_dims(reduce("add", -weighted, [dim]), [dim])

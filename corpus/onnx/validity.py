@@ -22,6 +22,7 @@ _GROWS: dict[str, Callable[..., float]] = {
     "Tile": lambda x, repeats, *_: x.size * math.prod(repeats.reshape(-1).tolist()),
     "Range": lambda start, limit, step: (limit.item() - start.item()) / step.item(),
 }
+_ATTENTION = ("Attention", "FlexAttention")
 _AXES_ONCE = ("Slice", "Pad", "Resize", "CenterCropPad")
 _GATES = {"RNN": 1, "GRU": 3, "LSTM": 4}
 
@@ -52,7 +53,7 @@ def refuse_invalid(op: str, arrays: list[Any], attributes: Mapping[str, Any]) ->
         raise ValueError("its ratio must lie in [0, 1)")
     if operator == "AffineGrid" and arrays[1][0] != len(arrays[0]):
         raise ValueError(f"its size must start with that of the batch, {len(arrays[0])}")
-    if operator == "Attention" and not all(each.size for each in arrays[:3]):
+    if op.split(".")[1] in _ATTENTION and not all(each.size for each in arrays[:3]):
         raise ValueError("the function that defines it cannot reshape an empty operand")
     if operator in _AXES_ONCE:
         axes = given[3] if operator != "Resize" and 3 in given else attributes.get("axes")
@@ -76,7 +77,10 @@ def _shapes(operator: str, opset: int, arrays: list[Any], attributes: Mapping[st
         return {2: (*indices.shape[:-1], *data.shape[indices.shape[-1] :])}
     if operator == "ReverseSequence":
         return {1: (arrays[0].shape[attributes.get("batch_axis", 1)],)}
-    if operator == "Tile" and opset >= 6:
+    if (operator == "Tile" and opset >= 6) or (operator, opset) in (
+        ("Upsample", 9),
+        ("Resize", 10),
+    ):
         return {1: (arrays[0].ndim,)}
     if operator == "Slice" and opset >= 10:
         return dict.fromkeys(range(1, 5), (arrays[1].size,))

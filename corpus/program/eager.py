@@ -13,6 +13,10 @@ from corpus.program import Call, Program, Ref, map_refs, schema
 from corpus.program.facts import facts
 from corpus.tensors import copy_tensor
 
+_BATCH_NORMS = (
+    *("native_batch_norm", "_native_batch_norm_legit", "_native_batch_norm_legit_no_training"),
+    *("_native_batch_norm_legit_functional", "_batch_norm_with_update", "_batch_norm_no_update"),
+)
 _ITERATES = ("linalg_eig", "linalg_svd", "linalg_lstsq")
 _ATTENTION = ("scaled_dot_product_attention", "flash_attention_for_cpu")
 Step = Callable[[Call, tuple[Any, ...], dict[str, Any]], Any]
@@ -60,6 +64,10 @@ def execute(call: Call, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         raise RuntimeError("addbmm_ cannot broadcast the tensor that it writes to")
     if call.operator.endswith(_ATTENTION) and args[1].shape[-2] != args[2].shape[-2]:
         raise RuntimeError("attention needs a value for each key, which one kernel does not check")
+    if call.operator in _BATCH_NORMS and any(
+        (each.numel(),) != args[0].shape[1:2] for each in tensors_in(args[1:5])
+    ):
+        raise RuntimeError("a norm needs a number for each channel, which it does not check")
     if call.operator.lstrip("_").startswith(_ITERATES) and not args[0].isfinite().all():
         raise RuntimeError("LAPACK may kill the process on a NaN or an infinity")
     function = schema.function(call.op)

@@ -74,6 +74,8 @@ def record(
 
     def step(call: Call, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         operands = tensors_in((args, tuple(kwargs.values())))
+        is_lost = facts(call.op).undefined and schema.written(call) and operands
+        unwritten = {"self": args[0].clone()} if is_lost and torch.is_tensor(args[0]) else {}
         result = execute(call, args, kwargs)
         results = tensors_in(result)
         before = max((seen[ref.name].depth for ref in call.refs() if ref.name in seen), default=0)
@@ -82,7 +84,7 @@ def record(
             tuple(each.dtype for each in operands),
             tuple(each.dtype for each in results),
             views,
-            undefined_in(call, args, kwargs, results),
+            undefined_in(call, args, kwargs, results, unwritten),
             gpu,
             kind,
             kind is Rounding.MOVES and views == (True,) and _takes_any_dtype(call, operands),

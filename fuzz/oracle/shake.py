@@ -102,7 +102,7 @@ class Shake(TorchDispatchMode):
         if "empty" in call.operator:
             return
         if all(each.is_cpu for each in results):
-            self.is_open |= bool(undefined_in(call, tuple(args), kwargs, results))
+            self.is_open |= bool(undefined_in(call, tuple(args), kwargs, results, {}))
         if kind in (Rounding.MOVES, Rounding.EXACT):
             return
         # A term may be a product that is fused into the sum, and so is not rounded.

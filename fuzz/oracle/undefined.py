@@ -22,8 +22,13 @@ Rule = Callable[[dict[str, Any], list[Tensor]], Iterator[Undefined]]
 
 
 def undefined_in(
-    call: Call, args: tuple[Any, ...], kwargs: dict[str, Any], results: list[Tensor]
+    call: Call,
+    args: tuple[Any, ...],
+    kwargs: dict[str, Any],
+    results: list[Tensor],
+    unwritten: dict[str, Tensor],
 ) -> tuple[Undefined, ...]:
+    """`unwritten` has the arguments that the call wrote to, as they were before."""
     if call.namespace == "onnx" and results:
         return tuple(each for each in in_node(call, args, kwargs, results) if each.mask.any())
     if call.namespace != "aten" or not results or not results[0].numel():
@@ -38,6 +43,7 @@ def undefined_in(
         rules.append(_everything)
     if named.get("dtype") is not None or facts(call.op).casts:
         rules.append(_out_of_range)
+    named |= unwritten
     return tuple(each for rule in rules for each in rule(named, results) if each.mask.any())
 
 
@@ -148,7 +154,9 @@ def _unsorted(named: dict[str, Any], results: list[Tensor]) -> Iterator[Undefine
 
 def _selection_ties(named: dict[str, Any], results: list[Tensor]) -> Iterator[Undefined]:
     source = named["self"]
-    if len(results) == 2 and source.dim():
+    if not source.numel() and not source.is_floating_point():  # its median is a NaN, cast to it
+        yield from _everything(named, results)
+    elif len(results) == 2 and source.dim():
         dim = named["dim"]
         chosen = results[0] if named["keepdim"] else results[0].unsqueeze(dim)
         tied = same(source, chosen).sum(dim, keepdim=named["keepdim"]) > 1

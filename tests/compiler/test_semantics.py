@@ -179,6 +179,7 @@ def test_a_product_of_narrow_integers_over_a_broadcast_dim(agrees):
         lambda x: torch.trapezoid(x[:0].long(), x[:0].long()),
         lambda x: torch.nn.functional.cross_entropy(x, x.double() / 3, label_smoothing=0.1),
         lambda x: torch.hinge_embedding_loss(x, (x * 340).to(torch.uint8)),
+        lambda x: torch.nn.functional.cross_entropy(x[:0], x[:0]),
         lambda x: torch.linalg.vecdot(x, x, dim=1),
         lambda x: torch.arange(0.0, -8.5, -4.0, dtype=torch.int64),
         lambda x: torch.arange(0.5, 7, 1.5, dtype=torch.int32),

@@ -83,6 +83,16 @@ def test_a_write_that_would_grow_its_destination_is_invalid(program_of):
         evaluate(replace(program, inputs=(small, *program.inputs[1:])))
 
 
+def test_a_norm_that_would_read_past_its_statistics_is_invalid(program_of):
+    def norm(x, mean):
+        return torch.native_batch_norm(x, None, None, mean, mean, False, 0.1, 1.0)[0]
+
+    program = program_of(norm, torch.ones(1, 3), torch.ones(3))
+    short = replace(program.inputs[1], values=(torch.ones(2),))
+    with pytest.raises(InvalidProgramError, match="each channel"):
+        evaluate(replace(program, inputs=(program.inputs[0], short)))
+
+
 def test_the_database_opens_as_python_3_15_asks(tmp_path, monkeypatch):
     connect = sqlite3.connect
     monkeypatch.setattr(sqlite3, "connect", lambda database, **named: connect(database, **named))

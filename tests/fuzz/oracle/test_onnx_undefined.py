@@ -142,6 +142,12 @@ def test_lrn_keeps_the_digits_of_float64(model_of, answered):
     assert [answered(program, y) for y in answers] == ["ok", "mismatch"]
 
 
+def test_upsample_needs_a_scale_for_each_dim(model_of):
+    graph = "g (float[2, 2] x, float[n] s) => (float[a, b] y) { y = Upsample(x, s) }"
+    with pytest.raises(InvalidProgramError, match="must have"):
+        model_of(graph, 9, x=np.ones((2, 2), np.float32), s=np.float32([]))
+
+
 @pytest.mark.parametrize(("shape", "words"), [((1, 2, 3, 4), "must have"), ((2, 2, 0, 4), "empty")])
 def test_attention_neither_broadcasts_nor_takes_an_empty_operand(shape, words, model_of):
     graph = """g (float[2, 2, 3, 4] q, float[a, 2, b, 4] k) => (float[2, 2, 3, 4] y) {

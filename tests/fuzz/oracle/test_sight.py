@@ -134,6 +134,20 @@ def test_an_op_at_the_edge_of_its_domain_still_rounds(program_of):
     assert fuzz.check(program, instead(lambda x: loss(x) * (1 - 1e-4))) == "mismatch"
 
 
+def test_what_is_open_in_place_follows_from_the_operand_before_the_write(program_of):
+    def with_poles(x, at):
+        return x.polygamma_(1).masked_fill_(at, torch.inf)
+
+    program = program_of(lambda x: x.polygamma_(1), torch.tensor([-1.0, 2.0, 3.0, 4.0]))
+    assert fuzz.check(program, instead(lambda x: with_poles(x, x == -1))) == "ok"
+    assert fuzz.check(program, instead(lambda x: with_poles(x, x < 3))) == "mismatch"
+
+
+def test_the_median_of_no_integers_is_open(program_of):
+    program = program_of(torch.median, torch.ones(0, dtype=torch.int64))
+    assert not fuzz.check(program, instead(torch.sum)).is_bug
+
+
 def test_a_function_of_booleans_is_judged(program_of):
     program = program_of(torch.sin, torch.tensor([True, False, True]))
     assert fuzz.check(program, instead(lambda x: -x.sin())) == "mismatch"
