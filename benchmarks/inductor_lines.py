@@ -69,9 +69,10 @@ def main() -> None:
         reached.write_bytes(bytes(len(probes)))
         Path(scratch, "sitecustomize.py").write_text(_AT_START.format(path=str(reached)))
         path = os.pathsep.join(filter(None, (scratch, os.environ.get("PYTHONPATH"))))
-        subprocess.run(command, env=os.environ | {"PYTHONPATH": path}, check=True)
+        status = subprocess.run(command, env=os.environ | {"PYTHONPATH": path}).returncode
         total = sum(each.statement is not None for each in probes)
         print(f"{sum(reached.read_bytes())} of {total} statements of torch/_inductor/ were reached")
+    raise SystemExit(status)
 
 
 if __name__ == "__main__":

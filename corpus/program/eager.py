@@ -17,7 +17,10 @@ _BATCH_NORMS = (
     *("native_batch_norm", "_native_batch_norm_legit", "_native_batch_norm_legit_no_training"),
     *("_native_batch_norm_legit_functional", "_batch_norm_with_update", "_batch_norm_no_update"),
 )
-_ITERATES = ("linalg_eig", "linalg_svd", "linalg_lstsq")
+_ITERATES = (
+    *("linalg_eig", "linalg_svd", "linalg_lstsq", "linalg_cond", "linalg_pinv"),
+    *("linalg_matrix_rank", "nuclear_norm", "pinverse", "svd"),
+)
 _ATTENTION = ("scaled_dot_product_attention", "flash_attention_for_cpu")
 Step = Callable[[Call, tuple[Any, ...], dict[str, Any]], Any]
 
@@ -68,13 +71,21 @@ def execute(call: Call, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         (each.numel(),) != args[0].shape[1:2] for each in tensors_in(args[1:5])
     ):
         raise RuntimeError("a norm needs a number for each channel, which it does not check")
-    if call.operator.lstrip("_").startswith(_ITERATES) and not args[0].isfinite().all():
+    if _iterates(call, args) and not args[0].isfinite().all():
         raise RuntimeError("LAPACK may kill the process on a NaN or an infinity")
     function = schema.function(call.op)
     if call.autocast is None:
         return function(*args, **kwargs)
     with torch.autocast("cpu", dtype=call.autocast):
         return function(*args, **kwargs)
+
+
+def _iterates(call: Call, args: tuple[Any, ...]) -> bool:
+    """Whether it looks for singular values or eigenvalues."""
+    if call.operator not in ("linalg_matrix_norm", "linalg_norm"):
+        return call.operator.lstrip("_").startswith(_ITERATES)
+    named = schema.named_args(call)
+    return named["ord"] in ("nuc", 2, -2) and len(named["dim"] or args[0].shape) == 2
 
 
 def _refuse_trapping_division(dividend: Any, divisor: Any = None) -> None:

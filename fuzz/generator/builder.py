@@ -182,7 +182,7 @@ class Builder:
         several = not isinstance(runs[0], torch.Tensor)
         require(not several or len({len(run) for run in runs}) == 1)
         results = list(zip(*runs, strict=True)) if several else [tuple(runs)]
-        require(results)
+        require(results and all(isinstance(each[0], torch.Tensor) for each in results))
         for tensors in results:
             self._check(tensors, opaque)
 

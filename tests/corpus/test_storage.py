@@ -93,6 +93,17 @@ def test_a_norm_that_would_read_past_its_statistics_is_invalid(program_of):
         evaluate(replace(program, inputs=(program.inputs[0], short)))
 
 
+def test_singular_values_of_an_infinity_are_invalid_and_other_norms_are_not(program_of):
+    def with_an_infinity(order):
+        program = program_of(lambda x: torch.linalg.norm(x, order), torch.ones(2, 2))
+        infinite = replace(program.inputs[0], values=(torch.full((2, 2), torch.inf),))
+        return evaluate(replace(program, inputs=(infinite,))).outputs[0]
+
+    assert with_an_infinity(1).isinf()
+    with pytest.raises(InvalidProgramError, match="LAPACK"):
+        with_an_infinity("nuc")
+
+
 def test_the_database_opens_as_python_3_15_asks(tmp_path, monkeypatch):
     connect = sqlite3.connect
     monkeypatch.setattr(sqlite3, "connect", lambda database, **named: connect(database, **named))
