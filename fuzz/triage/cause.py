@@ -16,6 +16,7 @@ from corpus.program.eager import evaluate, execute
 from corpus.program.facts import plain_name
 from fuzz.findings.details import Cause, Identity
 from fuzz.findings.grouping import DATA_TRAITS
+from fuzz.oracle.layout import EARLIER
 from fuzz.oracle.verdict import WRONG_DTYPE
 from fuzz.targets import export
 from fuzz.targets.target import Code, Component
@@ -75,11 +76,20 @@ def plain_key(it: FailingProgram) -> str:
         return "|".join((_error(it), *sorted(_snippets(found))))
     if signature.is_habit:
         return str(signature)
+    if _returns_a_constant(it):
+        return f"{signature}|a folded constant"
     traits = conditions(found)
     is_shared = signature == WRONG_DTYPE or bool(traits & _SHARED)
     by_family = len(found) == 1 and is_shared and "nonfinite" not in traits
     names = sorted({_family(site) if by_family else _name(site) for site in found})
     return "|".join((str(signature), "+".join(names), ",".join(sorted(traits))))
+
+
+def _returns_a_constant(it: FailingProgram) -> bool:
+    """Whether two calls share the memory of a result that no argument has a part in."""
+    difference, given = it.outcome.difference, {each.name for each in it.program.arguments}
+    is_shared = difference is not None and EARLIER in difference.other[:1]
+    return is_shared and given.isdisjoint(r.name for c in it.program.ops for r in c.refs())
 
 
 def inner_ops(program: Program) -> tuple[str, ...]:
