@@ -110,7 +110,7 @@ class Ledger:
             if optional and (queued or failure.incidental or known >= MOST_SIGHTINGS):
                 return None
             failure = replace(failure, optional=optional)
-        elif not alike and not (outcome.verdict == "timeout" and spec.target.start_up):
+        elif not alike and not (outcome.verdict == "timeout" and spec.target.is_built_in):
             told = outcome.signature, outcome.verdict, str(spec.shortened()), failing.title
             seen, program = Identity(str(told[0]), (), *told), hashlib.sha256(failing.program)
             finding = self.new(target, seen, Details(outcome), program.hexdigest())

@@ -24,7 +24,11 @@ from fuzz.workers.serve import Channel
 def run(request: Triage, executor: Executor, channel: Channel) -> Triaged:
     spec, program = prepare(request.spec, executor), codec.loads(request.program)
     check = partial(executor.check, spec=spec)
-    hits, rest = recognise(program, request.outcome, Triggers(request.known), check)
+    outcome = request.outcome
+    # The search gives up early, so the program may only be slow, or fail in another way.
+    if outcome.verdict == "timeout" and not (outcome := check(program, patient=True)).is_bug:
+        return Triaged((), 1)
+    hits, rest = recognise(program, outcome, Triggers(request.known), check)
     if rest is None:
         return Triaged(tuple(hits))
     it = FailingProgram(executor, rest[0], spec, rest[1])

@@ -57,9 +57,7 @@ class FailingProgram:
     def repeats(self) -> bool:
         """Whether the failure comes again. How often decides how many tries a check gets."""
         if self.outcome.verdict == "timeout":
-            # Each try is dear. Only an outside compiler is often slow without hanging.
-            self._try_again(bool(self.spec.target.start_up))
-            return self.failed == self.tried
+            return True  # each try is dear, and a patient check has seen it
         # One that comes and goes can get lucky, so try it more often where tries are cheap.
         self._try_again(1)
         if not self.spec.target.start_up and self.executor.last_seconds < _CHEAP_SECONDS:
@@ -175,7 +173,7 @@ class FailingProgram:
         tails = (set(names[-count:]) for count in range(1, min(len(names), _MOST_HEADS)))
         heads = (without(self.program, tail) for tail in tails)
         for head in filter(None, chain(heads, [self._first_part()])):
-            if (outcome := self.executor.check(head, self.spec)).verdict in verdicts:
+            if (outcome := self.executor.check(head, self.spec, patient=True)).verdict in verdicts:
                 cause = FailingProgram(self.executor, head, self.spec, outcome, self.width)
                 cause.ops_before, cause.checks = self.ops_before, self.checks
                 cause.first_place = self.first_place

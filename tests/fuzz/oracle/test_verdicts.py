@@ -330,7 +330,8 @@ def test_each_op_in_the_table_of_facts_exists_and_has_one_row():
     assert len(names) == len(set(names))
     assert {row.undefined for row in ROWS.values()} == {"", *RULES}
     names = [name.partition(".")[0] for name in names]
-    assert [name for name in names if not (hasattr(torch.ops.aten, name) or has(name))] == []
+    names = [name for name in names if not (has(name) or has(name, "ai.onnx.preview"))]
+    assert [name for name in names if not hasattr(torch.ops.aten, name)] == []
 
 
 @pytest.mark.parametrize("value", [1.0, math.nan])

@@ -1,16 +1,20 @@
 """Blame, replay of several repros, and every blocker of a model."""
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 from unittest.mock import patch
 
 import pytest
 import torch
 
-from corpus.program import Call, Input, Program, Ref
+from corpus.program import Call, Input, Program, Ref, codec
 from fuzz import targets
 from fuzz.oracle.executor import Executor
+from fuzz.oracle.judge import judge_program
 from fuzz.oracle.verdict import Outcome, Signature
+from fuzz.tasks import triage
 from fuzz.triage.blame import frames
 from fuzz.triage.blame.source import is_users
 from fuzz.triage.blockers import Hunt
@@ -185,3 +189,28 @@ def test_reduce_all_takes_no_test_command(cli, tmp_path):
     (tmp_path / "model.py").write_text(MODEL)
     ran = cli("reduce", "--all", "model.py", "--test", "true")
     assert ran.status == 2 and "--test" in ran.err
+
+
+@pytest.mark.parametrize(("role", "keys"), [("buffer", 1), ("input", 2)])
+def test_folded_constants_that_calls_share_are_one_cause(program_of, unseen, role, keys):
+    def key(op):
+        program = program_of(lambda w, x: (op(w), x), torch.ones(2), torch.ones(1))
+        inputs = (replace(program.inputs[0], role=role), program.inputs[1])
+        program = replace(program, inputs=inputs)
+        outcome = judge_program(program, targets.parse(f"{unseen}/targets.py:keeps_its_buffer"))
+        assert "shared with earlier" in outcome.detail
+        return plain_key(SimpleNamespace(program=program, outcome=outcome))
+
+    assert len({key(torch.sin), key(lambda w: w.repeat(2))}) == keys
+
+
+@pytest.mark.parametrize(("target", "verdict"), [("eager", None), ("folds_its_inputs", "mismatch")])
+def test_a_check_that_was_given_up_is_judged_in_full(executor, program_of, unseen, target, verdict):
+    spec = target if target == "eager" else f"{unseen}/targets.py:{target}"
+    slow = Outcome("timeout", "no answer in 2 s", "run", Signature("timeout", "run"))
+    program = codec.dumps(program_of(torch.tanh, torch.tensor([0.5, 2.0])))
+    request = SimpleNamespace(
+        spec=spec, program=program, outcome=slow, known=(), keys=(), causes=()
+    )
+    found = triage.run(request, executor, SimpleNamespace(send=lambda _: None)).conclusion
+    assert (found and found.identity.verdict) == verdict
