@@ -3,6 +3,9 @@ TIME ?= 5m
 BIN := .venv/bin
 GPU_PYTHON ?= $(if $(wildcard $(BIN)/python),$(BIN)/python,$(PYTHON))
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
+# These fork pytest's own process. A fork can hang on what other tests have left in it.
+FORKING := $(addprefix tests/fuzz/,python/test_findings.py oracle/test_dear_programs.py \
+	triage/test_onnx_findings.py triage/test_causes.py)
 
 .PHONY: fuzz fuzz-aarch64 test test-slow test-aarch64 test-gpu test-gpu-simulated setup lint bench
 
@@ -23,7 +26,8 @@ lint: setup
 
 test: lint
 	$(BIN)/python -m compileall -q -x cases compiler corpus fuzz reducer
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(FORKING)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(addprefix --ignore=,$(FORKING))
 
 test-slow: setup
 	$(BIN)/pytest --numprocesses 2 -m slow

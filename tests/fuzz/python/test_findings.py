@@ -62,7 +62,7 @@ def test_one_handler_is_one_cause_whatever_it_raises(python, conclude):
 
 
 def test_a_campaign_gives_findings_that_every_command_takes(cli):
-    flags = "--target dynamo:eager --language python --cases 8 --seed 4 --jobs 1 --no-compare"
+    flags = "--target dynamo:eager --language python --cases 8 --seed 1 --jobs 1 --no-compare"
     found = cli("run", *flags.split(), "--json").json["findings"]
     assert found and all(each["reduced"] for each in found)
     first = found[0]["id"]
