@@ -23,10 +23,9 @@ from fuzz.workers.serve import Channel
 
 def run(request: Triage, executor: Executor, channel: Channel) -> Triaged:
     spec, program = prepare(request.spec, executor), codec.loads(request.program)
-    check = partial(executor.check, spec=spec)
-    outcome = request.outcome
+    check, outcome = partial(executor.check, spec=spec, patient=True), request.outcome
     # The search gives up early, so the program may only be slow, or fail in another way.
-    if outcome.verdict == "timeout" and not (outcome := check(program, patient=True)).is_bug:
+    if outcome.verdict == "timeout" and not (outcome := check(program)).is_bug:
         return Triaged((), 1)
     hits, rest = recognise(program, outcome, Triggers(request.known), check)
     if rest is None:
