@@ -189,7 +189,6 @@ def cross_entropy(
     scores, classes = log_softmax(x, dim).widened(), x.shape[dim]
     weighted = scores if weight is None else scores * along(weight.to(scores.dtype), dim, x.rank)
     smoothing = max(smoothing, 0)
-    share = full((), smoothing, scores.dtype) / classes
     if target.dtype.is_float:
         dtype = float_type(x, target)
         wanted = target.to(dtype.compute)
@@ -201,5 +200,6 @@ def cross_entropy(
     if smoothing:
         spread = drop_dims(reduce("add", -weighted, [dim]), [dim])
         counts = reshape(target.to(I64).ne(ignored), spread.shape)
+        share = full((), smoothing, scores.dtype) / classes
         loss = loss * (1 - smoothing) + where(counts, spread, 0) * share
     return _weighted(loss, weights, reduction).to(x.dtype)

@@ -41,7 +41,7 @@ _ROWS = {
     """special_erfcx special_log_ndtr special_modified_bessel_i0 special_modified_bessel_i1
     special_ndtri""": _HALF,
     "bitwise_and bitwise_not bitwise_or bitwise_xor": _FLOATS,
-    "bincount bitwise_left_shift bitwise_right_shift gcd lcm": _FLOATS | _BOOL,
+    "bitwise_left_shift bitwise_right_shift gcd lcm": _FLOATS | _BOOL,
     "im2col": _WHOLE - _BOOL,
     "one_hot": set(DType) - {DType.I64},
 }
@@ -69,6 +69,7 @@ _OPERAND_ROWS = {
 _LACKING = {
     name: dtypes for names, dtypes in (_ROWS | _OPERAND_ROWS).items() for name in names.split()
 }
+_CLASSIFIES = ("cross_entropy_loss", "multi_margin_loss", "nll_loss_nd")
 _POSITIONS = ("index", "indices", "offsets", "sorter")
 _MASKS = ("mask", "attn_mask")
 _FILLS = ("fill_value", "value", "threshold")
@@ -84,8 +85,8 @@ def refuse_as_eager(name: str, arguments: Mapping[str, Any]) -> None:
             raise UnsupportedError("indices that are neither int32 nor int64")
         if each.dtype in _LACKING.get(f"{name}.{key}", ()):
             raise UnsupportedError(f"PyTorch does not take {each.dtype} for {key}")
-    has_labels = name in ("cross_entropy_loss", "multi_margin_loss", "nll_loss_nd")
-    if has_labels := has_labels and not tensors["target"].dtype.is_float:
+    has_labels = name in _CLASSIFIES and not tensors["target"].dtype.is_float
+    if has_labels:
         del tensors["target"]
     if name == "lerp" and "weight" in tensors and not tensors["weight"].rank:
         del tensors["weight"]
@@ -95,13 +96,14 @@ def refuse_as_eager(name: str, arguments: Mapping[str, Any]) -> None:
         return
     first, others = dtypes[0], set(dtypes[1:]) - {dtypes[0]}
     numbers = (arguments.get(key) is not None and key not in tensors for key in _MAY_BE_NUMBERS)
-    if first in _lacking(name, arguments) and not (
-        others or arguments.get("dtype") or any(numbers)
-    ):
+    promotes = others or arguments.get("dtype") or any(numbers)
+    if first in _lacking(name, arguments) and not promotes:
         raise UnsupportedError(f"PyTorch has no kernel for {first}")
-    if name in _NORMS.split() and first.is_half and set(dtypes[1:]) == {DType.F32}:
-        return
-    if others and (name in _NORMS.split() or name in _OF_ONE_DTYPE.split() or has_labels):
+    if others and name in _NORMS.split():
+        fits = first.is_half and set(dtypes[1:]) == {DType.F32}
+    else:
+        fits = not (others and (has_labels or name in _OF_ONE_DTYPE.split()))
+    if not fits:
         raise UnsupportedError("PyTorch does not mix these dtypes")
     if "attn_mask" in tensors and tensors["attn_mask"].dtype not in (DType.BOOL, DType.F32, first):
         raise UnsupportedError(f"PyTorch does not take this mask beside {first}")

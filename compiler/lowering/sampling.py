@@ -12,6 +12,7 @@ from compiler.ir.sizes import Size, maximum
 from compiler.ir.value import Value, apply, axes, clamp, expand, full, is_nan, where
 from compiler.lowering.factories import linspace
 from compiler.lowering.linalg import inner_matmul
+from compiler.lowering.logic import is_finite
 from compiler.lowering.movement import stack
 from compiler.lowering.registry import lowers
 from compiler.lowering.resampling import cubic_weights
@@ -23,7 +24,7 @@ ZEROS, BORDER, REFLECTION = range(3)
 def _inside(at: Value, size: Size, padding: int, align_corners: bool, dims: int) -> Value:
     """Eager's kernels for two and three dims put a NaN in different places."""
     if padding == ZEROS:
-        return where(is_nan(at - at), -2, at) if dims == 3 else at
+        return where(is_finite(at), at, -2) if dims == 3 else at
     if padding == REFLECTION:
         low = 0 if align_corners else -0.5
         period = full((), maximum(2 * (size - align_corners), 1), at.dtype)
