@@ -276,6 +276,7 @@ class Campaign:
             self._leave(failure, running.budget)
         elif isinstance(news, Prepared):
             run.version, run.has_onnx = news.version, news.has_onnx
+            run.has_triton = news.has_triton
             declared = replace(run.spec.target, features=news.features)
             run.languages = languages_for(replace(run.spec, target=declared), self.plan.settings)
             if not news.has_onnx and len(run.languages) > 1:

@@ -12,7 +12,7 @@ from fuzz.campaign.plan import Plan
 from fuzz.campaign.sweep import SweepCursor
 from fuzz.findings.store import Failure
 from fuzz.steering.languages import Split
-from fuzz.targets import Spec
+from fuzz.targets import Spec, triton
 from fuzz.targets.target import LANGUAGES
 from fuzz.tasks.requests import Shrinking
 
@@ -44,6 +44,7 @@ class TargetRun:
     turn: int | None = None  # decides the options of a batch
     languages: tuple[str, ...] = ("torch",)
     has_onnx: bool = True  # whether the workers' interpreter has the packages for it
+    has_triton: bool = False
     split: Split = field(default_factory=Split)
     cases: Counter[str] = field(default_factory=Counter)  # for each language
     drawn: Counter[str] = field(default_factory=Counter)  # candidates, for each language
@@ -106,6 +107,12 @@ class TargetRun:
         block = indices.start // _SMALLEST_BATCH
         self.turn = block if self.turn is None or not plan.feedback else self.turn + 1
         spec = self.spec.varied(seed, self.turn)
+        if (
+            spec.is_interpreted
+            and not self.spec.is_interpreted
+            and (language == "python" or not self.has_triton)
+        ):
+            spec = self.spec.choosing({triton.CODEGEN: triton.CPP}).varied(seed, self.turn)
         if spec.through_onnx and not self.has_onnx:
             spec = self.spec
         if plan.feedback and (not self.verdicts or (plan.places and self.turn % 2)):

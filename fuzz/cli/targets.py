@@ -12,8 +12,7 @@ from fuzz.reports.coverage import coverage
 from fuzz.reports.terminal import say
 from fuzz.steering.knowledge import lacks
 from fuzz.targets import BUILT_IN
-from fuzz.targets.spec import install_command
-from fuzz.targets.target import Option, Target
+from fuzz.targets.target import Option, Target, install_command
 
 _MARKS = {
     "passed": ("ok", "passed"),

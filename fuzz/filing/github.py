@@ -18,7 +18,7 @@ from typing import Any
 
 from corpus.errors import InputError, summary
 from fuzz.reports.privacy import Scrubber
-from fuzz.targets.spec import install_command
+from fuzz.targets.target import install_command
 
 TIMEOUT_SECONDS = 30
 _SECONDARY_SECONDS, _WRITE_SECONDS = 60, 1

@@ -27,7 +27,7 @@ from fuzz.oracle.effort import Effort, effort
 from fuzz.oracle.judge import judge, judge_program
 from fuzz.oracle.refusals import require_space
 from fuzz.oracle.verdict import EAGER, ORACLE, Outcome, Signature
-from fuzz.targets import Spec, patches
+from fuzz.targets import Spec, patches, triton
 from fuzz.workers.sandbox import Death, Enter, Hooks, Limits, Sandbox, Work
 from reducer import survey
 
@@ -92,11 +92,11 @@ class Executor:
         """Import a target's compiler here, so that every later fork has it."""
         if spec.on_gpu:
             gpus.require_own_worker()
-        if spec.target.name not in self._loaded:
+        if (name := spec.target.name + triton.TRITON * spec.is_interpreted) not in self._loaded:
             spec.require_installed()
             if not self._has_gpu:
                 _import(spec)
-            self._loaded[spec.target.name] = spec
+            self._loaded[name] = spec
             self.reset()
             self._used = False
 
@@ -268,7 +268,7 @@ class Executor:
     def warm_up(self, spec: Spec | None = None) -> None:
         """Once sandboxes are being replaced, pay for the compilers' lazy imports here, once."""
         # With default options: a fork of a process that has started threads hangs.
-        specs = [Spec(each.target, {}) for each in self._loaded.values()]
+        specs = [Spec(s.target, s.place if s.is_interpreted else {}) for s in self._loaded.values()]
         if spec and spec.through_onnx:
             specs.append(Spec(spec.target, {}).reading("onnx"))
         for each in specs:
@@ -340,6 +340,8 @@ def outcome_of(death: Death, limits: Limits) -> Outcome:
     }.get(death.cause, f"the process died ({death.cause})")
     if death.stage in (EAGER, ""):
         return Outcome("invalid", f"in eager PyTorch, {what}", EAGER, log=death.log)
+    if death.stage == triton.INTERPRETER:
+        return Outcome("unsupported", f"in Triton's interpreter, {what}", "run", log=death.log)
     if death.stage == ORACLE and death.cause in ("timeout", "memory"):
         return Outcome("unstable", f"while the results were judged, {what}", ORACLE, _TOO_DEAR)
     # Memory that compiled code has spoiled can take until the comparison to do harm.

@@ -40,7 +40,7 @@ def languages_for(spec: Spec, settings: Settings) -> tuple[str, ...]:
 
 def _takes_python(spec: Spec, settings: Settings) -> bool:
     """By default where Dynamo runs, unless the campaign was narrowed to something else."""
-    is_narrowed = settings.ops or settings.dtypes or settings.large_bytes or spec.on_gpu
+    is_narrowed = settings.ops or settings.dtypes or settings.large_bytes or spec.for_gpu
     is_asked = "python" in fitted(settings, spec.target).allowed_features
     return is_asked and "python" in spec.target.reads and not is_narrowed
 

@@ -14,7 +14,7 @@ from importlib import import_module
 from typing import Any
 
 from corpus.errors import InputError
-from fuzz.targets import cuda, depths, export, patches, switches
+from fuzz.targets import cuda, depths, export, patches, switches, triton
 from fuzz.targets.depths import FULL, shallow
 from fuzz.targets.target import (
     Code,
@@ -103,7 +103,8 @@ def _compile(name: str, job: Job) -> Callable[..., Any]:
     if depth != FULL:  # a cached graph has been built to the end
         job.stack.enter_context(patches.graph_caches(False))
     joins = name == "inductor" and patches.allowed and "cpp_wrapper" not in str(job.options)
-    joins = joins and job.case.device != cuda.CUDA
+    joins = joins and job.case.device != cuda.CUDA and not triton.is_chosen(job.options)
+    job.stack.enter_context(triton.standing_in(job.options, job.enter))
     # A backward pass is built when it is first run.
     job.stack.enter_context(patches.kernels_built_together() if joins else nullcontext())
 
@@ -152,7 +153,7 @@ def _settings(options: Options, case: Any) -> list[switches.Setting]:
     # Frozen weights are constants by design, so a scenario's changes to them would not show.
     options = {**options, "freezing": "off"} if case.scenario else options
     found = switches.settings(options, case.scenario.source if case.scenario else "")
-    return found + cuda.settings(options, Subject(case))
+    return found + cuda.settings(options, Subject(case)) + triton.settings(options)
 
 
 def _recipe(name: str, options: Options, subject: Subject) -> Recipe:
@@ -193,6 +194,9 @@ def _suspects(name: str, options: Options, subject: Subject) -> list[Suspect]:
     ]
     if name != "inductor":
         return [*found, Suspect(f"dynamo:{name}{same}", f"the backend {name}")]
+    if triton.is_chosen(options):  # C++ has been tried, and with it all that comes before
+        spec = ",".join(["inductor", *(f"{key}={value}" for key, value in options.items())])
+        return [Suspect(spec, "Inductor's code for a GPU", code=Code.TRITON)]
     plain = f"inductor,switches={'+'.join(chosen)},threads={options.get('threads', 1)}"
     return [
         *found,
@@ -228,7 +232,7 @@ def backend(name: str) -> Target:
         unsupported=_UNSUPPORTED,
         unsupported_in_run=_UNSUPPORTED,  # a backward pass is built when it is first run
         never_refuses_in=_STAGES,
-        frames=("torch/_inductor", "torch/_functorch", *export.FRAMES),
+        frames=("torch/_inductor", "torch/_functorch", "targets/triton/kernel.py", *export.FRAMES),
         measured=_MEASURED if name == "inductor" else (),
         op_code=(_OP_CODE, *export.OP_CODE),
         suspects=partial(_suspects, name),
@@ -240,6 +244,12 @@ def backend(name: str) -> Target:
     )
 
 
+def _vet(options: Options) -> None:
+    triton.vet(options)
+    cuda.vet(options)
+
+
+_CPP = (triton.CODEGEN, triton.CPP)
 INDUCTOR = replace(
     backend("inductor"),
     name="inductor",
@@ -248,13 +258,19 @@ INDUCTOR = replace(
     gives_opinions=True,
     imports=("torch._inductor.compile_fx",),
     options={
+        **triton.OPTIONS,
         "freezing": Option("fold weights into the graph", ("off", "on")),
         "switches": switches.option((switches.DYNAMO, switches.AOT, switches.INDUCTOR)),
-        "threads": Option("how many its kernels use", ("1", "2", "3"), ("1", "1", "1", "2", "3")),
-        "depth": Option("where to stop", (FULL, *depths.SHALLOW), (), quick=depths.SHALLOW),
+        "threads": Option(
+            "how many its kernels use", ("1", "2", "3"), ("1", "1", "1", "2", "3"), only_with=_CPP
+        ),
+        "depth": Option(
+            "where to stop", (FULL, *depths.SHALLOW), (), quick=depths.SHALLOW, only_with=_CPP
+        ),
         **cuda.OPTION,
         **cuda.AUTOTUNE,
         **cuda.GRAPHS,
     },
+    vet=_vet,
     depths=depths.odds,
 )

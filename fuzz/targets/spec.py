@@ -8,8 +8,10 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from corpus.errors import InputError
+from fuzz.targets import triton
 from fuzz.targets.cuda import CUDA, DEVICE
-from fuzz.targets.target import Option, Options, Target, installed_version
+from fuzz.targets.target import Option, Options, Target, install_command, installed_version
+from fuzz.targets.triton.repro import with_stand_in
 
 if TYPE_CHECKING:
     from corpus.program import Program
@@ -38,20 +40,25 @@ class Spec:
 
     def varied(self, seed: int, turn: int) -> Spec:
         """With a value for each open option. Each goes through its values in a shuffled order."""
-        drawn = {}
-        for key, option in self.target.options.items():
-            if option.only_with == (DEVICE, CUDA) and not self.on_gpu:
+        known = self.target.options
+        # To choose an option is to ask for what it needs.
+        needs = dict(filter(None, (known[key].only_with for key in self.chosen if key in known)))
+        spec = replace(self, chosen={**needs, **self.chosen})
+        for key, option in known.items():
+            is_placed = option.only_with and known[option.only_with[0]].places
+            if key in spec.chosen or (is_placed and not spec._matters(key)):
                 continue
             values = option.values if option.varied is None else option.varied
-            if self.on_gpu:
+            if spec.for_gpu:
                 values = tuple(each for each in values if each not in option.not_varied_on_gpu)
             if values:
                 deal, at = divmod(turn, len(values))
-                drawn[key] = random.Random(f"{seed} {key} {deal}").sample(values, len(values))[at]
-        for key in self.chosen:  # to choose an option is to ask for what it needs
-            if key in self.target.options and (needed := self.target.options[key].only_with):
-                drawn[needed[0]] = needed[1]
-        return replace(self, chosen={**drawn, **self.chosen})
+                drawn = random.Random(f"{seed} {key} {deal}").sample(values, len(values))[at]
+                spec = spec.choosing({key: drawn})
+        return spec
+
+    def choosing(self, options: Options) -> Spec:
+        return replace(self, chosen={**self.chosen, **options})
 
     def _matters(self, key: str) -> bool:
         needed = self.target.options.get(key, Option("")).only_with
@@ -94,6 +101,19 @@ class Spec:
         return DEVICE in self.target.options and self.chosen.get(DEVICE) == CUDA
 
     @property
+    def is_interpreted(self) -> bool:
+        """Whether the code is a GPU's, and runs without one."""
+        return self.target.is_built_in and triton.is_chosen(self.chosen)
+
+    @property
+    def for_gpu(self) -> bool:
+        return self.on_gpu or self.is_interpreted
+
+    def with_stand_in(self, repro: str) -> str:
+        """With what stands in for a GPU, if the failure was seen so."""
+        return with_stand_in(repro, self.options) if self.is_interpreted else repro
+
+    @property
     def device(self) -> str:
         """Of the tensors that it gets, and of eager. A reader of ONNX gets arrays."""
         return CUDA if self.on_gpu and "onnx" not in self.target.reads else "cpu"
@@ -105,7 +125,7 @@ class Spec:
     @property
     def can_move(self) -> bool:
         """Whether it has a device, which the user has left open."""
-        return DEVICE in self.target.options and DEVICE not in self.chosen
+        return DEVICE in self.target.options and DEVICE not in self.chosen and not self.place
 
     def on_the_host(self) -> Spec:
         known, place = self.target.options, self.place
@@ -147,7 +167,7 @@ class Spec:
         self, program: Program, draw: random.Random, odds: Mapping[str, float] | None = None
     ) -> Spec:
         """How far a campaign takes this program, unless the user has said."""
-        if self.target.depths is None or DEPTH in self.chosen:
+        if self.target.depths is None or DEPTH in self.chosen or not self._matters(DEPTH):
             return self
         odds = odds or self.target.depths(program)
         (depth,) = draw.choices(list(odds), list(odds.values()))
@@ -161,7 +181,3 @@ class Spec:
         defaults = Spec(self.target, {}).options
         kept = {k: v for k, v in self.chosen.items() if defaults.get(k) != v and self._matters(k)}
         return replace(self, chosen=kept)
-
-
-def install_command(extra: str) -> str:
-    return f"pip install '.[{extra}]' in opsift's checkout" if extra else "pip install torch"

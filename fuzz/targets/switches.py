@@ -32,17 +32,22 @@ SWITCHES: dict[str, Setting] = {
     "no_unrolling": (INDUCTOR, "unroll_reductions_threshold", 1),
     "channels_last": (INDUCTOR, "force_layout_optimization", True),
 }
-_DEAR = "cpp_wrapper"  # it makes a compile several times as slow, and on a GPU needs CUDA_HOME
+WRAPPER = "cpp_wrapper"  # it makes a compile several times as slow, and on a GPU needs CUDA_HOME
+
+
+def mixes(names: list[str]) -> tuple[str, ...]:
+    """Half of a campaign's batches have none, and the others one to three."""
+    draw = random.Random(0)
+    some = ["+".join(sorted(draw.sample(names, draw.randint(1, 3)))) for _ in range(48)]
+    return (*["none"] * len(some), *some)
 
 
 def option(modules: tuple[str, ...]) -> Option:
-    """Half of a campaign's batches have none, and the others one to three."""
     names = [name for name, (module, _, _) in SWITCHES.items() if module in modules]
-    draw, cheap = random.Random(0), [name for name in names if name != _DEAR]
-    mixes = ["+".join(sorted(draw.sample(cheap, draw.randint(1, 3)))) for _ in range(48)]
-    varied = (*["none"] * len(mixes), *mixes, *([_DEAR] if _DEAR in names else []))
+    cheap = mixes([name for name in names if name != WRAPPER])
+    varied = (*cheap, *([WRAPPER] if WRAPPER in names else []))
     what = "settings to change, joined by +"
-    return Option(what, ("none",), varied, tuple(names), not_varied_on_gpu=(_DEAR,))
+    return Option(what, ("none",), varied, tuple(names), not_varied_on_gpu=(WRAPPER,))
 
 
 def settings(options: Options, source: str) -> list[Setting]:

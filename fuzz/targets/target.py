@@ -114,6 +114,7 @@ class Code(Enum):
     REWRITES = auto()  # of its optimiser
     DECOMPOSITIONS = auto()
     INDUCTOR = auto()
+    TRITON = auto()  # Inductor's generator of it
     ORT_OPTIMISERS = auto()
     TVM = auto()
     LLVM = auto()
@@ -258,3 +259,7 @@ def installed_version(package: str) -> str | None:
         return metadata.version(package)
     except metadata.PackageNotFoundError:
         return None
+
+
+def install_command(extra: str) -> str:
+    return f"pip install '.[{extra}]' in opsift's checkout" if extra else "pip install torch"

@@ -57,7 +57,7 @@ class BatchRun:
         self.request, self.executor, self.channel = request, executor, channel
         self.spec, self.triggers = prepare(request.spec, executor), Triggers(request.known)
         self.guide = _guides[self.spec.variant] if request.advice else None
-        settings = replace(fitted(request.settings, self.spec.target), for_gpu=self.spec.on_gpu)
+        settings = replace(fitted(request.settings, self.spec.target), for_gpu=self.spec.for_gpu)
         self.drawing = Drawing(settings, request.seed, self.guide)
         self.tried, advice = _tried[self.spec.variant], request.advice or Advice()
         avoid = set(advice.avoid)

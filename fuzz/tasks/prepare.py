@@ -10,7 +10,7 @@ from corpus.errors import InputError
 from fuzz import targets
 from fuzz.host import gpus
 from fuzz.oracle.executor import Executor, trivial_program
-from fuzz.targets import Spec, cuda, plugin
+from fuzz.targets import Spec, cuda, plugin, triton
 from fuzz.targets.declaration import Declaration
 from fuzz.tasks.requests import Prepare, Prepared
 from fuzz.workers.sandbox import Death
@@ -30,7 +30,7 @@ def run(request: Prepare, executor: Executor, channel: Channel) -> Prepared:
         if not _is_an_op(op):
             raise InputError(f"an ignore rule has op = {op!r}, which is no op of ATen or ONNX")
     has_onnx = all(map(find_spec, ("onnx", "onnxscript")))
-    return Prepared(spec.target.version, has_onnx, spec.target.features)
+    return Prepared(spec.target.version, has_onnx, triton.is_installed(), spec.target.features)
 
 
 def _is_an_op(name: str) -> bool:
@@ -49,6 +49,7 @@ def prepare(text: str, executor: Executor) -> Spec:
     if spec.chosen.get(cuda.DEVICE) == cuda.CUDA and gpus.cards():
         gpus.require_own_worker()  # a user's code may need the GPU even to be imported
     executor.load(spec)
+    spec.target.vet(spec.options)
     if (import_own := spec.target.import_own) and (name := spec.target.name) not in _imported:
         said = executor.run(lambda enter: import_own(), executor.patience)
         if isinstance(said, Death):

@@ -89,6 +89,7 @@ def reduce_case(
         main = in_a_sandbox(text, partial(_main, spec, outcome, "get_init_inputs" in text))
         head = "" if re.search(r"(?m)^import torch$", text) else "import torch\n"
         source = script_for(spec.device, f"{headed(head + text, title_of(outcome))}\n\n{main}")
+        source = spec.with_stand_in(source)
         return _with_data(source, copy.parent, request.data_name)
 
     def where(text: str) -> str:

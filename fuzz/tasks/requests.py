@@ -46,6 +46,7 @@ class Prepare(Request["Prepared"]):
 class Prepared:
     version: str
     has_onnx: bool = True  # whether the worker's interpreter can generate and export ONNX models
+    has_triton: bool = False
     features: tuple[str, ...] = ()  # which a user's target only declares once it is imported
 
 

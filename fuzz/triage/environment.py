@@ -14,7 +14,7 @@ from torch.utils.collect_env import get_pretty_env_info
 
 from fuzz.findings.details import Environment
 from fuzz.host import gpus
-from fuzz.targets import Spec
+from fuzz.targets import Spec, triton
 from fuzz.targets.target import Options, installed_version
 
 _COLLECTING = "from torch.utils import collect_env; print(collect_env.get_pretty_env_info())"
@@ -22,6 +22,7 @@ _COLLECTING = "from torch.utils import collect_env; print(collect_env.get_pretty
 
 def environment(spec: Spec, for_pytorch: bool) -> Environment:
     names = ["numpy", *["onnx", "onnxscript"] * spec.through_onnx]
+    names += [triton.TRITON] if spec.is_interpreted else []
     return Environment(
         platform.python_version(),
         spec.target.versions() | {name: installed_version(name) for name in names},
@@ -57,6 +58,8 @@ def about_the_place(met: Options, reduced: Spec) -> tuple[str, ...]:
     where, host = met.get("triple", "the RPC server"), "the host"
     if "device" in met:
         where, host = "the GPU", "the CPU"
+    elif triton.is_chosen(met):
+        where, host = "the code for a GPU", "the CPU, through C++"
     if reduced.place:
         return (f"needs {where}: it does not fail like this on {host}",)
     return (f"does not need {where}: it fails alike on {host}",)

@@ -231,7 +231,8 @@ class FailingProgram:
         told = self.program, self.spec, self.outcome, heading(self.spec, self.title), data_name
         if self.program.is_python:
             text = self.program.dialect.print(self.program, doc=told[3]).source
-            return Printed(f"{text}\n\n{python_repro.main_block(self.spec, self.outcome, plain)}")
+            main = python_repro.main_block(self.spec, self.outcome, plain)
+            return Printed(self.spec.with_stand_in(f"{text}\n\n{main}"))
         if not self.program.is_onnx:
             return repro.write_repro(*told, plain=plain)
         from fuzz.triage import model_repro  # it needs an extra

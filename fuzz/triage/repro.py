@@ -51,7 +51,8 @@ def write_repro(
     recipe = spec.target.recipe(spec.options, subject)
     check = program_check(program, subject.case, recipe, outcome, plain)
     main = main_block(subject.case, spec, outcome, recipe, check)
-    return Printed(script_for(spec.device, f"{printed.source.rstrip()}\n\n\n{main}"), printed.data)
+    source = script_for(spec.device, f"{printed.source.rstrip()}\n\n\n{main}")
+    return Printed(spec.with_stand_in(source), printed.data)
 
 
 def main_block(
