@@ -282,6 +282,8 @@ class Executor:
 def _import(spec: Spec) -> None:
     try:
         spec.target.load()
+        if spec.is_interpreted:
+            triton.load()
     except InputError:
         raise
     except Exception as error:

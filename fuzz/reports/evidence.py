@@ -17,6 +17,8 @@ from fuzz.oracle.verdict import HALF_SUMS, Outcome
 from fuzz.reports.opinions import opinions
 from fuzz.reports.privacy import Scrubber
 from fuzz.reports.terminal import short_target
+from fuzz.targets import cuda, triton
+from fuzz.targets.triton.repro import STAND_IN
 
 MARKER_START = "<!-- opsift:"
 _SAYS = {
@@ -65,6 +67,8 @@ class Evidence:
     onnx_reference: str = ""
     collect_env: str = ""  # what PyTorch's script of that name printed
     default_tolerances: bool = False  # the script compares as PyTorch asks fuzzers to
+    seen_on: str = ""  # for a GPU's code: whether a GPU has run it
+    stand_in: str = ""  # the function that the script calls where there is no GPU
     blame: str = ""  # the function, its file and the line
     blame_evidence: str = ""
     priority: int = 0
@@ -113,6 +117,7 @@ def gather(store: Store, finding: Finding, scrubber: Scrubber) -> Evidence:
             f"cannot read {error.filename}: {error.strerror}. Check the disk"
         ) from None
     expected, actual = _expected_and_actual(outcome, reference)
+    stand_in = STAND_IN.search(source)
     return Evidence(
         id=finding.id,
         title=clean(finding.title),
@@ -135,7 +140,9 @@ def gather(store: Store, finding: Finding, scrubber: Scrubber) -> Evidence:
             for each in opinions(store, finding)
             if each.verdict in _SAYS
         },
-        script=_unmarked(scrubber.script(source, finding.target)),
+        script=_unmarked(scrubber.script(STAND_IN.sub("", source), finding.target)),
+        stand_in=stand_in[0].strip() if stand_in else "",
+        seen_on=_seen_on(finding.spec),
         data=data,
         attachments=attachments,
         log=_end_of(clean_lines(_log(outcome, details))),
@@ -158,6 +165,16 @@ def gather(store: Store, finding: Finding, scrubber: Scrubber) -> Evidence:
             for each in details.more_repros
         ],
     )
+
+
+def _seen_on(spec: str) -> str:
+    options = spec.split(",")
+    if f"{triton.CODEGEN}={triton.TRITON}" in options:
+        return (
+            "a machine with no GPU. Inductor wrote its kernels for an H100, Triton compiled them, "
+            "and Triton's interpreter ran them. It has not been run on a GPU"
+        )
+    return "a GPU" if f"{cuda.DEVICE}={cuda.CUDA}" in options else ""
 
 
 def _unmarked(text: str) -> str:

@@ -12,6 +12,7 @@ from fuzz.oracle.verdict import Outcome
 class Ask:
     backend: str = ""  # in place of the script's own
     settings: dict[str, bool] = field(default_factory=dict)  # of Inductor
+    triton: dict[str, str] = field(default_factory=dict)  # the target's options, if it says so
     twin_only: bool = False
     printed_only: bool = False  # run it once, and judge nothing
     # For a reduction: the script must call this, and must fail by itself. Else it is not judged.

@@ -24,7 +24,7 @@ from fuzz.scripts.run import run_script
 from fuzz.scripts.script import Script
 from fuzz.scripts.steps import telling_steps
 from fuzz.scripts.twin import FEW_CALLS, Twin
-from fuzz.targets import export
+from fuzz.targets import export, triton
 from fuzz.targets.onnx_export import ALONE
 from fuzz.workers.sandbox import Death, Limits
 
@@ -140,8 +140,9 @@ class _Runs:
         )
 
     def _real(self, twin: Record, **settings: bool) -> Record | Death:
+        ask = self.ask
         return self.run(
-            RunOptions(False, self.ask.backend, self.ask.settings | settings, twin.events)
+            RunOptions(False, ask.backend, ask.settings | settings, twin.events, triton=ask.triton)
         )
 
     def by_its_ending(self, real: Record | Death | None = None, is_refused: bool = False) -> Judged:
@@ -184,7 +185,10 @@ class _Runs:
         """The verdict, the event that it is about, and the run as sent unless that died."""
         if isinstance(real := self._real(twin), Death):
             number = re.search(r"\d+", real.stage)
-            outcome = outcome_of(replace(real, stage="run"), self.limits)
+            is_slow = self.ask.triton and real.cause in ("timeout", "memory")
+            outcome = outcome_of(
+                replace(real, stage=triton.INTERPRETER if is_slow else "run"), self.limits
+            )
             return outcome, int(number[0]) - 1 if number else None, None
         if self.ask.must_fail and not real.failure:
             return Outcome("ok"), None, real

@@ -100,6 +100,7 @@ class RunOptions:
     since: int = 0  # the event from which the mode holds, and no more results are taken
     last: int | None = None  # the event after which the script is ended
     on_call: Callable[..., None] | None = None
+    triton: Mapping[str, str] = field(default_factory=dict)  # options with `codegen=triton`
 
 
 class Recorder(io.StringIO):

@@ -29,7 +29,7 @@ from fuzz.scripts.entry_hooks import entry_hooks
 from fuzz.scripts.recorder import Recorder, RunOptions
 from fuzz.scripts.script import Script
 from fuzz.scripts.torch_hooks import Hook, dynamo_hooks, torch_hooks
-from fuzz.targets import patches
+from fuzz.targets import patches, triton
 from fuzz.workers.sandbox import Enter
 from fuzz.workers.serve import ONE_THREAD
 
@@ -47,6 +47,7 @@ def run_script(script: Script, options: RunOptions, enter: Enter) -> Recorder:
             stack.enter_context(swapped(*hook))
         for manager in (
             surroundings(path, record.notes),
+            triton.standing_in(options.triton),
             as_main(),
             redirect_stdout(recorder),
             redirect_stderr(said),
@@ -95,7 +96,9 @@ def _as_at_the_start(script: Script, options: RunOptions) -> None:
     threads = script.environment.get("OMP_NUM_THREADS", "")
     torch.set_num_threads(int(threads) if threads.isdigit() else len(os.sched_getaffinity(0)))
     if script.uses_dynamo and not options.is_twin:
-        patches.with_graph_caches(uuid.uuid4().hex, options.settings)
+        patches.with_graph_caches(
+            uuid.uuid4().hex, {**options.settings, **triton.settings(options.triton)}
+        )
     random.seed(SEED)
     np.random.seed(SEED)
     torch.manual_seed(SEED)

@@ -153,7 +153,8 @@ def _settings(options: Options, case: Any) -> list[switches.Setting]:
     # Frozen weights are constants by design, so a scenario's changes to them would not show.
     options = {**options, "freezing": "off"} if case.scenario else options
     found = switches.settings(options, case.scenario.source if case.scenario else "")
-    return found + cuda.settings(options, Subject(case)) + triton.settings(options)
+    found += [(switches.INDUCTOR, *each) for each in triton.settings(options).items()]
+    return found + cuda.settings(options, Subject(case))
 
 
 def _recipe(name: str, options: Options, subject: Subject) -> Recipe:
@@ -196,7 +197,7 @@ def _suspects(name: str, options: Options, subject: Subject) -> list[Suspect]:
         return [*found, Suspect(f"dynamo:{name}{same}", f"the backend {name}")]
     if triton.is_chosen(options):  # C++ has been tried, and with it all that comes before
         spec = ",".join(["inductor", *(f"{key}={value}" for key, value in options.items())])
-        return [Suspect(spec, "Inductor's code for a GPU", code=Code.TRITON)]
+        return [Suspect(spec, triton.COMPONENT, code=Code.TRITON)]
     plain = f"inductor,switches={'+'.join(chosen)},threads={options.get('threads', 1)}"
     return [
         *found,

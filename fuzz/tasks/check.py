@@ -8,7 +8,7 @@ import re
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial, reduce
 from itertools import zip_longest
 from pathlib import Path
@@ -36,37 +36,21 @@ from fuzz.oracle.effort import Effort, effort
 from fuzz.oracle.executor import Executor, is_too_dear, outcome_of
 from fuzz.oracle.judge import judge
 from fuzz.oracle.verdict import EAGER, Outcome
-from fuzz.scripts.asking import Ask, Judged
 from fuzz.scripts.devices import missing_device
 from fuzz.scripts.script import Script, without_minifying
 from fuzz.targets import Spec
 from fuzz.targets.onnx_export import COMPONENTS
 from fuzz.tasks.prepare import prepare
+from fuzz.tasks.reading import Reading, Sent
 from fuzz.tasks.requests import Check, Checked, File
 from fuzz.tasks.script import as_sent
+from fuzz.tasks.through_triton import through_triton
 from fuzz.workers.sandbox import Death, Enter
 from fuzz.workers.serve import Channel
 
 _READ, _CAPTURE = "read", "capture"
 # About a third of a busy worker's share. Much lower, and an honest compile looks like a hang.
 _NICENESS = 5
-
-
-@dataclass(frozen=True)
-class Sent:
-    text: str
-    judged: Judged
-    ask: Ask
-
-
-@dataclass(frozen=True)
-class Reading:
-    outcome: Outcome
-    spec: Spec
-    notes: list[str]
-    program: Program | None = None
-    sent: Sent | None = None  # if the file is a script that fails as a whole
-    source: str = ""  # of the example that was checked
 
 
 def run(request: Check, executor: Executor, channel: Channel) -> Checked:
@@ -101,24 +85,11 @@ def check_file(
         for at, scripts in enumerate(intake.examples(path) or [[]]):
             named = repr(file.arguments)
             with scratch_copy(path, *scripts, named) if scripts else nullcontext(path) as copy:
+                how = scripts, copy, at, file, executor, captures, judges
                 try:
-                    device = _device_for("".join(scripts), given, executor) if judges else CPU
-                    folder = copy.parent if scripts else None
-                    lifted = partial(
-                        _check_example,
-                        copy,
-                        folder,
-                        at,
-                        file,
-                        given,
-                        executor,
-                        captures,
-                        judges,
-                        device,
-                    )
-                    checked = _check_scripts(
-                        scripts * judges, copy, given, executor, lifted, device
-                    )
+                    checked = _check_text(*how, given)
+                    if judges and scripts:
+                        checked = through_triton(checked, scripts[0], partial(_check_text, *how))
                 except InputError as error:
                     said = _as_named(str(error), copy, path)
                     problems[at] = InputError(said + _refusal(said, executor))
@@ -138,6 +109,25 @@ def check_file(
         skipped = Outcome("invalid", f"example {at + 1} could not be judged: {problem}")
         results.append(replace(results[0], outcome=skipped, program=None))
     return max(results, key=lambda each: each.outcome.verdict != "ok")
+
+
+def _check_text(
+    scripts: list[str],
+    copy: Path,
+    at: int,
+    file: File,
+    executor: Executor,
+    captures: bool,
+    judges: bool,
+    given: str | None,
+) -> Reading:
+    """One example of a file, in its scratch folder."""
+    device = _device_for("".join(scripts), given, executor) if judges else CPU
+    folder = copy.parent if scripts else None
+    lifted = partial(
+        _check_example, copy, folder, at, file, given, executor, captures, judges, device
+    )
+    return _check_scripts(scripts * judges, copy, given, executor, lifted, device)
 
 
 def _refusal(message: str, executor: Executor) -> str:

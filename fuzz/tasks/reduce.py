@@ -22,9 +22,11 @@ from fuzz.scripts.lift import program_at
 from fuzz.scripts.recorder import BACKWARD
 from fuzz.scripts.script import Script
 from fuzz.targets import Spec
-from fuzz.tasks.check import Reading, Sent, check_file, the_file
+from fuzz.targets.triton.repro import STAND_IN
+from fuzz.tasks.check import check_file, the_file
 from fuzz.tasks.prepare import prepare
 from fuzz.tasks.progress import Saver, shrinking
+from fuzz.tasks.reading import Reading, Sent
 from fuzz.tasks.reduce_by_command import file_by_command, program_by_command
 from fuzz.tasks.reduce_case import reduce_case
 from fuzz.tasks.reduce_script import reduce_script
@@ -110,7 +112,8 @@ def _as_a_program(
 
 def _is_longer(reduced: Reduced, script: Script, sent: Sent) -> bool:
     """Whether the graph's repro has more lines than a script that fails by itself already."""
-    lines = reduced.conclusion.repro.source.count("\n") if reduced.conclusion else 0
+    repro = reduced.conclusion.repro.source if reduced.conclusion else ""
+    lines = STAND_IN.sub("", repro).count("\n")
     fails = sent.judged.outcome.is_bug and sent.judged.ending
     return bool(fails) and lines > script.text.rstrip().count("\n") + 1
 

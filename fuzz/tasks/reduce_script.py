@@ -20,7 +20,7 @@ from fuzz.scripts.endings import OWN_CHECK
 from fuzz.scripts.neighbours import with_neighbours_inside
 from fuzz.scripts.script import Script
 from fuzz.scripts.witness import with_a_check
-from fuzz.targets import Spec
+from fuzz.targets import Spec, triton
 from fuzz.tasks import script as scripts
 from fuzz.tasks.progress import report_source, triage_source
 from fuzz.tasks.requests import Note, Reduced
@@ -32,7 +32,8 @@ from fuzz.workers.serve import Channel
 
 def _with_settings(text: str, ask: Ask) -> str:
     """What `--target` has asked for, written into the script."""
-    lines = [f"torch._inductor.config.{name} = {value}" for name, value in ask.settings.items()]
+    settings = ask.settings | triton.settings(ask.triton)
+    lines = [f"torch._inductor.config.{name} = {value}" for name, value in settings.items()]
     lines = ["import torch._inductor.config", *lines] if lines else []
     if ask.backend:
         lines += [
@@ -93,6 +94,8 @@ def reduce_script(
             channel.send(Note("the repro still needs the modules that lie beside the script"))
     if spec.on_gpu and is_alike(ask_about(to_cpu(text))):
         text, spec = to_cpu(text), spec.on_the_host()
+    if ask.triton and is_alike(ask_about(text, triton={})):
+        ask, spec = replace(ask, triton={}), spec.on_the_host()
     start = (
         again if is_alike(again := ask_about(text)) else replace(first, footprint=again.footprint)
     )
@@ -110,9 +113,12 @@ def reduce_script(
     def repro(text: str, outcome: Outcome) -> Printed:
         bare = without_telemetry(seeded(_with_settings(text, ask)))
         titled, most = headed(bare, title_of(outcome)), script.text.rstrip().count("\n") + 1
-        return Printed(bare if titled.count("\n") > most >= bare.count("\n") else titled)
+        is_longer = titled.count("\n") > most >= bare.count("\n")
+        return Printed(spec.with_stand_in(bare if is_longer else titled))
 
     def where(text: str) -> str:
+        if ask.triton:
+            return triton.COMPONENT
         fails_with = lambda backend: is_alike(ask_about(text, backend=backend))  # noqa: E731
         return diagnosis.first_wrong_stage(replace(script, text=text), judged[text], fails_with)
 

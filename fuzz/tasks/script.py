@@ -30,6 +30,8 @@ def _judge_here(script: Script, ask: Ask, executor: Executor) -> Judged:
         spec = targets.parse("inductor" if needs_inductor else "dynamo:aot_eager")
         # Every run puts hooks on Inductor, whose import takes seconds.
         executor.load(replace(spec, target=replace(spec.target, imports=INDUCTOR.imports)))
+    if ask.triton:
+        executor.load(Spec(INDUCTOR, ask.triton))
     for target in [*script.compilers, *([export.TARGET] if script.exports else [])]:
         if all(target.versions().values()):
             executor.load(Spec(target, {}))
@@ -63,6 +65,7 @@ def as_sent(script: Script, spec: Spec | None, executor: Executor) -> tuple[Judg
     if spec and not (takes_it and script.uses_dynamo) and not (name in own and is_plain):
         return None
     ask = Ask(settings={"freezing": True} if spec and spec.options.get("freezing") == "on" else {})
+    ask = replace(ask, triton=spec.options) if spec and spec.is_interpreted else ask
     judged = judge(script, replace(ask, measures=True), executor)
     is_dynamos = judged.target.startswith(("inductor", "dynamo:"))
     if spec and judged.target.partition(",")[0] not in ("", name) and not (takes_it and is_dynamos):

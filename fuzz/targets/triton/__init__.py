@@ -12,11 +12,12 @@ from importlib import import_module
 from typing import Any
 
 from corpus.errors import InputError
-from fuzz.targets import cuda, switches
+from fuzz.targets import cuda, depths, switches
 from fuzz.targets.target import Option, Options, install_command, installed_version
 
 CODEGEN, CPP, TRITON = "codegen", "cpp", "triton"
 INTERPRETER = "interpreter"  # a stage, in which slowness and death are not Inductor's
+COMPONENT = "Inductor's code for a GPU"
 _WITH = (CODEGEN, TRITON)
 # Inductor's settings that make it write other kinds of kernel. None may change a result.
 _KERNELS: dict[str, dict[str, Any]] = {
@@ -70,6 +71,12 @@ def is_installed() -> bool:
     return installed_version(TRITON) is not None
 
 
+def clashes(options: Options) -> bool:
+    """Whether one of them only has a meaning for C++."""
+    is_wrapped = switches.WRAPPER in options["switches"]
+    return is_wrapped or (options["depth"], options["threads"]) != (depths.FULL, "1")
+
+
 def vet(options: Options) -> None:
     if not is_chosen(options):
         for key in (
@@ -79,11 +86,7 @@ def vet(options: Options) -> None:
         return
     if options[cuda.DEVICE] == cuda.CUDA:
         raise InputError("codegen=triton is for a machine with no GPU: device=cuda implies Triton")
-    if (
-        options["depth"] != "native"
-        or options["threads"] != "1"
-        or switches.WRAPPER in options["switches"]
-    ):
+    if clashes(options):
         raise InputError(
             f"depth, threads and {switches.WRAPPER} are for codegen=cpp: leave them out"
         )
@@ -94,10 +97,14 @@ def vet(options: Options) -> None:
         )
 
 
-def settings(options: Options) -> list[switches.Setting]:
+def settings(options: Options) -> dict[str, Any]:
+    """Of Inductor."""
     names = options["kernels"].split("+") if is_chosen(options) else []
-    merged = {key: value for name in names for key, value in _KERNELS.get(name, {}).items()}
-    return [(switches.INDUCTOR, key, value) for key, value in merged.items()]
+    return {key: value for name in names for key, value in _KERNELS.get(name, {}).items()}
+
+
+def load() -> Any:
+    return import_module(f"{__name__}.device")
 
 
 def standing_in(
@@ -115,5 +122,4 @@ def standing_in(
 
     if not is_chosen(options):
         return nullcontext()
-    device = import_module(f"{__name__}.device")
-    return device.without_a_gpu(options["blocks"], options["order"], launch)
+    return load().without_a_gpu(options["blocks"], options["order"], launch)

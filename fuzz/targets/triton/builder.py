@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -85,6 +86,12 @@ class Builder(InterpreterBuilder):
         self, library: str, path: str, symbol: str, operands: list[Any], kind: Any, pure: bool
     ) -> Any:
         return _handle(call_libdevice(symbol, [*map(_numbers, operands)]), kind)
+
+    def create_inline_asm(
+        self, text: str, constraints: str, operands: list[Any], kinds: list[Any], *rest: Any
+    ) -> Any:
+        result = call_libdevice(text.partition(".")[0], [*map(_numbers, operands)])
+        return SimpleNamespace(get_result=lambda at: _handle(result, kinds[at]))
 
     def create_assert(self, condition: Any, message: str) -> None:
         if not condition:

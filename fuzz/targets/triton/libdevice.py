@@ -30,6 +30,7 @@ _FUNCTIONS: dict[str, Callable[..., torch.Tensor]] = {
     ),
     "ilogb": _ilogb,
     "powi": torch.pow,
+    "rcp": torch.reciprocal,
 }
 _SAME = """acos acosh asin asinh atan atan2 atanh ceil copysign cos cosh erf erfc erfcx erfinv exp
 exp2 expm1 floor fmod hypot isinf isnan lgamma log log10 log1p log2 nextafter pow rsqrt signbit sin
@@ -40,7 +41,10 @@ _FUNCTIONS |= {
 
 
 def call_libdevice(symbol: str, arrays: list[np.ndarray]) -> np.ndarray:
-    """`symbol` is as the library has it: `__nv_expf` for float32, `__nv_exp` or `__nv_isnand`."""
+    """`symbol` is as the library has it: `__nv_expf` for float32, `__nv_exp` or `__nv_isnand`.
+
+    The few instructions that Inductor writes as assembly are here too.
+    """
     name = symbol.removeprefix("__nv_")
     name = name if name in _FUNCTIONS else re.sub("[fd]$", "", name)
     if name not in _FUNCTIONS:

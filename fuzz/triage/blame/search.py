@@ -11,7 +11,7 @@ from fuzz import targets
 from fuzz.oracle.verdict import Outcome
 from fuzz.targets import Spec, export, onnx_export
 from fuzz.targets.target import Code, Component
-from fuzz.triage.blame import contrast, frames, onnxruntime, pytorch, tvm
+from fuzz.triage.blame import contrast, frames, onnxruntime, pytorch, triton, tvm
 from fuzz.triage.blame.query import BlameQuery, Location
 from fuzz.triage.blame.source import IsOwn, is_users, under
 from fuzz.triage.failing_program import FailingProgram
@@ -126,6 +126,7 @@ _METHODS: dict[Code, Callable[[BlameQuery], Location | None]] = {
     Code.REWRITES: _decisive(under(*onnx_export.REWRITES)),
     Code.DECOMPOSITIONS: pytorch.decomposition,
     Code.INDUCTOR: pytorch.inductor,
+    Code.TRITON: triton.blame,
     Code.ORT_OPTIMISERS: onnxruntime.optimiser,
     Code.TVM: tvm.blame,
     Code.LLVM: _decisive(under("/compiler/lowering/", "/compiler/passes/")),
