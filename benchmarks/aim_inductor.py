@@ -5,13 +5,13 @@ from __future__ import annotations
 import argparse
 import ast
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
 import time
-from importlib.util import find_spec
 from pathlib import Path
+
+from measures import FUZZ, linked_torch
 
 from fuzz.findings.store import Store
 
@@ -29,16 +29,12 @@ FAULTS = {
     "cumsum": ("post_grad", "pointless_cumsum_replacement", "idx * fill_value", "idx"),
     "pad": ("post_grad", "constant_pad_nd", "all(p == 0 for p in padding)", "sum(padding) == 0"),
 }
-FUZZ = [sys.executable, "-m", "fuzz"]
 
 
 def plant(name: str, folder: Path) -> str:
-    """Makes a copy of torch out of links, with one file changed. Gives what to aim at."""
+    """Makes a copy of torch with one file changed. Gives what to aim at."""
     module, function, old, new = FAULTS[name]
-    spec = find_spec("torch")
-    assert spec and spec.origin
-    shutil.copytree(Path(spec.origin).parent, folder / "torch", copy_function=os.symlink)
-    path = folder / f"torch/_inductor/fx_passes/{module}.py"
+    path = linked_torch(folder) / f"_inductor/fx_passes/{module}.py"
     lines = path.read_text().splitlines(keepends=True)
     (node,) = (n for n in ast.parse("".join(lines)).body if getattr(n, "name", "") == function)
     text = "".join(lines[node.lineno - 1 : node.end_lineno])

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import json
+import os
+import shutil
 import statistics
 import subprocess
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 
 import psutil
@@ -49,6 +52,13 @@ class Ran:
     @property
     def cases(self) -> int:
         return sum(self.verdicts.values())
+
+
+def linked_torch(folder: Path) -> Path:
+    """A copy of torch in that folder, made of links. To change a file, unlink it first."""
+    spec = find_spec("torch")
+    assert spec and spec.origin
+    return shutil.copytree(Path(spec.origin).parent, folder / "torch", copy_function=os.symlink)
 
 
 def campaign(folder: Path, *flags: object, command: str = "run") -> Ran:

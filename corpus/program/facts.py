@@ -141,6 +141,8 @@ ROWS = {
     resize""": Facts(undefined="everything"),
     "bitwise_left_shift __ilshift__ __irshift__": Facts(undefined="wide shift"),
     "embedding_bag _embedding_bag _embedding_bag_forward_only": Facts(undefined="nan in a bag"),
+    """max_pool2d_with_indices_backward
+    max_pool3d_with_indices_backward""": Facts(undefined="stray indices"),
     "searchsorted bucketize": Facts(undefined="unsorted"),
     "argsort": Facts(undefined="sorting ties"),
     "_int_mm": Facts(undefined="overlapping factor"),

@@ -199,6 +199,25 @@ def _repeated_writes(named: dict[str, Any], results: list[Tensor]) -> Iterator[U
     yield Undefined(0, counts > 1)
 
 
+def _stray_indices(named: dict[str, Any], results: list[Tensor]) -> Iterator[Undefined]:
+    """No pool gives an index outside its window. The CPU follows one, and a GPU never sees it."""
+    rank = len(named["kernel_size"])
+    rank = rank if rank > 1 else max(2, named["self"].dim() - 2)
+    rest, is_stray = named["indices"], False
+    for dim in range(-1, -rank - 1, -1):
+        size, stride, padding, dilation = (
+            [*(named[key] or named["kernel_size"])] * rank
+            for key in ("kernel_size", "stride", "padding", "dilation")
+        )
+        length = named["self"].shape[dim]
+        starts = torch.arange(rest.shape[dim]).reshape(-1, *[1] * (-dim - 1)) * stride[dim]
+        inside, rest = rest % length - starts + padding[dim], rest // length
+        is_in = (inside >= 0) & (inside < size[dim] * dilation[dim]) & (inside % dilation[dim] == 0)
+        is_stray |= not is_in.all()
+    if is_stray or rest.any():
+        yield from _everything(named, results)
+
+
 def _wide_shift(named: dict[str, Any], results: list[Tensor]) -> Iterator[Undefined]:
     amount = torch.as_tensor(named["other"]).long()
     outside = (amount < 0) | (amount >= 8 * results[0].element_size())
@@ -218,6 +237,7 @@ RULES: dict[str, Rule] = {
     "running ties": _running_ties,
     "repeated writes": _repeated_writes,
     "unsorted": _unsorted,
+    "stray indices": _stray_indices,
     "wide shift": _wide_shift,
     **{name: partial(_quirk, quirk) for name, quirk in QUIRKS.items()},
 }

@@ -67,13 +67,14 @@ class Reporter:
         """The fullest report that fits."""
         name = marker(fingerprint(finding))
         whole = gather(store, finding, self._scrubber)
+        script = "\n\n\n".join(filter(None, (whole.stand_in, whole.script)))
         for evidence in _ever_shorter(whole):
             title, text, labels = self._render(evidence)
             body = f"{text}\n\n{_FOOTER}\n\n{name}\n"
             report = Report(title, body, tuple(evidence.attachments), labels)
             if fits(report):
                 if _REPRO_TO_ATTACH in report.attachments:
-                    write_own(store.file(finding, _REPRO_TO_ATTACH), whole.script, OWNER)
+                    write_own(store.file(finding, _REPRO_TO_ATTACH), script, OWNER)
                 return report
         body = f"The report is too long to stand here: see `{REPORT}`.\n\n{_FOOTER}\n\n{name}\n"
         return Report(title, body, (REPORT,))
@@ -127,8 +128,14 @@ def _ever_shorter(evidence: Evidence) -> Iterator[Evidence]:
     if evidence.data:
         yield replace(evidence, data="", attachments=[evidence.data_name])
         yield (brief := replace(brief, data="", attachments=[evidence.data_name]))
-    yield replace(evidence, script="", data="", attachments=[_REPRO_TO_ATTACH, *brief.attachments])
-    yield replace(brief, script="", attachments=[_REPRO_TO_ATTACH, *brief.attachments])
+    yield replace(
+        evidence,
+        script="",
+        stand_in="",
+        data="",
+        attachments=[_REPRO_TO_ATTACH, *brief.attachments],
+    )
+    yield replace(brief, script="", stand_in="", attachments=[_REPRO_TO_ATTACH, *brief.attachments])
 
 
 @cache

@@ -235,7 +235,7 @@ def backend(name: str) -> Target:
         never_refuses_in=_STAGES,
         frames=("torch/_inductor", "torch/_functorch", "targets/triton/kernel.py", *export.FRAMES),
         measured=_MEASURED if name == "inductor" else (),
-        op_code=(_OP_CODE, *export.OP_CODE),
+        op_code=(_OP_CODE, r"_inductor/codegen/(triton|simd)\w*\.py:", *export.OP_CODE),
         suspects=partial(_suspects, name),
         project="pytorch" * (name in ("eager", "inductor") or name.startswith("aot_")),
         guards="never",

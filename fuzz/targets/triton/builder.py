@@ -110,6 +110,10 @@ class Builder(InterpreterBuilder):
     def create_atomic_rmw(self, op: Any, pointers: Any, value: Any, mask: Any, *rest: Any) -> Any:
         self.pause()
         real = self._real(pointers, mask, "store")
+        # It reads these as plain memory, even if they were broadcast.
+        real, value, mask = (
+            replace(h, data=np.ascontiguousarray(h.data)) for h in (real, value, mask)
+        )
         if op.name != "FADD" or value.dtype.primitive_bitwidth > 16:
             return super().create_atomic_rmw(op, real, value, mask, *rest)
         for at in np.argwhere(mask.data):  # it has no such addition of half types

@@ -5,6 +5,8 @@ Dynamo and autograd see the CPU's tensors, as eager does. From the ATen graph on
 
 import ctypes
 import math
+import re
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import partial
@@ -47,7 +49,18 @@ _UNTIMED = {
     "triton.autotune_at_compile_time": False,
     "autotune_local_cache": False,
 }
-_BY_DEVICE = ("mm", "addmm", "bmm", "convolution_backward")  # Inductor's decompositions that ask
+# Only these hear that there is a GPU. Others would try to use it.
+_ASKS_WHICH_GPU = re.compile(
+    r"_inductor/(utils|runtime/triton_heuristics|template_heuristics/triton)\.py:(?!get_device_tflops)"
+)
+_BY_DEVICE = (
+    "mm",
+    "addmm",
+    "bmm",
+    "convolution_backward",
+    "bernoulli",
+    "bernoulli_",
+)  # Inductor's decompositions that ask
 
 
 class _SaysCuda(torch.overrides.TorchFunctionMode):
@@ -56,6 +69,11 @@ class _SaysCuda(torch.overrides.TorchFunctionMode):
     ) -> Any:
         asks = function == torch.Tensor.device.__get__
         return _GPU if asks else function(*args, **kwargs or {})
+
+
+def _is_available() -> bool:
+    code = sys._getframe(1).f_code
+    return bool(_ASKS_WHICH_GPU.search(f"{code.co_filename}:{code.co_name}"))
 
 
 def _decompositions(select: Callable[[], dict[Any, Any]]) -> dict[Any, Any]:
@@ -190,6 +208,14 @@ def without_a_gpu(
         ),
         (compile_fx, "fake_tensor_prop", partial(_propagate, compile_fx.fake_tensor_prop)),
         (CudaInterface, "is_bf16_supported", lambda **how: True),
+        # An op that falls back to eager will run on the CPU, and lay its result out as there.
+        (torch._meta_registrations, "device_hint", lambda tensor: "cpu"),
+        (
+            torch.cuda,
+            "is_available",
+            _is_available,
+        ),
+        (torch.cuda, "is_tf32_supported", lambda: True),
         (scheduler, "has_triton", lambda: True),
         (triton_helpers, "set_driver_to_gpu", lambda: None),
         (torch.utils._triton, "triton_hash_with_backend", lambda: "interpreted"),

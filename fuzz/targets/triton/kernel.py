@@ -3,6 +3,7 @@
 import copy
 import linecache
 import math
+import re
 import traceback
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -80,7 +81,12 @@ class Kernel:
         source = ASTSource(tuner.fn, meta["signature"], meta["constants"], meta["configs"][0])
         options = tuner._create_compile_options(self.config, meta)
         try:
-            triton.compile(source, GPUTarget("cuda", meta["cc"], 32), options)
+            with triton.knobs.compilation.scope():
+                triton.knobs.compilation.disable_line_info = (
+                    True  # it takes time, and none reads it
+                )
+                triton.knobs.compilation.store_binary_only = True
+                triton.compile(source, GPUTarget("cuda", meta["cc"], 32), options)
         except Exception as error:
             raise RejectedKernelError(self._rejection(error)) from None
 
@@ -89,6 +95,7 @@ class Kernel:
         while error.__cause__:
             error = error.__cause__
         reason = getattr(error, "error_message", None) or f"{type(error).__name__}: {error}"
+        reason = re.sub(r"""^(\w+)\((['"])(.*)\2\)$""", r"\1: \3", reason)
         line = f"{AT_LINE}{lines[node.lineno - 1].strip()}\n" if node else ""
         return f"Triton rejects a kernel: {reason}\n{line}\n{self.tuner.fn.src}"
 
