@@ -17,12 +17,14 @@ _INTERPRETED = "there is no GPU, so Inductor's Triton kernels were interpreted o
 def through_triton(first: Reading, source: str, check: Callable[[str], Reading]) -> Reading:
     """`check` gives the verdict on the same example for another target."""
     spec = first.spec
+    if spec.is_interpreted and MOVED in first.notes:
+        first = replace(first, notes=[_INTERPRETED if n == MOVED else n for n in first.notes])
     if spec.target.name != INDUCTOR.name or first.outcome.verdict not in ("ok", "unstable"):
         return first
     if spec.is_interpreted:
         is_open = spec.chosen.keys().isdisjoint(triton.OTHER_BLOCKS)
         other = check(str(spec.choosing(triton.OTHER_BLOCKS))) if is_open else first
-        return other if other.outcome.is_bug else first
+        return replace(other, notes=first.notes) if other.outcome.is_bug else first
     is_for_cpp = triton.CODEGEN in spec.chosen or triton.clashes(spec.options)
     if is_for_cpp or not spec.can_move or not uses_cuda(source):
         return first

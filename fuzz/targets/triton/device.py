@@ -4,6 +4,7 @@ Dynamo and autograd see the CPU's tensors, as eager does. From the ATen graph on
 """
 
 import ctypes
+import inspect
 import math
 import re
 import sys
@@ -20,6 +21,7 @@ from torch._dynamo.device_interface import CudaInterface
 from torch._inductor import async_compile, codecache, compile_fx, graph, scheduler, select_algorithm
 from torch._inductor.runtime import triton_helpers
 from torch._subclasses import FakeTensor
+from torch._subclasses.functional_tensor import FunctionalTensor
 from torch.utils._pytree import tree_map
 
 from fuzz.targets.target import NotCompiledError
@@ -53,22 +55,9 @@ _UNTIMED = {
 _ASKS_WHICH_GPU = re.compile(
     r"_inductor/(utils|runtime/triton_heuristics|template_heuristics/triton)\.py:(?!get_device_tflops)"
 )
-_BY_DEVICE = (
-    "mm",
-    "addmm",
-    "bmm",
-    "convolution_backward",
-    "bernoulli",
-    "bernoulli_",
-)  # Inductor's decompositions that ask
-
-
-class _SaysCuda(torch.overrides.TorchFunctionMode):
-    def __torch_function__(
-        self, function: Any, types: Any, args: Any = (), kwargs: Any = None
-    ) -> Any:
-        asks = function == torch.Tensor.device.__get__
-        return _GPU if asks else function(*args, **kwargs or {})
+_DECOMPOSITIONS = re.compile(r"_inductor/decomposition\.py|decompositions_for_rng\.py")
+_BY_DEVICE = {"mm", "addmm", "bmm", "convolution_backward", "bernoulli_", "bernoulli_p"}
+_BY_DEVICE |= {"masked_scatter", "grid_sampler_2d"}
 
 
 def _is_available() -> bool:
@@ -76,14 +65,19 @@ def _is_available() -> bool:
     return bool(_ASKS_WHICH_GPU.search(f"{code.co_filename}:{code.co_name}"))
 
 
-def _decompositions(select: Callable[[], dict[Any, Any]]) -> dict[Any, Any]:
-    def as_for_cuda(decompose: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-        with torch._C._EnableTorchFunction(), _SaysCuda():
-            return decompose(*args, **kwargs)
+def _device_of(kind: type) -> property:
+    """Decompositions run while the graph is still the CPU's. Those that ask get CUDA's answer."""
+    real = inspect.getattr_static(kind, "device").__get__
 
-    table = select()
-    asking = [op for op in table if getattr(op, "_opname", "") in _BY_DEVICE]
-    return table | {op: partial(as_for_cuda, table[op]) for op in asking}
+    def device(tensor: torch.Tensor) -> torch.device:
+        code = sys._getframe(1).f_code
+        return (
+            _GPU
+            if code.co_name in _BY_DEVICE and _DECOMPOSITIONS.search(code.co_filename)
+            else real(tensor)
+        )
+
+    return property(device)
 
 
 def _compile_for_cuda(
@@ -194,11 +188,7 @@ def without_a_gpu(
     load, compile_graph = graph.GraphLowering.compile_to_module, compile_fx._compile_fx_inner
     changes: list[tuple[Any, str, Any]] = [
         (compile_fx, "_compile_fx_inner", partial(_compile_for_cuda, compile_graph)),
-        (
-            compile_fx,
-            "select_decomp_table",
-            partial(_decompositions, compile_fx.select_decomp_table),
-        ),
+        *((kind, "device", _device_of(kind)) for kind in (FakeTensor, FunctionalTensor)),
         (graph.GraphLowering, "compile_to_module", lambda it: _load_for_the_cpu(load, it)),
         (async_compile.AsyncCompile, "triton", kernel),
         (
