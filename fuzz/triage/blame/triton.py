@@ -14,6 +14,7 @@ from corpus.program import Program
 from fuzz.findings.details import Blame
 from fuzz.oracle.effort import Effort, effort
 from fuzz.oracle.judge import judge_program
+from fuzz.targets.triton.memory import IllegalAccessError
 from fuzz.triage.blame import contrast, pytorch
 from fuzz.triage.blame.query import BlameQuery, Location
 from fuzz.triage.blame.source import blame_function, short_path, under
@@ -38,7 +39,8 @@ def blame(query: BlameQuery) -> Location | None:
     if writer := writers.get(line):
         # Every wrong address is written by one method, and comes from the op's own code.
         ops = "+".join(sorted({call.operator for call in query.program.ops}))
-        place = f"{writer.name} for {ops}" if _name(writer) in _COMMON else writer.name
+        is_astray = query.outcome.signature.cause == IllegalAccessError.__name__
+        place = f"{writer.name} for {ops}" if is_astray else writer.name
         return Location(replace(writer, evidence=f"it wrote the kernel's line {line}"), place)
     found = contrast.by_contrast(query, _GENERATOR)
     if found and found.decisive:
