@@ -82,9 +82,6 @@ class Kernel:
         options = tuner._create_compile_options(self.config, meta)
         try:
             with triton.knobs.compilation.scope():
-                triton.knobs.compilation.disable_line_info = (
-                    True  # it takes time, and none reads it
-                )
                 triton.knobs.compilation.store_binary_only = True
                 triton.compile(source, GPUTarget("cuda", meta["cc"], 32), options)
         except Exception as error:
