@@ -87,7 +87,7 @@ def _runner(
     codes = [each.type.tensor_type.elem_type for each in inferred]
     dtypes = [helper.tensor_dtype_to_np_dtype(code) if code else None for code in codes]
     if nodes.STAND_IN in call.kwargs:
-        engine = _session(model)
+        engine = session(model)
     elif any(is_misread(op, each.op_type) for each in nodes.inner_nodes(node)):
         engine = _evaluator(convert_version(model, SOUND_OPSET))
     else:
@@ -99,7 +99,7 @@ def _evaluator(model: onnx.ModelProto) -> ReferenceEvaluator:
     return ReferenceEvaluator(model, new_ops=list(KERNELS.values()))
 
 
-def _session(model: onnx.ModelProto) -> Any:
+def session(model: onnx.ModelProto) -> Any:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime as ort
 

@@ -9,10 +9,12 @@ from dataclasses import dataclass, field
 
 from fuzz.aim import watch
 from fuzz.aim.coverage import Coverage
+from fuzz.aim.matches import Matches
 from fuzz.aim.records import Collection, Seed
 from fuzz.generator.mutation.hints import Hints, Tree
 
 _BLIND, _RARE, _SEEDS = 0.08, 0.25, 0.15  # shares of the programs; goals get the rest
+_VARIED = 0.5  # the share that goes to programs on which a pass has fired, before all of those
 _RECENT = 0.4  # how often a goal's latest mutant is changed, in place of its smallest program
 _PATIENCE = 6  # after so many tries, a goal gets half as much
 _FAILING = 0.15  # a mutant of a failing program mostly fails in the same way
@@ -33,7 +35,7 @@ class SeedPicker:
 
     def __init__(self, coverage: Coverage | None, trees: Sequence[Tree]) -> None:
         self.coverage, self.collection = coverage, Collection()
-        self._trees = tuple(trees)
+        self.matches, self._trees = Matches(), tuple(trees)
         self._tries: Counter[int] = Counter()
         self._hits: Counter[int] = Counter()
         self._recent: dict[int, Seed] = {}
@@ -69,6 +71,8 @@ class SeedPicker:
         share, kept = draw.random(), self.collection.programs
         mates = [each for each in (*seeds, *kept) if each.language == language]
         mate = draw.choice(mates) if mates else None
+        if draw.random() < _VARIED and (match := self.matches.next(draw, language)):
+            return Job(match.seed, Hints(matched=match.ops), mate)
         if self.coverage is None:
             if seeds and (not self._trees or draw.random() < 0.6):
                 return Job(draw.choice(seeds), mate=mate)

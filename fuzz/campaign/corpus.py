@@ -21,6 +21,7 @@ from fuzz.host.files import write_atomically
 _KEPT = "kept"  # the folder, and the key of the list of our own files in it
 _SEEDS_SHARE, _MUTANTS_SHARE = 0.5, 0.15  # of a target's time, unless the campaign is aimed
 _SAMPLE, _UNTRIED = 24, 16  # seeds in one batch
+_WITH_PATTERNS = {"inductor": "torch", "onnxruntime": "onnx"}  # and the language to meet them in
 _LARGEST_SEED = 1 << 20
 
 
@@ -39,9 +40,8 @@ class Corpus:
         self._plan, self._store, self._findings = plan, store, findings
         self._seeds, self._draw = list(plan.seeds), random.Random(plan.seed)
         self._of_findings: dict[str, Seed | None] = {}
-        self._stored: dict[str, str] = (
-            store.state(_KEPT, {}) if plan.places or plan.coverage else {}
-        )
+        keeps = plan.places or plan.coverage or any(s.target.without_pass for s in plan.specs)
+        self._stored: dict[str, str] = store.state(_KEPT, {}) if keeps else {}
         earlier = self._earlier()
         self._grounds: dict[str, _Ground] = defaultdict(lambda: _Ground([*self._seeds, *earlier]))
         self.aimed: dict[str, set[int]] = defaultdict(set)
@@ -59,16 +59,19 @@ class Corpus:
     def request(self, run: TargetRun, language: str) -> MutationPlan | None:
         """None if the next batch is to be generated blindly."""
         plan, ground = self._plan, self._grounds[str(run.spec)]
-        has_patterns = run.spec.target.name == "inductor" and plan.is_open_ended
-        measured = run.spec.target.measured if plan.coverage and plan.is_open_ended else ()
+        target = run.spec.target
+        is_pass = bool(target.without_pass) and plan.feedback and not plan.settings.large_bytes
+        has_patterns = _WITH_PATTERNS.get(target.name) == language and plan.is_open_ended
+        is_measured = is_pass or (plan.coverage and plan.is_open_ended)
+        measured = target.measured if is_measured else ()
         places = plan.places or tuple(map(Place, measured))
-        if language == "python" or not (places or self._seeds or has_patterns):
+        if language == "python" or not (places or self._seeds or has_patterns or is_pass):
             return None
         seeds = [s for s in (*self._seeds, *self._old_findings(run)) if s.language == language]
         untried = [each for each in ground.untried if each.language == language][-_UNTRIED:]
         share = _SEEDS_SHARE if self._seeds else _MUTANTS_SHARE
         is_due = (seeds or has_patterns or places) and ground.seconds < share * run.seconds
-        if not (plan.places or (untried and not measured) or is_due):
+        if not (plan.places or is_pass or (untried and not measured) or is_due):
             return None
         ground.untried = [each for each in ground.untried if each not in untried]
         sample = self._draw.sample(seeds, min(len(seeds), _SAMPLE))

@@ -83,7 +83,11 @@ class Campaign:
             )
             for at, spec in enumerate(plan.specs)
         ]
-        for run in self.runs if plan.only_sweeps or plan.is_open_ended else ():
+        # A pass fires on few of the samples.
+        whole = [
+            run for run in self.runs if plan.is_open_ended and not run.spec.target.without_pass
+        ]
+        for run in self.runs if plan.only_sweeps else whole:
             run.sweeps = {
                 n: self._history.sweep(run.spec, n) for n in run.languages if n != "python"
             }
@@ -324,6 +328,7 @@ class Campaign:
         run = running.run
         run.verdicts.update(tally.verdicts)
         run.depths.update(tally.depths)
+        run.changed += tally.changed
         self.unjudged = tally.unjudged or self.unjudged
         if tally.mutated:
             self.corpus.note(run, tally.mutated, tally.seconds)

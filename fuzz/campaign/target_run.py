@@ -36,6 +36,7 @@ class TargetRun:
     returned: list[range] = field(default_factory=list)  # indices that a batch did not get to
     verdicts: Counter[str] = field(default_factory=Counter)
     depths: Counter[str] = field(default_factory=Counter)  # how many cases stopped at each
+    changed: int = 0  # cases, if the target is a pass
     promised: int = 0  # cases in running batches
     # Of its workers' time, by what it went into: "generate", "check" and "triage".
     spent: dict[str, float] = field(default_factory=lambda: dict.fromkeys(USES, 0.0))

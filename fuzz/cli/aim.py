@@ -47,7 +47,8 @@ def aimed_places(named: Sequence[str], ref: str | None, specs: Sequence[Spec]) -
         passes.require_watcher(names)
     if ref is not None:
         # The compiler's repository is the current one, or else the one that holds the plug-in.
-        files = (Path(name.rpartition(":")[0].removeprefix("onnx:")) for name in names)
+        own = (spec.target for spec in specs if not spec.target.is_built_in)
+        files = (Path(path) for target in own for path in target.measured)
         folder = next((each.parent for each in files if each.is_file()), Path())
         changed = places.changed_since(ref, folder, native=bool(passes.WATCHERS.keys() & names))
         if not changed and not found:

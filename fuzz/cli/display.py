@@ -34,7 +34,9 @@ def verdict_lines(campaign: Campaign) -> list[Text]:
                     f"  {run.verdicts[verdict]} {verdict}",
                     f"not bold {COLOURS.get(verdict, '')}",
                 )
-        if run.depths:
+        if run.spec.target.without_pass and run.verdicts:
+            line.append(f"  (the pass changed {run.changed} of {run.verdicts.total()})", "not bold")
+        elif run.depths:
             depths = ", ".join(f"{count} {depth}" for depth, count in run.depths.most_common())
             line.append(f"  (as far as: {depths})", "not bold dim")
         lines.append(line if run.verdicts else line.append("  starting", "dim"))

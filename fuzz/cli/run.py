@@ -280,11 +280,12 @@ def _waiting(campaign: Campaign) -> int:
 
 def _print_json(campaign: Campaign) -> None:
     verdicts = campaign.verdicts
+    passes = [run for run in campaign.runs if run.spec.target.without_pass]
     depths = sum((run.depths for run in campaign.runs), Counter[str]())
     o.print_json(
         {
             "cases": verdicts.total(),
-            "verdicts": {name: verdicts[name] for name in VERDICTS},
+            "verdicts": {name: verdicts[name] for name in VERDICTS} | +verdicts,
             "findings": [o.finding_json(campaign.store, each) for each in campaign.findings],
             "new": [each.id for each in campaign.news],
             "unconfirmed": [each.id for each in campaign.unconfirmed],
@@ -295,6 +296,7 @@ def _print_json(campaign: Campaign) -> None:
             "waiting": _waiting(campaign),
         }
         | ({"swept": campaign.swept} if campaign.plan.only_sweeps or campaign.swept["of"] else {})
+        | ({"changed": sum(run.changed for run in passes)} if passes else {})
         | ({"depths": depths} if depths else {})
         | ({"aim": campaign.corpus.counts} if campaign.plan.places else {})
     )

@@ -64,6 +64,7 @@ class Cause:
     lines: tuple[str, ...] = ()  # hashes of the compiler's lines that passing programs seldom run
     around: tuple[str, ...] = ()  # what it needs of its caller, or of the Python around its ops
     whole: bool = False  # no passing program runs any part of the line that is its place
+    rules: tuple[str, ...] = ()  # names of the rewrite rule that fired. One in common is enough
 
 
 @dataclass(frozen=True)

@@ -53,6 +53,8 @@ def _is_alike(finding: Finding, it: Identity) -> bool:
 
 def is_same_cause(one: Cause, other: Cause) -> bool:
     """The same kind of failure, in the same place."""
+    if one.rules and other.rules:  # a rule that lacks a condition goes wrong in many ways
+        return not set(one.rules).isdisjoint(other.rules)
     if _kind(one) != _kind(other):
         # Only a line that fails whenever it runs links two kinds, or one way through the compiler.
         is_same_way = one.decisive and other.decisive and one.lines == other.lines != ()

@@ -25,6 +25,7 @@ from fuzz.host import gpus
 from fuzz.oracle import gpu, signature
 from fuzz.oracle.effort import Effort, effort
 from fuzz.oracle.judge import judge, judge_program
+from fuzz.oracle.passes import unless_the_engines, without_pass
 from fuzz.oracle.refusals import require_space
 from fuzz.oracle.verdict import EAGER, ORACLE, Outcome, Signature
 from fuzz.targets import Spec, patches, triton
@@ -260,6 +261,9 @@ class Executor:
                 times.append(self.last_seconds / size * (_COLD_PATIENCE if cold else _PATIENCE))
             outcomes.append(result)
         for at, outcome in enumerate(outcomes):
+            if spec.target.without_pass and outcome.signature.kind in ("death", "timeout"):
+                plainly = partial(self.check, programs[at], without_pass(spec), patient=True)
+                outcomes[at] = unless_the_engines(outcome, plainly)
             if is_too_dear(outcome) and level is not Effort.COARSE:
                 again = self.check_all([programs[at]], spec, patient=True, level=Effort.COARSE)[0]
                 outcomes[at] = again if again.is_bug else outcome
@@ -311,6 +315,7 @@ def _judge(program: Program, spec: Spec, level: Effort, stop_after: str, enter: 
     stages = [EAGER]
     # A compiler that traces as it runs, or a user's, may come to a stage more than once.
     stops = stop_after != "run" and spec.target.is_built_in and spec.target.guards != "never"
+    stops = stops and not spec.target.without_pass
 
     def entering(stage: str) -> None:
         if stops and stages[-1] == stop_after and stage not in (stop_after, ORACLE):

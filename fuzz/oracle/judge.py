@@ -18,6 +18,7 @@ from corpus.program import Program
 from fuzz.oracle import gpu
 from fuzz.oracle.calls import judge_calls
 from fuzz.oracle.isolate import float64_part
+from fuzz.oracle.passes import judge_pass
 from fuzz.oracle.python import judge_python
 from fuzz.oracle.scenario import judge_scenario
 from fuzz.oracle.slopes import wrong_slope
@@ -61,6 +62,14 @@ def _judge(
     case: Case, spec: Spec, enter: Callable[[str], None], program: Program | None
 ) -> Outcome:
     spec = spec.as_declared()
+    if spec.target.without_pass:
+        return judge_pass(case, spec, enter, partial(_against_eager, case, program=program))
+    return _against_eager(case, spec, enter, program)
+
+
+def _against_eager(
+    case: Case, spec: Spec, enter: Callable[[str], None], program: Program | None
+) -> Outcome:
     if case.python:
         return judge_python(case.python, spec, enter)
     if case.scenario:

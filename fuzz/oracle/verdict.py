@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 BUGS = ("mismatch", "crash", "timeout")
 JUDGED = ("ok", *BUGS)
 VERDICTS = (*JUDGED, "unsupported", "unstable", "invalid")
+UNCHANGED = "unchanged"  # what users are told in place of `ok`, if a pass has left the case alone
 # Stages of our own. A process that dies in one of them says nothing about the target.
 EAGER, ORACLE = "eager", "oracle"
 # Kinds of difference, beside "count", "type", "shape", "dtype", "values", and "value" for what is
@@ -178,6 +179,16 @@ class Outcome:
     judged: float | None = None  # the share of the elements
     raised_at: tuple[str, int] | None = None  # the file and the line in the signature
     unsure: tuple[int, ...] = ()  # the places that make it `unstable`, counted as suspects are
+    touched: tuple[str, ...] | None = None  # on a pass: the operators that it has changed
+
+    @property
+    def is_unchanged(self) -> bool:
+        return self.touched == ()
+
+    def as_told(self) -> Outcome:
+        """For users. To a reducer or a replay, a case that the pass leaves alone has passed."""
+        said = "the pass left it as it was, so nothing was checked"
+        return Outcome(UNCHANGED, said) if self.is_unchanged else self
 
     def is_same_failure(self, other: Outcome) -> bool:
         fails = other.is_bug or other.verdict == "unsupported"

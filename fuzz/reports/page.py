@@ -18,7 +18,7 @@ from fuzz.findings.finding import Finding
 from fuzz.findings.priority import MEANINGS, by_priority
 from fuzz.findings.store import PROGRAM, Store
 from fuzz.host.files import write_atomically
-from fuzz.oracle.verdict import VERDICTS
+from fuzz.oracle.verdict import UNCHANGED, VERDICTS
 from fuzz.reports import charts, graph
 from fuzz.reports.coverage import coverage
 from fuzz.reports.evidence import Evidence, gather
@@ -65,7 +65,7 @@ def write_page(store: Store, path: Path, *, live: bool = False, most: int | None
         left_out=len(findings) - len(ids),
         verdicts=verdicts,
         meanings=MEANINGS,
-        verdict_names=VERDICTS,
+        verdict_names=(*VERDICTS, UNCHANGED),
         cases=cases,
         duration=clock(totals["seconds"]),
         rate=cases / totals["seconds"] if totals["seconds"] else 0,

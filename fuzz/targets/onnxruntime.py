@@ -44,15 +44,22 @@ def _reader(options: Options, subject: Subject, model: str) -> Recipe:
         return Recipe(
             ["from onnx.reference import ReferenceEvaluator"], [stage("reference"), *lines]
         )
+    made = session(options, subject, model)
+    return Recipe(
+        made.imports, [*made.lines, _RUN.format("[i.name for i in session.get_inputs()]")]
+    )
+
+
+def session(options: Options, subject: Subject, model: str) -> Recipe:
+    """The lines that make `session`."""
     in_worker, plain = not subject.printed, options["optimise"] != "all"
     settings = [*UNOPTIMISED[: 2 if plain else in_worker], *_IN_A_WORKER * in_worker]
     source, saving = f"{model}.SerializeToString()", []
     if onnx_export.is_huge(subject):
         source, saving = 'big.name + "/model.onnx"', ["big = tempfile.TemporaryDirectory()"]
         saving.append(f"onnx.save({model}, {source}, save_as_external_data=True)")
-    session = f"session = ort.InferenceSession({source}{', settings' * bool(settings)})"
-    lines = [stage("build"), *saving, *settings, session, *_NO_BFLOAT16 * in_worker]
-    lines.append(_RUN.format("[i.name for i in session.get_inputs()]"))
+    making = f"session = ort.InferenceSession({source}{', settings' * bool(settings)})"
+    lines = [stage("build"), *saving, *settings, making, *_NO_BFLOAT16 * in_worker]
     return Recipe([*(["import tempfile"] if saving else []), *IMPORTS], lines)
 
 

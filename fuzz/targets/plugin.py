@@ -28,13 +28,18 @@ replaced_code: dict[str, CodeType] = {}  # what runs in place of a file that a c
 
 
 @dataclass(frozen=True)
-class _Plugin:
+class Plugin:
     place: str
     function: str
-    reads_onnx: bool = False
+    prefix: str = ""  # says what kind of function it is
+    takes: str = "module, example_inputs, dynamic_shapes"
 
     def __str__(self) -> str:
-        return f"{_ONNX * self.reads_onnx}{self.place}:{self.function}"
+        return f"{self.prefix}{self.place}:{self.function}"
+
+    @property
+    def reads_onnx(self) -> bool:
+        return self.prefix == _ONNX
 
     @property
     def is_file(self) -> bool:
@@ -55,7 +60,7 @@ def _namespace(folder: Path) -> Theirs:
 
 
 @cache
-def _function(plugin: _Plugin) -> Callable[..., Any]:
+def _function(plugin: Plugin) -> Callable[..., Any]:
     """Imports the user's code, notes what it declares, and warms it up."""
     from corpus.case import read_source, run_source, user_code
 
@@ -69,14 +74,19 @@ def _function(plugin: _Plugin) -> Callable[..., Any]:
                 module = import_module(plugin.place)
     function = getattr(module, name, None)
     if not callable(function):
-        takes = "model" if plugin.reads_onnx else "module, example_inputs, dynamic_shapes"
-        raise InputError(f"{plugin.place} has no function {name}: define {name}({takes})")
+        raise InputError(f"{plugin.place} has no function {name}: define {name}({plugin.takes})")
     said = getattr(function, _ATTRIBUTE, {})
     declared[str(plugin)] = read_declaration(said, f"{plugin.place}: {name}.{_ATTRIBUTE}")
     if "warm_up" in said and not (said.get("device") == "cuda" and gpus.are_hidden()):
         with theirs.active(), user_code(path, "the warm-up"):
             said["warm_up"]()
-    return _within(theirs.active, function)
+    return function
+
+
+def call(plugin: Plugin, *arguments: Any) -> Any:
+    function = _function(plugin)
+    with _namespace(plugin.folder).active():
+        return function(*arguments)
 
 
 def _within(active: Callable[[], Any], function: Callable[..., Any]) -> Callable[..., Any]:
@@ -88,24 +98,24 @@ def _within(active: Callable[[], Any], function: Callable[..., Any]) -> Callable
     return build
 
 
-def _import(plugin: _Plugin) -> Declaration:
+def _import(plugin: Plugin) -> Declaration:
     _function(plugin)
     return declared[str(plugin)]
 
 
-def _as_declared(plugin: _Plugin) -> Target:
+def _as_declared(plugin: Plugin, made: Callable[[], Target]) -> Target:
     _function(plugin)
-    return _target(plugin)
+    return made()
 
 
-def _require_file(plugin: _Plugin) -> None:
+def _require_file(plugin: Plugin) -> None:
     if plugin.is_file and not Path(plugin.place).is_file():
         raise InputError(
             f"cannot read the target's file {plugin.place}: it does not exist. Check the path"
         )
 
 
-def _their_options(plugin: _Plugin, options: Options) -> dict[str, str]:
+def _their_options(plugin: Plugin, options: Options) -> dict[str, str]:
     return {k: v for k, v in options.items() if k not in _target(plugin).options}
 
 
@@ -121,8 +131,8 @@ def _staged(function: Callable[..., Any], stages: tuple[str, ...], job: Job) -> 
     return partial(function, enter=enter) if stages else function
 
 
-def _compile(plugin: _Plugin, job: Job) -> Callable[..., Any]:
-    function, case = _function(plugin), job.case
+def _compile(plugin: Plugin, job: Job) -> Callable[..., Any]:
+    function, case = _within(_namespace(plugin.folder).active, _function(plugin)), job.case
     options = _their_options(plugin, job.options)
     if not plugin.reads_onnx:
         function = _staged(function, plugin.stages, job)
@@ -134,31 +144,36 @@ def _compile(plugin: _Plugin, job: Job) -> Callable[..., Any]:
     return arrays.on_tensors(lambda *given: compiled(dict(zip(names, given, strict=True))), fed)
 
 
-def _calling(plugin: _Plugin, options: Options, result: str, arguments: str) -> Recipe:
-    """A repro's lines that find the function and call it."""
-    name = plugin.function
+def loading(plugin: Plugin, name: str) -> Recipe:
+    """A repro's lines that find the function, and give it that name."""
+    lines = [f"sys.path.insert(0, {string(str(plugin.folder))})"]
+    if plugin.is_file:
+        lines.append(
+            f"{name} = runpy.run_path({string(plugin.place)})[{json.dumps(plugin.function)}]"
+        )
+    else:
+        lines.append(f"from {plugin.place} import {plugin.function} as {name}")
+    if declared.get(str(plugin), Declaration()).warm_up:
+        lines.append(f'{name}.{_ATTRIBUTE}["warm_up"]()')
+    return Recipe([*(["import runpy"] if plugin.is_file else []), "import sys"], lines)
+
+
+def _calling(plugin: Plugin, options: Options, result: str, arguments: str) -> Recipe:
     arguments += ", enter=lambda stage: None" if plugin.stages else ""
     if theirs := _their_options(plugin, options):
         arguments += f", **{json.dumps(theirs)}"
-    lines = [f"sys.path.insert(0, {string(str(plugin.folder))})"]
-    if plugin.is_file:
-        lines.append(f"target = runpy.run_path({string(plugin.place)})[{json.dumps(name)}]")
-    else:
-        lines.append(f"from {plugin.place} import {name} as target")
-    if declared.get(str(plugin), Declaration()).warm_up:
-        lines.append(f'target.{_ATTRIBUTE}["warm_up"]()')
-    imports = [*(["import runpy"] if plugin.is_file else []), "import sys"]
-    return Recipe(imports, [*lines, f"{result} = target({arguments})"], "anything")
+    found = loading(plugin, "target")
+    return Recipe(found.imports, [*found.lines, f"{result} = target({arguments})"], "anything")
 
 
-def _reader(plugin: _Plugin, options: Options, model: str) -> Recipe:
+def _reader(plugin: Plugin, options: Options, model: str) -> Recipe:
     calling = _calling(plugin, options, "built", f"copy.deepcopy({model})")
     feed = f"dict(zip([i.name for i in {model}.graph.input], arrays))"
     lines = [*calling.lines, "", "def run(*arrays):", f"    return built({feed})"]
     return Recipe(["import copy", *calling.imports], lines)
 
 
-def _recipe(plugin: _Plugin, options: Options, subject: Subject) -> Recipe:
+def _recipe(plugin: Plugin, options: Options, subject: Subject) -> Recipe:
     if plugin.reads_onnx:
         return onnx_export.read_by(partial(_reader, plugin, options), options, subject)
     shapes = "None" if subject.case.dynamic_shapes is None else "dynamic_shapes"
@@ -177,39 +192,58 @@ def function_target(function: Callable[..., Any]) -> Target:
     return said.applied_to(plain)
 
 
-def target(text: str) -> Target:
-    reads_onnx = text.lower().startswith(_ONNX) and ":" in text[len(_ONNX) :]
-    place, _, name = text[len(_ONNX) * reads_onnx :].strip().rpartition(":")
-    plugin = _Plugin(place, name, reads_onnx)
+def parse(prefix: str, text: str, takes: str = Plugin.takes) -> Plugin:
+    """`text` is what follows the prefix."""
+    place, _, name = text.strip().rpartition(":")
+    plugin = Plugin(place, name, prefix, takes)
     if not name.isidentifier() or not (
         plugin.is_file or all(part.isidentifier() for part in place.split("."))
     ):
-        forms = (f"{_ONNX * text.lower().startswith(_ONNX)}{each}:name" for each in _PLACES)
-        raise InputError(f"bad target {text!r}: write {' or '.join(forms)}")
-    if plugin.is_file:
-        plugin = replace(plugin, place=str(Path(place).expanduser().resolve()))
-    return _target(plugin)
+        forms = (f"{prefix}{each}:name" for each in _PLACES)
+        raise InputError(f"bad target {prefix + text!r}: write {' or '.join(forms)}")
+    return (
+        replace(plugin, place=str(Path(place).expanduser().resolve())) if plugin.is_file else plugin
+    )
+
+
+def target(text: str) -> Target:
+    if text.lower().startswith(_ONNX) and (
+        ":" in (rest := text[len(_ONNX) :]) or not rest.isidentifier()
+    ):
+        return _target(parse(_ONNX, rest, "model"))
+    return _target(parse("", text))
 
 
 _PLACES = ("path/to/file.py", "package.module")
 
 
-def _target(plugin: _Plugin) -> Target:
+def owning(plugin: Plugin, target: Target, made: Callable[[], Target]) -> Target:
+    """The target, with the user's code behind it. `made` gives that again once it is imported."""
+    said = declared.get(str(plugin), Declaration())
+    return replace(
+        target,
+        require=partial(_require_file, plugin),
+        import_own=partial(_import, plugin),
+        as_declared=partial(_as_declared, plugin, made),
+        has_releases=False,
+        own_version=said.version,
+        dtypes=said.dtypes,
+        measured=(plugin.place,) if plugin.is_file else (),
+        frames=(plugin.place if plugin.is_file else plugin.place.replace(".", "/"),),
+    )
+
+
+def _target(plugin: Plugin) -> Target:
     plain = Target(
         name=str(plugin),
         help="your own function",
         stages=("build", "run"),
         recipe=partial(_recipe, plugin),
         adapter=partial(_compile, plugin),
-        require=partial(_require_file, plugin),
-        import_own=partial(_import, plugin),
-        as_declared=partial(_as_declared, plugin),
-        has_releases=False,
         unsupported=export.UNSUPPORTED,
         unsupported_in_run=export.UNSUPPORTED,  # only a tracer says so, and it may trace lazily
-        measured=(plugin.place,) if plugin.is_file else (),
-        frames=(plugin.place if plugin.is_file else plugin.place.replace(".", "/"),),
     )
+    plain = owning(plugin, plain, partial(_target, plugin))
     said = declared.get(str(plugin), Declaration())
     if plugin.reads_onnx:
         return said.applied_to(onnx_export.behind_exporter(plain))

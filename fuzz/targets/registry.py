@@ -20,6 +20,7 @@ from fuzz.targets import (
     plugin,
     tvm,
 )
+from fuzz.targets.passes import optimisers, users
 from fuzz.targets.spec import Spec
 from fuzz.targets.target import Option, Target
 
@@ -34,10 +35,12 @@ BUILT_IN = {
         executorch.TARGET,
         iree.TARGET,
         aotinductor.TARGET,
+        *optimisers.TARGETS,
         export.TARGET,
         eager.TARGET,
     )
 }
+_PASS = re.compile(rf",\s*{users.OPTION}\s*=(.*?\.py:\w+\s*(?=,|$)|[^,]*)", re.IGNORECASE)
 
 
 def parse(text: str) -> Spec:
@@ -48,14 +51,18 @@ def parse(text: str) -> Spec:
     # A file's path may hold commas, so options only start after its function's name.
     file = re.match(r"(?!\w+,\s*\w+=).*?\.py:\w+\s*(?=,|$)", text, re.IGNORECASE | re.DOTALL)
     name = (file[0] if file else text.partition(",")[0]).strip()
-    rest = [part.strip() for part in text.strip()[len(name) :].split(",")]
-    target = _find(name)
+    tail = text.strip()[len(name) :]
+    if name.lower() in users.BY_ENGINE and (own := _PASS.search(tail)):
+        target, tail = users.BY_ENGINE[name.lower()](own[1]), tail.replace(own[0], "", 1)
+    else:
+        target = _find(name)
+    rest = [part.strip() for part in tail.split(",")]
     chosen = dict(target.implied)
     for part in filter(None, rest):
         key, equals, value = (each.strip() for each in part.partition("="))
         if not equals:
             raise InputError(f"target option {part!r} has no value: write {name},{part}=VALUE")
-        is_ours = target.is_built_in or key in target.options
+        is_ours = target.is_built_in or target.without_pass or key in target.options
         chosen[key] = _checked(target, key, value) if is_ours else value
     return Spec(target, chosen)
 
@@ -65,13 +72,16 @@ def _find(name: str) -> Target:
         return BUILT_IN[name.lower()]
     if name.lower().startswith("dynamo:"):
         return dynamo.backend(name.partition(":")[2])
+    for prefix, make in users.BY_PREFIX.items():
+        if name.lower().startswith(prefix) and not name[len(prefix) :].isidentifier():
+            return make(name[len(prefix) :])
     if ":" in name:
         return plugin.target(name)
     close = get_close_matches(name.lower(), BUILT_IN, 1)
     hint = f"Did you mean {close[0]}? " if close else ""
     raise InputError(
         f"unknown target {name!r}. {hint}Use one of {', '.join(BUILT_IN)}, dynamo:NAME, or your "
-        "own as path/to/file.py:name, onnx:path/to/file.py:name or command:..."
+        "own as path/to/file.py:name, with onnx:, rewrite: or fx: before it, or as command:..."
     )
 
 
@@ -80,7 +90,7 @@ def _checked(target: Target, key: str, value: str) -> str:
     if option is None:
         known = ", ".join(target.options) or "none"
         raise InputError(f"target {target.name} has no option {key!r}. Its options: {known}")
-    if not option.values:
+    if option.is_open or not option.values:
         return value
     for spelling in (value, value.lower()):
         if spelling in option.values or set(spelling.split("+")) <= set(option.parts):

@@ -41,6 +41,7 @@ class Option:
     ] = ()  # values that make checks much faster, for reductions to try in turn
     only_with: tuple[str, str] | None = None  # another option's value, without which it is idle
     not_varied_on_gpu: tuple[str, ...] = ()  # values that need more there than a driver
+    is_open: bool = False  # it takes other values too, which the target checks itself
     places: bool = False  # it says where the code runs, if not on this machine's processor
 
 
@@ -115,6 +116,8 @@ class Code(Enum):
     DECOMPOSITIONS = auto()
     INDUCTOR = auto()
     TRITON = auto()  # Inductor's generator of it
+    PASS = auto()  # a user's
+    OPTIMISER = auto()  # of ONNX models, with passes that can be run alone
     ORT_OPTIMISERS = auto()
     TVM = auto()
     LLVM = auto()
@@ -207,6 +210,8 @@ class Target:
     own_version: str = ""  # of a compiler that is no package
     # For a user's code: imports it, and gives the target with what that code declares.
     as_declared: Callable[[], Target] | None = None
+    # For a pass: the target that is the same but for it, which is its reference.
+    without_pass: Callable[[Options], str] | None = None
 
     @property
     def is_built_in(self) -> bool:
@@ -228,8 +233,10 @@ class Target:
             return _reason_first(self.reason)(self._compile(job))
 
     def _compile(self, job: Job) -> Callable[..., Any]:
-        if self.adapter:
-            return self.adapter(job)
+        return (self.adapter or self.following)(job)
+
+    def following(self, job: Job) -> Callable[..., Any]:
+        """Compiles by the recipe."""
         names = self.recipe(job.options, Subject(job.case)).follow(job)
         return names.get("compiled") or arrays.on_tensors(names["run"], names.get("fed"))
 

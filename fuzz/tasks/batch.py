@@ -73,7 +73,7 @@ class BatchRun:
         self.cells: dict[tuple[str, str], list[int]] = defaultdict(lambda: [0, 0, 0])
         self.failures: list[tuple[Program, Outcome]] = []
         self.sites: dict[Program, list[Site]] = {}
-        self.steers, self.unjudged, self.triage_seconds = True, "", 0.0
+        self.steers, self.unjudged, self.triage_seconds, self.changed = True, "", 0.0, 0
 
     def run(self) -> Tally:
         request = self.request
@@ -110,6 +110,7 @@ class BatchRun:
             self.triage_seconds,
             self.depths,
             unjudged=self.unjudged,
+            changed=self.changed,
         )
 
     def _candidates(self) -> Iterator[list[Candidate] | None]:
@@ -178,6 +179,8 @@ class BatchRun:
 
     def _count(self, program: Program, outcome: Outcome) -> None:
         found = self.sites.pop(program)
+        self.changed += bool(outcome.touched)
+        outcome = outcome.as_told()
         self.verdicts[outcome.verdict] += 1
         self.unjudged = self.unjudged if outcome.is_judged else str(outcome)
         self.depths.update(filter(None, [self.at_hand.options.get(DEPTH)]))

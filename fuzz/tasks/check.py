@@ -35,6 +35,7 @@ from fuzz.host.namespaces import Theirs
 from fuzz.oracle.effort import Effort, effort
 from fuzz.oracle.executor import Executor, is_too_dear, outcome_of
 from fuzz.oracle.judge import judge
+from fuzz.oracle.passes import unless_the_engines, without_pass
 from fuzz.oracle.verdict import EAGER, Outcome
 from fuzz.scripts.devices import missing_device
 from fuzz.scripts.script import Script, without_minifying
@@ -58,7 +59,9 @@ def run(request: Check, executor: Executor, channel: Channel) -> Checked:
         os.nice(max(0, _NICENESS - os.nice(0)))
     if request.file:
         read = check_file(request.file, request.spec, executor)
-        return Checked(read.outcome, str(read.spec), tuple(read.notes), read.spec.target.versions())
+        return Checked(
+            read.outcome.as_told(), str(read.spec), tuple(read.notes), read.spec.target.versions()
+        )
     spec, program = prepare(request.spec or "llvm", executor), codec.loads(request.program)
     for _ in range(request.tries):
         if (outcome := executor.check(program, spec, patient=True)).is_bug:
@@ -331,7 +334,10 @@ def _check_example(
             outcome = coarse
         text, notes = json.loads(learnt.read_text()) if learnt.exists() else (given or "llvm", [])
         stored = captured.read_bytes() if captured.exists() else b""
-    return Reading(outcome, targets.parse(text), notes, codec.loads(stored) if stored else None)
+    if (spec := targets.parse(text)).target.without_pass and outcome.signature.kind == "death":
+        how = path, folder, example, file, str(without_pass(spec)), executor, False, True, device
+        outcome = unless_the_engines(outcome, lambda: _check_example(*how).outcome)
+    return Reading(outcome, spec, notes, codec.loads(stored) if stored else None)
 
 
 def _captured(case: Case) -> bytes:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 import traceback
 from array import array
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
@@ -14,6 +14,7 @@ from corpus.errors import InputError, InvalidProgramError, OwnFaultError
 from corpus.program import Program, codec
 from fuzz.aim import passes, patterns, seeds, watch
 from fuzz.aim.coverage import Coverage
+from fuzz.aim.matches import Match
 from fuzz.aim.picker import Job, SeedPicker
 from fuzz.aim.places import Place
 from fuzz.aim.records import MutationResult, Seed
@@ -35,6 +36,7 @@ from fuzz.workers.sandbox import Death, Enter
 from fuzz.workers.serve import Channel
 
 _AT_ONCE = 4  # mutants made before any of them has been checked
+_MOST_MATCHED = 2  # operators. With more, several rules have probably fired
 _pickers: dict[tuple[str, str, tuple[Place, ...]], SeedPicker] = {}
 
 
@@ -69,7 +71,7 @@ def _coverage(places: tuple[Place, ...], executor: Executor) -> Coverage:
 
 @cache
 def _watch_passes(target: str, executor: Executor) -> None:
-    passes.WATCHERS[target]()
+    (passes.WATCHERS | passes.OF_PATTERNS)[target]()
     executor.reset()
 
 
@@ -101,7 +103,8 @@ class _MutationBatch(BatchRun):
         self.language = request.settings.language or "torch"
         places = self.asked.places
         self.coverage = _coverage(places, executor) if places else None
-        if self.coverage and self.coverage.passes and name in passes.WATCHERS:
+        is_asked = self.coverage and self.coverage.passes and name in passes.WATCHERS
+        if is_asked or name in passes.OF_PATTERNS:
             _watch_passes(name, executor)
         if (key := (name, request.as_spelt, places)) not in _pickers:
             _pickers[key] = SeedPicker(
@@ -115,7 +118,8 @@ class _MutationBatch(BatchRun):
         self.is_aside = self.asked.is_aimed
 
     def run(self) -> Tally:
-        tally, coverage = super().run(), self.coverage
+        with passes.watching():
+            tally, coverage = super().run(), self.coverage
         aimed, reached = (
             (coverage.lines(coverage.aimed), coverage.lines(self.reached)) if coverage else ({}, {})
         )
@@ -164,10 +168,12 @@ class _MutationBatch(BatchRun):
 
     def _pack_size(self, program: Program) -> int:
         # Marks cannot be told apart in a pack.
-        return 1 if self.coverage else super()._pack_size(program)
+        is_watched = self.coverage or self.spec.target.name in passes.OF_PATTERNS
+        return 1 if is_watched else super()._pack_size(program)
 
     def _spec_for(self, program: Program) -> Spec:
-        odds = depths.reaching(self.coverage.code) if self.coverage else None
+        is_own = self.coverage and not self.spec.target.without_pass
+        odds = depths.reaching(self.coverage.code) if self.coverage and is_own else None
         return self.spec.at_depth(program, self.draw, odds)
 
     def _check_one(self, program: Program) -> Outcome:
@@ -185,7 +191,19 @@ class _MutationBatch(BatchRun):
             worthy = array("q", (m for m in marks if self.coverage.worth(watch.probe_of(m))))
             ran = seeds.kept(program, worthy.tobytes(), outcome.verdict != "ok")
             self.kept += [ran] * self.picker.note(ran)
+        if outcome.verdict == "ok" and (ways := self._ways_of_firing(outcome, marks)):
+            ops = outcome.touched or tuple(call.operator for call in program.ops)
+            self.picker.matches.note(Match(seeds.kept(program), ops), ways)
         super()._count(program, outcome)
+
+    def _ways_of_firing(self, outcome: Outcome, marks: frozenset[int]) -> list[Hashable]:
+        if self.spec.target.without_pass:
+            touched = outcome.touched or ()
+            return [touched] if 0 < len(touched) <= _MOST_MATCHED else [(op,) for op in touched]
+        probes = set(map(watch.probe_of, marks))
+        if self.coverage and self.asked.is_aimed:
+            return [goal for goal in self.coverage.goals if probes.issuperset(goal)]
+        return [*filter(passes.is_a_pass, probes)]
 
 
 def _sites_of(data: bytes, enter: Enter) -> list[Site] | None:

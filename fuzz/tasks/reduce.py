@@ -189,7 +189,7 @@ def _reduce_program(
     ops_before: int = 0,
 ) -> Reduced:
     if not outcome.is_bug:
-        return Reduced(outcome, str(spec), len(program.ops))
+        return Reduced(outcome.as_told(), str(spec), len(program.ops))
     saver = Saver(channel)
     it = FailingProgram(executor, program, spec, outcome, request.jobs)
     it.ops_before = ops_before or it.ops_before

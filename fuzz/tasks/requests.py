@@ -136,6 +136,7 @@ class Tally:
     mutated: MutationResult | None = None
     unjudged: str = ""  # the outcome of the last case that was not judged
     sweep_size: int = 0
+    changed: int = 0  # programs, if the target is a pass
 
 
 @dataclass(frozen=True)

@@ -48,6 +48,7 @@ def identity_of(
         location.lines if location else (),
         _around(it.program),
         bool(location and location.whole),
+        location.rules if location else (),
     )
     snippets = _snippets(found) - {"graph break"}
     if is_crash and snippets and component and it.finished and component.code is Code.OTHER:

@@ -137,7 +137,7 @@ class FailingProgram:
             self._is_quick = False
             self.spec, (self.program, self.outcome) = asked, start
             self._search(report)
-        if self.spec.target.is_built_in:
+        if self.spec.target.is_built_in or self.spec.target.without_pass:
             self._try_the_host()
             self._drop_options()
         self.finished = True

@@ -13,6 +13,7 @@ from corpus.other_values import with_other_values
 from corpus.program import Printed, Program
 from fuzz.oracle.verdict import RANDOM, Difference, Outcome
 from fuzz.targets import Spec, onnxruntime
+from fuzz.targets.passes import rewrites
 from fuzz.triage.repro import subject_of
 from fuzz.triage.watchdog import watchdog_for
 
@@ -33,7 +34,7 @@ def write_repro(
     if difference is None:
         check = [f"run(*{feed}.values())" for feed in INPUT_NAMES[: program.bindings]]
     else:
-        more, check = _reference(program)
+        more, check = _reference(program, spec)
         imports += more
         check += _comparison(difference)
     printed = print_model(
@@ -47,7 +48,10 @@ def write_repro(
     return Printed(printed.source + "\n".join(lines) + "\n", printed.data)
 
 
-def _reference(program: Program) -> tuple[Sequence[str], list[str]]:
+def _reference(program: Program, spec: Spec) -> tuple[Sequence[str], list[str]]:
+    session = "reference = ort.InferenceSession(model.SerializeToString(), settings)"
+    if spec.options.get(rewrites.ENGINE) == "runtime" and spec.target.without_pass:
+        return [], [session]
     if not stood_in_for(program):
         imports = ["from onnx.reference import ReferenceEvaluator"]
         model = "model"
@@ -58,7 +62,6 @@ def _reference(program: Program) -> tuple[Sequence[str], list[str]]:
             return imports, [f"reference = ReferenceEvaluator({model})"]
         evaluator = f"reference = ReferenceEvaluator({model}, new_ops=[{', '.join(own)}])"
         return [*imports, *kernels.IMPORTS], [*own.values(), evaluator]
-    session = "reference = ort.InferenceSession(model.SerializeToString(), settings)"
     return onnxruntime.IMPORTS, [*onnxruntime.UNOPTIMISED, session]
 
 

@@ -8,9 +8,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from corpus.program import Printed, codec
+from corpus.program import Printed, Program, codec
 from fuzz.findings.details import Conclusion, Details, Exported, Identity
-from fuzz.targets import onnx_export
+from fuzz.targets import Spec, onnx_export
 from fuzz.triage.blame.search import locate
 from fuzz.triage.cause import identity_of, plain_key
 from fuzz.triage.confirm import fails_afresh
@@ -22,6 +22,12 @@ from reducer.explain import explain
 _PLAIN = ("values", "output", True)
 _MOST_LAYERS = 8
 _EXPORT_SECONDS, _MOST_EXPORT_BYTES = 30.0, 1 << 18
+
+
+def _reference(program: Program, spec: Spec) -> str:
+    if program.is_onnx and spec.target.without_pass:
+        return "the model before the pass"
+    return program.dialect.reference(program) if program.is_onnx else ""
 
 
 @dataclass
@@ -106,7 +112,7 @@ class ProgramSubject:
         details = replace(
             self._details,
             outcome=it.outcome,
-            reference=program.dialect.reference(program) if program.is_onnx else "",
+            reference=_reference(program, it.spec),
             layers=program.layers[:_MOST_LAYERS],
             ops_before=it.ops_before,
             ops_after=len(program.ops),

@@ -22,6 +22,7 @@ from reducer.survey import survey
 
 _EMPTY = Program((), (), ())
 _TRIES = 12
+_SMALL = 5  # ops. A larger match is mostly cut down before it is varied
 _AGAIN = 0.25  # the odds of each further change
 _HINTED = 15  # how much likelier a change is if the code speaks of what it changes
 # Eager raises all of these on arguments that it dislikes.
@@ -43,32 +44,34 @@ def _autocast(shop: Workshop) -> Program:
     return replace(shop.program, calls=calls)
 
 
-# Each change, its weight, and the words in a condition that call for it.
-_CHANGES: list[tuple[Callable[[Workshop], Program], int, str]] = [
-    (graph.append, 3, f"{ANY_OP} users"),
-    (graph.insert, 6, ANY_OP),
-    (graph.swap_op, 3, ANY_OP),
-    (graph.join, 1, ANY_OP),
-    (graph.redraw, 4, "kwargs args"),
-    (graph.remove, 2, ""),
-    (graph.share, 3, "is users"),
-    (graph.swap_operands, 1, "args"),
-    (graph.expose, 1, "users output"),
-    (graph.repeat, 1, "users"),
-    (graph.splice, 2, ""),
-    (arguments.change_argument, 8, "args kwargs"),
-    (arguments.copy_arguments, 1, "args kwargs"),
-    (arguments.write_in_place, 1, "is_mutable mutation"),
-    (inputs.change_dtype, 3, "dtype is_floating_point"),
-    (inputs.change_size, 4, "shape size numel sizes"),
-    (inputs.change_rank, 3, "ndim dim len"),
-    (inputs.change_layout, 1, "stride is_contiguous channels_last"),
-    (inputs.change_values, 1, ""),
-    (inputs.change_role, 1, "get_attr placeholder"),
-    (inputs.make_constant, 1, "full constant"),
-    (inputs.make_dynamic, 1, "SymInt symbolic"),
-    (_wrap, 1, "requires_grad tangents backward"),
-    (_autocast, 1, "autocast"),
+# Each change; its weight to get past a condition, and to vary a match; the words that call for it.
+_CHANGES: list[tuple[Callable[[Workshop], Program], int, int, str]] = [
+    (graph.append, 3, 2, ANY_OP),
+    (graph.second_reader, 1, 3, "users"),
+    (graph.crop, 0, 1, ""),
+    (graph.insert, 6, 1, ANY_OP),
+    (graph.swap_op, 3, 1, ANY_OP),
+    (graph.join, 1, 1, ANY_OP),
+    (graph.redraw, 4, 6, "kwargs args"),
+    (graph.remove, 2, 2, ""),
+    (graph.share, 3, 3, "is users"),
+    (graph.swap_operands, 1, 3, "args"),
+    (graph.expose, 1, 3, "users output"),
+    (graph.repeat, 1, 2, "users"),
+    (graph.splice, 2, 0, ""),
+    (arguments.change_argument, 8, 10, "args kwargs"),
+    (arguments.copy_arguments, 1, 1, "args kwargs"),
+    (arguments.write_in_place, 1, 1, "is_mutable mutation"),
+    (inputs.change_dtype, 3, 7, "dtype is_floating_point"),
+    (inputs.change_size, 4, 4, "shape size numel sizes"),
+    (inputs.change_rank, 3, 4, "ndim dim len"),
+    (inputs.change_layout, 1, 1, "stride is_contiguous channels_last"),
+    (inputs.change_values, 1, 2, ""),
+    (inputs.change_role, 1, 1, "get_attr placeholder"),
+    (inputs.make_constant, 1, 1, "full constant"),
+    (inputs.make_dynamic, 1, 1, "SymInt symbolic"),
+    (_wrap, 1, 1, "requires_grad tangents backward"),
+    (_autocast, 1, 0, "autocast"),
 ]
 
 
@@ -85,9 +88,9 @@ def mutate(
         for _ in range(_TRIES):
             with suppress(*_REFUSALS):
                 if settings.language == "onnx":
-                    from fuzz.generator.mutation.models import regrown  # it needs an extra
+                    from fuzz.generator.mutation.onnx import mutated  # it needs an extra
 
-                    return regrown(parent, choices, settings, hints)
+                    return mutated(parent, choices, settings, hints)
                 shop = Workshop(parent or _EMPTY, choices, grow.plan(settings), hints, mate)
                 shop.program = _changed(shop) if parent else _chain(shop)
                 while choices.chance(_AGAIN):
@@ -99,8 +102,13 @@ def mutate(
 
 def _changed(shop: Workshop) -> Program:
     said = {*shop.hints.pressing}
-    weights = [w * _HINTED ** bool(said & {*words.split()}) for _, w, words in _CHANGES]
+    weights = [
+        varying if shop.hints.matched else seeking * _HINTED ** bool(said & {*words.split()})
+        for _, seeking, varying, words in _CHANGES
+    ]
     change = shop.choices.weighted(_CHANGES, weights)[0]
+    if shop.hints.matched and len(shop.program.ops) > _SMALL and shop.choices.chance(0.7):
+        change = graph.crop
     return _admitted(shop, edit.prune(shop.mended(edit.prune(change(shop)))), shop.program)
 
 

@@ -2,23 +2,54 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import count
 
 from corpus.program import Call, Program, Ref, edit, schema
 from corpus.program.facts import facts
-from fuzz.generator.choices import require
+from fuzz.generator.choices import Choices, require
 from fuzz.generator.mutation.workshop import Workshop, grafted
 from fuzz.generator.table import TABLE, operator_name
 
 
 def append(shop: Workshop, op: str = "") -> Program:
-    """One more op at the end. Now and then it is a second reader of some value."""
-    program, is_branch = shop.program, not op and shop.choices.chance(0.2)
-    source = shop.choices.pick(list(shop.kinds) if is_branch else program.outputs)
+    """One more op at the end."""
+    program, source = shop.program, shop.choices.pick(shop.program.outputs)
     grown, result = shop.added(op or shop.an_op(), [source], len(program.calls))
-    kept = (ref for ref in program.outputs if is_branch or ref != source)
-    return replace(grown, outputs=(*kept, result))
+    return replace(grown, outputs=(*(ref for ref in program.outputs if ref != source), result))
+
+
+def second_reader(shop: Workshop) -> Program:
+    program, source = shop.program, shop.choices.pick(list(shop.kinds))
+    grown, result = shop.added(shop.an_op(), [source], len(program.calls))
+    return replace(grown, outputs=(*program.outputs, result))
+
+
+def crop(shop: Workshop) -> Program:
+    """Only a matched op and a few of its neighbours."""
+    kept = neighbourhood(shop.program.ops, shop.hints.matched, shop.choices)
+    gone = {call.name for call in shop.program.ops if call.name not in kept}
+    require(gone)
+    return edit.cut(shop.program, gone, keep_operands=True)
+
+
+def neighbourhood(calls: Sequence[Call], matched: Sequence[str], choices: Choices) -> set[str]:
+    """The names of a few calls that hang together, with a matched one among them if any is."""
+
+    def weight(call: Call) -> int:
+        return 1 + 20 * (call.operator in matched)
+
+    kept = [choices.weighted(calls, [*map(weight, calls)])]
+    for _ in range(choices.integer(0, 3)):
+        names = {name for each in kept for name in _names(each)}
+        near = [call for call in calls if call not in kept and names & _names(call)]
+        kept += [choices.weighted(near, [*map(weight, near)])] if near else []
+    return {call.name for call in kept}
+
+
+def _names(call: Call) -> set[str]:
+    return {call.name, *(ref.name for ref in call.refs())}
 
 
 def insert(shop: Workshop) -> Program:

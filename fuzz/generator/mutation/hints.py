@@ -52,6 +52,7 @@ class Hints:
     words: tuple[str, ...] = ()  # names of attributes, and short strings
     pressing: tuple[str, ...] = ()  # the words of the condition at hand
     trees: tuple[Tree, ...] = ()
+    matched: tuple[str, ...] = ()  # the ops on which a pass has fired. They are then to be varied
 
     def __add__(self, other: Hints) -> Hints:
         return Hints(

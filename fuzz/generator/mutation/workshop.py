@@ -45,7 +45,7 @@ class Workshop:
 
     def a_call(self) -> Call:
         """One that the hints name, more often than not."""
-        named = {operator_name(op) for op in self.hints.ops}
+        named = {operator_name(op) for op in (*self.hints.ops, *self.hints.matched)}
         calls = [call for call in self.program.ops if call.op.startswith("aten.")]
         return self.choices.weighted(calls, [1 + 2 * (operator_name(c.op) in named) for c in calls])
 

@@ -108,7 +108,7 @@ def _search(choices: Choices, plan: Plan, guide: Guide | None) -> Program | None
         program = _finished(g)
         # A model of constants alone tests little, unless no other is to be had.
         is_fed = program.arguments or restart > _MAX_RESTARTS // 10
-        if len(program.calls) >= settings.min_ops and is_fed and _passes_checker(program, g.graph):
+        if len(program.calls) >= settings.min_ops and is_fed and passes_checker(program, g.graph):
             return program
     return None
 
@@ -172,7 +172,7 @@ def _finished(g: Draw) -> Program:
     return prune(Program(tuple(g.graph.inputs), tuple(calls), outputs))
 
 
-def _passes_checker(program: Program, graph: Graph) -> bool:
+def passes_checker(program: Program, graph: Graph) -> bool:
     """With each value's type as the evaluator gave it, so the two must agree on all of them."""
     outputs = [graph.values[ref].held[0] for ref in program.outputs]
     model = to_model(program, [(each.dtype, each.shape) for each in outputs])

@@ -99,17 +99,17 @@ def _raised(runs: Runs, outcome: Outcome, is_own: IsOwn) -> Location | None:
 def record(query: BlameQuery, is_own: IsOwn, enter: Enter) -> Runs | None:
     """None if the repro does not fail while it is watched. It runs last, when caches are warm."""
     program, run = query.program, partial(query.traced, is_own=is_own, enter=enter)
-    controls = [run(each) for each in _controls(program, plain=False)]
-    is_any_op = len(controls) > 1 and all(
-        query.outcome.is_same_failure(outcome) for outcome, _ in controls
+    trivial = [run(each) for each in controls(program, plain=False)]
+    is_any_op = len(trivial) > 1 and all(
+        query.outcome.is_same_failure(outcome) for outcome, _ in trivial
     )
-    if not any(outcome.verdict == "ok" for outcome, _ in controls):
-        controls += [run(each) for each in _controls(program, plain=True)]
-    controls += [run(each) for each in _training_controls(program)]
+    if not any(outcome.verdict == "ok" for outcome, _ in trivial):
+        trivial += [run(each) for each in controls(program, plain=True)]
+    trivial += [run(each) for each in _training_controls(program)]
     near = [(each, *run(each)) for each in query.neighbours]
     near = [each for each in near if each[1].verdict == "ok"]
-    outcome, failing = controls[0] if is_any_op else run(program)
-    passing = [trace for each, trace in controls if each.verdict == "ok"]
+    outcome, failing = trivial[0] if is_any_op else run(program)
+    passing = [trace for each, trace in trivial if each.verdict == "ok"]
     if not query.outcome.is_same_failure(outcome) or not passing:
         return None
     has_contrast = is_any_op or _covers([each[0] for each in near], program)
@@ -129,7 +129,7 @@ def _traits(program: Program) -> set[str]:
     return {trait for site in sites(program) for trait in site.traits}
 
 
-def _controls(program: Program, plain: bool) -> Iterator[Program]:
+def controls(program: Program, plain: bool) -> Iterator[Program]:
     """With `plain`, or if it has no inputs, on a small float32 tensor."""
     inputs = () if plain else program.inputs[:_CONTROL_INPUTS]
     inputs = inputs or (Input("x", (torch.ones(2),)),)

@@ -29,6 +29,7 @@ class Location:
     decisive: bool = False
     lines: tuple[str, ...] = ()
     whole: bool = False
+    rules: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from fuzz import targets
 from fuzz.oracle.verdict import Outcome
 from fuzz.targets import Spec, export, onnx_export
 from fuzz.targets.target import Code, Component
-from fuzz.triage.blame import contrast, frames, onnxruntime, pytorch, triton, tvm
+from fuzz.triage.blame import contrast, frames, onnxruntime, optimisers, pytorch, rules, triton, tvm
 from fuzz.triage.blame.query import BlameQuery, Location
 from fuzz.triage.blame.source import IsOwn, is_users, under
 from fuzz.triage.failing_program import FailingProgram
@@ -35,8 +35,11 @@ def locate(it: FailingProgram, leaves_target: bool) -> tuple[Component, Location
         method = _METHODS.get(component.code)
     else:
         method = _METHODS.get(target.code) if target.is_built_in else _in_a_users
-    location = None
-    is_steady = it.failed in (0, it.tried) and outcome.signature.kind in ("mismatch", "crash")
+    location, kinds = (
+        None,
+        ("mismatch", "crash", "death" if component.code is Code.OPTIMISER else ""),
+    )
+    is_steady = it.failed in (0, it.tried) and outcome.signature.kind in kinds
     is_steady &= not outcome.signature.accepts  # a check that is missing has no line
     if method and is_steady and it.finished and not outcome.raised_at:
         location = method(BlameQuery(it.executor, it.program, asked, outcome, _neighbours(it)))
@@ -126,6 +129,8 @@ _METHODS: dict[Code, Callable[[BlameQuery], Location | None]] = {
     Code.REWRITES: _decisive(under(*onnx_export.REWRITES)),
     Code.DECOMPOSITIONS: pytorch.decomposition,
     Code.INDUCTOR: pytorch.inductor,
+    Code.PASS: rules.blame,
+    Code.OPTIMISER: optimisers.blame,
     Code.TRITON: triton.blame,
     Code.ORT_OPTIMISERS: onnxruntime.optimiser,
     Code.TVM: tvm.blame,

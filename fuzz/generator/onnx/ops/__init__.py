@@ -7,9 +7,11 @@ from fuzz.generator.onnx.ops import (  # noqa: F401
     indexing,
     layers,
     quantised,
+    quantisers,
     reductions,
     rewrites,
     sequences,
     shapes,
+    transformers,
     windows,
 )

@@ -1,0 +1,41 @@
+"""Blame inside a built-in ONNX optimiser: its passes are run one at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from fuzz.findings.details import Blame
+from fuzz.oracle.effort import Effort
+from fuzz.oracle.verdict import Outcome
+from fuzz.targets.passes.optimisers import FOLDING, NONE, OPTIMISERS, PASSES
+from fuzz.triage.blame.query import BlameQuery, Location
+
+_NO_PASS = "reading, shape inference or writing"
+
+
+def blame(query: BlameQuery) -> Location | None:
+    optimiser = OPTIMISERS[query.spec.target.name]
+    name, evidence = next(_faulty(query, optimiser.passes()), ("", ""))
+    if not name:
+        return None
+    place = name
+    if name in (FOLDING, _NO_PASS, *optimiser.broad):
+        ops = query.outcome.touched or sorted({call.operator for call in query.program.ops})
+        place += f" of {'+'.join(ops)}"
+    return Location(Blame(optimiser.name, name, 0, evidence), place, decisive=True, rules=(place,))
+
+
+def _faulty(query: BlameQuery, passes: list[str]) -> Iterator[tuple[str, str]]:
+    def run(*names: str) -> Outcome:
+        spec = query.spec.choosing({PASSES: "+".join(names)})
+        return query.executor.check_all([query.program], spec, patient=True, level=Effort.QUICK)[0]
+
+    if query.outcome.is_same_failure(run(NONE)):
+        yield _NO_PASS, "it fails with no pass at all"
+    for name in passes:
+        if query.outcome.is_same_failure(run(name)):
+            yield name, "this pass alone gives the failure"
+    # An earlier pass may only prepare the pattern that a later one gets wrong.
+    for name in passes[::-1] if query.outcome.is_same_failure(run(*passes)) else ():
+        if run(*(each for each in passes if each != name)).verdict == "ok":
+            yield name, "the repro passes without this pass"
