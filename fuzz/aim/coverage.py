@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import sys
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -31,8 +31,16 @@ class _File:
     probes: range
 
 
+def _uncalled(tree: ast.Module) -> list[ast.FunctionDef]:
+    """The functions that only start as a target. No program can lead into one."""
+    used = {name for each in tree.body for name in clues.used_by(each)}
+    functions = (each for each in tree.body if isinstance(each, ast.FunctionDef))
+    return [each for each in functions if each.name not in used and not each.decorator_list]
+
+
 class Coverage:
-    def __init__(self, places: Sequence[Place]) -> None:
+    def __init__(self, places: Sequence[Place], own: Collection[str] = ()) -> None:
+        """`own` is the file of a user's target, into which no other file calls."""
         self.probes: list[Probe] = []
         self.code: dict[str, CodeType] = {}
         self.aimed: dict[int, tuple[str, int]] = {}  # the file and line of each aimed probe
@@ -53,6 +61,13 @@ class Coverage:
         for number, probe in enumerate(self.probes):
             if not probe.turn:
                 self.after[probe.before].append(number)
+        idle = {
+            node
+            for path in own
+            if path in self._files
+            for node in _uncalled(self._files[path].tree)
+        }
+        self.starts = [n for n in self.after[None] if self.probes[n].function not in idle]
         self.hints = cache(self._hints)
         self._of_function = cache(self._hints_of_function)
 

@@ -114,7 +114,7 @@ class SeedPicker:
         if self._goals is None:
             coverage, marks = self.coverage, self.collection.best
             reached = set(map(watch.probe_of, marks))
-            starts = [*coverage.after[None], *coverage.passes]
+            starts = [*coverage.starts, *coverage.passes]
             goals = {watch.mark_of(n): coverage.worth(n) for n in starts if n not in reached}
             for mark in marks:
                 caller, onward = watch.caller_of(mark), coverage.after.get(watch.probe_of(mark), ())

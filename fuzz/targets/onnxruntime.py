@@ -27,6 +27,8 @@ _IN_A_WORKER = (
     "settings.intra_op_num_threads = settings.inter_op_num_threads = 1",
     "settings.log_severity_level = 4",
 )
+# By default, a product with weights in blocks rounds its other operand to 8 bits, as documented.
+_IN_FLOAT32 = 'settings.add_session_config_entry("session.qdq_matmulnbits_accuracy_level", "1")'
 _NO_BFLOAT16 = (
     'if any("bfloat16" in each.type for each in (*session.get_inputs(), *session.get_outputs())):',
     '    raise NotImplementedError("bfloat16 inputs and outputs, which NumPy cannot hold")',
@@ -35,25 +37,27 @@ _LACKS = (
     r"NOT_IMPLEMENTED|[Uu]nsupported (data |input |tensor )?type"
     r"|[Oo]nly supports?|not supported|[Nn]ot (yet )?implemented|does not support"
 )
-_RUN = "\ndef run(*arrays):\n    return session.run(None, dict(zip({}, arrays)))"
+RUN = "\ndef run(*arrays):\n    return session.run(None, dict(zip({}, arrays)))"
 
 
 def _reader(options: Options, subject: Subject, model: str) -> Recipe:
     if options["engine"] == "reference":
-        lines = [f"session = ReferenceEvaluator({model})", _RUN.format("session.input_names")]
+        lines = [f"session = ReferenceEvaluator({model})", RUN.format("session.input_names")]
         return Recipe(
             ["from onnx.reference import ReferenceEvaluator"], [stage("reference"), *lines]
         )
     made = session(options, subject, model)
-    return Recipe(
-        made.imports, [*made.lines, _RUN.format("[i.name for i in session.get_inputs()]")]
-    )
+    return Recipe(made.imports, [*made.lines, RUN.format("[i.name for i in session.get_inputs()]")])
 
 
 def session(options: Options, subject: Subject, model: str) -> Recipe:
     """The lines that make `session`."""
     in_worker, plain = not subject.printed, options["optimise"] != "all"
-    settings = [*UNOPTIMISED[: 2 if plain else in_worker], *_IN_A_WORKER * in_worker]
+    nodes = subject.case.onnx.graph.node if subject.is_model else ()
+    has_blocks = any(a.name == "block_size" for node in nodes for a in node.attribute)
+    entries = [UNOPTIMISED[1]] if plain else [_IN_FLOAT32] if has_blocks else []
+    entries += _IN_A_WORKER if in_worker else ()
+    settings = [UNOPTIMISED[0], *entries] if entries else []
     source, saving = f"{model}.SerializeToString()", []
     if onnx_export.is_huge(subject):
         source, saving = 'big.name + "/model.onnx"', ["big = tempfile.TemporaryDirectory()"]

@@ -64,6 +64,7 @@ class Subject:
     case: Case
     printed: bool = False  # for a repro, which leaves out what only serves a worker
     bfloat16: bool = False  # an input or an output has that dtype, which NumPy lacks
+    differs: bool = False  # it is for a repro of a wrong result, and so needs no other check
 
     @property
     def is_model(self) -> bool:

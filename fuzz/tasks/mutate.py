@@ -62,8 +62,8 @@ def cut(request: CutSeed, executor: Executor, channel: Channel) -> Cut:
 
 
 @cache
-def _coverage(places: tuple[Place, ...], executor: Executor) -> Coverage:
-    coverage = Coverage(places)
+def _coverage(places: tuple[Place, ...], own: tuple[str, ...], executor: Executor) -> Coverage:
+    coverage = Coverage(places, own)
     watch.install(coverage.code)
     executor.reset()
     return coverage
@@ -102,7 +102,8 @@ class _MutationBatch(BatchRun):
         self.asked, name = request.mutation, self.spec.target.name
         self.language = request.settings.language or "torch"
         places = self.asked.places
-        self.coverage = _coverage(places, executor) if places else None
+        own = self.spec.target.measured if self.spec.target.without_pass else ()
+        self.coverage = _coverage(places, own, executor) if places else None
         is_asked = self.coverage and self.coverage.passes and name in passes.WATCHERS
         if is_asked or name in passes.OF_PATTERNS:
             _watch_passes(name, executor)

@@ -23,7 +23,9 @@ def write_repro(
 ) -> Printed:
     watchdog, recipe = (
         watchdog_for(spec, outcome),
-        spec.target.recipe(spec.options, subject_of(program)),
+        spec.target.recipe(
+            spec.options, replace(subject_of(program), differs=bool(outcome.difference))
+        ),
     )
     difference = outcome.difference
     if outcome.values:

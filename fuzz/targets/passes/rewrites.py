@@ -48,10 +48,12 @@ def _reader(calling: Calling, options: Options, subject: Subject, model: str) ->
         *found.lines,
         f"given = copy.deepcopy({model})",
         "rewritten = rewrite(given) or given",
-        _CHECKS.format(model).rstrip(),
+        *([] if subject.differs else [_CHECKS.format(model).rstrip()]),
         *([] if subject.printed else [f"{changes.STOP}()"]),
         *engine.lines,
-        _RUN,
+        onnxruntime.RUN.format(f"[i.name for i in {model}.graph.input]")
+        if subject.differs
+        else _RUN,
     ]
     return Recipe(["import copy", "import onnx", *engine.imports, *found.imports], lines)
 
