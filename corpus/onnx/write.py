@@ -17,6 +17,7 @@ from corpus.onnx import nodes
 from corpus.onnx.arrays import CODES, to_array
 from corpus.program import Call, Input, Program, Ref
 from corpus.program.edit import observe
+from corpus.tensors import identical
 
 Type = tuple[torch.dtype, Sequence[int]]
 
@@ -88,12 +89,17 @@ def to_model(program: Program, outputs: Sequence[Type] | None = None) -> onnx.Mo
 class _Reference(torch.nn.Module):
     """Stands where a case has its eager module."""
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: Program, first: Sequence[torch.Tensor]) -> None:
+        """`first` are the outputs on the program's first inputs, if they are known."""
         super().__init__()
-        self._program = program
+        self._program, self._first = program, lambda: tuple(each.clone() for each in first)
 
     def forward(self, *inputs: torch.Tensor) -> tuple[torch.Tensor, ...]:
-        pairs = zip(self._program.arguments, inputs, strict=True)
+        pairs = [*zip(self._program.arguments, inputs, strict=True)]
+        if all(identical(each.value(), value) for each, value in pairs) and (
+            known := self._first()
+        ):
+            return known
         fed = [replace(each, values=(value,)) for each, value in pairs]
         weights = [each for each in self._program.inputs if each.role != "input"]
         return observe(replace(self._program, inputs=(*fed, *weights))).outputs
@@ -104,4 +110,6 @@ def to_case(program: Program, model: onnx.ModelProto | None = None) -> Case:
     bindings = tuple(
         tuple(each.value(at) for each in program.arguments) for at in range(program.bindings)
     )
-    return Case(_Reference(program), bindings, onnx=to_model(program) if model is None else model)
+    first = observe(program).outputs if model is None else ()
+    model = model or to_model(program, [(each.dtype, each.shape) for each in first])
+    return Case(_Reference(program, first), bindings, onnx=model)

@@ -69,7 +69,8 @@ class Corpus:
             return None
         seeds = [s for s in (*self._seeds, *self._old_findings(run)) if s.language == language]
         untried = [each for each in ground.untried if each.language == language][-_UNTRIED:]
-        share = _SEEDS_SHARE if self._seeds else _MUTANTS_SHARE
+        is_cheap = has_patterns and language == "onnx"  # a mutant costs less than a new model
+        share = _SEEDS_SHARE if self._seeds or is_cheap else _MUTANTS_SHARE
         is_due = (seeds or has_patterns or places) and ground.seconds < share * run.seconds
         if not (plan.places or is_pass or (untried and not measured) or is_due):
             return None

@@ -202,7 +202,8 @@ def _verdict(
     case: Case, calls: list[_Call], other: _Call | None, enter: Callable[[str], None]
 ) -> tuple[Outcome, tuple[int, ...], Attempt]:
     spec, snapshot, program = calls[0].spec, calls[0].snapshot, calls[0].source
-    attempt, guards = Attempt(spec, enter), "never" if len(calls) == 1 else spec.target.guards
+    is_exported = len(calls) > 1 and case.onnx is None
+    attempt, guards = Attempt(spec, enter), spec.target.guards if is_exported else "never"
     made: list[tuple[_Call, Observations | Outcome]] = []
     call, earlier, is_static = calls[0], Observations(), False
 
