@@ -35,6 +35,7 @@ from fuzz.triage.traits import sites
 from fuzz.workers.sandbox import Death, Enter
 from fuzz.workers.serve import Channel
 
+_MUTATING, _MOST_SECONDS = "mutating", 15.0  # a changed number may be a count of steps
 _AT_ONCE = 4  # mutants made before any of them has been checked
 _MOST_MATCHED = 2  # operators. With more, several rules have probably fired
 _pickers: dict[tuple[str, str, tuple[Place, ...]], SeedPicker] = {}
@@ -86,6 +87,7 @@ def _mutants(
 ) -> list[tuple[Seed, list[Site]]]:
     found = []
     for index, job in jobs:
+        enter(_MUTATING)
         parent, mate = (
             codec.loads(each.program) if each else None for each in (job.parent, job.mate)
         )
@@ -158,7 +160,8 @@ class _MutationBatch(BatchRun):
         """Without those that came to nothing, killed eager, or have been checked before."""
         started = time.monotonic()
         made = self.executor.in_eager(
-            partial(_mutants, jobs, self.drawing.settings, self.request.seed)
+            partial(_mutants, jobs, self.drawing.settings, self.request.seed),
+            {_MUTATING: _MOST_SECONDS},
         )
         self.drawing.seconds += time.monotonic() - started
         return [

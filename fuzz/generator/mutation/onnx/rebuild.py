@@ -22,7 +22,7 @@ from fuzz.generator.onnx.table import TABLE
 
 _TO_DRAW, _EARLIER_OP = "#draw", "#was"
 _FEATURE_ODDS = {"options": 0.8, "weights": 1.0, "constants": 0.15, "special": 0.15, "mixed": 0.15}
-_INPUT_ELEMENTS, _TRIES = 256, 4
+_INPUT_ELEMENTS, _TRIES, _MOST_TURNS = 256, 4, 64
 
 
 def opset_of(program: Program) -> int:
@@ -93,7 +93,8 @@ def _style(program: Program, choices: Choices, plan: Plan) -> Style:
 def _added(g: Draw, call: Call, plan: Plan) -> Sequence[Value]:
     graph, kwargs = g.graph, dict(call.kwargs)
     is_new, was = kwargs.pop(_TO_DRAW, False), kwargs.pop(_EARLIER_OP, None)
-    if was and operands.schema_of(was) != operands.schema_of(call.op):
+    is_new |= call.operator == "Loop" and not _ends_soon(g, call)
+    if was and not is_new and operands.schema_of(was) != operands.schema_of(call.op):
         with graph.attempt():
             return _by_names(g, replace(call, op=was, kwargs=kwargs))
     elif not is_new:
@@ -108,6 +109,7 @@ def _added(g: Draw, call: Call, plan: Plan) -> Sequence[Value]:
     made = {each.name for each in graph.calls if each.operator != "Constant"}
     made |= {each.name for each in graph.inputs if each.role == "input"}
     subject = next((ref for ref in call.refs() if ref.name in made), next(call.refs(), None))
+    require(subject is None or graph.values[subject].is_tensor)
     graph.admits = plan.operators.__contains__
     try:
         for _ in range(_TRIES):
@@ -118,6 +120,12 @@ def _added(g: Draw, call: Call, plan: Plan) -> Sequence[Value]:
     finally:
         graph.admits = lambda operator: True
     raise Reject
+
+
+def _ends_soon(g: Draw, loop: Call) -> bool:
+    """An edit may have kept its condition from ever turning false."""
+    turns = g.graph.values[loop.args[0]].held if loop.args[0] else ()
+    return bool(turns) and all(each.numel() == 1 and each.item() <= _MOST_TURNS for each in turns)
 
 
 def _by_names(g: Draw, call: Call) -> Sequence[Value]:
