@@ -20,7 +20,11 @@ _ONNXSCRIPT = {
     FOLDING: "onnxscript.optimizer.fold_constants(graph, onnx_shape_inference=True)",
     **{
         name: f"onnx_ir.passes.common.{name}()(graph)"
-        for name in ("DeduplicateInitializersPass", "CommonSubexpressionEliminationPass")
+        for name in (
+            "DeduplicateInitializersPass",
+            "CommonSubexpressionEliminationPass",
+            "OutputFixPass",
+        )
     },
 }
 

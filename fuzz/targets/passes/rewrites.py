@@ -23,7 +23,8 @@ def ends(graph):
     return types(each for each in graph.input if each.name not in held), types(graph.output)
 
 (takes, gives), (now_takes, now_gives) = ends({0}.graph), ends(rewritten.graph)
-assert now_takes.keys() == takes.keys(), f"its inputs are other ones: {{[*now_takes]}}"
+assert now_takes.keys() <= takes.keys(), f"it has a new input: {{[*now_takes]}}"
+assert now_takes.keys() >= takes.keys(), f"an input is gone: {{[*now_takes]}}"
 assert now_takes == takes, f"an input has another type or size: {{now_takes}}"
 assert [*now_gives] == [*gives], f"its outputs are other ones: {{[*now_gives]}}"
 """
