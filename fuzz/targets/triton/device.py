@@ -90,17 +90,17 @@ def _compile_for_cuda(
             with torch._subclasses.fake_tensor.in_kernel_invocation_manager(value.fake_mode):
                 moved[id(value)] = value, FakeTensor(value.fake_mode, value.detach(), _GPU)
         elif isinstance(value, torch.Tensor) and id(value) not in moved:
-            constants.add(id(value))
+            constants[id(value)] = value
         return _GPU if isinstance(value, torch.device) else moved.get(id(value), (0, value))[1]
 
-    constants: set[int] = set()
+    constants: dict[int, torch.Tensor] = {}
     for part in (each for each in module.modules() if isinstance(each, torch.fx.GraphModule)):
         for node in part.graph.nodes:
             node.args, node.kwargs = torch.fx.node.map_aggregate((node.args, node.kwargs), move)
             if "val" in node.meta:
                 node.meta["val"] = tree_map(move, node.meta["val"])
             if node.op == "get_attr":
-                move(torch.fx.graph_module._get_attr(part, node.target))
+                move(_unseen(part, node.target))
         part.recompile()
     real = torch._C.TensorBase.device.__get__
     device = property(lambda tensor: _GPU if id(tensor) in constants else real(tensor))
@@ -113,6 +113,15 @@ def _compile_for_cuda(
         torch._inductor.config.patch(_UNTIMED),
     ):
         return compile_graph(module, [*map(move, inputs)], **options)
+
+
+def _unseen(module: Any, name: str) -> Any:
+    """A frozen weight becomes an alias, because its fake tensor for the CPU is remembered."""
+    if name.startswith("_frozen_param"):
+        alias = getattr(module, name).detach()
+        delattr(module, name)
+        module.register_buffer(name, alias)
+    return torch.fx.graph_module._get_attr(module, name)
 
 
 @contextmanager

@@ -6,6 +6,8 @@ import pytest
 import torch
 import torch.nn.functional as F
 
+from corpus.aten.capture import capture
+from corpus.case import Case
 from corpus.errors import InputError
 from fuzz import targets
 from fuzz.oracle.executor import outcome_of
@@ -91,6 +93,11 @@ def test_a_right_kernel_passes_with_small_blocks_in_any_order(judged, kind):
     outcome, kernels = judged(function, *inputs, options=f"{options},blocks=small,order=shuffled")
     assert outcome.verdict == "ok", outcome
     assert sign in kernels
+
+
+def test_frozen_weights_move_to_the_gpu_too():
+    program = capture(Case(torch.nn.Linear(3, 4), ((numbers(5, 3),),)))
+    assert judge_program(program, targets.parse(f"{TRITON},freezing=on")).verdict == "ok"
 
 
 def test_dynamic_sizes_reach_the_kernel(judged):

@@ -334,6 +334,19 @@ def test_each_op_in_the_table_of_facts_exists_and_has_one_row():
     assert [name for name in names if not hasattr(torch.ops.aten, name)] == []
 
 
+@pytest.mark.parametrize(("second", "is_judged"), [(3, True), (1, False)])
+def test_a_pools_gradient_is_judged_unless_an_index_is_outside_its_window(
+    program_of, second, is_judged
+):
+    def backward(grad, x, indices):
+        window = [1, 2], [1, 2], [0, 0], [1, 1], False
+        return torch.ops.aten.max_pool2d_with_indices_backward(grad, x, *window, indices)
+
+    inputs = torch.ones(1, 1, 2), torch.ones(1, 1, 4), torch.tensor([[[0, second]]])
+    found = verdict(program_of, backward, lambda grad, x, indices: x * 0, *inputs)
+    assert (found.verdict == "mismatch") == is_judged
+
+
 @pytest.mark.parametrize("value", [1.0, math.nan])
 def test_an_expanded_buffer_is_put_back_between_eager_and_the_target(value):
     class Counter(torch.nn.Module):
