@@ -49,3 +49,10 @@ def relu_in_place(module):
     for node in module.graph.nodes:
         if node.target == aten.relu.default and made_by(node.args[0], aten.linear.default):
             node.target = aten.relu_.default
+
+
+def all_four(module):
+    division_as_product(module)
+    nested_slices(module)
+    square_of_root(module)
+    relu_in_place(module)

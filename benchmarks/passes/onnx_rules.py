@@ -70,6 +70,10 @@ def log_of_softmax(model):
     return model
 
 
+def all_four(model):
+    return log_of_softmax(relu_before_clip(argmax_through_negation(scale_into_gemm(model))))
+
+
 def right(model):
     for node in model.graph.node:
         if node.op_type == "Transpose" and (inner := producer(model, node.input[0], "Transpose")):

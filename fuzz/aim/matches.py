@@ -14,6 +14,7 @@ from fuzz.aim.records import Seed
 
 _PATIENCE = 6
 _SMALLEST, _LATEST = 3, 12  # programs kept for each way of firing
+_OFF_AIM = 0.15  # how often the rules that are not aimed at have a chance
 _SLACK = 3 * 32  # in a seed's size: three calls more than the smallest has
 
 
@@ -29,9 +30,14 @@ class Matches:
     def __init__(self) -> None:
         self._pools: dict[tuple[str, Hashable], list[Match]] = defaultdict(list)
         self._tries: Counter[tuple[str, Hashable]] = Counter()
+        self._off_aim: set[Hashable] = set()  # ways of firing that need no line that is aimed at
+        self.idle: set[int] = set()  # the probes that run when the pass changes nothing
 
-    def note(self, match: Match, ways: Iterable[Hashable]) -> None:
+    def note(self, match: Match, ways: Iterable[Hashable], aimed: set[int] | None = None) -> None:
+        """`aimed` are the probes that it reached, of those aimed at. None if there is no aim."""
         for way in ways:
+            if aimed is not None and aimed <= self.idle:
+                self._off_aim.add(way)
             pool = [*self._pools[match.seed.language, way], match]
             smallest = sorted(pool, key=lambda each: each.seed.size)[:_SMALLEST]
             most = smallest[0].seed.size + _SLACK
@@ -39,7 +45,8 @@ class Matches:
             self._pools[match.seed.language, way] = [*smallest, *rest[-_LATEST:]]
 
     def next(self, draw: random.Random, language: str) -> Match | None:
-        if not (keys := [key for key in self._pools if key[0] == language]):
+        aside = () if draw.random() < _OFF_AIM else self._off_aim
+        if not (keys := [key for key in self._pools if key[0] == language and key[1] not in aside]):
             return None
         (key,) = draw.choices(keys, [1 / (_PATIENCE + self._tries[each]) for each in keys])
         self._tries[key] += 1

@@ -189,15 +189,20 @@ class _MutationBatch(BatchRun):
     def _count(self, program: Program, outcome: Outcome) -> None:
         marks = self.marks.pop(program, frozenset())
         self.marks.clear()
+        aimed = None
         if self.coverage and outcome.verdict != "invalid":
             self.reached.update(probes := set(map(watch.probe_of, marks)))
             self.is_aside &= not outcome.is_bug or probes.isdisjoint(self.coverage.aimed)
+            if outcome.is_unchanged:
+                self.picker.matches.idle |= probes
+            if self.asked.is_aimed:
+                aimed = probes.intersection(self.coverage.aimed)
             worthy = array("q", (m for m in marks if self.coverage.worth(watch.probe_of(m))))
             ran = seeds.kept(program, worthy.tobytes(), outcome.verdict != "ok")
             self.kept += [ran] * self.picker.note(ran)
         if outcome.verdict == "ok" and (ways := self._ways_of_firing(outcome, marks)):
             ops = outcome.touched or tuple(call.operator for call in program.ops)
-            self.picker.matches.note(Match(seeds.kept(program), ops), ways)
+            self.picker.matches.note(Match(seeds.kept(program), ops), ways, aimed)
         super()._count(program, outcome)
 
     def _ways_of_firing(self, outcome: Outcome, marks: frozenset[int]) -> list[Hashable]:

@@ -25,7 +25,8 @@ def ends(graph):
 (takes, gives), (now_takes, now_gives) = ends({0}.graph), ends(rewritten.graph)
 assert now_takes.keys() <= takes.keys(), f"it has a new input: {{[*now_takes]}}"
 assert now_takes.keys() >= takes.keys(), f"an input is gone: {{[*now_takes]}}"
-assert now_takes == takes, f"an input has another type or size: {{now_takes}}"
+kept = all(now_takes[name] in (takes[name], gives.get(name)) for name in takes)
+assert kept, f"an input has another type or size: {{now_takes}}"
 assert [*now_gives] == [*gives], f"its outputs are other ones: {{[*now_gives]}}"
 """
 _RUN = """

@@ -11,14 +11,14 @@ import traceback
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from itertools import groupby, takewhile
 from types import FrameType
 from typing import Any
 
-from corpus.program import Program
-from corpus.program.edit import without
+from corpus.program import Call, Program, Ref
+from corpus.program.edit import fresh_names, without
 from fuzz.oracle.effort import Effort, effort
 from fuzz.oracle.judge import judge_program
 from fuzz.oracle.verdict import Outcome
@@ -73,6 +73,23 @@ def _near(query: BlameQuery) -> Iterator[Program]:
     yield from query.neighbours
     yield from filter(None, (without(query.program, {call.name}) for call in query.program.ops))
     yield from contrast.controls(query.program, plain=False)
+    yield _parted(query.program)
+
+
+def _parted(program: Program) -> Program:
+    """With a copy after each op: the pass walks the same pairs of nodes, and matches none."""
+    op = "aten.clone.default"
+    if program.is_onnx:
+        op = f"onnx.Identity.{program.calls[0].op.split('.')[2]}"
+    read = {ref for call in program.calls for ref in call.refs()} | {*program.outputs}
+    several = {ref.name for ref in read if ref != Ref(ref.name)}
+    names, calls = fresh_names(program, "copied"), []
+    for call in program.calls:
+        if call in program.ops and Ref(call.name) in read and call.name not in several:
+            calls.append(replace(call, name=next(names)))
+            call = Call(call.name, op, (Ref(calls[-1].name),))
+        calls.append(call)
+    return replace(program, calls=tuple(calls))
 
 
 def _firing(trace: _Trace, idle: set[Line]) -> tuple[Line, Line, str] | None:
@@ -102,6 +119,7 @@ def _traced(
     query: BlameQuery, program: Program, enter: Enter, watches: bool
 ) -> tuple[Outcome, _Trace]:
     trace, seen, stack = _Trace(), [None], list[_Step]()
+    outside = {frame for frame, _ in traceback.walk_stack(None)}
 
     def on_step(frame: FrameType, event: str, argument: Any) -> Any:
         if not _is_users(frame.f_code.co_filename) or len(trace.steps) > _MOST_STEPS:
@@ -114,7 +132,7 @@ def _traced(
             callers = [
                 each
                 for each in traceback.walk_stack(frame)
-                if _is_users(each[0].f_code.co_filename)
+                if each[0] not in outside and _is_users(each[0].f_code.co_filename)
             ]
             stack[:] = [
                 _Step(each, (each.f_code.co_filename, line)) for each, line in callers[::-1]

@@ -115,3 +115,16 @@ def relax_sine_for_cosine(module):
 
     text = module.script().replace("R.cos(", "R.sin(")
     return tvm.script.from_source(text, {"I": tvm.script.ir, "R": tvm.script.relax})
+
+
+def in_pairs(model):
+    made_by = {node.output[0]: node for node in model.graph.node}
+    for node in model.graph.node:
+        if node.input[0] in made_by:
+            fold(made_by[node.input[0]], node)
+    return model
+
+
+def fold(before, node):
+    if before.op_type == "Neg" and node.op_type == "Relu":
+        node.input[0] = before.input[0]

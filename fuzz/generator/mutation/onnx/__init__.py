@@ -42,6 +42,7 @@ _CHANGES: list[tuple[Callable[[ModelShop], Program], int, int, str, bool]] = [
     (wiring.swap_operands, 2, 2, "input inputs", True),
     (wiring.change_opset, 1, 2, "opset_import opset version", True),
     (attributes.change_attribute, 4, 10, "attribute attributes attrs ints i f s", True),
+    (attributes.to_defaults, 3, 1, "attribute attributes attrs", True),
     (attributes.copy_attributes, 1, 1, "attribute attributes attrs", True),
     (attributes.change_optional, 2, 6, "len", True),
     (tensors.change_constant, 5, 9, _VALUES, True),
@@ -64,7 +65,7 @@ def mutated(parent: Program | None, choices: Choices, settings: Settings, hints:
             else _grown(choices, plan, hints)
         )
     shop = ModelShop(parent, choices, plan, hints)
-    if hints.matched and len(shop.calls) > _SMALL and choices.chance(0.7):
+    if len(shop.calls) > _SMALL and choices.chance(0.7 if hints.matched else 0.4 * bool(hints.ops)):
         return _changed(shop, wiring.crop, is_blind=False)
     program = _changed_somehow(shop)
     while choices.chance(_AGAIN):

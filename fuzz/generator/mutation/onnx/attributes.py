@@ -41,6 +41,16 @@ def change_attribute(shop: ModelShop) -> Program:
     return shop.with_call(replace(call, kwargs=kwargs))
 
 
+def to_defaults(shop: ModelShop) -> Program:
+    """Many rules only take a node that sets nothing."""
+    call = shop.choices.pick(
+        [call for call in (shop.a_call() for _ in range(4)) if call.kwargs][:1]
+    )
+    optional = {name for name, each in _declared(call).items() if not each.required}
+    kept = {name: arg for name, arg in call.kwargs.items() if name not in optional}
+    return shop.with_call(replace(call, kwargs=kept))
+
+
 def copy_attributes(shop: ModelShop) -> Program:
     call = shop.a_call()
     other = shop.choices.pick([each for each in shop.calls if each is not call])
@@ -75,7 +85,7 @@ def _other(shop: ModelShop, call: Call, name: str, declared: Any) -> Any:
 def other_integers(shop: ModelShop, old: Any, rank: int) -> list[int]:
     """`rank` is that of the tensor whose axes they may be."""
     choices, new = shop.choices, list(old)
-    at, way = choices.integer(0, len(new) - 1), choices.below(8)
+    at, way = choices.integer(0, len(new) - 1), choices.below(9)
     if way < 3:
         new[at] = int(shop.a_number(_INTEGERS))
     elif way == 3:
@@ -86,6 +96,9 @@ def other_integers(shop: ModelShop, old: Any, rank: int) -> list[int]:
         new = choices.sample(new, len(new))
     elif way == 6:
         new = [int(shop.a_number(_INTEGERS))] * len(new)
+    elif way == 7:  # all but one do nothing
+        plain = choices.pick((0, 0, 1))
+        new = [each if place == at else plain for place, each in enumerate(new)]
     else:
         new = choices.pick(([*new, int(shop.a_number(_INTEGERS))], new[1:] or new))
     return new

@@ -84,8 +84,8 @@ def remove(shop: ModelShop) -> Program:
 
 
 def crop(shop: ModelShop) -> Program:
-    """Only a matched node and a few of its neighbours."""
-    kept = neighbourhood(shop.calls, shop.hints.matched, shop.choices)
+    """Only a matched or hinted node and a few of its neighbours."""
+    kept = neighbourhood(shop.calls, shop.hints.matched or shop.hints.ops, shop.choices)
     gone = {call.name for call in shop.calls if call.name not in kept}
     require(gone)
     return edit.cut(shop.program, gone, keep_operands=True)
