@@ -33,7 +33,13 @@ VARIES = {
         r"self, x, y",
         r"y, alpha=2.0",
     ],
-    "check-a-patch.md": [r"x\d+", r"\(scalar\) gives .*", r"(?<=// )1", r"tensor\(.*"],
+    "check-a-patch.md": [
+        r"x\d+  P\d",
+        r"  \d+ ok  .*(?=  \()",
+        r"\d+ of \d+(?=\))",
+        r"\(constant_value.*",
+        r"(?<=Pad \().*",
+    ],
     "run-for-a-week.md": [r"mismatch(?=  new)", r"x\d+  P\d .*", r"mismatch: .*"],
 }
 
