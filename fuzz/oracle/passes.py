@@ -79,7 +79,7 @@ def _not_the_passes(outcome: Outcome) -> Outcome:
 
 def _side_by_side(case: Case, spec: Spec, enter: Enter) -> Outcome | None:
     """None if the two models differ, and the oracle must say whether rounding explains that."""
-    results = []
+    results, own = [], None
     for each, on_stage in ((spec, enter), (without_pass(spec), lambda stage: enter(EAGER))):
         attempt = Attempt(each, on_stage)
         with attempt.job(case) as job:
@@ -88,9 +88,13 @@ def _side_by_side(case: Case, spec: Spec, enter: Enter) -> Outcome | None:
             results.append(
                 [outputs(compiled(*case.inputs(at))) for at in range(len(case.bindings))]
             )
-        if failure := attempt.failure:
-            is_sure = each is spec and (attempt.stage in changes.STAGES or not failure.is_bug)
-            return failure if is_sure else None
+        failure = attempt.failure
+        if own:  # the checker lets through some models that are not valid, and the engine does not
+            return _not_the_passes(failure) if failure and failure.is_bug else own
+        if failure and failure.is_bug and attempt.stage in changes.STAGES:
+            own = failure
+        elif failure:
+            return failure if each is spec and not failure.is_bug else None
     pairs = ((new[name], old[name]) for new, old in zip(*results, strict=True) for name in old)
     is_same = all(is_close(old, new) for new, old in pairs)
     return Outcome("ok", judged=1.0) if is_same else None

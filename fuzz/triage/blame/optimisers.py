@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from fuzz.findings.details import Blame
 from fuzz.oracle.effort import Effort
 from fuzz.oracle.verdict import Outcome
-from fuzz.targets.passes.changes import CHECK_STAGE
+from fuzz.targets.passes.changes import CHECK_STAGE, STAGE
 from fuzz.targets.passes.optimisers import FOLDING, NONE, OPTIMISERS, PASSES
 from fuzz.triage.blame.query import BlameQuery, Location
 
@@ -19,13 +20,18 @@ def blame(query: BlameQuery) -> Location | None:
     name, evidence = next(_faulty(query, optimiser.passes()), ("", ""))
     if not name:
         return None
-    place, found = name, query.outcome.signature
+    place, found, alike = name, query.outcome.signature, []
     if query.outcome.stage == CHECK_STAGE and found.cause == AssertionError.__name__:
         place = found.words  # whichever pass has left an input unused, one place drops it
     elif name in (FOLDING, _NO_PASS, *optimiser.broad):
         ops = query.outcome.touched or sorted({call.operator for call in query.program.ops})
         place += f" of {'+'.join(ops)}"
-    return Location(Blame(optimiser.name, name, 0, evidence), place, decisive=True, rules=(place,))
+        if query.outcome.stage == STAGE:  # the ops around the one that it raises for are incidental
+            alike = [f"{name}: {found}"]
+        elif len(ops) == 1:  # `ReduceSum` and `ReduceMax` share their code
+            alike = [f"{name} of {re.split('(?<=[a-z])(?=[A-Z])', ops[0])[0]}: {found}"]
+    blamed = Blame(optimiser.name, name, 0, evidence)
+    return Location(blamed, place, decisive=True, rules=(place, *alike))
 
 
 def _faulty(query: BlameQuery, passes: list[str]) -> Iterator[tuple[str, str]]:

@@ -54,16 +54,35 @@ def test_two_rules_of_one_function_are_two_causes_and_one_rule_is_one(model):
     assert is_same_cause(one, alike) and not is_same_cause(one, other)
 
 
-def test_an_optimisers_pass_is_named_by_running_each_alone(model):
-    class Here:
-        def check_all(self, programs, spec, **how):
-            return [judge_program(programs[0], spec)]
+class Here:
+    def check_all(self, programs, spec, **how):
+        return [judge_program(programs[0], spec)]
 
+
+def in_optimiser(program, name):
+    spec = targets.parse(name)
+    return optimisers.blame(BlameQuery(Here(), program, spec, judge_program(program, spec)))
+
+
+def test_one_error_of_constant_folding_is_one_cause_whatever_reads_the_result(model):
+    head = "m () => (int64[1] i, float[1] y) <float[1] c = {1}, int64[1] k = {1}>"
+    one, other = (
+        in_optimiser(model(f"{head} {{ v, i = TopK(c, k)  y = {op}(v) }}"), "onnxslim").rules
+        for op in ("Abs", "Neg")
+    )
+    assert is_same_cause(Cause(rules=one), Cause(rules=other))
+
+
+def test_a_model_that_the_engine_rejects_as_it_is_gives_no_finding(model):
+    program = model("""m (float[1] x) => (float[1] y) <int64[1] c = {-61}>
+    { s = Concat<axis = 0>(c)  y = Reshape(x, s) }""")
+    assert judge_program(program, targets.parse("onnxslim")).verdict == "unstable"
+
+
+def test_an_optimisers_pass_is_named_by_running_each_alone(model):
     program = model("""m (float[2,3] x) => (int64[1,1] y) <int64[1,1] i = {1}>
     { s = Shape(x)  y = Gather(s, i) }""")
-    spec = targets.parse("onnxoptimizer")
-    found = optimisers.blame(BlameQuery(Here(), program, spec, judge_program(program, spec)))
-    assert found.blame.function == "eliminate_shape_gather"
+    assert in_optimiser(program, "onnxoptimizer").blame.function == "eliminate_shape_gather"
 
 
 def test_a_match_is_varied_in_every_way_and_stays_valid(model):
