@@ -28,10 +28,15 @@ def blame(query: BlameQuery) -> Location | None:
         place += f" of {'+'.join(ops)}"
         if query.outcome.stage == STAGE:  # the ops around the one that it raises for are incidental
             alike = [f"{name}: {found}"]
-        elif len(ops) == 1:  # `ReduceSum` and `ReduceMax` share their code
-            alike = [f"{name} of {re.split('(?<=[a-z])(?=[A-Z])', ops[0])[0]}: {found}"]
+        elif query.outcome.stage == CHECK_STAGE or len(ops) == 1:  # one op in common is enough
+            alike = [f"{name} of {_family(op)}: {found}" for op in ops]
     blamed = Blame(optimiser.name, name, 0, evidence)
     return Location(blamed, place, decisive=True, rules=(place, *alike))
+
+
+def _family(operator: str) -> str:
+    """`ReduceSum` and `ReduceMax` share their code."""
+    return re.split("(?<=[a-z])(?=[A-Z])", operator)[0]
 
 
 def _faulty(query: BlameQuery, passes: list[str]) -> Iterator[tuple[str, str]]:

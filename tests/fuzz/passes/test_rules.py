@@ -64,11 +64,17 @@ def in_optimiser(program, name):
     return optimisers.blame(BlameQuery(Here(), program, spec, judge_program(program, spec)))
 
 
-def test_one_error_of_constant_folding_is_one_cause_whatever_reads_the_result(model):
-    head = "m () => (int64[1] i, float[1] y) <float[1] c = {1}, int64[1] k = {1}>"
+@pytest.mark.parametrize(
+    "text",
+    [
+        """m () => (int64[1] i, float[1] y) <float[1] c = {1}, int64[1] k = {1}>
+        { v, i = TopK(c, k)  y = OP(v) }""",
+        "m (float[1] x) => (bool[1] mask) { v = OP(x)  y, mask = Dropout(v) }",
+    ],
+)
+def test_one_error_of_an_optimiser_is_one_cause_whatever_op_stands_by(model, text):
     one, other = (
-        in_optimiser(model(f"{head} {{ v, i = TopK(c, k)  y = {op}(v) }}"), "onnxslim").rules
-        for op in ("Abs", "Neg")
+        in_optimiser(model(text.replace("OP", op)), "onnxslim").rules for op in ("Abs", "Neg")
     )
     assert is_same_cause(Cause(rules=one), Cause(rules=other))
 
