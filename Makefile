@@ -7,7 +7,7 @@ INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 FORKING := $(addprefix tests/fuzz/,python/test_findings.py oracle/test_dear_programs.py \
 	triage/test_onnx_findings.py triage/test_causes.py)
 
-.PHONY: fuzz fuzz-aarch64 test test-slow test-aarch64 test-gpu test-gpu-simulated setup lint bench
+.PHONY: fuzz fuzz-aarch64 test test-forking test-slow test-aarch64 test-gpu test-gpu-simulated setup lint bench
 
 fuzz: .venv/fuzz-ready
 	$(BIN)/fuzz run --target tvm --target llvm --time 60s
@@ -24,10 +24,13 @@ lint: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-test: lint
+test: setup
 	$(BIN)/python -m compileall -q -x cases compiler corpus fuzz reducer
-	$(BIN)/pytest --numprocesses 2 --dist loadfile $(FORKING)
+	$(MAKE) --jobs 2 --output-sync lint test-forking
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(addprefix --ignore=,$(FORKING))
+
+test-forking: setup
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(FORKING)
 
 test-slow: setup
 	$(BIN)/pytest --numprocesses 2 -m slow
@@ -52,8 +55,10 @@ $(BIN)/python:
 	$(INSTALL) '.[tvm,onnx]'
 	touch $@
 
+# pip would compile on one core. Like pip, this passes over files that do not compile.
 .venv/test-ready: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) '.[dev]'
+	$(INSTALL) '.[dev]' --no-compile
+	$(BIN)/python -W ignore -m compileall -qq -j 0 .venv/lib || true
 	touch $@ .venv/fuzz-ready
 
 build/simulated-cuda.so: tests/fuzz/devices/driver/simulated.cpp .venv/test-ready

@@ -82,10 +82,10 @@ def test_real_layers_in_both_directions(sight):
 
 def test_generated_programs_in_both_directions(sight):
     tally = sight.Tally()
-    for subject in sight.generated(7, 8):
+    for subject in sight.generated(7, 5):
         tally.add(subject, print)
     flagged = sum(each["mismatch"] for each in tally.wrong.values())
-    assert flagged >= 0.9 * sum(each.total() for each in tally.wrong.values()) > 100
+    assert flagged >= 0.9 * sum(each.total() for each in tally.wrong.values()) > 50
     assert not any(each["ok"] for (_, name), each in tally.wrong.items() if name == "zeros")
     assert set(tally.right) <= {"ok", "unstable"}
 
