@@ -85,6 +85,12 @@ def test_a_model_that_the_engine_rejects_as_it_is_gives_no_finding(model):
     assert judge_program(program, targets.parse("onnxslim")).verdict == "unstable"
 
 
+def test_an_input_that_is_also_an_output_may_take_the_outputs_type(model):
+    program = model("""m (float[N,1] x) => (float[?,?] x, float[1] y)
+    { y = Constant<value = float[1] {2}>() }""")
+    assert judge_program(program, targets.parse("onnxsim")).verdict == "ok"
+
+
 def test_an_optimisers_pass_is_named_by_running_each_alone(model):
     program = model("""m (float[2,3] x) => (int64[1,1] y) <int64[1,1] i = {1}>
     { s = Shape(x)  y = Gather(s, i) }""")
