@@ -174,6 +174,11 @@ class Program:
         return bool(self.calls) and self.calls[0].namespace == "onnx"
 
     @property
+    def opset(self) -> int:
+        """That of an ONNX model's default domain. 0 for any other program."""
+        return int(self.calls[0].op.split(".")[2]) if self.is_onnx else 0
+
+    @property
     def is_python(self) -> bool:
         return bool(self.calls) and self.calls[0].op == SOURCE
 

@@ -23,8 +23,8 @@ def lacking_cells(
     program: Program, found: Sequence[Site], outcome: Outcome, check: Callable[[Program], Outcome]
 ) -> set[tuple[str, str]]:
     """The ops and dtypes that were refused. An op that is refused by name has the dtype ""."""
-    if program.is_onnx and _refuses_the_opset(opset_of(program), outcome, check):
-        return {(opset_name(opset_of(program)), "")}
+    if program.is_onnx and _refuses_the_opset(program.opset, outcome, check):
+        return {(opset_name(program.opset), "")}
     # A name in the message is only a hint: a refused op may be made of others that the program
     # calls too. So the op must be refused on its own as well.
     words = set(
@@ -47,11 +47,6 @@ def lacking_cells(
     if refused:
         return refused
     return {(site.op, site.dtype) for site in _bisect(program, found, outcome, check)}
-
-
-def opset_of(program: Program) -> int:
-    """0 for a PyTorch program."""
-    return int(program.calls[0].op.split(".")[2]) if program.is_onnx else 0
 
 
 def _refuses_the_opset(opset: int, outcome: Outcome, check: Callable[[Program], Outcome]) -> bool:

@@ -24,7 +24,7 @@ from fuzz.steering.known import Triggers, recognise
 from fuzz.steering.languages import fitted
 from fuzz.steering.novelty import Tried
 from fuzz.steering.packing import Packer, pack_kind
-from fuzz.steering.support import lacking_cells, opset_of
+from fuzz.steering.support import lacking_cells
 from fuzz.targets.depths import FULL
 from fuzz.targets.spec import DEPTH, Spec
 from fuzz.tasks.drawing import Drawing
@@ -91,7 +91,7 @@ class BatchRun:
                 self.verdicts["invalid"] += candidates is not None
             elif chosen := self.chooser.choose(candidates, steers):
                 program, self.sites[chosen[0]] = chosen
-                pack = waiting[kind, opset_of(program)] if (kind := pack_kind(program)) else []
+                pack = waiting[kind, program.opset] if (kind := pack_kind(program)) else []
                 pack.append(program)
                 if not kind or len(pack) >= self._pack_size(program):
                     self._check(pack)

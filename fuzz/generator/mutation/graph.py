@@ -28,14 +28,13 @@ def second_reader(shop: Workshop) -> Program:
 
 def crop(shop: Workshop) -> Program:
     """Only a matched op and a few of its neighbours."""
-    kept = neighbourhood(shop.program.ops, shop.hints.matched, shop.choices)
-    gone = {call.name for call in shop.program.ops if call.name not in kept}
-    require(gone)
-    return edit.cut(shop.program, gone, keep_operands=True)
+    return cropped(shop.program, shop.program.ops, shop.hints.matched, shop.choices)
 
 
-def neighbourhood(calls: Sequence[Call], matched: Sequence[str], choices: Choices) -> set[str]:
-    """The names of a few calls that hang together, with a matched one among them if any is."""
+def cropped(
+    program: Program, calls: Sequence[Call], matched: Sequence[str], choices: Choices
+) -> Program:
+    """Of `calls`, it keeps a few that hang together, with a matched one among them if any is."""
 
     def weight(call: Call) -> int:
         return 1 + 20 * (call.operator in matched)
@@ -45,7 +44,8 @@ def neighbourhood(calls: Sequence[Call], matched: Sequence[str], choices: Choice
         names = {name for each in kept for name in _names(each)}
         near = [call for call in calls if call not in kept and names & _names(call)]
         kept += [choices.weighted(near, [*map(weight, near)])] if near else []
-    return {call.name for call in kept}
+    require(gone := {call.name for call in calls} - {call.name for call in kept})
+    return edit.cut(program, gone, keep_operands=True)
 
 
 def _names(call: Call) -> set[str]:

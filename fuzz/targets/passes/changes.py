@@ -68,6 +68,12 @@ def watched(
     return call
 
 
+def hand_to_recipe(function: Callable[[Any], Any], parts: Callable[[Any], Parts], job: Job) -> None:
+    """Defines the two names that the recipe of a pass calls in a worker."""
+    job.names["rewrite"] = watched(function, parts, job)
+    job.names[STOP] = stop_if_unchanged
+
+
 def _touched(before: Parts, after: Parts) -> set[str]:
     """The operators that have gone, or else those that have changed."""
     old, new = (Counter(op for op, _ in each.elements() if op) for each in (before, after))

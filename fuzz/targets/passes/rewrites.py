@@ -67,8 +67,7 @@ def target(name: str, calling: Calling, function: Callable[[Options], Any], code
         return onnx_export.read_by(partial(_reader, calling, options, subject), options, subject)
 
     def compile(job: Job) -> Callable[..., Any]:
-        job.names["rewrite"] = changes.watched(function(job.options), parts.of_onnx, job)
-        job.names[changes.STOP] = changes.stop_if_unchanged
+        changes.hand_to_recipe(function(job.options), parts.of_onnx, job)
         return made.following(job)
 
     engine, who = onnxruntime.TARGET, "the rewrite" if code is Code.PASS else name

@@ -81,8 +81,7 @@ def fx(text: str) -> Target:
         return Recipe(loading.imports, lines)
 
     def compile(job: Job) -> Callable[..., Any]:
-        job.names["rewrite"] = changes.watched(_function(own), parts.of_module, job)
-        job.names[changes.STOP] = changes.stop_if_unchanged
+        changes.hand_to_recipe(_function(own), parts.of_module, job)
         return target.following(job)
 
     target = _owned(
@@ -154,8 +153,7 @@ def in_tvm(text: str) -> Target:
         return Recipe([*loading.imports, *plain.imports], lines, plain.returns)
 
     def compile(job: Job) -> Callable[..., Any]:
-        job.names["rewrite"] = changes.watched(_function(own), parts.of_relax, job)
-        job.names[changes.STOP] = changes.stop_if_unchanged
+        changes.hand_to_recipe(_function(own), parts.of_relax, job)
         return target.following(job)
 
     target = _owned(

@@ -136,8 +136,7 @@ def controls(program: Program, plain: bool) -> Iterator[Program]:
     own = {call.op for call in program.ops}
     trivial = {op: args for op, args in _TRIVIAL.items() if op not in own}
     if program.is_onnx:
-        opset = program.calls[0].op.split(".")[2]
-        trivial = {f"onnx.Identity.{opset}": ()}
+        trivial = {f"onnx.Identity.{program.opset}": ()}
     for op, args in list(trivial.items())[:_CONTROLS]:
         calls = tuple(Call(f"{each.name}_out", op, (Ref(each.name), *args)) for each in inputs)
         yield Program(inputs, calls, tuple(Ref(call.name) for call in calls))

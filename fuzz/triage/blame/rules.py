@@ -78,9 +78,7 @@ def _near(query: BlameQuery) -> Iterator[Program]:
 
 def _parted(program: Program) -> Program:
     """With a copy after each op: the pass walks the same pairs of nodes, and matches none."""
-    op = "aten.clone.default"
-    if program.is_onnx:
-        op = f"onnx.Identity.{program.calls[0].op.split('.')[2]}"
+    op = f"onnx.Identity.{program.opset}" if program.is_onnx else "aten.clone.default"
     read = {ref for call in program.calls for ref in call.refs()} | {*program.outputs}
     several = {ref.name for ref in read if ref != Ref(ref.name)}
     names, calls = fresh_names(program, "copied"), []

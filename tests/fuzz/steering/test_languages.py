@@ -8,7 +8,7 @@ from fuzz import targets
 from fuzz.generator import Settings
 from fuzz.oracle.verdict import Outcome, Signature
 from fuzz.steering.languages import Split, languages_for
-from fuzz.steering.support import lacking_cells, opset_of
+from fuzz.steering.support import lacking_cells
 from fuzz.triage.traits import sites
 
 BOTH = ("torch", "onnx")
@@ -62,6 +62,6 @@ def test_a_refused_opset_is_not_held_against_an_op(onnx_file):
     refusal = Outcome("unsupported", "opset 18 is too new", "build", Signature("refusal"))
 
     def check(each):
-        return refusal if opset_of(each) > 17 else Outcome("ok")
+        return refusal if each.opset > 17 else Outcome("ok")
 
     assert lacking_cells(program, sites(program), refusal, check) == {("opset 18", "")}

@@ -25,10 +25,6 @@ _FEATURE_ODDS = {"options": 0.8, "weights": 1.0, "constants": 0.15, "special": 0
 _INPUT_ELEMENTS, _TRIES, _MOST_TURNS = 256, 4, 64
 
 
-def opset_of(program: Program) -> int:
-    return nodes.opsets_of(program.calls[0].op)[""]
-
-
 def to_draw(name: str, operator: str, opset: int, subject: Ref | None) -> Call:
     """It stands for whatever the generator draws for that operator, on that value."""
     return Call(name, f"onnx.{operator}.{opset}", (subject,) if subject else (), {_TO_DRAW: True})
@@ -79,7 +75,7 @@ def _style(program: Program, choices: Choices, plan: Plan) -> Style:
         choices.weighted(allowed, [1 + 40 * (d == torch.float32) for d in allowed])
     ]
     return Style(
-        opset_of(program),
+        program.opset,
         frozenset(
             features.intersection(allowed_features(settings)) | ({"dynamic"} if symbols else set())
         ),

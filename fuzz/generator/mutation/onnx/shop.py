@@ -15,7 +15,7 @@ from corpus.onnx.arrays import to_array
 from corpus.program import Call, Input, Program, Ref, edit
 from fuzz.generator.choices import Choices, require
 from fuzz.generator.mutation.hints import Hints
-from fuzz.generator.mutation.onnx.rebuild import opset_of, to_draw
+from fuzz.generator.mutation.onnx.rebuild import to_draw
 from fuzz.generator.onnx.grow import Plan
 from fuzz.generator.onnx.schemas import signature
 
@@ -82,7 +82,7 @@ class ModelShop:
         return next(edit.fresh_names(self.program, "m"))
 
     def drawn(self, operator: str, subject: Ref | None, name: str = "") -> Call:
-        require(signature(operator, opset := opset_of(self.program)))
+        require(signature(operator, opset := self.program.opset))
         return to_draw(name or self.fresh, operator, opset, subject)
 
     def with_call(self, call: Call, *before: Call) -> Program:
@@ -102,7 +102,7 @@ class ModelShop:
         calls = [each for each in program.calls if each.name != name]
         if (form := form or was) == CONSTANT:
             value = helper.make_attribute("value", numpy_helper.from_array(to_array(tensor)))
-            op = f"onnx.{CONSTANT}.{opset_of(program)}"
+            op = f"onnx.{CONSTANT}.{program.opset}"
             calls.insert(0, Call(name, op, (), {"value": value.SerializeToString()}))
         else:
             inputs.append(Input(name, (tensor,), role="input" if form == "input" else "buffer"))

@@ -7,8 +7,8 @@ from dataclasses import replace
 from corpus.onnx import nodes
 from corpus.program import Call, Program, Ref, edit
 from fuzz.generator.choices import require
-from fuzz.generator.mutation.graph import neighbourhood
-from fuzz.generator.mutation.onnx.rebuild import in_opset, opset_of
+from fuzz.generator.mutation.graph import cropped
+from fuzz.generator.mutation.onnx.rebuild import in_opset
 from fuzz.generator.mutation.onnx.shop import CONSTANT, ModelShop
 from fuzz.generator.onnx.table import TABLE
 
@@ -85,10 +85,7 @@ def remove(shop: ModelShop) -> Program:
 
 def crop(shop: ModelShop) -> Program:
     """Only a matched or hinted node and a few of its neighbours."""
-    kept = neighbourhood(shop.calls, shop.hints.matched or shop.hints.ops, shop.choices)
-    gone = {call.name for call in shop.calls if call.name not in kept}
-    require(gone)
-    return edit.cut(shop.program, gone, keep_operands=True)
+    return cropped(shop.program, shop.calls, shop.hints.matched or shop.hints.ops, shop.choices)
 
 
 def share(shop: ModelShop) -> Program:
@@ -116,7 +113,7 @@ def swap_operands(shop: ModelShop) -> Program:
 
 
 def change_opset(shop: ModelShop) -> Program:
-    opset = shop.choices.pick([each for each in shop.plan.opsets if each != opset_of(shop.program)])
+    opset = shop.choices.pick([each for each in shop.plan.opsets if each != shop.program.opset])
     opset = shop.choices.pick((opset, opset, min(shop.plan.opsets)))  # most has changed since then
 
     def moved(call: Call) -> Call:
