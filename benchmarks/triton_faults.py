@@ -16,14 +16,22 @@ from fuzz.findings.store import Store
 
 # A piece of torch/_inductor/codegen/triton.py, and what takes its place.
 FAULTS = {
-    "mask": ("multiple_of(tree.numel, max_block)", "multiple_of(tree.numel, min(max_block, 16))"),
-    "index": ('self.stringify(expr.args, " // "', 'self.stringify((quot + 1, div), " // "'),
-    "start value": (
-        "ir.Reduction.default_value(reduction_type, src_dtype)",
-        '0 if reduction_type == "max" else ir.Reduction.default_value(reduction_type, src_dtype)',
+    "mask": ("ret = ops.where(new_mask, result, other)", "ret = result"),
+    "index": (
+        'f"{x.upper()}BLOCK" if not self.mix_order_reduction',
+        'f"{x.upper()}BLOCK".replace("Y", "X") if not self.mix_order_reduction',
     ),
-    "cast": ('return f"({x} != 0)"', 'return f"({x} > 0)"'),
-    "scan": ("rbase == (RBLOCK - 1), dim=-1", "rbase == 0, dim=-1"),
+    "start value": (
+        "ir.Reduction.default_accumulator(reduction_type, src_dtype)\n            default =",
+        "0 if reduction_type == 'prod' and not src_dtype.is_floating_point else "
+        "ir.Reduction.default_accumulator(reduction_type, src_dtype)\n            default =",
+    ),
+    "cast": (
+        'return f"{x}.to({out_dtype})"\n\n    @staticmethod\n    def to_dtype_bitcast',
+        "if src_dtype == torch.float32 and is_integer_dtype(dtype): x = f'tl.floor({x})'\n"
+        '        return f"{x}.to({out_dtype})"\n\n    @staticmethod\n    def to_dtype_bitcast',
+    ),
+    "scan": ("tl.where(roffset > 0, {acc_next}, {partial_reduce})", "{partial_reduce}"),
 }
 
 

@@ -26,7 +26,7 @@ from fuzz.findings.store import Failure, Store
 from fuzz.oracle.signature import normalise
 from fuzz.oracle.verdict import WRONG_PYTHON
 from fuzz.steering.knowledge import Knowledge
-from fuzz.steering.languages import languages_for, spoken
+from fuzz.steering.languages import for_kernels, languages_for, spoken
 from fuzz.tasks.requests import (
     Batch,
     Prepare,
@@ -231,10 +231,13 @@ class Campaign:
     def _generate(self, run: TargetRun) -> None:
         plan, busy = self.plan, [each.language for each in self.running.values() if each.run is run]
         language, sweeps = run.next_language(plan, busy)
-        spec, indices = (
-            run.next_sweep(language) if sweeps else run.next_batch(plan, self.seed, language)
-        )
+        if sweeps:
+            spec, indices = run.next_sweep(self.seed, language)
+        else:
+            spec, indices = run.next_batch(plan, self.seed, language)
         settings = spoken(plan.settings, language)
+        if spec.is_interpreted and plan.feedback and not sweeps and (run.turn or 0) % 5:
+            settings = for_kernels(settings)
         if language == "torch" and run.sweep_seconds and not sweeps:  # the samples are loaded now
             settings = replace(settings, with_features=(*settings.with_features, "samples"))
         request = Batch(

@@ -85,10 +85,13 @@ class TargetRun:
         is_due = self.sweep_seconds + _SWEEP_START < _SWEEP_SHARE * searched
         return language, is_due and language in self.unswept
 
-    def next_sweep(self, language: str) -> tuple[Spec, range]:
+    def next_sweep(self, seed: int, language: str) -> tuple[Spec, range]:
         indices = self.sweeps[language].take(min(self.room, max(1, self.quota / len(self.unswept))))
         self.promised += len(indices)
-        return self.spec.reading(LANGUAGES[language]), indices
+        # A sample fits into one block, so only options bring out a GPU's other kinds of kernel.
+        turn = indices.start // _SMALLEST_BATCH
+        spec = self.spec.varied(seed, turn) if self.spec.is_interpreted else self.spec
+        return spec.reading(LANGUAGES[language]), indices
 
     def next_batch(self, plan: Plan, seed: int, language: str) -> tuple[Spec, range]:
         """Its options and its programs."""

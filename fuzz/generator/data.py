@@ -116,6 +116,11 @@ def exactly(values: np.ndarray) -> Filler:
     return lambda rng, count: values.ravel()
 
 
+def of_one_sign(fill: Filler, sign: int) -> Filler:
+    """A zero that slips in, from a masked lane or as a start value, then stands out."""
+    return lambda rng, count: sign * (abs(fill(rng, count)) + 1)
+
+
 def with_nonfinite(fill: Filler, kinds: Sequence[float]) -> Filler:
     def sprinkled(rng: np.random.Generator, count: int) -> np.ndarray:
         values = fill(rng, count).astype(np.float64)

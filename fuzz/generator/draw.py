@@ -123,13 +123,21 @@ class Draw:
     def dim(self, x: Value, holds: Callable[[Size], object] | None = None) -> int:
         """A dim of `x` whose size passes a test. A 0-dim tensor has the dims 0 and -1."""
         shape = x.shape or (1,)
-        dim = self.pick([dim for dim, size in enumerate(shape) if not holds or holds(size)])
-        return self.signed(dim, len(shape))
+        dims = [dim for dim, size in enumerate(shape) if not holds or holds(size)]
+        return self.signed(self._longest(shape, self.pick(dims), dims), len(shape))
 
     def dims(self, x: Value, count: int | None = None) -> tuple[int, ...]:
         rank = max(x.rank, 1)
         count = count or (self.integer(1, rank) if self.chance(0.35) else 1)
-        return tuple(self.signed(dim, rank) for dim in self.sample(range(rank), count))
+        dims = self.sample(range(rank), count)
+        if count == 1 < rank:
+            dims = [self._longest(x.shape, dims[0], range(rank))]
+        return tuple(self.signed(dim, rank) for dim in dims)
+
+    def _longest(self, shape: Shape, drawn: int, dims: Sequence[int]) -> int:
+        """For a GPU, often in place of the drawn dim: only a long one spans several blocks."""
+        is_wanted = self.style.for_gpu and self.chance(0.6)
+        return max(dims, key=lambda dim: most(shape[dim])) if is_wanted else drawn
 
     def number(self, x: Value | torch.dtype, promotes: bool = False) -> Any:
         """A Python scalar for `x`. One that `promotes` may be of a higher kind, or out of range."""
@@ -354,6 +362,8 @@ class Draw:
             fill = domain.filler(dtype, special)
         else:
             fill = self.pick(data.special(dtype) if special else data.ordinary(dtype))
+            if self.style.for_gpu and dtype.is_signed and self.chance(0.25):
+                fill = data.of_one_sign(data.ordinary(dtype)[0], self.pick((-1, 1)))
         if dtype.is_floating_point and (not domain or domain.soft) and self.has("nonfinite", 0.6):
             fill = data.with_nonfinite(
                 fill, self.pick((_NONFINITE[:1], _NONFINITE[1:], _NONFINITE))

@@ -36,6 +36,8 @@ _FEATURE_SHARE = {
     "float8": 0.3,
 }
 _GROUPS_UNDER_AUTOCAST = ("linear", "windows")
+# On a GPU, these are where the blocks of a kernel must work together.
+_GROUPS_FOR_GPU, _GPU_FAVOUR = ("reductions", "indexing"), 3
 
 
 @dataclass(frozen=True)
@@ -127,6 +129,8 @@ def draw_menu(choices: Choices, style: Style, entries: Sequence[Entry], named: b
     plain = [each for each in entries if each.feature is None]
     if not named and not choices.chance(0.4):
         plain = [each for each in plain if each.weight > RARE] or plain
+    if style.for_gpu:
+        plain += [each for each in plain if each.group in _GROUPS_FOR_GPU] * (_GPU_FAVOUR - 1)
     if len(plain) > 8 and choices.chance(0.2):
         weights = [each.weight for each in plain]
         return [choices.weighted(plain, weights) for _ in range(choices.integer(3, 6))] + featured

@@ -53,6 +53,8 @@ _DTYPE_WEIGHTS = {
     "uint8": 5,
     "bool": 4,
 }
+# Triton converts less by itself than C++ does, so each dtype has code of its own there.
+_DTYPE_WEIGHTS_FOR_GPU = {name: 2 + weight // 6 for name, weight in _DTYPE_WEIGHTS.items()}
 _NEED_FLOATS = {"gradients", "python", "control-flow", "complex", "float8"}
 _USUAL_ELEMENTS = 768
 # The odds of a program with large tensors. A GPU's block holds a usual one whole.
@@ -68,6 +70,7 @@ class Style:
     input_elements: int
     max_elements: int
     scalars_promote: bool = False  # they may do so also where the tensors' dtypes are not mixed
+    for_gpu: bool = False
 
     @property
     def bindings(self) -> int:
@@ -92,6 +95,7 @@ def draw_style(choices: Choices, settings: Settings) -> Style:
     if unasked and not choices.chance(_SCENARIO_ODDS):
         features -= unasked
     left, names, autocast = list(settings.allowed_dtypes), [], None
+    weights = _DTYPE_WEIGHTS_FOR_GPU if settings.for_gpu else _DTYPE_WEIGHTS
     if "gradients" in features:  # a gradient has no right value where a result has none
         features -= {"nonfinite", "undefined"}
     if "aliases" in features and choices.chance(0.6):  # shared memory shows when it is written
@@ -101,10 +105,10 @@ def draw_style(choices: Choices, settings: Settings) -> Style:
         if "float32" in left:  # the dtype that autocast changes
             names.append(left.pop(0))
     if features & _NEED_FLOATS and not names and (floats := [n for n in left if "float" in n]):
-        names.append(choices.weighted(floats, [_DTYPE_WEIGHTS[name] for name in floats]))
+        names.append(choices.weighted(floats, [weights[name] for name in floats]))
         left.remove(names[0])
     while left and len(names) < 4:
-        names.append(choices.weighted(left, [_DTYPE_WEIGHTS[name] for name in left]))
+        names.append(choices.weighted(left, [weights[name] for name in left]))
         left.remove(names[-1])
     is_large = choices.chance(_LARGE_FOR_GPU if settings.for_gpu else _LARGE)
     elements = settings.max_elements if is_large else _USUAL_ELEMENTS
@@ -117,6 +121,7 @@ def draw_style(choices: Choices, settings: Settings) -> Style:
         max_elements=settings.max_elements,
         scalars_promote="mixed" in features
         or ("mixed" in settings.allowed_features and choices.chance(0.5)),
+        for_gpu=settings.for_gpu,
     )
 
 

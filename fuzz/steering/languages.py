@@ -61,6 +61,13 @@ def spoken(settings: Settings, language: str) -> Settings:
     return replace(settings, language=language, ops=ops, exclude_ops=tuple(excluded))
 
 
+def for_kernels(settings: Settings) -> Settings:
+    """Without what tests tracing, which comes before any choice of a code generator."""
+    asked = {*settings.features, *settings.with_features}
+    traced = tuple(name for name in ("aliases", "calls", "python") if name not in asked)
+    return replace(settings, exclude_features=settings.exclude_features + traced)
+
+
 def fitted(settings: Settings, target: Target) -> Settings:
     """Within what the target says that it takes, unless the user has asked for more by name."""
     asked = {*settings.features, *settings.with_features}

@@ -21,7 +21,7 @@ COMPONENT = "Inductor's code for a GPU"
 _WITH = (CODEGEN, TRITON)
 # Inductor's settings that make it write other kinds of kernel. None may change a result.
 _KERNELS: dict[str, dict[str, Any]] = {
-    "loops": {"triton.persistent_reductions": False},
+    "loops": {"triton.persistent_reductions": False, "unroll_reductions_threshold": 1},
     "cooperative": {
         "triton.cooperative_reductions": True,
         "triton.force_cooperative_reductions": True,
@@ -46,7 +46,8 @@ OPTIONS = {
     "kernels": Option(
         "kinds of kernel to ask for, joined by +",
         ("none",),
-        switches.mixes(list(_KERNELS)),
+        # A model's reductions are loops, and a generated program's are too short for that.
+        (*switches.mixes(list(_KERNELS)), *["loops"] * 48),
         tuple(_KERNELS),
         only_with=_WITH,
     ),
