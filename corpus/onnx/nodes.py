@@ -15,9 +15,9 @@ from onnx import AttributeProto, helper
 
 from corpus.onnx.load import subgraphs
 from corpus.program import Arg, Call, Ref
+from corpus.program.names import OUTPUTS
 
 # Keyword arguments that are no attributes.
-OUTPUTS = "#outputs"  # for a node with several: whether each is asked for
 CAPTURES = "#captures"  # the outer values that its subgraphs read
 STAND_IN = "#onnxruntime"  # present where ONNX Runtime is the reference
 

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import onnx
@@ -15,8 +13,9 @@ from corpus.case import Case
 from corpus.errors import InvalidProgramError
 from corpus.onnx import nodes
 from corpus.onnx.arrays import CODES, to_array
-from corpus.program import Call, Input, Program, Ref
+from corpus.program import Input, Program, Ref
 from corpus.program.edit import observe
+from corpus.program.names import kept_names
 from corpus.tensors import identical
 
 Type = tuple[torch.dtype, Sequence[int]]
@@ -39,22 +38,13 @@ def symbols(program: Program) -> dict[tuple[str, int], str]:
     return {dim: f"d{numbers[identity]}" for dim, identity in identities.items()}
 
 
-def _names(parts: Sequence[Call | Input], letter: str) -> Iterator[str]:
-    """The user's, where one has a name that is its own and unlike ours."""
-    counts = Counter(each.origin for each in parts)
-    for at, each in enumerate(parts):
-        is_usable = counts[each.origin] == 1 and not re.fullmatch(
-            r"([cnvx]\d+(_.*)?)?", each.origin
-        )
-        yield each.origin if is_usable else f"{letter}{at}"
-
-
 def value_names(program: Program) -> dict[Ref, str]:
     """Ours have a digit, so that a signature leaves them out of a message."""
     weights = [each for each in program.inputs if each.role != "input"]
     computed = [ref for call in program.calls for ref in nodes.results(call) if ref]
     names = {Ref(each.name): f"x{at}" for at, each in enumerate(program.arguments)}
-    names |= dict(zip((Ref(each.name) for each in weights), _names(weights, "c"), strict=True))
+    kept = kept_names((each.origin for each in weights), "c")
+    names |= dict(zip((Ref(each.name) for each in weights), kept, strict=True))
     return names | {ref: f"v{at}" for at, ref in enumerate(computed)}
 
 
@@ -74,7 +64,8 @@ def to_model(program: Program, outputs: Sequence[Type] | None = None) -> onnx.Mo
         else:
             graph.initializer.append(numpy_helper.from_array(to_array(value), name))
     opsets: dict[str, int] = {}
-    for at, (call, name) in enumerate(zip(program.calls, _names(program.calls, "n"), strict=True)):
+    kept = kept_names((each.origin for each in program.calls), "n")
+    for at, (call, name) in enumerate(zip(program.calls, kept, strict=True)):
         node = nodes.to_node(call, f"n{at}", names.__getitem__)
         node.name = name
         graph.node.append(node)

@@ -11,7 +11,9 @@ from typing import Any
 
 from corpus.errors import InputError, summary
 from corpus.program import SOURCE
+from corpus.program.names import OUTPUTS, kept_names
 
+NODE = "node"  # a call of an ONNX operator
 _VERSION, _KEY = 4, "opsift.program"
 _MOST_HEADER_BYTES = 100 << 20  # safetensors' own limit
 _DTYPES = {"F": "float", "BF": "bfloat", "I": "int", "U": "uint", "C": "complex", "BOOL": "bool"}
@@ -20,7 +22,7 @@ _DTYPES = {"F": "float", "BF": "bfloat", "I": "int", "U": "uint", "C": "complex"
 @dataclass(frozen=True)
 class Node:
     name: str
-    kind: str  # "call", "output", or the role of an input
+    kind: str  # "call", `NODE`, "output", or the role of an input
     label: str
     note: str = ""  # an input's type, or a call's arguments
     operands: tuple[str, ...] = ()
@@ -42,6 +44,8 @@ def read_outline(path: Path, arguments: Sequence[str] = ()) -> list[Node]:
         given = [name for name, role in names.items() if role == "input"]
         names |= zip(given, arguments if len(arguments) == len(given) else given, strict=True)
         names |= {each["name"]: _label(each).partition(".")[0] for each in calls}
+        if any(map(_is_a_node, calls)):
+            names = _value_names(inputs, calls)
         return [
             *(_input(each, header[f"{each['name']}.0"]["dtype"], names) for each in inputs),
             *(_call(each, names) for each in calls),
@@ -52,6 +56,29 @@ def read_outline(path: Path, arguments: Sequence[str] = ()) -> list[Node]:
         ]
     except (OSError, ValueError, LookupError, TypeError, struct.error) as error:
         raise InputError(f"{path} is not a stored program ({summary(error)})") from error
+
+
+def _is_a_node(call: dict[str, Any]) -> bool:
+    return str(call["op"]).startswith("onnx.")
+
+
+def _results(call: dict[str, Any]) -> list[str]:
+    asked = call["kwargs"].get(OUTPUTS)
+    return (
+        [f"{call['name']}[{at}]" for at, on in enumerate(asked) if on] if asked else [call["name"]]
+    )
+
+
+def _value_names(inputs: list[dict[str, Any]], calls: list[dict[str, Any]]) -> dict[str, str]:
+    """As the model of an ONNX repro has them."""
+    given = [each["name"] for each in inputs if each["role"] == "input"]
+    weights = {each["name"]: each.get("origin", "") for each in inputs if each["role"] != "input"}
+    computed = [name for call in calls for name in _results(call)]
+    return {
+        **{name: f"x{at}" for at, name in enumerate(given)},
+        **dict(zip(weights, kept_names(weights.values(), "c"), strict=True)),
+        **{name: f"v{at}" for at, name in enumerate(computed)},
+    }
 
 
 def _input(stored: dict[str, Any], code: str, names: Mapping[str, str]) -> Node:
@@ -65,19 +92,22 @@ def _input(stored: dict[str, Any], code: str, names: Mapping[str, str]) -> Node:
 
 
 def _label(call: dict[str, Any]) -> str:
-    if call["op"].startswith("onnx."):
-        return ".".join(call["op"].split(".")[:2])
+    if _is_a_node(call):
+        return str(call["op"]).split(".")[1]
     return str(call["op"]).removeprefix("aten.").removesuffix(".default")
 
 
 def _call(stored: dict[str, Any], names: Mapping[str, str]) -> Node:
     words = [
         *(_spell(arg, names) for arg in stored["args"]),
-        *(f"{key}={_spell(arg, names)}" for key, arg in stored["kwargs"].items()),
+        *(f"{k}={_spell(arg, names)}" for k, arg in stored["kwargs"].items() if k != OUTPUTS),
         *([f"autocast {_spell(stored['autocast'], names)}"] if stored["autocast"] else []),
         *(f"in {kind}" for kind, _ in stored.get("blocks", ())),
     ]
     operands = dict.fromkeys(_names([stored["args"], list(stored["kwargs"].values())]))
+    if _is_a_node(stored):
+        label = f"{', '.join(names[each] for each in _results(stored))} = {_label(stored)}"
+        return Node(stored["name"], NODE, label, ", ".join(words), tuple(operands))
     return Node(stored["name"], "call", _label(stored), ", ".join(words), tuple(operands))
 
 
@@ -94,7 +124,9 @@ def _spell(arg: Any, names: Mapping[str, str]) -> str:
         case list():
             return f"[{', '.join(_spell(each, names) for each in arg)}]"
         case {"ref": [name, item]}:
-            return names[name] if item is None else f"{names[name]}[{item}]"
+            if item is None:
+                return names[name]
+            return names.get(f"{name}[{item}]") or f"{names[name]}[{item}]"
         case {"complex": [real, imaginary]}:
             return str(complex(real, imaginary))
         case {"bytes": _}:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from corpus.errors import InputError
-from corpus.program.outline import read_outline
+from corpus.program.outline import NODE, read_outline
 from fuzz.aim.places import Place
 from fuzz.aim.records import Collection, MutationPlan, MutationResult, Seed
 from fuzz.campaign.plan import Plan
@@ -85,7 +85,7 @@ class Corpus:
         for finding in (each for each in own if each.id not in self._of_findings):
             with suppress(InputError):
                 nodes = read_outline(self._store.file(finding, PROGRAM))
-                language = "onnx" if any(n.label.startswith("onnx.") for n in nodes) else "torch"
+                language = "onnx" if any(n.kind == NODE for n in nodes) else "torch"
                 seed = Seed(self._store.program(finding), language)
                 is_graph = nodes and not finding.signature.accepts
                 self._of_findings[finding.id] = seed if is_graph else None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import zlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -22,6 +22,7 @@ class History:
         self._store, self._seed, self._skims = store, seed, not plan.only_sweeps
         self._settings = f"{zlib.crc32(repr(replace(plan.settings, language='')).encode()):08x}"
         self._sweeps: dict[str, Any] = store.state("sweeps", {})
+        self._swept: dict[str, Any] = store.state("swept", {})  # the latest of each target
         self._cursors: dict[str, int] = store.state("cursors", {})
         self._earlier: dict[str, Any] = store.state("totals", {"seconds": 0, "verdicts": {}})
         self._timeline: list[list[float]] = store.state("timeline", [])
@@ -38,21 +39,31 @@ class History:
         how = " skimmed" if self._skims and spec.target.depths else ""
         return f"{self._seed} {spec} {language} {self._settings}{how}"
 
-    def save(self, runs: Sequence[TargetRun], elapsed: float, findings: int) -> None:
-        """Call it in a transaction."""
+    def note_operators(self, names: Iterable[str]) -> None:
+        """Those that could be generated, so that the page can show which never were."""
+        self._store.set_state("operators", sorted({*self._store.state("operators", []), *names}))
+
+    def save(self, runs: Sequence[TargetRun], elapsed: float, counts: Sequence[int]) -> None:
+        """Call it in a transaction. `counts` are the rest of a point of the timeline."""
         cursors = {f"{self._seed} {run.spec}": run.next_index for run in runs}
         verdicts = {name: Counter(counts) for name, counts in self._earlier["verdicts"].items()}
+        cpu = {name: Counter(uses) for name, uses in self._earlier.get("cpu", {}).items()}
         for run in runs:
             verdicts.setdefault(run.spec.target.name, Counter()).update(run.verdicts)
+            cpu.setdefault(run.spec.target.name, Counter()).update(run.spent)
         seconds, points = self._earlier["seconds"] + elapsed, self._timeline
         if len(points) > 1 and seconds - points[-2][0] < seconds / _TIMELINE_POINTS:
             points.pop()
-        point = [round(seconds, 1), sum(each.total() for each in verdicts.values()), findings]
+        point = [round(seconds, 1), sum(each.total() for each in verdicts.values()), *counts]
         self._timeline = [*points[:: 1 + (len(points) > 2 * _TIMELINE_POINTS)], point]
         self._store.set_state("seed", self._seed)
         self._store.set_state("cursors", self._cursors | cursors)
-        begun = ((run, *pair) for run in runs for pair in run.sweeps.items() if pair[1].next)
+        begun = [(run, *pair) for run in runs for pair in run.sweeps.items() if pair[1].next]
         self._sweeps |= {self._key(run.spec, name): each.stored for run, name, each in begun}
         self._store.set_state("sweeps", self._sweeps)
-        self._store.set_state("totals", {"seconds": seconds, "verdicts": verdicts})
+        for run, name, each in (each for each in begun if each[2].size):
+            told = {"target": str(run.spec), "language": name, "done": each.done, "of": each.size}
+            self._swept[f"{run.spec} {name}"] = told
+        self._store.set_state("swept", self._swept)
+        self._store.set_state("totals", {"seconds": seconds, "verdicts": verdicts, "cpu": cpu})
         self._store.set_state("timeline", self._timeline)

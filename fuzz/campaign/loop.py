@@ -174,7 +174,7 @@ class Campaign:
             run = self.runs[task.target]
             if task.work is Work.PREPARE:  # every worker may as well load the target meanwhile
                 ops = tuple(rule.op for rule in self.plan.ignore if rule.op)
-                request = Prepare(str(run.spec), self.plan.limits, ignored_ops=ops)
+                request = Prepare(str(run.spec), self.plan.limits, False, ops, run.languages)
                 self._submit(Running(run, run.spec), request)
             elif task.work is Work.SEARCH:
                 self._generate(run)
@@ -288,6 +288,9 @@ class Campaign:
             run.languages = languages_for(replace(run.spec, target=declared), self.plan.settings)
             if not news.has_onnx and len(run.languages) > 1:
                 run.languages = tuple(each for each in run.languages if each != "onnx")
+            self._history.note_operators(
+                op for name in run.languages for op in news.operators.get(name, ())
+            )
         elif isinstance(news, Tally | Triaged):
             self._mishaps = 0
             self._knowledge.count_cells(running.spec.variant, run.version or "", news.counts)
@@ -415,7 +418,8 @@ class Campaign:
 
     def _save(self) -> None:
         with self.store.transaction():
-            self._history.save(self.runs, self.elapsed, len(self.findings))
+            counts = len(self.findings), self._knowledge.tried, self.corpus.counts["reached"]
+            self._history.save(self.runs, self.elapsed, counts)
             self._knowledge.save()
             self.corpus.save()
         self.ledger.refresh()

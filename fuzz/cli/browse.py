@@ -15,6 +15,7 @@ from fuzz.findings.finding import STATUSES, Finding
 from fuzz.findings.priority import MEANINGS, by_priority, priority
 from fuzz.findings.store import REPRO, Store, numbered
 from fuzz.host.records import to_data
+from fuzz.reports.page import refresh_page
 from fuzz.reports.terminal import (
     console,
     counted,
@@ -157,6 +158,7 @@ def mark(
     with store.transaction():
         details = replace((finding := store.find(id)).details, before_rule="")
         store.save(finding := replace(finding, status=status, reason=reason, details=details))
+    refresh_page(store)
     if as_json:
         o.print_json(o.finding_json(store, finding))
     else:

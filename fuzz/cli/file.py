@@ -28,6 +28,7 @@ from fuzz.findings.finding import Finding
 from fuzz.findings.store import Store
 from fuzz.reports import opinions
 from fuzz.reports.keeper import Keeper
+from fuzz.reports.page import refresh_page
 from fuzz.reports.report import Report, Reporter
 from fuzz.reports.terminal import plain, say
 
@@ -84,6 +85,8 @@ def file(
         else:
             say(_what_next(store, destination, findings, 0), stderr=as_json)
     finally:
+        if sends and rows:
+            refresh_page(store)
         if as_json:
             o.print_json({"to": destination.repository, "issues": rows})
     if refused := [row["id"] for row in rows if row["action"] == "rejected"]:

@@ -14,7 +14,7 @@ from typer import Option
 from corpus.errors import InputError
 from corpus.onnx.recognise import model_file
 from corpus.program import Printed
-from corpus.program.outline import read_outline
+from corpus.program.outline import NODE, read_outline
 from fuzz import targets
 from fuzz.cli import options as o
 from fuzz.cli.browse import print_diagnosis
@@ -26,6 +26,7 @@ from fuzz.findings.ledger import Ledger, exported_files
 from fuzz.findings.store import DATA_NAME, DATABASE, MODEL_NAME, PROGRAM, Store, require_outside
 from fuzz.host.files import is_free, remove_own, require_free, write_own
 from fuzz.host.records import to_data
+from fuzz.reports.page import refresh_page
 from fuzz.reports.report import Reporter, is_reportable
 from fuzz.reports.terminal import counted, say
 from fuzz.tasks.requests import Reduce, Reduced, Shrinking
@@ -131,12 +132,13 @@ def reduce(
         finding, _ = Ledger(Store(out)).record(finding, conclusion)
         if is_reportable(finding):
             Reporter().write(Store(out), finding)
+        refresh_page(Store(out))
     _print_result(conclusion, answer.lines, progress, _save_others(answer, out), as_json)
 
 
 def _is_onnx(out: Path, finding: Finding) -> bool:
     outline = read_outline(Store(out).file(finding, PROGRAM))
-    return any(node.label.startswith("onnx.") for node in outline)
+    return any(node.kind == NODE for node in outline)
 
 
 def _free(like: Path, endings: list[str], given: Path, owner: str) -> Path:

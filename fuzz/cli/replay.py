@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -25,6 +25,7 @@ from fuzz.findings.split import split_off
 from fuzz.findings.store import PROGRAM, Store, require_outside
 from fuzz.host.files import require_like, write_atomically
 from fuzz.oracle.verdict import Outcome
+from fuzz.reports.page import refresh_page
 from fuzz.reports.terminal import plain, say
 from fuzz.tasks.requests import Check
 from fuzz.workers.client import Worker, WorkerLostError
@@ -76,7 +77,9 @@ def replay(
     if junit:
         require_outside(junit, "--junit")
         require_like(junit, b'<testsuite name="opsift"', "--junit")
-    with Worker(python) as worker:
+    with Worker(python) as worker, ExitStack() as stack:
+        if not corpus:  # also after Ctrl-C, since each status is saved at once
+            stack.callback(refresh_page, Store(out))
         runner = _Runner(worker, python, o.file_limits(timeout, memory, unconfined))
         for result in runner.corpus(only) if corpus else runner.findings(Store(out), ids, only):
             results.append(result)

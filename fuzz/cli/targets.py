@@ -10,7 +10,6 @@ from fuzz.cli import options as o
 from fuzz.findings.store import Cell, Store
 from fuzz.reports.coverage import coverage
 from fuzz.reports.terminal import say
-from fuzz.steering.knowledge import lacks
 from fuzz.targets import BUILT_IN
 from fuzz.targets.target import Option, Target, install_command
 
@@ -18,7 +17,7 @@ _MARKS = {
     "passed": ("ok", "passed"),
     "failed": ("BUG", "failed"),
     "lacking": ("-", "unsupported"),
-    "partly": ("some", "passed, but is unsupported with some arguments"),
+    "partly": ("some", "some calls were refused"),
 }
 
 
@@ -79,12 +78,8 @@ def support(out: o.Out = o.DEFAULT_OUT, as_json: o.Json = False) -> None:
         groups[cell.variant, cell.version].append(cell)
     tables = []
     for (variant, version), cells in groups.items():
-        lacking: dict[str, list[str]] = defaultdict(list)
-        for op, dtype in sorted(lacks(cells)):
-            lacking[op or "every op"].append(dtype)
-        table = {op: ["every dtype"] if "" in dtypes else dtypes for op, dtypes in lacking.items()}
-        ran = len({cell.op for cell in cells if cell.passed})
-        grid = coverage(cells)
+        ran, grid = len({cell.op for cell in cells if cell.passed}), coverage(cells)
+        ((_, _, table),) = grid.targets
         states = {
             op: {dtype: s.state for dtype, s in zip(grid.dtypes, row, strict=True) if s.state}
             for op, row in grid.rows.items()

@@ -4,23 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from corpus.program.dtypes import DTYPE_TRAITS
 from fuzz.findings.details import Trigger
 from fuzz.findings.finding import Finding
+from fuzz.findings.ordinary import is_ordinary
 from fuzz.oracle.verdict import HALF_SUMS
 from fuzz.targets import parse
 
 SILENT, LOUD, UNUSUAL, LIMITATION = 1, 2, 3, 4
 MEANINGS = {
-    SILENT: "a silent wrong result with ordinary inputs and default settings",
-    LOUD: "a crash or a hang, or a wrong result under another setting",
-    UNUSUAL: "it needs NaN, an empty tensor, an odd dtype, odd Python, a deprecated path or an "
-    "input that eager rejects, or sums in half",
+    SILENT: "a silent wrong result that an ordinary model could meet with default settings",
+    LOUD: "a crash or a hang that one could meet, or a wrong result under another setting",
+    UNUSUAL: "it needs a rare op or dtype, NaN, an empty tensor, odd Python, a deprecated path or "
+    "an input that eager rejects, or sums in half",
     LIMITATION: "a limitation and no bug: the compiler refuses the program and says why",
 }
-CURIOSITY = "curiosity"  # the trait of Python that a model seldom holds
-# int64 and bool are in every model, as indices and masks.
-_UNUSUAL = (DTYPE_TRAITS - {"integer", "bool"}) | {"nonfinite", "empty", "huge argument", CURIOSITY}
 _DEPRECATED = {"exporter": "torchscript"}
 
 
@@ -39,7 +36,7 @@ def priority(finding: Finding) -> int:
 def _of_repro(verdict: str, text: str, trigger: Trigger) -> int:
     spec = parse(text)
     is_deprecated = spec.target.is_built_in and _DEPRECATED.items() & spec.chosen.items()
-    if is_deprecated or any(_UNUSUAL.intersection(traits) for _, traits in trigger):
+    if is_deprecated or not is_ordinary(trigger):
         return UNUSUAL
     # The choice of an importer is no setting, and a user's own options are not reduced.
     known = spec.target.options
@@ -49,5 +46,5 @@ def _of_repro(verdict: str, text: str, trigger: Trigger) -> int:
 
 
 def by_priority(findings: Iterable[Finding]) -> list[Finding]:
-    """The most urgent first, and among equals the most often met."""
-    return sorted(findings, key=lambda each: (priority(each), not each.reduced, -each.hits))
+    """The open ones first, by their urgency, and among equals the most often met."""
+    return sorted(findings, key=lambda f: (not f.is_open, priority(f), not f.reduced, -f.hits))

@@ -36,8 +36,8 @@ _FEATURE_SHARE = {
     "float8": 0.3,
 }
 _GROUPS_UNDER_AUTOCAST = ("linear", "windows")
-# On a GPU, these are where the blocks of a kernel must work together.
-_GROUPS_FOR_GPU, _GPU_FAVOUR = ("reductions", "indexing"), 3
+# Groups and ops. On a GPU, these are where blocks must work together, or types be spelled out.
+_FOR_GPU, _GPU_FAVOUR = {"reductions", "indexing", "to"}, 3
 
 
 @dataclass(frozen=True)
@@ -130,7 +130,7 @@ def draw_menu(choices: Choices, style: Style, entries: Sequence[Entry], named: b
     if not named and not choices.chance(0.4):
         plain = [each for each in plain if each.weight > RARE] or plain
     if style.for_gpu:
-        plain += [each for each in plain if each.group in _GROUPS_FOR_GPU] * (_GPU_FAVOUR - 1)
+        plain += [each for each in plain if {each.group, each.name} & _FOR_GPU] * (_GPU_FAVOUR - 1)
     if len(plain) > 8 and choices.chance(0.2):
         weights = [each.weight for each in plain]
         return [choices.weighted(plain, weights) for _ in range(choices.integer(3, 6))] + featured

@@ -1,18 +1,20 @@
-"""The page's two charts, from a campaign's timeline of (seconds, cases, findings)."""
+"""The page's charts, from a campaign's timeline."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 from fuzz.reports.terminal import clock
 
 WIDTH, HEIGHT = 340, 104
 _RATE_STEPS = 20
 
+# Each point has the seconds, the cases and the findings, and then perhaps those of `_REACH`.
 Timeline = Sequence[Sequence[float]]
+_REACH = {3: "Pairs of an op and a dtype tried", 4: "Lines of the compiler reached"}
 
 
 @dataclass(frozen=True)
@@ -22,8 +24,24 @@ class Chart:
     times: list[tuple[float, str]]
 
 
-def findings_chart(timeline: Timeline) -> Chart:
-    return _steps([(0, 0), *((seconds, found) for seconds, _, found in timeline)], whole=True)
+def of_a_campaign(timeline: Timeline, findings: int) -> dict[str, Chart]:
+    """By their headings."""
+    found = {
+        "Distinct findings": findings_chart(timeline, findings),
+        "Cases a second": throughput_chart(timeline),
+    }
+    for column, name in _REACH.items():
+        points = [(each[0], each[column]) for each in timeline if len(each) > column]
+        if any(count for _, count in points):
+            found[name] = _steps([(0, 0), *points], whole=True)
+    return found
+
+
+def findings_chart(timeline: Timeline, findings: int) -> Chart:
+    """One that was merged or hidden later is not counted, so the curve rises to `findings`."""
+    counts = [*(each[2] for each in timeline[:-1]), findings]
+    lasting = [*accumulate(reversed(counts), min)][::-1]
+    return _steps([(0, 0), *zip((each[0] for each in timeline), lasting, strict=False)], whole=True)
 
 
 def throughput_chart(timeline: Timeline) -> Chart:
@@ -46,7 +64,7 @@ def _steps(points: Sequence[tuple[float, float]], *, whole: bool) -> Chart:
     turns = "".join(f"H{x:.1f}V{y:.1f}" for (_, was), (x, y) in pairwise(scaled) if y != was)
     return Chart(
         f"M0 {scaled[0][1]:.1f}{turns}H{WIDTH}",
-        [(HEIGHT * (1 - share), f"{top * share:g}") for share in (0, 0.5, 1)],
+        [(HEIGHT * (1 - share), f"{top * share:,g}") for share in (0, 0.5, 1)],
         [(WIDTH * share, clock(end * share)) for share in (0, 0.5, 1)],
     )
 

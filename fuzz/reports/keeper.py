@@ -13,12 +13,11 @@ from fuzz.campaign.loop import Campaign, Observer
 from fuzz.findings.finding import Finding
 from fuzz.findings.store import Store
 from fuzz.reports import opinions
-from fuzz.reports.page import PAGE, write_page
+from fuzz.reports.page import HEARD, SILENCE_SECONDS, refresh_page
 from fuzz.reports.report import REPORT, Reporter, is_reportable
 from fuzz.workers.client import Worker
 
 _PAGE_SECONDS, _PAGE_SHARE = 10.0, 0.02
-_MOST_ROWS = 300  # each takes milliseconds, and a campaign writes its page again and again
 # Other compilers get this share of one worker's time, once it has paid for starting theirs.
 _OPINION_SHARE, _START_UP_SECONDS = 0.1, 6.0
 _POLL_SECONDS, _IDLE_SECONDS = 1.0, 300.0
@@ -36,8 +35,10 @@ class Keeper(Observer):
         self._worker = Worker()
         self._unanswered: set[tuple[str, str]] = set()
         self._hurried: dict[str, threading.Event] = {}
+        self._heard = 0.0
 
     def __enter__(self) -> Keeper:
+        self._beat()
         self._pages.start()
         if self._compare:
             threading.Thread(target=self._consult, daemon=True).start()
@@ -46,15 +47,25 @@ class Keeper(Observer):
     def __exit__(self, *_: object) -> None:
         self._stop()
         with self._surviving():
+            self._store.set_state(HEARD, None)
             for finding in filter(is_reportable, self._store.findings()):
                 if not self._store.file(finding, REPORT).exists():
                     self.on_finding(finding)
-            write_page(self._store, self._store.folder / PAGE, most=_MOST_ROWS)
+            refresh_page(self._store)
 
     def on_finding(self, finding: Finding) -> None:
         if is_reportable(finding):
             with self._surviving():
                 self._write(self._store, finding)
+
+    def on_tick(self, campaign: Campaign) -> None:
+        if time.time() - self._heard > _PAGE_SECONDS:
+            self._beat()
+
+    def _beat(self) -> None:
+        self._heard = time.time()
+        with self._surviving():
+            self._store.set_state(HEARD, int(self._heard))
 
     def on_end(self, campaign: Campaign) -> None:
         self._stop()
@@ -93,8 +104,9 @@ class Keeper(Observer):
         while not self._ended.wait(pause):
             started = time.thread_time()
             with self._surviving(), closing(Store(self._store.folder)) as store:
-                write_page(store, store.folder / PAGE, live=True, most=_MOST_ROWS)
-            pause = max(_PAGE_SECONDS, (time.thread_time() - started) / _PAGE_SHARE)
+                refresh_page(store)
+            affordable = (time.thread_time() - started) / _PAGE_SHARE
+            pause = min(max(_PAGE_SECONDS, affordable), SILENCE_SECONDS / 2)
 
     def _consult(self) -> None:
         started = asked = time.monotonic()

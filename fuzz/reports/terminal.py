@@ -39,9 +39,10 @@ def counted(count: int | None, noun: str) -> str:
 
 
 def state_of(finding: Finding) -> str:
-    if not finding.reduced:
-        return "unreduced"
-    return finding.status if finding.confirmed else "unconfirmed"
+    """Its status. Of a new one, how far triage has come."""
+    if finding.status != "new":
+        return finding.status
+    return "unreduced" if not finding.reduced else "new" if finding.confirmed else "unconfirmed"
 
 
 def short_target(name: str) -> str:

@@ -59,6 +59,11 @@ class Knowledge:
         # For each variant and trigger, how many programs that held it failed and passed.
         self._odds: dict[str, dict[str, list[int]]] = store.state("odds", {})
 
+    @property
+    def tried(self) -> int:
+        """How many pairs of an op and a dtype, over all targets."""
+        return sum(map(len, self._cells.values()))
+
     def count_cells(self, variant: str, version: str, counts: Iterable[Count]) -> None:
         cells = self._cells[variant, version]
         for op, dtype, passed, failed, lacking in counts:

@@ -8,6 +8,7 @@ import torch
 
 from corpus.errors import InputError
 from fuzz import targets
+from fuzz.generator import stream
 from fuzz.host import gpus
 from fuzz.oracle.executor import Executor, trivial_program
 from fuzz.targets import Spec, cuda, plugin, triton
@@ -30,7 +31,13 @@ def run(request: Prepare, executor: Executor, channel: Channel) -> Prepared:
         if not _is_an_op(op):
             raise InputError(f"an ignore rule has op = {op!r}, which is no op of ATen or ONNX")
     has_onnx = all(map(find_spec, ("onnx", "onnxscript")))
-    return Prepared(spec.target.version, has_onnx, triton.is_installed(), spec.target.features)
+    operators = {"torch": stream.operators()} if "torch" in request.languages else {}
+    if has_onnx and "onnx" in request.languages:
+        from fuzz.generator.onnx import grow
+
+        operators["onnx"] = grow.operators()
+    target = spec.target
+    return Prepared(target.version, has_onnx, triton.is_installed(), target.features, operators)
 
 
 def _is_an_op(name: str) -> bool:

@@ -40,6 +40,7 @@ class Prepare(Request["Prepared"]):
     limits: Limits
     smoke_test: bool = False
     ignored_ops: tuple[str, ...] = ()
+    languages: tuple[str, ...] = ()  # whose operators to list
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,7 @@ class Prepared:
     has_onnx: bool = True  # whether the worker's interpreter can generate and export ONNX models
     has_triton: bool = False
     features: tuple[str, ...] = ()  # which a user's target only declares once it is imported
+    operators: dict[str, list[str]] = field(default_factory=dict)  # for each language
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from corpus.program import Program
 from corpus.program.facts import Facts
 from corpus.python.form import FUNCTION, IMPORTS, TENSOR, assigns, header, statements, text_of
 from corpus.python.watch import Watch, kind_of, watched
-from fuzz.findings.priority import CURIOSITY
+from fuzz.findings.ordinary import CURIOSITY
 from fuzz.triage.site import Site
 
 OUTSIDE, LATER, RAISES = "made outside", "between calls", "raises"

@@ -1,20 +1,24 @@
 "use strict";
-// What is filtered, sorted and open lives in the address, so a reload or a link keeps it.
-const view = new URLSearchParams(location.hash.slice(1));
+// What is filtered, sorted and open lives in the address, so a reload, Back or a link keeps it.
+let view = new URLSearchParams();
 const $ = (id) => document.getElementById(id);
-const all = (selector) => [...document.querySelectorAll(selector)];
+const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 const findings = all("#findings > tbody");
-const texts = new Map(findings.map((row) => [row, row.textContent.toLowerCase()]));
 const ops = all("#map tbody tr");
+const controls = all(".tools input, .tools select");
 const FILTERS = ["target", "project", "verdict", "status"];
 const RELOAD_SECONDS = 30;
-const STALE_SECONDS = 600; // a killed campaign cannot say that it has ended
+const IDLE_SECONDS = 10; // that the reader must have been, for a reload
 let groups = new Map(); // from a heading to its findings
+let lastTyped = null; // a run of keys in one field is one step of the history
 
-function change(key, value) {
+function change(key, value, isTyped = false) {
   if (value) view.set(key, value);
   else view.delete(key);
-  history.replaceState(null, "", `#${view}`);
+  const goesOn = isTyped && lastTyped === key;
+  if (!goesOn) keepPlace();
+  history[goesOn ? "replaceState" : "pushState"](null, "", `#${view}`);
+  lastTyped = isTyped ? key : null;
   if (key === "op" || key === "square") return filterOps();
   if (key === "sort" || key === "group") sortFindings();
   filterFindings();
@@ -23,15 +27,18 @@ function change(key, value) {
 const opened = () => new Set(view.get("open")?.split("."));
 
 function filterFindings() {
-  const words = (view.get("search") ?? "").toLowerCase().split(/\s+/);
+  // A word matches where a word or a part of a name starts, so "exp" passes over "regexp".
+  const words = (view.get("search") ?? "").toLowerCase().split(/\s+/).filter(Boolean);
+  const escaped = words.map((word) => word.replace(/\W/g, "\\$&"));
+  const patterns = escaped.map((word) => new RegExp(`(?<![a-z](?=[a-z]))${word}`));
   const open = opened();
   for (const row of findings) {
     const data = row.dataset;
     row.hidden =
       FILTERS.some((key) => view.has(key) && view.get(key) !== data[key]) ||
-      !words.every((word) => texts.get(row).includes(word)) ||
+      !patterns.every((pattern) => pattern.test(data.searched)) ||
       (view.has("finite") && "nonfinite" in data) ||
-      ("aside" in data && !view.has("all") && !view.has("status"));
+      ("aside" in data && !view.has("all") && !view.has("status") && !open.has(data.id));
     row.classList.toggle("open", open.has(data.id));
     row.querySelector("button").setAttribute("aria-expanded", open.has(data.id));
   }
@@ -79,19 +86,73 @@ function filterOps() {
   const word = (view.get("op") ?? "").trim().toLowerCase();
   const state = view.get("square");
   for (const row of ops) {
-    const lacksState = state && !row.getElementsByClassName(state).length;
-    row.hidden = lacksState || !row.cells[0].textContent.toLowerCase().includes(word);
+    const has = (selector) => row.querySelector(selector) !== null;
+    const fits = !state || (state === "untried" ? !has("td[class]") : has(`.${CSS.escape(state)}`));
+    row.hidden = !fits || !row.cells[0].textContent.toLowerCase().includes(word);
   }
   $("op-count").textContent = `${ops.filter((row) => !row.hidden).length} of ${ops.length} ops`;
 }
 
-for (const control of all(".tools input, .tools select")) {
-  const isBox = control.type === "checkbox";
-  if (isBox) control.checked = view.has(control.id);
-  else control.value = view.get(control.id) ?? "";
-  control.addEventListener("input", () =>
-    change(control.id, isBox ? control.checked && "1" : control.value),
+// The reader's place. Rows come and go between two loads, so it is told by what is in sight.
+const places = () => all("[data-place]").filter((each) => !each.hidden);
+const panes = (place) => all("pre, figure, .map, .wide, details", place);
+
+function keepPlace() {
+  const inSight = places().filter((each) => each.getBoundingClientRect().bottom > 0);
+  const leaves = inSight.filter((each) => !each.querySelector("[data-place]"));
+  const anchor = scrollY > 0 ? leaves[0] : undefined;
+  const focused = document.activeElement;
+  const inner = places().filter((each) => each.matches(".open, section:not(:has(.open))"));
+  const state = (pane) => [pane.scrollLeft, pane.scrollTop, pane.open];
+  history.replaceState(
+    {
+      anchor: anchor?.dataset.place,
+      offset: anchor?.getBoundingClientRect().top,
+      top: scrollY,
+      panes: Object.fromEntries(inner.map((each) => [each.dataset.place, panes(each).map(state)])),
+      focus: controls.includes(focused) && [focused.id, focused.selectionStart, focused.selectionEnd],
+    },
+    "",
   );
+}
+
+function restorePlace(kept) {
+  for (const place of places()) {
+    (kept.panes[place.dataset.place] ?? []).forEach(([left, top, open], at) => {
+      const pane = panes(place)[at];
+      if (pane && open) pane.open = true;
+      pane?.scrollTo(left, top);
+    });
+  }
+  const anchor = places().find((each) => each.dataset.place === kept.anchor);
+  scrollTo(0, anchor ? scrollY + anchor.getBoundingClientRect().top - kept.offset : kept.top);
+  if (kept.focus) {
+    const [id, start, end] = kept.focus;
+    $(id).focus({ preventScroll: true });
+    if ($(id).type === "search") $(id).setSelectionRange(start, end);
+  }
+}
+
+function showAddress() {
+  const hash = location.hash.slice(1);
+  view = new URLSearchParams(/^[0-9a-f]+$/.test(hash) ? { open: hash } : hash);
+  lastTyped = null;
+  for (const control of controls) {
+    if (control.type === "checkbox") control.checked = view.has(control.id);
+    else control.value = view.get(control.id) ?? "";
+  }
+  sortFindings();
+  filterFindings();
+  filterOps();
+  const last = [...opened()].pop();
+  if (history.state) restorePlace(history.state);
+  else findings.find((row) => row.dataset.id === last)?.scrollIntoView();
+}
+
+for (const control of controls) {
+  const value = () => (control.type === "checkbox" ? control.checked && "1" : control.value);
+  const isTyped = control.type === "search";
+  control.addEventListener(isTyped ? "input" : "change", () => change(control.id, value(), isTyped));
 }
 
 for (const head of all("#findings th")) {
@@ -108,28 +169,54 @@ for (const row of findings) {
   });
 }
 
+const textOf = (link) =>
+  new TextDecoder().decode(Uint8Array.from(atob(link.href.split(",")[1]), (each) => each.charCodeAt(0)));
+
+// In its campaign's folder, the page has the repros with their paths left in.
+for (const link of all(".files a").filter((each) => window.exactFiles?.[each.dataset.path])) {
+  link.href = window.exactFiles[link.dataset.path];
+  const source = link.closest(".source");
+  source.querySelector(".public")?.remove();
+  if (link.matches(".main")) source.querySelector(".script").textContent = textOf(link);
+}
+
 for (const button of all(".copy")) {
-  button.addEventListener("click", async () => {
-    const script = button.nextElementSibling;
-    try {
-      await navigator.clipboard.writeText(script.textContent);
+  button.addEventListener("click", () => {
+    // A page that is served without TLS has no navigator.clipboard.
+    const fill = (event) => {
+      event.clipboardData.setData("text/plain", textOf(button.parentNode.querySelector(".main")));
+      event.preventDefault();
       button.textContent = "Copied";
-    } catch {
-      getSelection().selectAllChildren(script); // a page served without TLS has no clipboard
-    }
+    };
+    document.addEventListener("copy", fill, { once: true });
+    document.execCommand("copy");
   });
 }
 
 $("to-map").addEventListener("click", () => $("map").closest("section").scrollIntoView());
 
 const page = document.documentElement.dataset;
-if ("live" in page && Date.now() / 1000 - page.written > STALE_SECONDS) {
-  $("running").textContent = "last heard of";
-} else if ("live" in page) {
-  const isBusy = () => document.activeElement.type === "search" || String(getSelection());
-  setInterval(() => isBusy() || location.reload(), RELOAD_SECONDS * 1000);
+if ("heard" in page) {
+  const seconds = () => Date.now() / 1000;
+  const loaded = seconds();
+  let touched = 0;
+  for (const name of ["keydown", "pointerdown", "pointermove", "wheel", "touchmove"]) {
+    addEventListener(name, () => (touched = seconds()), { passive: true });
+  }
+  const tell = () => {
+    const isRunning = seconds() - page.heard < page.silence;
+    $("running").hidden = !isRunning;
+    $("stopped").hidden = isRunning;
+  };
+  tell();
+  // Also when it has stopped, since the same --out may be run again.
+  setInterval(() => {
+    tell();
+    if (seconds() - loaded > RELOAD_SECONDS && seconds() - touched > IDLE_SECONDS) location.reload();
+  }, 1000);
 }
 
-sortFindings();
-filterFindings();
-filterOps();
+history.scrollRestoration = "manual";
+addEventListener("popstate", showAddress);
+addEventListener("beforeunload", keepPlace);
+showAddress();

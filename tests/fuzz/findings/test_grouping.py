@@ -126,18 +126,21 @@ def test_a_split_moves_repros_and_leaves_the_id_with_the_first(store):
     assert meet(store, "mul", place="promote", decisive=True).id == new.id
 
 
-def test_silent_and_ordinary_comes_first_and_a_limitation_last(store):
-    meet(store, "refused", how=CRASH, refusal=True)
-    meet(store, "nan", "nonfinite")
-    meet(store, "half", "half")
-    meet(store, "old", spec="onnxruntime,exporter=torchscript")
-    meet(store, "crash", how=CRASH)
-    meet(store, "setting", spec="tvm,pipeline=fuse")
-    meet(store, "silent", "integer")
+def test_what_an_ordinary_model_could_meet_comes_first_and_a_limitation_last(store):
+    meet(store, "view", how=CRASH, refusal=True)
+    meet(store, "sum", "nonfinite")
+    meet(store, "polygamma")
+    meet(store, "bmm", "integer")
+    meet(store, "cat", "overlapping inputs")
+    meet(store, "relu", spec="onnxruntime,exporter=torchscript")
+    meet(store, "conv2d", how=CRASH)
+    meet(store, "mul", spec="tvm,pipeline=fuse")
+    meet(store, "add", "integer")
+    meet(store, "softmax", "half")
     ranked = [(each.title, priority(each)) for each in by_priority(store.findings())]
     assert ranked == [
-        ("silent", 1),
-        *[(name, 2) for name in ("crash", "setting")],
-        *[(name, 3) for name in ("nan", "half", "old")],
-        ("refused", 4),
+        *[(name, 1) for name in ("add", "softmax")],
+        *[(name, 2) for name in ("conv2d", "mul")],
+        *[(name, 3) for name in ("sum", "polygamma", "bmm", "cat", "relu")],
+        ("view", 4),
     ]

@@ -8,7 +8,7 @@ import pytest
 from corpus.python.form import Form, statements, text_of
 from fuzz import targets
 from fuzz.findings.grouping import is_same_cause
-from fuzz.findings.priority import CURIOSITY
+from fuzz.findings.ordinary import CURIOSITY
 from fuzz.oracle.executor import Executor
 from fuzz.triage.failing_program import FailingProgram
 from fuzz.triage.pipeline import triage

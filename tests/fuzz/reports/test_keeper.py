@@ -40,8 +40,8 @@ def test_a_running_campaign_keeps_reports_and_the_page_fresh(store, add, asked):
         running.on_finding(finding := add())
         assert store.file(finding, "report.md").exists()
         assert eventually(lambda: page.exists() and finding.id in page.read_text())
-        assert " data-live" in page.read_text()
-    assert " data-live" not in page.read_text() and store.file(earlier, "report.md").exists()
+        assert " data-heard" in page.read_text()
+    assert " data-heard" not in page.read_text() and store.file(earlier, "report.md").exists()
     assert asked == []  # a young campaign spends nothing on other compilers
 
 

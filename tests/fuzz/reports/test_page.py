@@ -38,7 +38,7 @@ def test_the_page_shows_findings_and_progress_and_loads_nothing(store, add):
         assert part in page.text
     assert store.repro(finding).read_text() in page.text
     assert ("td", {"class": "failed", "title": "3 passed, 1 failed"}) in page.tags
-    assert not re.search(r"\b(src|href)=|url\(|@import", page.source)
+    assert not re.search(r'\b(src=|href="(?!data:))|url\(|@import', page.source)
 
 
 def test_the_policy_allows_the_pages_own_script(store):
@@ -54,7 +54,8 @@ def test_a_compilers_message_stays_text(store, add, hostile):
         return Page(store)
 
     tame, wild = page("fine"), page(f'"> {hostile}')
-    assert [(t, list(a)) for t, a in wild.tags] == [(t, list(a)) for t, a in tame.tags]
+    kinds = [{(tag, *attributes) for tag, attributes in each.tags} for each in (tame, wild)]
+    assert kinds[0] == kinds[1] and wild.source.count("<script") == 1
     assert "<img src=x onerror=alert(1)> </script>" in wild.text
     assert not re.search("[\x00-\x08\x0b-\x1f\u202e]", wild.source)
 
@@ -96,7 +97,7 @@ def test_a_graphs_boxes_lie_apart_and_below_their_operands():
 
 def test_charts_plot_the_count_and_the_rate():
     timeline = [[50, 100, 1], [100, 300, 4]]
-    assert charts.findings_chart(timeline).path == "M0 104.0H170.0V78.0H340.0V0.0H340"
+    assert charts.findings_chart(timeline, 4).path == "M0 104.0H170.0V78.0H340.0V0.0H340"
     rate = charts.throughput_chart(timeline)
     assert rate.path == "M0 52.0H170.0V0.0H340" and rate.levels[-1] == (0, "4")
 
