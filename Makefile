@@ -6,8 +6,13 @@ INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 # These fork pytest's own process. A fork can hang on what other tests have left in it.
 FORKING := $(addprefix tests/fuzz/,python/test_findings.py oracle/test_dear_programs.py \
 	triage/test_onnx_findings.py triage/test_causes.py)
+NEWEST := .venv-newest
+# What rests on PyTorch's internals: campaigns, check, reduce, diff, sweep, and Triton.
+ON_THE_NEWEST := tests/compiler/test_torch_internals.py $(addprefix tests/fuzz/,campaign/test_main_targets.py \
+	cli/test_check.py cli/test_reduce.py cli/test_sent_scripts.py diff sweep devices/test_triton.py \
+	passes/test_pass_targets.py aim/test_seeds.py)
 
-.PHONY: fuzz fuzz-aarch64 test test-forking test-slow test-aarch64 test-gpu test-gpu-simulated setup lint bench
+.PHONY: fuzz fuzz-aarch64 test test-forking test-slow test-newest test-aarch64 test-gpu test-gpu-simulated setup browser lint bench
 
 fuzz: .venv/fuzz-ready
 	$(BIN)/fuzz run --target tvm --target llvm --time 60s
@@ -24,16 +29,30 @@ lint: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-test: setup
+test:
+	$(MAKE) --jobs 2 --output-sync setup browser
 	$(BIN)/python -m compileall -q -x cases compiler corpus fuzz reducer
 	$(MAKE) --jobs 2 --output-sync lint test-forking
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(addprefix --ignore=,$(FORKING))
+
+# For the tests of the campaign's page.
+browser:
+	command -v chromedriver > /dev/null || \
+		{ apt-get update -qq && apt-get install -qqy --no-install-recommends chromium chromium-driver; } > /dev/null || \
+		{ echo "make test needs chromium and chromedriver: install them, and run it again"; exit 1; }
 
 test-forking: setup
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(FORKING)
 
 test-slow: setup
 	$(BIN)/pytest --numprocesses 2 -m slow
+
+# In an environment of its own. ExecuTorch is built for one release of torch, so it is left out.
+test-newest:
+	$(PYTHON) -m venv $(NEWEST)
+	$(NEWEST)/bin/pip install --quiet --upgrade torch pytest pytest-xdist \
+		--editable '.[tvm,triton,onnxruntime]'
+	$(NEWEST)/bin/pytest --numprocesses 2 --dist loadfile $(ON_THE_NEWEST)
 
 test-aarch64: setup build/aarch64/ready
 	$(BIN)/pytest -m aarch64 tests/fuzz/devices

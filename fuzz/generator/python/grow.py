@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+from contextlib import suppress
 from dataclasses import replace
 from textwrap import dedent, indent
 from typing import Any
@@ -19,7 +20,7 @@ from corpus.python.form import GRAPH, RESULT, TENSOR, Form, assigns, binds, read
 from corpus.python.play import first_difference, quietly
 from corpus.python.watch import BrokenError, watched
 from fuzz.generator import grow as tensors
-from fuzz.generator.choices import Choices
+from fuzz.generator.choices import Choices, Reject
 from fuzz.generator.python.statements import BODY, CHANGES, VALUES, add
 from fuzz.generator.python.world import World
 from fuzz.generator.settings import Settings
@@ -49,9 +50,10 @@ def plan(settings: Settings) -> tensors.Plan:
 
 def generate(choices: Choices, plan: tensors.Plan, guide: object = None) -> Program:
     for _ in range(_MOST_RESTARTS):
-        with quietly():
+        text = ""
+        with quietly(), suppress(Reject):  # the set-up may have spoilt the tensor
             text = _grown(World(choices), plan)
-        if program := mended(text):
+        if text and (program := mended(text)):
             return program
     raise InputError("found no Python program that runs")
 

@@ -153,7 +153,7 @@ def _unwritten(size: Any, stride: Any, dtype: torch.dtype) -> torch.Tensor:
 
 def _restrided(check: Any, tensor: torch.Tensor, size: Any, stride: Any, op: str = "") -> None:
     """An op that falls back to eager runs the CPU's kernel, whose result may have other strides."""
-    if "torch.ops" in op and tensor.shape == size and tensor.stride() != stride:
+    if "torch.ops" in str(op) and tensor.shape == size and tensor.stride() != stride:
         try:
             check(tensor, size, stride)
         except AssertionError:
@@ -165,7 +165,6 @@ def _load_for_the_cpu(load: Callable[[Any], Any], lowering: Any) -> Any:
     module = load(lowering)
     module.device = lambda **where: torch.device("cpu")
     module.empty_strided_cuda = _unwritten
-    module.assert_size_stride = partial(_restrided, module.assert_size_stride)
     return module
 
 
@@ -195,7 +194,9 @@ def without_a_gpu(
         return Kernel(tuner, Launching(blocks, order, around))
 
     load, compile_graph = graph.GraphLowering.compile_to_module, compile_fx._compile_fx_inner
+    guards = torch._C._dynamo.guards
     changes: list[tuple[Any, str, Any]] = [
+        (guards, "assert_size_stride", partial(_restrided, guards.assert_size_stride)),
         (compile_fx, "_compile_fx_inner", partial(_compile_for_cuda, compile_graph)),
         *((kind, "device", _device_of(kind)) for kind in (FakeTensor, FunctionalTensor)),
         (graph.GraphLowering, "compile_to_module", lambda it: _load_for_the_cpu(load, it)),
@@ -209,11 +210,7 @@ def without_a_gpu(
         (CudaInterface, "is_bf16_supported", lambda **how: True),
         # An op that falls back to eager will run on the CPU, and lay its result out as there.
         (torch._meta_registrations, "device_hint", lambda tensor: "cpu"),
-        (
-            torch.cuda,
-            "is_available",
-            _is_available,
-        ),
+        (torch.cuda, "is_available", _is_available),
         (torch.cuda, "is_tf32_supported", lambda: True),
         (scheduler, "has_triton", lambda: True),
         (triton_helpers, "set_driver_to_gpu", lambda: None),

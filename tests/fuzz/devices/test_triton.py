@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from importlib.metadata import version
 from unittest.mock import patch
 
 import pytest
@@ -57,7 +58,7 @@ KINDS = {
         lambda x: x + x.t(),
         [numbers(9, 9)],
         ",kernels=block_pointers+tiles",
-        "make_block_ptr",
+        "make_block_ptr" if version("triton") < "3.9" else "yindex",  # which has dropped them
     ),
     "template": (
         lambda x: (x @ x).relu(),
