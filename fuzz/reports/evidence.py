@@ -30,6 +30,7 @@ _SAYS = {
 }
 _LOG_LINES, _LINE_CHARACTERS, _UNCUT_CHARACTERS = 30, 600, 2900
 _MOST_DATA_BYTES = 1 << 20
+_GIVES_INDICES = re.compile(r"(arg|cum)?(max|min|sort)|topk|kthvalue|(nan)?median|mode|.*max_pool.*")
 _GIVEN = ("output", "printed")
 
 
@@ -67,6 +68,7 @@ class Evidence:
     onnx_reference: str = ""
     collect_env: str = ""  # what PyTorch's script of that name printed
     default_tolerances: bool = False  # the script compares as PyTorch asks fuzzers to
+    compares_indices: bool = False  # such as those of a maximum, which rounding can change
     seen_on: str = ""  # for a GPU's code: whether a GPU has run it
     stand_in: str = ""  # the function that the script calls where there is no GPU
     blame: str = ""  # the function, its file and the line
@@ -157,6 +159,7 @@ def gather(store: Store, finding: Finding, scrubber: Scrubber) -> Evidence:
         onnx_reference=clean(exported.reference if exported else ""),
         collect_env=clean_lines(environment.collect_env),
         default_tolerances=details.default_tolerances,
+        compares_indices=_compares_indices(details),
         blame=clean(scrubber.blame(details.blame) if details.blame else ""),
         blame_evidence=clean(details.blame.evidence if details.blame else ""),
         priority=priority(finding),
@@ -165,6 +168,13 @@ def gather(store: Store, finding: Finding, scrubber: Scrubber) -> Evidence:
             for each in details.more_repros
         ],
     )
+
+
+def _compares_indices(details: Details) -> bool:
+    found = details.outcome.difference
+    is_integer = found and found.kind == "values" and found.expected.lstrip("-").isdigit()
+    ops = (op for trigger in details.triggers[:1] for op, _ in trigger)
+    return bool(is_integer) and any(map(_GIVES_INDICES.fullmatch, ops))
 
 
 def _seen_on(spec: str) -> str:

@@ -4,6 +4,7 @@ Project: executorch
 Kind: bug
 Blame: optimised kernel add
 Cause: When the first operand has one element, `alpha` scales it, and not the second
+Seen: 1.4.1
 """
 
 import torch

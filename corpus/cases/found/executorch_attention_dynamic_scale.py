@@ -4,6 +4,7 @@ Project: executorch
 Kind: limitation
 Blame: EXIREdgeDialectVerifier.check_valid_edge_op
 Cause: There is no square root of a dynamic size, and the verifier says so with a bare assertion
+Seen: 1.4.1
 """
 
 import torch

@@ -4,6 +4,7 @@ Project: executorch
 Kind: bug
 Blame: XNNPACK serialiser: clamp
 Cause: A bool bound is written into the schema's float field as `false`
+Seen: 1.4.1
 """
 
 import torch

@@ -4,6 +4,7 @@ Project: executorch
 Kind: limitation
 Blame: portable kernel convolution
 Cause: Convolutions of three dims are lowered, and then refused at run time
+Seen: 1.4.1
 """
 
 import torch

@@ -4,6 +4,7 @@ Project: executorch
 Kind: bug
 Blame: layer_norm_scalar
 Cause: The mean of a float64 row is held in float32
+Seen: 1.4.1
 """
 
 import torch

@@ -4,6 +4,7 @@ Project: executorch
 Kind: limitation
 Blame: optimised kernel _log_softmax
 Cause: The kernel fails for float64, with no message
+Seen: 1.4.1
 """
 
 import torch

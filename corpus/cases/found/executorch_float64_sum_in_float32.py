@@ -4,6 +4,7 @@ Project: executorch
 Kind: bug
 Blame: portable kernel sum
 Cause: A sum of float64 is accumulated in float32
+Seen: 1.4.1
 """
 
 import torch

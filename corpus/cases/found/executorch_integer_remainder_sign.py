@@ -4,6 +4,8 @@ Project: executorch
 Kind: bug
 Blame: portable kernel remainder
 Cause: The remainder of integers takes the sign of the dividend, and not of the divisor
+Seen: 1.4.1
+Ordinary: yes
 """
 
 import torch

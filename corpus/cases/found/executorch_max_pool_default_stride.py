@@ -4,6 +4,8 @@ Project: executorch
 Kind: bug
 Blame: MaxPool2dConfig.check_constraints
 Cause: The partitioner reads a `stride` that the call leaves to its default
+Seen: 1.4.1
+Ordinary: yes
 """
 
 import torch

@@ -4,6 +4,7 @@ Project: executorch
 Kind: doubtful
 Blame: kernels max_pool2d and clamp
 Cause: NaN is not passed on
+Seen: 1.4.1
 """
 
 import torch

@@ -4,6 +4,7 @@ Project: executorch
 Kind: limitation
 Blame: portable kernel constant_pad_nd
 Cause: Negative padding is refused at run time
+Seen: 1.4.1
 """
 
 import torch

@@ -4,6 +4,8 @@ Project: executorch
 Kind: bug
 Blame: portable kernel nonzero
 Cause: The result is planned with PyTorch's transposed strides, and written as if it were contiguous
+Seen: 1.4.1
+Ordinary: yes
 """
 
 import torch

@@ -4,6 +4,7 @@ Project: executorch
 Kind: bug
 Blame: kernels mm and bmm
 Cause: With an inner dim of 0, the output is never set to zeros
+Seen: 1.4.1
 """
 
 import torch

@@ -4,6 +4,7 @@ Project: executorch
 Kind: bug
 Blame: ScalarToTensorPass
 Cause: A Python scalar becomes an int64 tensor, which promotes a 0-dim int32 operand
+Seen: 1.4.1
 """
 
 import torch

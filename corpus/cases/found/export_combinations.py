@@ -4,6 +4,7 @@ Project: torch.export
 Kind: bug
 Blame: aten.combinations
 Cause: The op's data-dependent size is created and never bound, so export fails
+Seen: 2.13.0
 """
 
 import torch

@@ -4,6 +4,7 @@ Project: torch.compile
 Kind: bug
 Blame: CppVecKernel.store
 Cause: With several threads, a vector `atomic_add` into one element fails an assertion
+Seen: 2.13.0
 """
 
 import torch

@@ -4,6 +4,7 @@ Project: torch.compile
 Kind: bug
 Blame: decomposition.bmm
 Cause: A `bmm` with one column is decomposed into a sum, which widens int32
+Seen: 2.13.0
 """
 
 import torch

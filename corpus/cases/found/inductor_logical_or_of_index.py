@@ -3,7 +3,9 @@
 Project: torch.compile
 Kind: bug
 Blame: CppVecOverrides.index_expr
-Cause: An index expression cast to bool becomes a vector that is no mask. The repro needs AVX2: on AVX-512, set `ATEN_CPU_CAPABILITY=avx2`
+Cause: An index expression cast to bool becomes a vector that is no mask
+Seen: 2.13.0
+Needs: AVX2
 """
 
 import torch

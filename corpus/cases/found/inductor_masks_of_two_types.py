@@ -4,6 +4,7 @@ Project: torch.compile
 Kind: bug
 Blame: CppVecOverrides.masked
 Cause: Vector masks of two element types meet in a select or in `<`, and are not brought to one
+Seen: 2.13.0
 """
 
 import torch

@@ -2,8 +2,9 @@
 
 Project: torch.compile
 Kind: bug
-Blame: AOTAutograd: runtime wrapper
-Cause: With two written inputs, one of which is returned and needs no gradient, the wrong tensor is returned as an output
+Seen: 2.13.0
+Blame: graph_capture_wrappers.create_functionalized_fn
+Cause: A written input that is returned is put at its output's index, which ignores the written inputs that come first in the graph's results
 """
 
 import torch

@@ -4,6 +4,7 @@ Project: torch.compile
 Kind: doubtful
 Blame: AOTAutograd: CompiledFunction.backward
 Cause: A second backward pass raises, where eager allows it because it saved no tensor
+Seen: 2.13.0
 """
 
 import torch

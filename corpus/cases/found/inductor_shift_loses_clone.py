@@ -3,9 +3,11 @@
 Project: torch.compile
 Kind: bug
 Blame: reinplace.can_inplace
-Cause: A scatter or an `index_put` is made in place although its source overlaps its destination. The repro needs AVX2: on AVX-512, set `ATEN_CPU_CAPABILITY=avx2`
+Cause: A scatter or an `index_put` is made in place although its source overlaps its destination
 Known: https://github.com/pytorch/pytorch/issues/197829
 Scripted: `update_from_itself` in `fuzz/generator/ops/writes.py`
+Seen: 2.13.0
+Needs: AVX2
 """
 
 import torch

@@ -4,6 +4,7 @@ Project: torch.compile
 Kind: doubtful
 Blame: CppOverrides
 Cause: Integer negation overflows in C++, where that is undefined; eager wraps
+Seen: 2.13.0
 """
 
 import torch

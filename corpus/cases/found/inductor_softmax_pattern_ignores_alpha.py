@@ -4,6 +4,8 @@ Project: torch.compile
 Kind: bug
 Blame: pattern_matcher._TargetArgsExpr._match
 Cause: A pattern matches a call with a keyword that it does not declare, so `alpha` is lost in a scaled softmax and in `mm` plus `add`
+Seen: 2.13.0
+Ordinary: yes
 """
 
 import torch

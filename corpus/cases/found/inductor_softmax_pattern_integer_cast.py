@@ -4,6 +4,7 @@ Project: torch.compile
 Kind: bug
 Blame: joint_graph.mul_softmax_pattern
 Cause: The pattern also matches a cast to an integer type, and gives floats
+Seen: 2.13.0
 """
 
 import torch

@@ -5,6 +5,7 @@ Kind: doubtful
 Blame: Dynamo: guards
 Cause: No guard sees a submodule being shadowed in the instance's `__dict__`
 Scripted: `other submodule` in `corpus/printer/changes.py`
+Seen: 2.13.0
 """
 
 import torch

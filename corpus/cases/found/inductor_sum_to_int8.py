@@ -3,7 +3,9 @@
 Project: torch.compile
 Kind: bug
 Blame: CppVecKernel.reduction
-Cause: A vectorised sum into int8 counts lanes that hold no data. The repro needs AVX2: on AVX-512, set `ATEN_CPU_CAPABILITY=avx2`
+Cause: A vectorised sum into int8 counts lanes that hold no data
+Seen: 2.13.0
+Needs: AVX2
 """
 
 import torch

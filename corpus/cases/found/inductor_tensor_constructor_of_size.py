@@ -5,6 +5,7 @@ Kind: bug
 Blame: Dynamo: torch.Tensor
 Cause: `torch.Tensor(x.shape)` takes the size for data
 Scripted: `constructor` in `corpus/printer/snippets/__init__.py`
+Seen: 2.13.0
 """
 
 import torch

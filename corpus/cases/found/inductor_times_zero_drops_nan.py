@@ -4,6 +4,7 @@ Project: torch.compile
 Kind: doubtful
 Blame: UniformValueConstantFolder
 Cause: `x * 0` is folded to 0, also for NaN
+Seen: 2.13.0
 """
 
 import torch

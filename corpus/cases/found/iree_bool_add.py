@@ -4,6 +4,7 @@ Project: torch-mlir
 Kind: bug
 Blame: lowering of aten.add
 Cause: A sum of bools wraps round in one bit, so true and true give false
+Seen: 3.14.0
 """
 
 import torch

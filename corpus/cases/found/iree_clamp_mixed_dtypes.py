@@ -4,6 +4,7 @@ Project: torch-mlir
 Kind: bug
 Blame: lowering of aten.clamp
 Cause: An integer input is not converted before it is compared with a float bound
+Seen: 3.14.0
 """
 
 import torch

@@ -4,6 +4,7 @@ Project: torch-mlir
 Kind: bug
 Blame: fx_importer
 Cause: A bool scalar is passed to `NumToTensor`, which takes only numbers
+Seen: 3.14.0
 """
 
 import torch

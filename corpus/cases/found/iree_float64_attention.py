@@ -4,6 +4,7 @@ Project: iree
 Kind: doubtful
 Blame: lowering of attention
 Cause: Attention in float64 has only the digits of float32
+Seen: 3.14.0
 """
 
 import torch

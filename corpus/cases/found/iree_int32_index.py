@@ -5,6 +5,7 @@ Kind: bug
 Blame: lowering of aten.index
 Cause: Indices of int32 are compared with an int64 constant
 Known: https://github.com/llvm/torch-mlir/pull/4280
+Seen: 3.14.0
 """
 
 import torch

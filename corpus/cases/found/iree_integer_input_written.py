@@ -4,6 +4,7 @@ Project: iree
 Kind: bug
 Blame: torch input conversion
 Cause: An integer input that is written to keeps a signed type that is never converted
+Seen: 3.14.0
 """
 
 import torch

@@ -5,6 +5,7 @@ Kind: bug
 Blame: lowering of aten.constant_pad_nd
 Cause: Negative padding is passed to `tensor.pad`, which does not crop
 Known: https://github.com/iree-org/iree/issues/19935
+Seen: 3.14.0
 """
 
 import torch

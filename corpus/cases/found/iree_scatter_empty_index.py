@@ -4,6 +4,7 @@ Project: torch-mlir
 Kind: doubtful
 Blame: lowering of aten.scatter_reduce
 Cause: An empty index of floats, which eager takes, is not handled
+Seen: 3.14.0
 """
 
 import torch

@@ -4,6 +4,7 @@ Project: iree
 Kind: bug
 Blame: iree-compile
 Cause: The compiler dies on a view of an empty tensor
+Seen: 3.14.0
 """
 
 import torch

@@ -5,6 +5,7 @@ Kind: bug
 Blame: ScatterAllStatic
 Cause: A `ScatterND` over everything loses its reduction
 Known: https://github.com/microsoft/onnxscript/pull/3049
+Seen: 0.7.2
 """
 
 import torch

@@ -4,6 +4,7 @@ Project: onnx
 Kind: bug
 Blame: AffineGrid
 Cause: The op's own function body squeezes a batch of one away, and then fails
+Seen: 1.24.0
 """
 
 # target: onnxruntime

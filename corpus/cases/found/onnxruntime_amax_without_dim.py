@@ -5,6 +5,8 @@ Kind: bug
 Blame: aten_amax
 Cause: `amax` and `amin` need a `dim`
 Known: https://github.com/microsoft/onnxscript/pull/3035
+Seen: 0.7.2
+Ordinary: yes
 """
 
 import torch

@@ -4,6 +4,7 @@ Project: onnxscript
 Kind: bug
 Blame: aten_amin
 Cause: Dim 0 of a 0-dim tensor is passed on as an axis
+Seen: 0.7.2
 """
 
 import torch

@@ -4,6 +4,7 @@ Project: onnxscript
 Kind: bug
 Blame: _aten_argmin
 Cause: Over all dims, `argmin`, `argmax` and `vector_norm` flatten first, so `keepdim` does not keep the rank
+Seen: 0.7.2
 """
 
 import torch

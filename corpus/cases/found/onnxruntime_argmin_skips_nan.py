@@ -4,6 +4,7 @@ Project: onnxruntime
 Kind: doubtful
 Blame: ArgMin
 Cause: `ArgMin` and `ArgMax` skip NaN, on which the standard is silent
+Seen: 1.32.0
 """
 
 import torch

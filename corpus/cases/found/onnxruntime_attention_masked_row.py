@@ -4,6 +4,8 @@ Project: onnxscript
 Kind: bug
 Blame: _aten_scaled_dot_product_attention_bool_mask_onnx
 Cause: The mask is the lowest float, so the guard against a fully masked row never acts
+Seen: 0.7.2
+Ordinary: yes
 """
 
 import torch

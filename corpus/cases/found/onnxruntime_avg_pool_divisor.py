@@ -4,6 +4,7 @@ Project: onnxscript
 Kind: limitation
 Blame: aten_avg_pool2d
 Cause: `divisor_override` is ignored
+Seen: 0.7.2
 """
 
 import torch

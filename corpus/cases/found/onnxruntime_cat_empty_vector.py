@@ -5,6 +5,7 @@ Kind: bug
 Blame: aten_cat
 Cause: Empty vectors are filtered out, but the unfiltered list is joined
 Known: https://github.com/microsoft/onnxscript/issues/2660
+Seen: 0.7.2
 """
 
 import torch

@@ -4,6 +4,7 @@ Project: onnxruntime
 Kind: doubtful
 Blame: Clip
 Cause: `Clip` ignores a bound that is NaN, on which the standard is silent
+Seen: 1.32.0
 """
 
 import torch

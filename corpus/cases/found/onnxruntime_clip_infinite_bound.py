@@ -4,6 +4,7 @@ Project: onnxruntime
 Kind: limitation
 Blame: Clip
 Cause: The missing bound of `Clip` is the largest finite float, as the standard says
+Seen: 1.32.0
 """
 
 import torch

@@ -4,6 +4,8 @@ Project: onnxscript
 Kind: bug
 Blame: aten_copy
 Cause: `copy_` does not broadcast its source
+Seen: 0.7.2
+Ordinary: yes
 """
 
 import torch

@@ -4,6 +4,7 @@ Project: onnxscript
 Kind: bug
 Blame: aten_cross_entropy_loss
 Cause: `cross_entropy` of one sample becomes an invalid reshape
+Seen: 0.7.2
 """
 
 import torch

@@ -4,6 +4,7 @@ Project: onnxscript
 Kind: bug
 Blame: aten_diagonal
 Cause: A diagonal is a product with a mask, so an infinity beside it gives NaN
+Seen: 0.7.2
 """
 
 import torch

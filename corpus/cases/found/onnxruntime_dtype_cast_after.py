@@ -4,6 +4,8 @@ Project: onnxscript
 Kind: bug
 Blame: aten_special_log_softmax
 Cause: A `dtype` argument is applied to the result, not the input
+Seen: 0.7.2
+Ordinary: yes
 """
 
 import torch

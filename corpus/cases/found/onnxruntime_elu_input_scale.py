@@ -4,6 +4,7 @@ Project: onnxscript
 Kind: bug
 Blame: aten_elu
 Cause: `elu` applies `input_scale` to positive inputs too
+Seen: 0.7.2
 """
 
 import torch

@@ -4,6 +4,7 @@ Project: onnxscript
 Kind: limitation
 Blame: _aten_embedding_bag_onnx
 Cause: `embedding_bag` of float64 passes through float32, to avoid a fault of the runtime
+Seen: 0.7.2
 """
 
 import torch

@@ -5,6 +5,7 @@ Kind: bug
 Blame: aten_special_erfcx
 Cause: `erfcx` is a product of infinity and zero for large inputs
 Known: https://github.com/microsoft/onnxscript/issues/1223
+Seen: 0.7.2
 """
 
 import torch

@@ -4,6 +4,7 @@ Project: onnxscript
 Kind: doubtful
 Blame: aten_div_mode
 Cause: Float floor division takes the floor of a rounded quotient
+Seen: 0.7.2
 """
 
 import torch

@@ -4,6 +4,8 @@ Project: onnxruntime
 Kind: bug
 Blame: ConstantFolding
 Cause: Once its `Shape` is folded, a node is removed although a branch of `If` still reads it
+Seen: 1.32.0
+Ordinary: yes
 """
 
 # target: onnxruntime

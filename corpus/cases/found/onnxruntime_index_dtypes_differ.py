@@ -4,6 +4,7 @@ Project: onnxscript
 Kind: bug
 Blame: _aten_index_onnx
 Cause: Indices of int32 are not cast to the int64 that ONNX asks for
+Seen: 0.7.2
 """
 
 import torch

@@ -1,9 +1,10 @@
 """onnxruntime 1.32.0: sum (int64) gives 8343281196794181632, expected 8343281196794181978
 
 Project: onnxruntime
-Kind: bug
 Blame: ReduceAggregatorSum
 Cause: `ReduceSum` of int64 loses the low bits
+Seen: 1.32.0
+Kind: limitation
 """
 
 import torch

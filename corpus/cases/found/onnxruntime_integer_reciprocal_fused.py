@@ -4,6 +4,7 @@ Project: onnxruntime
 Kind: bug
 Blame: DivMulFusion
 Cause: `(1 / x) * y` becomes `y / x` for integers too
+Seen: 1.32.0
 """
 
 # target: onnxruntime

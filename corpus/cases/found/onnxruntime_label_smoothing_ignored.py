@@ -4,6 +4,7 @@ Project: onnxscript
 Kind: limitation
 Blame: aten_cross_entropy_loss
 Cause: The `label_smoothing` of `cross_entropy` is ignored
+Seen: 0.7.2
 """
 
 import torch

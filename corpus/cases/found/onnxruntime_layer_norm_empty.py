@@ -4,6 +4,7 @@ Project: onnxruntime
 Kind: limitation
 Blame: LayerNormalization
 Cause: `LayerNormalization` refuses to normalise no elements
+Seen: 1.32.0
 """
 
 import torch

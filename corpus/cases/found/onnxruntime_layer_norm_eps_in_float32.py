@@ -4,6 +4,7 @@ Project: onnxscript
 Kind: limitation
 Blame: aten_layer_norm
 Cause: The `eps` of a float64 norm is an attribute, which ONNX holds in float32
+Seen: 0.7.2
 """
 
 import torch

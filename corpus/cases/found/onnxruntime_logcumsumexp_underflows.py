@@ -4,6 +4,7 @@ Project: onnxscript
 Kind: bug
 Blame: aten_logcumsumexp
 Cause: `logcumsumexp` subtracts the whole row's maximum, so early terms vanish
+Seen: 0.7.2
 """
 
 import torch

@@ -4,6 +4,7 @@ Project: onnxruntime
 Kind: doubtful
 Blame: MaxPool
 Cause: `MaxPool` of NaN gives the lowest float
+Seen: 1.32.0
 """
 
 import torch

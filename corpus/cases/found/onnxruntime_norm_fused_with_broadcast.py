@@ -6,6 +6,7 @@ Blame: SimplifiedLayerNormFusion
 Cause: A norm is fused with a product that enlarges its result
 Known: https://github.com/microsoft/onnxruntime/issues/31980
 Scripted: `_feature_vector` in `fuzz/generator/ops/templates.py`
+Seen: 1.32.0
 """
 
 import torch

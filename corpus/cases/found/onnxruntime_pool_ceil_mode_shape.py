@@ -4,6 +4,7 @@ Project: onnx
 Kind: doubtful
 Blame: convPoolShapeInference
 Cause: Shape inference and the kernel disagree on a `ceil_mode` pool's size
+Seen: 1.24.0
 """
 
 import torch

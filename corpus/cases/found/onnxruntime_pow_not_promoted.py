@@ -4,6 +4,7 @@ Project: onnxscript
 Kind: limitation
 Blame: aten_pow
 Cause: `pow` keeps the dtype of its base
+Seen: 0.7.2
 """
 
 import torch

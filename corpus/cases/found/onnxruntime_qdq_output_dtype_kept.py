@@ -4,6 +4,7 @@ Project: onnxruntime
 Kind: bug
 Blame: QDQS8ToU8Transformer
 Cause: A zero point is changed to uint8, and the node's `output_dtype` stays int8
+Seen: 1.32.0
 """
 
 # target: onnxruntime

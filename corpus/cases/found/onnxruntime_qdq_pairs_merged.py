@@ -4,6 +4,7 @@ Project: onnxruntime
 Kind: doubtful
 Blame: DoubleQDQPairsRemover
 Cause: Two quantise and dequantise pairs become one with another scale
+Seen: 1.32.0
 """
 
 # target: onnxruntime

@@ -4,6 +4,7 @@ Project: onnxruntime
 Kind: bug
 Blame: FuseReluClip
 Cause: Fusing `Relu` into `Clip` raises for a bound of int64 or float64
+Seen: 1.32.0
 """
 
 # target: onnxruntime

@@ -4,6 +4,7 @@ Project: onnxscript
 Kind: doubtful
 Blame: _aten_remainder
 Cause: `%` multiplies an infinite divisor by zero
+Seen: 0.7.2
 """
 
 import torch

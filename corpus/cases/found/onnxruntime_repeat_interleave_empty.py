@@ -4,6 +4,7 @@ Project: onnxscript
 Kind: bug
 Blame: aten_repeat_interleave_self_int
 Cause: `repeat_interleave` reshapes an empty tensor with a size of -1
+Seen: 0.7.2
 """
 
 import torch

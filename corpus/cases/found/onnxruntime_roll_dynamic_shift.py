@@ -4,6 +4,8 @@ Project: onnxscript
 Kind: bug
 Blame: aten_roll
 Cause: A shift that depends on a dynamic size is put into an attribute
+Seen: 0.7.2
+Ordinary: yes
 """
 
 import torch

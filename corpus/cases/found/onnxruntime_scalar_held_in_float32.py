@@ -4,6 +4,7 @@ Project: onnxscript
 Kind: bug
 Blame: aten_scalar_tensor
 Cause: A Python float beside float64 becomes a float32 constant, here and in `log10`
+Seen: 0.7.2
 """
 
 import torch

@@ -4,6 +4,7 @@ Project: onnxscript
 Kind: bug
 Blame: aten_scatter_src
 Cause: A source that is larger than the index is not cropped
+Seen: 0.7.2
 """
 
 import torch

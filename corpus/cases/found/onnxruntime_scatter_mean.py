@@ -4,6 +4,7 @@ Project: onnxscript
 Kind: limitation
 Blame: aten_scatter_reduce
 Cause: `scatter_reduce` with `mean` does not average
+Seen: 0.7.2
 """
 
 import torch

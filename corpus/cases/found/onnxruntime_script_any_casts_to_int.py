@@ -4,6 +4,7 @@ Project: torch.onnx
 Kind: deprecated
 Blame: the TorchScript exporter
 Cause: `any` casts floats to integers first
+Seen: 2.13.0
 """
 
 import torch

@@ -4,6 +4,7 @@ Project: torch.onnx
 Kind: deprecated
 Blame: the TorchScript exporter
 Cause: The tracer finds no overload for a bool scalar
+Seen: 2.13.0
 """
 
 import torch

@@ -4,6 +4,7 @@ Project: torch.onnx
 Kind: deprecated
 Blame: the TorchScript exporter
 Cause: Circular padding assumes a batch dim
+Seen: 2.13.0
 """
 
 import torch

@@ -4,6 +4,7 @@ Project: torch.onnx
 Kind: deprecated
 Blame: the TorchScript exporter
 Cause: Shape inference divides by zero
+Seen: 2.13.0
 """
 
 import torch

@@ -4,6 +4,7 @@ Project: torch.onnx
 Kind: deprecated
 Blame: the TorchScript exporter
 Cause: Negative dims of `permute` are passed on
+Seen: 2.13.0
 """
 
 import torch

@@ -4,6 +4,7 @@ Project: onnxscript
 Kind: bug
 Blame: aten_bitwise_left_shift
 Cause: A shift of uint8 is cast back to int8
+Seen: 0.7.2
 """
 
 import torch

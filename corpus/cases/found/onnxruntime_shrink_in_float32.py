@@ -4,6 +4,7 @@ Project: onnxruntime
 Kind: bug
 Blame: Shrink
 Cause: `Shrink` of float64 computes in float32
+Seen: 1.32.0
 """
 
 # target: onnxruntime

@@ -4,6 +4,7 @@ Project: onnxscript
 Kind: doubtful
 Blame: aten_sign
 Cause: `sign` of NaN is NaN, where PyTorch gives 0
+Seen: 0.7.2
 """
 
 import torch

@@ -1,9 +1,10 @@
 """onnxruntime 1.32.0: squeeze crashes in build: Fail: Node (node_squeeze) Op (Squeeze) [ShapeInferenceError] Dimension of input 0 must be 1 instead of 2
 
 Project: onnxscript
-Kind: bug
 Blame: aten_squeeze_dim
 Cause: `squeeze` of a dim that is not 1 is not skipped
+Seen: 0.7.2
+Kind: limitation
 """
 
 import torch

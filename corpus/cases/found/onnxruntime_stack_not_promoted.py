@@ -4,6 +4,7 @@ Project: onnxscript
 Kind: bug
 Blame: aten_hstack
 Cause: The operands of `column_stack` are not promoted
+Seen: 0.7.2
 """
 
 import torch

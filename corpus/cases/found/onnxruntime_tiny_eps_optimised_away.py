@@ -4,6 +4,8 @@ Project: onnxscript
 Kind: bug
 Blame: rewriter add_0
 Cause: Adding a tiny `eps` is removed as adding zero
+Seen: 0.7.2
+Ordinary: yes
 """
 
 import torch

@@ -4,6 +4,8 @@ Project: onnxruntime
 Kind: bug
 Blame: MatMulComputeHelper
 Cause: A transpose that is fused into a product with a vector is lost
+Seen: 1.32.0
+Ordinary: yes
 """
 
 # target: onnxruntime

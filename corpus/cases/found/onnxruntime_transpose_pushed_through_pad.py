@@ -4,6 +4,7 @@ Project: onnxruntime
 Kind: bug
 Blame: TransposeOptimizer
 Cause: A transpose is pushed through `Pad` without regard to its `axes`
+Seen: 1.32.0
 """
 
 # target: onnxruntime

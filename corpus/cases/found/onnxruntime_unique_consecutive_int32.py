@@ -4,6 +4,7 @@ Project: onnxscript
 Kind: bug
 Blame: aten_unique_consecutive
 Cause: `unique_consecutive` builds its indices in the input's dtype
+Seen: 0.7.2
 """
 
 import torch

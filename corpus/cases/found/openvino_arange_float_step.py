@@ -4,6 +4,8 @@ Project: openvino
 Kind: bug
 Blame: PyTorch front end: arange
 Cause: A float `step` with integer bounds gives int64
+Seen: 2026.5.1
+Ordinary: yes
 """
 
 import torch

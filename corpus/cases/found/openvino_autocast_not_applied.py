@@ -4,6 +4,7 @@ Project: openvino
 Kind: limitation
 Blame: PyTorch front end: wrap_with_autocast
 Cause: The casts of an autocast region are not made
+Seen: 2026.5.1
 """
 
 import torch

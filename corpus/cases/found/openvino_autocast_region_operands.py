@@ -4,6 +4,8 @@ Project: openvino
 Kind: bug
 Blame: PyTorch front end: wrap_with_autocast
 Cause: In a model with weights, the body of an autocast region is bound to the wrong operands
+Seen: 2026.5.1
+Ordinary: yes
 """
 
 import torch

@@ -4,6 +4,7 @@ Project: openvino
 Kind: bug
 Blame: CPU plugin: BitwiseRightShift
 Cause: A shift that is broadcast along a dynamic dim gives wrong values
+Seen: 2026.5.1
 """
 
 # target: openvino,frontend=onnx

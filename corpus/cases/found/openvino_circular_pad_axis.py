@@ -4,6 +4,7 @@ Project: openvino
 Kind: bug
 Blame: PyTorch front end: pad
 Cause: Circular padding of three dims takes an axis that is out of range
+Seen: 2026.5.1
 """
 
 import torch

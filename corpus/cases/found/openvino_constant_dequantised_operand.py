@@ -4,6 +4,7 @@ Project: openvino
 Kind: bug
 Blame: low-precision AddTransformation
 Cause: The pass reads an input of a dequantised operand that has been folded to a constant
+Seen: 2026.5.1
 """
 
 # target: openvino,frontend=onnx

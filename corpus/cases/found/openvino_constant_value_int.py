@@ -4,6 +4,7 @@ Project: openvino
 Kind: bug
 Blame: ONNX front end: Constant
 Cause: In opset 12, `value_int` is read as a tensor
+Seen: 2026.5.1
 """
 
 # target: openvino,frontend=onnx

@@ -4,6 +4,7 @@ Project: openvino
 Kind: bug
 Blame: PyTorch front end: amin
 Cause: Dim 0 of a 0-dim tensor is passed on as an axis
+Seen: 2026.5.1
 """
 
 import torch

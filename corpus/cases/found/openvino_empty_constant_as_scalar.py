@@ -4,6 +4,7 @@ Project: openvino
 Kind: doubtful
 Blame: ONNX front end: Constant
 Cause: A constant without elements becomes a scalar, on purpose but against the standard
+Seen: 2026.5.1
 """
 
 # target: openvino,frontend=onnx

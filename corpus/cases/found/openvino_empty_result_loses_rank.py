@@ -4,6 +4,7 @@ Project: openvino
 Kind: bug
 Blame: CPU plugin: Subtract
 Cause: An empty result is not broadcast to the rank of a constant operand
+Seen: 2026.5.1
 """
 
 # target: openvino,frontend=onnx

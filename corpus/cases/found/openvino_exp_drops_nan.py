@@ -4,6 +4,7 @@ Project: openvino
 Kind: doubtful
 Blame: CPU plugin
 Cause: `MaxPool`, `Exp` and `Softmax` do not pass NaN on
+Seen: 2026.5.1
 """
 
 import torch

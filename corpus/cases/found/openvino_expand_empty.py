@@ -4,6 +4,7 @@ Project: openvino
 Kind: bug
 Blame: CPU plugin: Broadcast
 Cause: A transformation of `Broadcast` fails on an empty tensor
+Seen: 2026.5.1
 """
 
 import torch

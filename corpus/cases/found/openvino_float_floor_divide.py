@@ -4,6 +4,7 @@ Project: openvino
 Kind: doubtful
 Blame: PyTorch front end: floor_divide
 Cause: Float `//` takes the floor of a rounded quotient
+Seen: 2026.5.1
 """
 
 import torch

@@ -4,6 +4,7 @@ Project: openvino
 Kind: bug
 Blame: GeluFusion
 Cause: A constant of higher rank no longer broadcasts the result once the chain is fused
+Seen: 2026.5.1
 """
 
 # target: openvino,frontend=onnx

@@ -5,6 +5,7 @@ Kind: bug
 Blame: CPU plugin: Greater
 Cause: `NaN > x` is true
 Known: https://github.com/openvinotoolkit/openvino/issues/31196
+Seen: 2026.5.1
 """
 
 import torch

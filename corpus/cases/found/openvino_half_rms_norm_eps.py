@@ -4,6 +4,7 @@ Project: openvino
 Kind: doubtful
 Blame: PyTorch front end: rms_norm
 Cause: The default `eps` of float16 is that dtype's, where eager takes float32's
+Seen: 2026.5.1
 """
 
 import torch

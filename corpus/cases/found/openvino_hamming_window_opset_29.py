@@ -4,6 +4,7 @@ Project: openvino
 Kind: limitation
 Blame: ONNX front end: HammingWindow
 Cause: The window keeps the coefficients of earlier opsets
+Seen: 2026.5.1
 """
 
 # target: openvino,frontend=onnx

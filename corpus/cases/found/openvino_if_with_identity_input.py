@@ -4,6 +4,7 @@ Project: openvino
 Kind: bug
 Blame: CPU plugin: If
 Cause: A branch gives a wrong value when it reads the result of a `DepthToSpace` that does nothing
+Seen: 2026.5.1
 """
 
 # target: openvino,frontend=onnx

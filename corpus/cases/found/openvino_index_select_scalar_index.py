@@ -4,6 +4,7 @@ Project: openvino
 Kind: bug
 Blame: PyTorch front end: index_select
 Cause: `index_select` drops the dim when the index is 0-dim
+Seen: 2026.5.1
 """
 
 import torch

@@ -4,6 +4,7 @@ Project: openvino
 Kind: bug
 Blame: CPU plugin: Eltwise
 Cause: Integers above 2**24 lose their low bits in `relu`, `%` and `amax`, which compute in float32
+Seen: 2026.5.1
 """
 
 import torch

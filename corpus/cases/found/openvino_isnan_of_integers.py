@@ -4,6 +4,7 @@ Project: openvino
 Kind: limitation
 Blame: PyTorch front end: isnan
 Cause: Integers reach `IsNaN`, which only takes floats
+Seen: 2026.5.1
 """
 
 import torch

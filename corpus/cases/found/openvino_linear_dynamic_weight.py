@@ -4,6 +4,7 @@ Project: openvino
 Kind: bug
 Blame: CPU plugin: FullyConnected
 Cause: With a constant bias and a weight of dynamic shape, the output channels are taken to be 0
+Seen: 2026.5.1
 """
 
 import torch

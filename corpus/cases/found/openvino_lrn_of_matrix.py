@@ -4,6 +4,7 @@ Project: openvino
 Kind: doubtful
 Blame: CPU plugin: LRN
 Cause: `LRN` of an input without spatial dims is wrong
+Seen: 2026.5.1
 """
 
 # target: openvino,frontend=onnx

@@ -4,6 +4,7 @@ Project: openvino
 Kind: bug
 Blame: PyTorch front end: masked_select
 Cause: `masked_select` of a matrix gives a matrix, and not a vector
+Seen: 2026.5.1
 """
 
 import torch

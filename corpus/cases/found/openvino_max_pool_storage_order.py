@@ -4,6 +4,7 @@ Project: openvino
 Kind: bug
 Blame: ONNX front end: MaxPool
 Cause: `storage_order=1` transposes the tensor of indices, instead of counting them by columns
+Seen: 2026.5.1
 """
 
 # target: openvino,frontend=onnx

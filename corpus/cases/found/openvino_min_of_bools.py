@@ -4,6 +4,7 @@ Project: openvino
 Kind: limitation
 Blame: PyTorch front end: min
 Cause: Bools reach `ReduceMin`, which only takes numbers
+Seen: 2026.5.1
 """
 
 import torch

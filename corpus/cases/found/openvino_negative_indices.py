@@ -4,6 +4,8 @@ Project: openvino
 Kind: bug
 Blame: PyTorch front end: index
 Cause: With several index tensors, negative indices are not wrapped before they are flattened
+Seen: 2026.5.1
+Ordinary: yes
 """
 
 import torch

@@ -4,6 +4,7 @@ Project: openvino
 Kind: bug
 Blame: CPU plugin: Pad
 Cause: A `constant_value` that is an input is ignored, and the padding is 0
+Seen: 2026.5.1
 """
 
 # target: openvino,frontend=onnx

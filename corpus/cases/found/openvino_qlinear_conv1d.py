@@ -4,6 +4,7 @@ Project: openvino
 Kind: doubtful
 Blame: CPU plugin: Convolution
 Cause: No kernel is found for a quantised convolution of one dim with zero points
+Seen: 2026.5.1
 """
 
 # target: openvino,frontend=onnx

@@ -4,6 +4,7 @@ Project: openvino
 Kind: bug
 Blame: Convolution
 Cause: A convolution with a kernel of one element, strides and pads gives the shape of a stride of 1
+Seen: 2026.5.1
 """
 
 # target: openvino,frontend=onnx

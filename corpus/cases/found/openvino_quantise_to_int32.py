@@ -4,6 +4,7 @@ Project: openvino
 Kind: limitation
 Blame: PyTorch front end: quantize_per_tensor
 Cause: Quantising is only handled for a pair of ops, and not for int32
+Seen: 2026.5.1
 """
 
 import torch

@@ -4,6 +4,7 @@ Project: openvino
 Kind: bug
 Blame: ReduceLogSum
 Cause: For a 0-dim input with `noop_with_empty_axes`, the result is the input and not its logarithm
+Seen: 2026.5.1
 """
 
 # target: openvino,frontend=onnx

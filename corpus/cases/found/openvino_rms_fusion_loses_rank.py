@@ -4,6 +4,7 @@ Project: openvino
 Kind: bug
 Blame: RMSFusion
 Cause: An epsilon of higher rank no longer broadcasts the result once the norm is fused
+Seen: 2026.5.1
 """
 
 # target: openvino,frontend=onnx

@@ -4,6 +4,7 @@ Project: openvino
 Kind: doubtful
 Blame: CPU plugin: ROIAlign
 Cause: A box without area reads a value, where the reference gives 0
+Seen: 2026.5.1
 """
 
 # target: openvino,frontend=onnx

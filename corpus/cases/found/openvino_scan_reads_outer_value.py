@@ -4,6 +4,7 @@ Project: openvino
 Kind: bug
 Blame: ONNX front end: Scan
 Cause: A value that the body reads from outside is counted as a missing input
+Seen: 2026.5.1
 """
 
 # target: openvino,frontend=onnx

@@ -4,6 +4,7 @@ Project: openvino
 Kind: bug
 Blame: CPU plugin: ScatterElementsUpdate
 Cause: The mean of integers is rounded toward zero, and not down
+Seen: 2026.5.1
 """
 
 import torch

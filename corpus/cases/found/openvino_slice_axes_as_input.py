@@ -4,6 +4,7 @@ Project: openvino
 Kind: bug
 Blame: CPU plugin: Slice
 Cause: `Slice` with `axes` as an input ends in a segmentation fault
+Seen: 2026.5.1
 """
 
 # target: openvino,frontend=onnx

@@ -4,6 +4,7 @@ Project: openvino
 Kind: limitation
 Blame: CPU plugin: Slice
 Cause: A run-time bound beyond 32 bits is narrowed
+Seen: 2026.5.1
 """
 
 # target: openvino,frontend=onnx

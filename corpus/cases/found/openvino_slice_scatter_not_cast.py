@@ -4,6 +4,7 @@ Project: openvino
 Kind: bug
 Blame: PyTorch front end: slice_scatter
 Cause: The source is not cast to the dtype of the destination
+Seen: 2026.5.1
 """
 
 import torch

@@ -4,6 +4,8 @@ Project: openvino
 Kind: bug
 Blame: ONNX front end: Split
 Cause: With `num_outputs`, a last piece that is smaller is refused
+Seen: 2026.5.1
+Ordinary: yes
 """
 
 # target: openvino,frontend=onnx

@@ -4,6 +4,7 @@ Project: openvino
 Kind: bug
 Blame: ReduceMerge
 Cause: Two sums in a row, the second over a 0-dim tensor, fail to be merged
+Seen: 2026.5.1
 """
 
 import torch

@@ -5,6 +5,7 @@ Kind: doubtful
 Blame: ONNX front end: TopK
 Cause: Equal values do not come in the order of their indices, which ONNX asks for. A fix was reverted
 Known: https://github.com/openvinotoolkit/openvino/pull/33199
+Seen: 2026.5.1
 """
 
 # target: openvino,frontend=onnx

@@ -4,6 +4,7 @@ Project: openvino
 Kind: bug
 Blame: CPU plugin: RNN
 Cause: Of two `RNN` nodes, the one whose weights are an input gives wrong values
+Seen: 2026.5.1
 """
 
 # target: openvino,frontend=onnx

@@ -4,6 +4,7 @@ Project: openvino
 Kind: bug
 Blame: CPU plugin: Unique
 Cause: `Unique` along an axis gives the indices of its slices in the wrong order
+Seen: 2026.5.1
 """
 
 # target: openvino,frontend=onnx

@@ -4,6 +4,8 @@ Project: openvino
 Kind: bug
 Blame: CPU plugin: FullyConnected
 Cause: Weights with a scale for each row are dequantised wrongly inside a product
+Seen: 2026.5.1
+Ordinary: yes
 """
 
 # target: openvino,frontend=onnx

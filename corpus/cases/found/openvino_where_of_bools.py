@@ -4,6 +4,7 @@ Project: openvino
 Kind: bug
 Blame: Select
 Cause: `Where` of bools, whose condition is also a branch, leaves its operands with two types
+Seen: 2026.5.1
 """
 
 # target: openvino,frontend=onnx

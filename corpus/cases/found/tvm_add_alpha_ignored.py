@@ -4,6 +4,8 @@ Project: tvm
 Kind: bug
 Blame: BaseFXGraphImporter._binary_op
 Cause: The `alpha` of `add`, `sub` and `rsub` is ignored
+Seen: 0.27.0.post1
+Ordinary: yes
 """
 
 import torch

@@ -4,6 +4,7 @@ Project: tvm
 Kind: bug
 Blame: BaseFXGraphImporter._addmm
 Cause: With `alpha=0`, the bias of `addmm` is not broadcast
+Seen: 0.27.0.post1
 """
 
 import torch

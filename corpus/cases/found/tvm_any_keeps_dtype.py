@@ -5,6 +5,7 @@ Kind: bug
 Blame: BaseFXGraphImporter._any
 Cause: `any` is a maximum, with no cast to bool
 Known: https://github.com/apache/tvm/pull/20376
+Seen: 0.27.0.post1
 """
 
 import torch

@@ -4,6 +4,7 @@ Project: tvm
 Kind: bug
 Blame: relax.arange
 Cause: `arange` with a negative step gets the wrong length
+Seen: 0.27.0.post1
 """
 
 import torch

@@ -4,6 +4,7 @@ Project: tvm
 Kind: bug
 Blame: topi.argmax
 Cause: `argmax` gives -1 when every element is the dtype's lowest
+Seen: 0.27.0.post1
 """
 
 import torch

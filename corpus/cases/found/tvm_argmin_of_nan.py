@@ -4,6 +4,7 @@ Project: tvm
 Kind: limitation
 Blame: topi.argmin
 Cause: `argmin` and `argmax` do not point to the first NaN
+Seen: 0.27.0.post1
 """
 
 import torch

@@ -4,6 +4,8 @@ Project: tvm
 Kind: bug
 Blame: BaseFXGraphImporter._scaled_dot_product_attention
 Cause: A mask of two dims is not broadcast to four
+Seen: 0.27.0.post1
+Ordinary: yes
 """
 
 import torch

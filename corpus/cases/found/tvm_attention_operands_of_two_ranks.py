@@ -4,6 +4,7 @@ Project: tvm
 Kind: limitation
 Blame: BaseFXGraphImporter._scaled_dot_product_attention
 Cause: The key and the value must have the query's rank
+Seen: 0.27.0.post1
 """
 
 import torch

@@ -4,6 +4,7 @@ Project: tvm
 Kind: limitation
 Blame: BaseFXGraphImporter._avg_pool2d
 Cause: `divisor_override` is ignored
+Seen: 0.27.0.post1
 """
 
 import torch

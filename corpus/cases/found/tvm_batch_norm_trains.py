@@ -4,6 +4,7 @@ Project: tvm
 Kind: doubtful
 Blame: ExportedProgramImporter._batch_norm
 Cause: Without decompositions, batch norm in inference uses the batch's statistics
+Seen: 0.27.0.post1
 """
 
 import torch

@@ -4,6 +4,8 @@ Project: tvm
 Kind: bug
 Blame: BF16ComputeLegalize
 Cause: Legalising bfloat16 leaves the accumulator of `argmax` with two types
+Seen: 0.27.0.post1
+Ordinary: yes
 """
 
 import torch

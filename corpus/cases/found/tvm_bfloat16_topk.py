@@ -4,6 +4,8 @@ Project: tvm
 Kind: bug
 Blame: tvm.contrib.sort.topk
 Cause: `topk` orders bfloat16 wrongly
+Seen: 0.27.0.post1
+Ordinary: yes
 """
 
 import torch

@@ -4,6 +4,8 @@ Project: tvm
 Kind: bug
 Blame: ExportedProgramImporter._upsample_impl
 Cause: Bilinear interpolation takes its scale from the sizes, not from `scale_factor`
+Seen: 0.27.0.post1
+Ordinary: yes
 """
 
 import torch

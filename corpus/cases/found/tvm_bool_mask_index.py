@@ -4,6 +4,7 @@ Project: tvm
 Kind: limitation
 Blame: BaseFXGraphImporter._index_tensor
 Cause: A bool mask is passed to `take` as indices
+Seen: 0.27.0.post1
 """
 
 import torch

@@ -4,6 +4,7 @@ Project: tvm
 Kind: bug
 Blame: CodeGenLLVM
 Cause: Arithmetic and comparisons of bools take the code generator's branch for floats
+Seen: 0.27.0.post1
 """
 
 import torch

@@ -4,6 +4,7 @@ Project: tvm
 Kind: bug
 Blame: BaseFXGraphImporter._cat
 Cause: An empty vector, which `cat` skips, is not left out
+Seen: 0.27.0.post1
 """
 
 import torch

@@ -4,6 +4,7 @@ Project: tvm
 Kind: bug
 Blame: BaseFXGraphImporter._clamp
 Cause: With `min` above `max`, `clamp` gives `min`
+Seen: 0.27.0.post1
 """
 
 import torch

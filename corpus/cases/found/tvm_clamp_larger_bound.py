@@ -4,6 +4,7 @@ Project: tvm
 Kind: bug
 Blame: BaseFXGraphImporter._clamp
 Cause: The input of `clamp` is not broadcast to a larger bound
+Seen: 0.27.0.post1
 """
 
 import torch

@@ -4,6 +4,7 @@ Project: tvm
 Kind: bug
 Blame: CombineParallelMatmul
 Cause: CombineParallelMatmul takes a constant operand for a variable
+Seen: 0.27.0.post1
 """
 
 import torch

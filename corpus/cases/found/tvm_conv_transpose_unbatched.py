@@ -4,6 +4,7 @@ Project: tvm
 Kind: limitation
 Blame: BaseFXGraphImporter._conv_transpose2d_impl
 Cause: An input without a batch dim is not given one
+Seen: 0.27.0.post1
 """
 
 import torch

@@ -4,6 +4,8 @@ Project: tvm
 Kind: bug
 Blame: BaseFXGraphImporter._cross_entropy_loss
 Cause: `cross_entropy` takes the softmax over the last axis, not the classes
+Seen: 0.27.0.post1
+Ordinary: yes
 """
 
 import torch

@@ -4,6 +4,8 @@ Project: tvm
 Kind: bug
 Blame: ExportedProgramImporter._cross_entropy_default
 Cause: Without decompositions, `cross_entropy` ignores `reduction`
+Seen: 0.27.0.post1
+Ordinary: yes
 """
 
 import torch

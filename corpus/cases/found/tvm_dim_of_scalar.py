@@ -4,6 +4,7 @@ Project: tvm
 Kind: bug
 Blame: ExportedProgramImporter._max_dim
 Cause: Dim 0 of a 0-dim tensor is not accepted
+Seen: 0.27.0.post1
 """
 
 import torch

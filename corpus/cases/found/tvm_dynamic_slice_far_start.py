@@ -4,6 +4,7 @@ Project: tvm
 Kind: bug
 Blame: relax.strided_slice
 Cause: A start of -2**31 on a dynamic dim ends in a failed allocation
+Seen: 0.27.0.post1
 """
 
 import torch

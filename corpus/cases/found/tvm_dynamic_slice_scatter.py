@@ -4,6 +4,7 @@ Project: tvm
 Kind: limitation
 Blame: topi.slice_scatter
 Cause: `slice_scatter` is lowered for constant sizes only
+Seen: 0.27.0.post1
 """
 
 import torch

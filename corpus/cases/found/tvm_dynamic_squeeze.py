@@ -4,6 +4,7 @@ Project: tvm
 Kind: limitation
 Blame: relax.squeeze
 Cause: `squeeze` of a dynamic dim is never lowered
+Seen: 0.27.0.post1
 """
 
 import torch

@@ -4,6 +4,7 @@ Project: tvm
 Kind: bug
 Blame: topi.strided_slice
 Cause: A slice that ends before it starts fails a check instead of being empty
+Seen: 0.27.0.post1
 """
 
 import torch

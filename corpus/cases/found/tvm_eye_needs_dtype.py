@@ -4,6 +4,8 @@ Project: tvm
 Kind: bug
 Blame: BaseFXGraphImporter._eye
 Cause: `eye` fails without a `dtype` keyword
+Seen: 0.27.0.post1
+Ordinary: yes
 """
 
 import torch

@@ -4,6 +4,7 @@ Project: tvm
 Kind: doubtful
 Blame: topi.floor_mod
 Cause: Float `%` is computed from a rounded quotient
+Seen: 0.27.0.post1
 """
 
 import torch

@@ -5,6 +5,8 @@ Kind: bug
 Blame: BaseFXGraphImporter._binary_op
 Cause: A float scalar takes the dtype of the integer tensor beside it
 Known: https://github.com/apache/tvm/pull/20372
+Seen: 0.27.0.post1
+Ordinary: yes
 """
 
 import torch

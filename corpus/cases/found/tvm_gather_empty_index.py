@@ -4,6 +4,7 @@ Project: tvm
 Kind: limitation
 Blame: topi.gather
 Cause: `gather` refuses an empty index
+Seen: 0.27.0.post1
 """
 
 import torch

@@ -4,6 +4,8 @@ Project: tvm
 Kind: bug
 Blame: ExportedProgramImporter._native_group_norm
 Cause: `group_norm`, and without decompositions `layer_norm`, use a weight that is `None`
+Seen: 0.27.0.post1
+Ordinary: yes
 """
 
 import torch

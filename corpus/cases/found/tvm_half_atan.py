@@ -5,6 +5,7 @@ Kind: limitation
 Blame: CodeGenLLVM
 Cause: `atan` has no lowering for float16
 Known: https://github.com/apache/tvm/issues/17487
+Seen: 0.27.0.post1
 """
 
 import torch

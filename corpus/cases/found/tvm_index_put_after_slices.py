@@ -4,6 +4,7 @@ Project: tvm
 Kind: bug
 Blame: BaseFXGraphImporter._index_put
 Cause: The index grids for the leading slices of `index_put` are misaligned
+Seen: 0.27.0.post1
 """
 
 import torch

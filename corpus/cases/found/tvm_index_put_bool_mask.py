@@ -4,6 +4,7 @@ Project: tvm
 Kind: limitation
 Blame: BaseFXGraphImporter._index_put
 Cause: A bool mask is passed to `index_put` as indices
+Seen: 0.27.0.post1
 """
 
 import torch

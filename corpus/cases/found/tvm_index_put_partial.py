@@ -4,6 +4,8 @@ Project: tvm
 Kind: bug
 Blame: BaseFXGraphImporter._index_put
 Cause: `index_put` needs an index for every dim
+Seen: 0.27.0.post1
+Ordinary: yes
 """
 
 import torch

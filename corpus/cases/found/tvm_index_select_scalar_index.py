@@ -4,6 +4,7 @@ Project: tvm
 Kind: bug
 Blame: BaseFXGraphImporter._index_select
 Cause: `index_select` drops the dim when the index is 0-dim
+Seen: 0.27.0.post1
 """
 
 import torch

@@ -2,8 +2,10 @@
 
 Project: tvm
 Kind: bug
-Blame: BaseFXGraphImporter._clamp_min
 Cause: The missing bound of `clamp` is infinity, also for integers
+Seen: 0.27.0.post1
+Ordinary: yes
+Blame: BaseFXGraphImporter._clamp
 """
 
 import torch

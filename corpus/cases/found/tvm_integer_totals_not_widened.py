@@ -5,6 +5,8 @@ Kind: bug
 Blame: BaseFXGraphImporter._cumsum
 Cause: `cumsum` and `prod` of narrow integers are not widened to int64
 Known: https://github.com/apache/tvm/pull/20374
+Seen: 0.27.0.post1
+Ordinary: yes
 """
 
 import torch

@@ -5,6 +5,8 @@ Kind: bug
 Blame: BaseFXGraphImporter._binary_op
 Cause: Integers are not promoted to floats, so true division stays an integer division, and functions such as `tanh` fail
 Known: https://github.com/apache/tvm/pull/20373
+Seen: 0.27.0.post1
+Ordinary: yes
 """
 
 import torch

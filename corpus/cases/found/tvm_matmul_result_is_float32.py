@@ -4,6 +4,8 @@ Project: tvm
 Kind: bug
 Blame: ExportedProgramImporter.create_convert_map
 Cause: Products and convolutions are imported with a fixed float32 result
+Seen: 0.27.0.post1
+Ordinary: yes
 """
 
 import torch

@@ -4,6 +4,7 @@ Project: tvm
 Kind: bug
 Blame: BaseFXGraphImporter._max_pool2d_with_indices
 Cause: The indices of a max pool are not computed: a float tensor stands in
+Seen: 0.27.0.post1
 """
 
 import torch

@@ -4,6 +4,7 @@ Project: tvm
 Kind: limitation
 Blame: arith.Analyzer
 Cause: `x != x` is false for NaN
+Seen: 0.27.0.post1
 """
 
 import torch

@@ -4,6 +4,8 @@ Project: tvm
 Kind: bug
 Blame: ExportedProgramImporter._narrow
 Cause: `narrow` passes its length on as the end, and as an FX node if it is dynamic
+Seen: 0.27.0.post1
+Ordinary: yes
 """
 
 import torch

@@ -4,6 +4,8 @@ Project: tvm
 Kind: bug
 Blame: ExportedProgramImporter._upsample_impl
 Cause: Nearest interpolation reads at pixel centres, where PyTorch rounds down
+Seen: 0.27.0.post1
+Ordinary: yes
 """
 
 import torch

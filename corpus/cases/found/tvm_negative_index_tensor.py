@@ -4,6 +4,8 @@ Project: tvm
 Kind: bug
 Blame: BaseFXGraphImporter._index_tensor
 Cause: Negative indices, of a tensor or of `select`, go to a `take` that does not wrap them
+Seen: 0.27.0.post1
+Ordinary: yes
 """
 
 import torch

@@ -4,6 +4,7 @@ Project: tvm
 Kind: bug
 Blame: tvm::neg
 Cause: Negation multiplies by -1, which an unsigned type cannot hold
+Seen: 0.27.0.post1
 """
 
 import torch

@@ -4,6 +4,7 @@ Project: tvm
 Kind: bug
 Blame: BatchNormalization
 Cause: An input of one dim, which the standard takes as one channel, is refused
+Seen: 0.27.0.post1
 """
 
 # target: tvm,frontend=onnx

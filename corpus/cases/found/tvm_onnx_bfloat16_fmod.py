@@ -4,6 +4,7 @@ Project: tvm
 Kind: bug
 Blame: BF16ComputeLegalize
 Cause: `Mod` of bfloat16 is left out when bfloat16 is legalised, and its store has the wrong type
+Seen: 0.27.0.post1
 """
 
 # target: tvm,frontend=onnx

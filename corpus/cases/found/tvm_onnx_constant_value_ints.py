@@ -4,6 +4,7 @@ Project: tvm
 Kind: limitation
 Blame: Constant
 Cause: `Constant` only reads its `value` attribute, and not `value_ints` or `value_float`
+Seen: 0.27.0.post1
 """
 
 # target: tvm,frontend=onnx

@@ -5,6 +5,8 @@ Kind: bug
 Blame: Resize
 Cause: The ONNX importer reads a symbolic size as if it were a constant
 Known: https://github.com/apache/tvm/pull/20406
+Seen: 0.27.0.post1
+Ordinary: yes
 """
 
 import torch

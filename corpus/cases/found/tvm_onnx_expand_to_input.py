@@ -4,6 +4,8 @@ Project: tvm
 Kind: bug
 Blame: Expand
 Cause: With a shape known only at run time, a size of 1 shrinks the input's dim instead of keeping it
+Seen: 0.27.0.post1
+Ordinary: yes
 """
 
 # target: tvm,frontend=onnx,pipeline=bind

@@ -4,6 +4,7 @@ Project: tvm
 Kind: limitation
 Blame: Flatten
 Cause: `Flatten` iterates over a shape that is `None` after a slice with run-time ends
+Seen: 0.27.0.post1
 """
 
 # target: tvm,frontend=onnx

@@ -4,6 +4,7 @@ Project: tvm
 Kind: bug
 Blame: arith::TryConstFold
 Cause: Folding refuses a float division by a constant zero
+Seen: 0.27.0.post1
 """
 
 import torch

@@ -4,6 +4,7 @@ Project: tvm
 Kind: bug
 Blame: VMShapeLower
 Cause: After fusion, a size that a kernel needs is never computed
+Seen: 0.27.0.post1
 """
 
 import torch

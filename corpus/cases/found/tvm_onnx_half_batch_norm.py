@@ -4,6 +4,8 @@ Project: tvm
 Kind: bug
 Blame: BatchNormalization
 Cause: `BatchNormalization` of float16 gives float32
+Seen: 0.27.0.post1
+Ordinary: yes
 """
 
 # target: tvm,frontend=onnx

@@ -4,6 +4,8 @@ Project: tvm
 Kind: bug
 Blame: Elu
 Cause: The ONNX importer builds `Elu` from float32 constants
+Seen: 0.27.0.post1
+Ordinary: yes
 """
 
 import torch

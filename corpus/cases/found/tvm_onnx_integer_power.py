@@ -4,6 +4,7 @@ Project: tvm
 Kind: limitation
 Blame: tvm::pow
 Cause: `Pow` is only lowered for floats
+Seen: 0.27.0.post1
 """
 
 import torch

@@ -4,6 +4,8 @@ Project: onnxscript
 Kind: bug
 Blame: _aten_index_put_bool
 Cause: With a mask, a value of one element is not broadcast to the elements that it selects
+Seen: 0.7.2
+Ordinary: yes
 """
 
 import torch

@@ -4,6 +4,7 @@ Project: tvm
 Kind: limitation
 Blame: MaxPool
 Cause: The ONNX importer gives no second output for `MaxPool`
+Seen: 0.27.0.post1
 """
 
 import torch

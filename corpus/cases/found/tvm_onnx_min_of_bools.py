@@ -4,6 +4,7 @@ Project: tvm
 Kind: bug
 Blame: tvm::max_value
 Cause: `ReduceMin` has no starting value for bools
+Seen: 0.27.0.post1
 """
 
 import torch

@@ -4,6 +4,7 @@ Project: tvm
 Kind: bug
 Blame: OneHot
 Cause: The values become Python floats, so the result is float64 whatever their dtype
+Seen: 0.27.0.post1
 """
 
 # target: tvm,frontend=onnx

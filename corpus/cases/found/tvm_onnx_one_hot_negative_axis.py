@@ -4,6 +4,7 @@ Project: tvm
 Kind: bug
 Blame: topi.one_hot
 Cause: A negative `axis` other than -1 is not normalised
+Seen: 0.27.0.post1
 """
 
 # target: tvm,frontend=onnx,pipeline=zero

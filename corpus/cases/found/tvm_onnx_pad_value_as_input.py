@@ -4,6 +4,7 @@ Project: tvm
 Kind: limitation
 Blame: Pad._parse_pads_and_axes
 Cause: A `constant_value` that is an input is read as if it were a constant
+Seen: 0.27.0.post1
 """
 
 # target: tvm,frontend=onnx

@@ -4,6 +4,8 @@ Project: tvm
 Kind: bug
 Blame: Reshape
 Cause: The ONNX importer hands a size to `Reshape` as a number, not a tensor
+Seen: 0.27.0.post1
+Ordinary: yes
 """
 
 import torch

@@ -4,6 +4,8 @@ Project: tvm
 Kind: bug
 Blame: Reshape
 Cause: A shape that is computed at run time is passed on as a tensor, and not turned into a shape
+Seen: 0.27.0.post1
+Ordinary: yes
 """
 
 # target: tvm,frontend=onnx

@@ -4,6 +4,7 @@ Project: tvm
 Kind: bug
 Blame: topi.image.resize2d
 Cause: `Resize` of float64 passes its values through float32
+Seen: 0.27.0.post1
 """
 
 # target: tvm,frontend=onnx

@@ -4,6 +4,7 @@ Project: tvm
 Kind: limitation
 Blame: ONNXGraphImporter._construct_nodes
 Cause: Only some ops may take the result of `Shape`
+Seen: 0.27.0.post1
 """
 
 # target: tvm,frontend=onnx

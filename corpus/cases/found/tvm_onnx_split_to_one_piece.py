@@ -4,6 +4,7 @@ Project: tvm
 Kind: bug
 Blame: SplitToSequence
 Cause: A split into one piece gives a tensor, where a sequence is due
+Seen: 0.27.0.post1
 """
 
 # target: tvm,frontend=onnx

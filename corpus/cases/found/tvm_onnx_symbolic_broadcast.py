@@ -4,6 +4,7 @@ Project: tvm
 Kind: limitation
 Blame: compute_broadcast_shape
 Cause: The ONNX importer cannot broadcast a sliced dynamic dim
+Seen: 0.27.0.post1
 """
 
 import torch

@@ -4,6 +4,7 @@ Project: tvm
 Kind: bug
 Blame: relax.unique
 Cause: The inverse indices of a flattened `Unique` keep the input's shape, and fail a check
+Seen: 0.27.0.post1
 """
 
 # target: tvm,frontend=onnx

@@ -4,6 +4,8 @@ Project: tvm
 Kind: bug
 Blame: BaseFXGraphImporter._where
 Cause: `where`, like `fmod`, `cat` and `clamp`, does not promote operands of different dtypes
+Seen: 0.27.0.post1
+Ordinary: yes
 """
 
 import torch

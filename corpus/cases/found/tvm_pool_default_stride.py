@@ -4,6 +4,8 @@ Project: tvm
 Kind: bug
 Blame: BaseFXGraphImporter._max_pool2d_impl
 Cause: The empty list that stands for a pool's default stride is passed on
+Seen: 0.27.0.post1
+Ordinary: yes
 """
 
 import torch

@@ -4,6 +4,7 @@ Project: onnxscript
 Kind: limitation
 Blame: aten_pow_tensor_scalar
 Cause: Many ops are exported in a dtype that their ONNX op lacks, such as `pow` of int8 or `round` of int64
+Seen: 0.7.2
 """
 
 import torch

@@ -5,6 +5,7 @@ Kind: limitation
 Blame: topi.nn.relu
 Cause: Maxima and minima drop NaN
 Known: https://github.com/apache/tvm/issues/19579
+Seen: 0.27.0.post1
 """
 
 import torch

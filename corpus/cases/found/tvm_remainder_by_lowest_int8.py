@@ -4,6 +4,7 @@ Project: tvm
 Kind: bug
 Blame: LowerIntrin
 Cause: Lowering negates a divisor of -128, which int8 cannot hold
+Seen: 0.27.0.post1
 """
 
 import torch

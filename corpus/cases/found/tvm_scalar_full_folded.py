@@ -4,6 +4,7 @@ Project: tvm
 Kind: bug
 Blame: legalize_ops.create._full
 Cause: Lowering a 0-dim `full` of infinity treats a type as a string
+Seen: 0.27.0.post1
 """
 
 import torch

@@ -5,6 +5,7 @@ Kind: bug
 Blame: BaseFXGraphImporter._promote_common_dtype
 Cause: A 0-dim operand promotes as if it had dims
 Known: https://github.com/apache/tvm/pull/20405
+Seen: 0.27.0.post1
 """
 
 import torch

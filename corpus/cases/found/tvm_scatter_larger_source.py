@@ -4,6 +4,7 @@ Project: tvm
 Kind: bug
 Blame: BaseFXGraphImporter._scatter
 Cause: A source that is larger than the index is not cropped
+Seen: 0.27.0.post1
 """
 
 import torch

@@ -4,6 +4,7 @@ Project: tvm
 Kind: bug
 Blame: BaseFXGraphImporter._slice_scatter
 Cause: A start before the beginning is not clamped in `slice_scatter`
+Seen: 0.27.0.post1
 """
 
 import torch

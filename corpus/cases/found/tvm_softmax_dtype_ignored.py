@@ -4,6 +4,8 @@ Project: tvm
 Kind: bug
 Blame: BaseFXGraphImporter._softmax
 Cause: The `dtype` argument is ignored by `softmax`, `vector_norm`, `linspace`, `ones_like` and `zeros_like`
+Seen: 0.27.0.post1
+Ordinary: yes
 """
 
 import torch

@@ -4,6 +4,7 @@ Project: tvm
 Kind: bug
 Blame: topi.split
 Cause: Two empty pieces of a split fail a check for ascending positions
+Seen: 0.27.0.post1
 """
 
 import torch

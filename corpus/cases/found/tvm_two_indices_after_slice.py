@@ -4,6 +4,8 @@ Project: tvm
 Kind: bug
 Blame: BaseFXGraphImporter._index_tensor
 Cause: `x[:, i, j]` takes the indices' outer product
+Seen: 0.27.0.post1
+Ordinary: yes
 """
 
 import torch

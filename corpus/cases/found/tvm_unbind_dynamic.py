@@ -4,6 +4,7 @@ Project: tvm
 Kind: limitation
 Blame: BaseFXGraphImporter._unbind
 Cause: `unbind` needs a size that is a constant
+Seen: 0.27.0.post1
 """
 
 import torch

@@ -4,6 +4,7 @@ Project: tvm
 Kind: limitation
 Blame: ExportedProgramImporter.from_exported_program
 Cause: Without decompositions, a write through a view does not reach its base
+Seen: 0.27.0.post1
 """
 
 import torch

@@ -47,6 +47,28 @@ def test_a_report_holds_all_that_a_maintainer_needs(store, add):
         assert part in text
 
 
+@pytest.mark.parametrize(
+    ("op", "expected", "plain", "labelled"),
+    [
+        ("add", "2.0", True, True),
+        ("add", "2.0", False, False),
+        ("max", "2.0", True, True),
+        ("max", "2", True, False),
+        ("argmin", "2", True, False),
+        ("add", "2", True, True),
+    ],
+)
+def test_pytorchs_label_follows_its_rules(store, add, op, expected, plain, labelled):
+    wrong = {"kind": "values", "place": "output", "index": 0, "expected": expected, "actual": "1"}
+    details = {
+        "outcome": {"verdict": "mismatch", "detail": "", "stage": "run", "difference": wrong},
+        "triggers": [[[op, []]]],
+        "default_tolerances": plain,
+    }
+    report = Reporter().report(store, add(target="inductor", details=details))
+    assert list(report.labels) == ["topic: fuzzer"] * labelled
+
+
 def test_each_project_gets_its_own_form(store, add):
     def report(target, **details):
         return Reporter().report(store, add(target=target, details=details))
