@@ -127,7 +127,8 @@ ROWS = {
     "std var_mean std_mean": Facts(same_as="var"),
     """special_bessel_j0 special_bessel_j1 special_bessel_y0 special_bessel_y1 special_zeta igamma
     igammac special_spherical_bessel_j0 angle""": Facts(R.LOGARITHMIC),
-    "max_unpool2d fft_fftshift fft_ifftshift combinations complex": Facts(R.MOVES),
+    "max_unpool2d max_unpool3d": Facts(R.MOVES, "unpooled twice"),
+    "fft_fftshift fft_ifftshift combinations complex": Facts(R.MOVES),
     "cumprod": Facts(family="total"),
     "nextafter frexp": Facts(sees_bits=True),
     "argmin": Facts(same_as="argmax"),

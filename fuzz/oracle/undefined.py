@@ -199,6 +199,16 @@ def _repeated_writes(named: dict[str, Any], results: list[Tensor]) -> Iterator[U
     yield Undefined(0, counts > 1)
 
 
+def _unpooled_twice(named: dict[str, Any], results: list[Tensor]) -> Iterator[Undefined]:
+    """A pool gives equal values for equal indices. Of unequal ones, any may be written last."""
+    start = -len(named["output_size"])
+    result, values = results[0].flatten(start), named["self"].flatten(start)
+    indices = named["indices"].reshape(values.shape)
+    lost = (~same(result.gather(-1, indices), values)).float()
+    counts = torch.zeros(result.shape).scatter_add(-1, indices, lost)
+    yield Undefined(0, counts.view(results[0].shape) > 0)
+
+
 def _stray_indices(named: dict[str, Any], results: list[Tensor]) -> Iterator[Undefined]:
     """No pool gives an index outside its window. The CPU follows one, and a GPU never sees it."""
     rank = len(named["kernel_size"])
@@ -236,6 +246,7 @@ RULES: dict[str, Rule] = {
     "commonest": _commonest,
     "running ties": _running_ties,
     "repeated writes": _repeated_writes,
+    "unpooled twice": _unpooled_twice,
     "unsorted": _unsorted,
     "stray indices": _stray_indices,
     "wide shift": _wide_shift,

@@ -34,6 +34,8 @@ _KERNELS: dict[str, dict[str, Any]] = {
     "native_matmul": {"triton.native_matmul": True},
     "coordinate_descent": {"coordinate_descent_tuning": True},
 }
+_REFUSED = {"block_pointers", "native_matmul"}  # Inductor says that it does not take both
+_MIXES = [each for each in switches.mixes(list(_KERNELS)) if _REFUSED - set(each.split("+"))]
 OPTIONS = {
     CODEGEN: Option(
         "triton writes a GPU's kernels, and interprets them",
@@ -47,7 +49,7 @@ OPTIONS = {
         "kinds of kernel to ask for, joined by +",
         ("none",),
         # A model's reductions are loops, and a generated program's are too short for that.
-        (*switches.mixes(list(_KERNELS)), *["loops"] * 48),
+        (*_MIXES, *["loops"] * 48),
         tuple(_KERNELS),
         only_with=_WITH,
     ),

@@ -56,6 +56,7 @@ _ASKS_WHICH_GPU = re.compile(
     r"_inductor/(utils|runtime/triton_heuristics|template_heuristics/triton)\.py:(?!get_device_tflops)"
 )
 _DECOMPOSITIONS = re.compile(r"_inductor/decomposition\.py|decompositions_for_rng\.py")
+_PACKS_FOR_THE_CPU = re.compile(r"_inductor/fx_passes/(mkldnn_fusion|quantization)\.py")
 _BY_DEVICE = {"mm", "addmm", "bmm", "convolution_backward", "bernoulli_", "bernoulli_p"}
 _BY_DEVICE |= {"masked_scatter", "grid_sampler_2d"}
 
@@ -66,16 +67,13 @@ def _is_available() -> bool:
 
 
 def _device_of(kind: type) -> property:
-    """Decompositions run while the graph is still the CPU's. Those that ask get CUDA's answer."""
+    """Decompositions and freezing run while the graph is the CPU's. They get CUDA's answer."""
     real = inspect.getattr_static(kind, "device").__get__
 
     def device(tensor: torch.Tensor) -> torch.device:
         code = sys._getframe(1).f_code
-        return (
-            _GPU
-            if code.co_name in _BY_DEVICE and _DECOMPOSITIONS.search(code.co_filename)
-            else real(tensor)
-        )
+        decomposes = code.co_name in _BY_DEVICE and _DECOMPOSITIONS.search(code.co_filename)
+        return _GPU if decomposes or _PACKS_FOR_THE_CPU.search(code.co_filename) else real(tensor)
 
     return property(device)
 

@@ -96,8 +96,17 @@ def test_a_right_kernel_passes_with_small_blocks_in_any_order(judged, kind):
     assert sign in kernels
 
 
-def test_frozen_weights_move_to_the_gpu_too():
-    program = capture(Case(torch.nn.Linear(3, 4), ((numbers(5, 3),),)))
+@pytest.mark.parametrize(
+    ("layer", "x"),
+    [
+        (torch.nn.Linear(3, 4), numbers(5, 3)),
+        (torch.nn.Linear(3, 4).bfloat16(), numbers(3).bfloat16()),
+        (torch.nn.Conv2d(2, 3, 2), numbers(1, 2, 4, 4)),
+        (torch.nn.ConvTranspose2d(2, 3, 2), numbers(1, 2, 4, 4)),
+    ],
+)
+def test_frozen_weights_move_to_the_gpu_and_are_not_packed_for_the_cpu(layer, x):
+    program = capture(Case(layer, ((x,),)))
     assert judge_program(program, targets.parse(f"{TRITON},freezing=on")).verdict == "ok"
 
 

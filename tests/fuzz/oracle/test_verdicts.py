@@ -37,6 +37,10 @@ def write_twice(x, values):
     return y
 
 
+def unpooled(x, indices):
+    return torch.ops.aten.max_unpool2d(x, torch.tensor([[indices]]), (1, 2))
+
+
 LEGAL = {
     "another summation order": (lambda x: x.sum(1), lambda x: x.flip(1).cumsum(1)[:, -1], X),
     "a sum that cancels": (
@@ -151,6 +155,11 @@ LEGAL = {
         lambda x: torch.cat([x[:1] + 1, x[1:]]),
         TIES.unfold(0, 3, 1),
     ),
+    "unequal values unpooled to one place": (
+        lambda x: unpooled(x, [0, 0, 1, 1]),
+        lambda x: unpooled(x.flip(-1), [1, 1, 0, 0]),
+        torch.tensor([[[1.0, 2.0, 3.0, 3.0]]]),
+    ),
     "a choice between undefined elements": (
         lambda x: x.int().argmax(1),
         lambda x: torch.ones(len(x), dtype=torch.int64),
@@ -206,6 +215,11 @@ LEGAL = {
 }
 
 WRONG = {
+    "equal values unpooled to one place": (
+        lambda x: unpooled(x, [0, 0, 1, 1]),
+        lambda x: torch.tensor([[[1.0, 6.0]]]),
+        torch.tensor([[[1.0, 2.0, 3.0, 3.0]]]),
+    ),
     "float64 in float32": (lambda x: x.exp(), lambda x: x.float().exp().double(), X64),
     "float64 matmul in float32": (
         lambda x: x @ x.T,
