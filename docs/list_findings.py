@@ -148,7 +148,9 @@ def _table(found: Sequence[Entry], *, with_project: bool) -> Iterator[str]:
     yield _row("Repro", "Project" if with_project else "Shows as", "Blame", "Cause", "Seen on")
     yield "|---|---|---|---|---|"
     for each in found:
-        shows = ("wrong result" if each.is_silent else "crash") + ", **ordinary**" * bool(each.ordinary)
+        shows = ("wrong result" if each.is_silent else "crash") + ", **ordinary**" * bool(
+            each.ordinary
+        )
         second = each.project if with_project else shows
         yield _row(_link(each), second, f"`{each.blame}`", _cause(each), _seen(each))
 

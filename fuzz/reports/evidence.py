@@ -30,7 +30,9 @@ _SAYS = {
 }
 _LOG_LINES, _LINE_CHARACTERS, _UNCUT_CHARACTERS = 30, 600, 2900
 _MOST_DATA_BYTES = 1 << 20
-_GIVES_INDICES = re.compile(r"(arg|cum)?(max|min|sort)|topk|kthvalue|(nan)?median|mode|.*max_pool.*")
+_GIVES_INDICES = re.compile(
+    r"(arg|cum)?(max|min|sort)|topk|kthvalue|(nan)?median|mode|.*max_pool.*"
+)
 _GIVEN = ("output", "printed")
 
 

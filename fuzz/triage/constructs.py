@@ -51,6 +51,8 @@ _SIGNS = {
 _RARE = re.compile(
     r"\.__\w+__|def __(?!(init|call|len|[gs]etitem|iter|enter|exit|post_init|getattr)__)|bytes"
     rf"|bytearray|complex|User[A-Z]|ChainMap|Flag|frozenset|(int|str|float|set) subclass|{RAISES}"
+    r"|Tensor subclass|as_subclass|deque|Counter|Exception|StrEnum|outer generator|\bset\b|\btry\b"
+    r"|itertools\.(?!chain|product)|operator\.|functools\.(?!partial)|\bvars\b|\bdelete\b|\.Field"
 )
 
 

@@ -10,6 +10,7 @@ from fuzz import targets
 from fuzz.findings.grouping import is_same_cause
 from fuzz.findings.ordinary import CURIOSITY
 from fuzz.oracle.executor import Executor
+from fuzz.triage.constructs import constructs
 from fuzz.triage.failing_program import FailingProgram
 from fuzz.triage.pipeline import triage
 from fuzz.triage.python import PythonSubject
@@ -45,6 +46,20 @@ def test_a_failure_shrinks_to_its_line_and_its_repro_fails_alone(python, conclud
     (tmp_path / "repro.py").write_text(found.repro.source)
     done = subprocess.run([sys.executable, "repro.py"], cwd=tmp_path, capture_output=True)
     assert b"AssertionError" in done.stderr and "corpus" not in found.repro.source
+
+
+@pytest.mark.parametrize(
+    ("body", "is_usual"),
+    [
+        ("v1 = {'a': x}.popitem()", True),
+        ("v1 = [functools.partial(torch.add, x)(each) for each in range(2)]", True),
+        ("v1 = operator.itemgetter(1)", False),
+        ("v1 = collections.deque([x])", False),
+        ("v1 = list(itertools.groupby('a'))", False),
+    ],
+)
+def test_only_everyday_python_ranks_as_ordinary(python, body, is_usual):
+    assert all(CURIOSITY not in each.traits for each in constructs(python(body))) == is_usual
 
 
 def test_one_handler_is_one_cause_whatever_it_raises(python, conclude):

@@ -1,0 +1,33 @@
+"""dynamo:eager 2.16.0: C1(set(), 1): v1.maxlen is None, expected 1
+
+Project: torch.compile
+Kind: bug
+Blame: UserDefinedClassVariable.call_function
+Cause: A subclass of `deque` loses its `maxlen`
+Seen: 2.16.0
+"""
+
+import collections
+import torch
+
+
+def run(compile):
+    x = torch.tensor([1.0, -2.0])
+
+    class C1(collections.deque):
+        pass
+
+    @compile
+    def f(x):
+        v1 = C1(set(), 1)
+        return (x + 1, v1)
+    y, v1 = f(x)
+    yield (v1,)
+
+
+if __name__ == "__main__":
+    # target: dynamo:eager
+    compile = torch.compile(backend="eager")
+    expected = [repr(seen) for seen in run(lambda f: f)]
+    actual = [repr(seen) for seen in run(compile)]
+    assert actual == expected, f"{actual}, expected {expected}"
