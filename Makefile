@@ -5,7 +5,7 @@ GPU_PYTHON ?= $(if $(wildcard $(BIN)/python),$(BIN)/python,$(PYTHON))
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 # These fork pytest's own process. A fork can hang on what other tests have left in it.
 FORKING := $(addprefix tests/fuzz/,python/test_findings.py oracle/test_dear_programs.py \
-	triage/test_onnx_findings.py triage/test_causes.py)
+	oracle/test_spoiled_sandbox.py triage/test_onnx_findings.py triage/test_causes.py)
 NEWEST := .venv-newest
 # What rests on PyTorch's internals: campaigns, check, reduce, diff, sweep, and Triton.
 ON_THE_NEWEST := tests/compiler/test_torch_internals.py $(addprefix tests/fuzz/,campaign/test_main_targets.py \

@@ -206,7 +206,12 @@ class Executor:
         """
         size = min(max(1, len(program.calls) / 24, program.elements / 1e5), _MOST_JUDGED_SIZE)
         seconds = self.limits.seconds * _JUDGING_SHARE * size
-        return self.check_all([program], spec, judging=seconds)[0]
+        was_used = self._sandboxes[0].is_alive
+        outcome = self.check_all([program], spec, judging=seconds)[0]
+        if outcome.verdict == "invalid" and was_used and self._sandboxes[0].is_alive:
+            self.reset()  # eager ran it when it was drawn, so a compile has spoiled the sandbox
+            return self.check_new(program, spec)
+        return outcome
 
     def check_all(
         self,

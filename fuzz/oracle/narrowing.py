@@ -17,6 +17,7 @@ from corpus.program.eager import Trace, evaluate, execute, tensors_in
 from corpus.program.facts import Rounding
 from corpus.program.schema import rounding_of
 from corpus.tensors import copy_tensor, is_plain, same, unexpanded
+from fuzz.oracle.band import EAGERS
 from fuzz.oracle.envelope import Envelope
 from fuzz.oracle.grids import tighten_grids
 from fuzz.oracle.ranges import Excess, beyond_32_bits, with_room, wrapped_small
@@ -41,7 +42,7 @@ def as_documented(envelope: Envelope, target: Target) -> Envelope:
         else:
             band.undefined = band.undefined | mask
         if target.narrows and band.eager.dtype == torch.float64:
-            band.add(band.eager.float())
+            band.add(band.eager.float(), EAGERS)
     if target.narrows:
         envelope._seen.update({name: _narrow(each) for name, each in envelope._seen.items()})
     return envelope

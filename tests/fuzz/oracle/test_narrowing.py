@@ -40,6 +40,13 @@ def test_only_the_elements_behind_a_wide_integer_are_excused(eager, legal, wrong
     assert wrong is None or verdict(wrong, narrows=True) == "mismatch"
 
 
+@pytest.mark.parametrize(("through", "verdict"), [(torch.float32, "ok"), (torch.half, "mismatch")])
+def test_float64_that_is_only_moved_may_pass_through_float32(through, verdict, program_of):
+    program = program_of(torch.flatten, torch.linspace(0.1, 7, 60, dtype=torch.float64).view(6, 10))
+    narrow = declaring(lambda x: x.flatten().to(through).double(), narrows=True)
+    assert fuzz.check(program, narrow) == verdict
+
+
 @pytest.mark.parametrize("extreme", [1e300, 1e-300, float("inf")])
 def test_a_float_beyond_float32_excuses_no_other(extreme, program_of):
     program = program_of(torch.log, torch.tensor([extreme, 2.0], dtype=torch.float64))

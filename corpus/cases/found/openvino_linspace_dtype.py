@@ -1,0 +1,50 @@
+"""openvino 2026.5.1: linspace (float64, dtype, scalar) gives dtype float32, expected float64
+
+Project: openvino
+Kind: bug
+Blame: PyTorch front end: linspace
+Cause: The `dtype` argument is ignored
+Seen: 2026.5.1
+"""
+
+import torch
+
+
+class Model(torch.nn.Module):
+    def forward(self):
+        return torch.linspace(1, 1, 1, dtype=torch.float64)
+
+
+def get_inputs():
+    return []
+
+
+if __name__ == "__main__":
+    # target: openvino
+    import sys
+    sys.modules["openvino_telemetry"] = None
+    import openvino as ov
+
+    torch.set_grad_enabled(False)
+    model = Model().eval()
+    exported = torch.export.export(model, tuple(get_inputs()))
+    converted = ov.convert_model(exported)
+    names = [name for name in exported.graph_signature.user_inputs if isinstance(name, str)]
+    kept = {name for each in converted.inputs for name in each.names}
+    whole = len(names) == len(converted.inputs)
+    fed = [at for at, name in enumerate(names) if whole or name in kept]
+    settings = {"INFERENCE_PRECISION_HINT": "f32", "EXECUTION_MODE_HINT": "ACCURACY",
+                "INFERENCE_NUM_THREADS": 1, "ENABLE_CPU_PINNING": False}
+    built = ov.Core().compile_model(converted, "CPU", settings)
+
+    def run(*arrays):
+        request = built.create_infer_request()
+        request.infer([ov.Tensor(a.copy()) for a in arrays])
+        return [each.data.copy() for each in request.output_tensors]
+
+    def compiled(*inputs):
+        return [torch.tensor(a) for a in run(*[t.numpy() for t in (inputs[at] for at in fed)])]
+
+    expected = model(*get_inputs())
+    actual = compiled(*get_inputs())[0]
+    assert actual.dtype == expected.dtype, f"got {actual.dtype}, expected {expected.dtype}"
