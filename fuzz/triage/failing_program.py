@@ -24,6 +24,7 @@ from fuzz.targets import Spec
 from fuzz.triage import python_repro, repro
 from fuzz.triage.title import heading, python_title, title_of
 from fuzz.triage.traits import sites
+from fuzz.workers.sandbox import Enter
 from reducer.driver import search
 from reducer.stand_ins import with_stand_ins
 
@@ -105,7 +106,9 @@ class FailingProgram:
                 verdicts[at] |= not spec and self.outcome.signature.is_mild_form_of(
                     outcome.signature
                 )
-                if verdicts[at]:
+                if not spec and outcome.is_bug and self._strays(candidates[at]):
+                    verdicts[at] = False
+                elif verdicts[at]:
                     self._outcomes = [*self._outcomes[-2 * self.width :], (candidates[at], outcome)]
                 # What an edit makes of a Python program is seldom what anyone would write.
                 elif outcome.is_bug and spec is None and not self.program.is_python:
@@ -113,6 +116,18 @@ class FailingProgram:
                 elif outcome.verdict == "ok" and spec is None and self._is_small(candidates[at]):
                     self.passing.append(candidates[at])
         return verdicts
+
+    def _strays(self, candidate: Program) -> bool:
+        """Whether the standard may forbid it, though it allows the best model so far."""
+        target = self.spec.target
+        runs_there = target.stands_in or target.without_pass
+        if not candidate.is_onnx or runs_there or not self._is_small(self.program):
+            return False
+
+        def is_allowed(program: Program) -> bool:
+            return self.executor.in_eager(partial(_has_one_meaning, codec.dumps(program))) is True
+
+        return not is_allowed(candidate) and is_allowed(self.program)
 
     @staticmethod
     def _is_small(program: Program) -> bool:
@@ -244,6 +259,12 @@ class FailingProgram:
             Failing(outcome, title_of(outcome, sites(program)), codec.dumps(anonymous(program)))
             for program, outcome in self.others.values()
         )
+
+
+def _has_one_meaning(stored: bytes, enter: Enter) -> bool:
+    from corpus.onnx.strict import has_one_meaning  # it needs an extra
+
+    return has_one_meaning(codec.loads(stored))
 
 
 def _is_about_values(outcome: Outcome) -> bool:

@@ -150,3 +150,16 @@ def test_the_small_model_never_replaces_the_given_one(cli, onnx_file):
     before = (path := onnx_file(SLICE)).read_bytes()
     ran = cli("reduce", path, "-o", path.with_suffix(".py"))
     assert (ran.status, path.read_bytes()) == (2, before) and "another name" in ran.err
+
+
+def test_a_reduction_stays_within_the_standard(onnx_file, tmp_path):
+    """The evaluator and the checker take boxes of any shape."""
+    (tmp_path / "npu.py").write_text("def build(model):\n    raise KeyError('boxes')\n")
+    graph = """g (float[1, 3, 4] boxes, float[1, 1, 3] scores) => (int64[?, 3] y)
+    <int64[1] most = {2}> { y = NonMaxSuppression(boxes, scores, most) }"""
+    program = read_onnx(onnx_file(graph)).program
+    executor, spec = Executor(lambda: None), targets.parse(f"onnx:{tmp_path}/npu.py:build")
+    failing = FailingProgram(executor, program, spec, executor.check(program, spec))
+    failing.reduce(lambda improved, name: None)
+    executor.close()
+    assert failing.program.arguments[0].value(0).shape == (1, 1, 4)

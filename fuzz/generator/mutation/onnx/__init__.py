@@ -5,16 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from importlib.util import find_spec
-
-import numpy as np
-import torch
 
 from corpus.errors import InputError
-from corpus.onnx.arrays import to_array
-from corpus.onnx.reference import session
-from corpus.onnx.write import to_model
-from corpus.program import Program, Ref, edit
+from corpus.onnx.strict import has_one_meaning
+from corpus.program import Program, Ref
 from fuzz.generator.choices import Choices, Reject, require
 from fuzz.generator.mutation.hints import ANY_OP, Hints
 from fuzz.generator.mutation.onnx import attributes, tensors, wiring
@@ -87,31 +81,8 @@ def _changed_somehow(shop: ModelShop) -> Program:
 def _changed(shop: ModelShop, change: Callable[[ModelShop], Program], is_blind: bool) -> Program:
     room = max(shop.plan.settings.max_ops, len(shop.program.calls))
     program = rebuilt(change(shop), shop.choices, shop.plan, room)
-    require(not is_blind or _has_one_meaning(program))
+    require(not is_blind or has_one_meaning(program))
     return program
-
-
-def _has_one_meaning(program: Program) -> bool:
-    """ONNX's evaluator takes much that the standard forbids, so ONNX Runtime must agree with it."""
-    if not find_spec("onnxruntime"):
-        return False
-    runs = [edit.observe(program, binding).outputs for binding in range(program.bindings)]
-    try:
-        engine = session(to_model(program, [(each.dtype, each.shape) for each in runs[0]]))
-        for binding, expected in enumerate(runs):
-            feed = {
-                f"x{at}": to_array(each.value(binding)) for at, each in enumerate(program.arguments)
-            }
-            if not all(map(_is_near, engine.run(None, feed), expected)):
-                return False
-    except Exception:  # it has an exception of its own for each status
-        return False
-    return True
-
-
-def _is_near(given: np.ndarray, expected: torch.Tensor) -> bool:
-    due = to_array(expected)
-    return given.shape == due.shape and np.allclose(given, due, 1e-2, 1e-2, equal_nan=True)
 
 
 def _chain(choices: Choices, plan: grow.Plan, hints: Hints) -> Program:
