@@ -66,7 +66,7 @@ def _weigh(flat: torch.Tensor) -> tuple[int, float]:
             return {1.0: 0, 0.0: 1}.get(cost, 2), cost
     if head == list(range(len(head))) and torch.equal(flat, count_up(flat)):
         return 2, 2
-    return 3, sum(map(number_cost, head)) if len(flat) <= SMALL else int(flat.count_nonzero())
+    return 3, sum(map(number_cost, head)) if len(flat) <= SMALL else int(flat.bool().sum())
 
 
 def number_cost(number: complex) -> float:

@@ -79,7 +79,9 @@ def as_value(leaf: Any) -> Any:
     array = np.array(leaf, order="C")
     if array.dtype.name == "bfloat16":
         return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
-    return torch.from_numpy(array) if array.dtype.kind in "biufc" else array.tolist()
+    if array.dtype.kind not in "biufc":
+        return array.tolist()
+    return torch.from_numpy(array.view(array.dtype.str))  # torch takes one of C's two uint64s
 
 
 def comparable(leaf: Any) -> Any:

@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
@@ -11,6 +12,7 @@ from corpus.case import Case
 from corpus.program.facts import ROWS
 from fuzz import targets
 from fuzz.oracle.judge import judge
+from fuzz.oracle.observations import as_value
 from fuzz.oracle.undefined import RULES
 
 torch.manual_seed(0)
@@ -374,3 +376,8 @@ def test_an_expanded_buffer_is_put_back_between_eager_and_the_target(value):
 
     case = Case(Counter(), ((torch.ones(3),),))
     assert judge(case, targets.parse("dynamo:eager"), lambda stage: None).verdict == "ok"
+
+
+@pytest.mark.parametrize("kind", [np.ulong, np.ulonglong, np.longlong])
+def test_each_spelling_of_a_wide_integer_is_a_tensor(kind):
+    assert as_value(np.array([3, 4], kind)).tolist() == [3, 4]
