@@ -90,7 +90,9 @@ class Entry:
 
     @property
     def is_silent(self) -> bool:
-        return not re.search(r" (crashes|fails|hangs) in ", self.title)
+        return not re.search(
+            r" (crashes|fails in|hangs|is made invalid|is exported as)\b", self.title
+        )
 
 
 def read(path: Path) -> Entry:

@@ -12,7 +12,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
 from list_findings import FOUND, PAGE, PROJECTS, Entry, entries, page
@@ -67,7 +67,10 @@ if __name__ == "__main__":
     parser.add_argument("names", nargs="*", metavar="NAME", help="a repro, without .py")
     names = parser.parse_args().names
     for each in entries():
-        now = Version(version(PROJECTS[each.project][1])).public
+        try:
+            now = Version(version(PROJECTS[each.project][1])).public
+        except PackageNotFoundError:
+            continue
         is_newer = Version(now) > Version(each.gone or each.seen)
         if each.name in names if names else is_newer:
             relabel(FOUND / f"{each.name}.py", retry(each, now))
