@@ -4,7 +4,7 @@ Project: torch.compile
 Kind: bug
 Blame: AOTAutograd: guards on overlap
 Cause: A graph that was built for separate inputs runs again when they share memory and one is written
-Seen: 2.13.0
+Seen: 2.16.0
 """
 
 import torch

@@ -5,7 +5,7 @@ Kind: bug
 Blame: lowering.reduce_any
 Cause: `any` of uint8 gives bool, where eager keeps uint8
 Known: https://github.com/pytorch/pytorch/issues/198081
-Seen: 2.13.0
+Seen: 2.16.0
 """
 
 import torch

@@ -5,6 +5,7 @@ Kind: bug
 Blame: CppVecKernel.store
 Cause: With several threads, a vector `atomic_add` into one element fails an assertion
 Seen: 2.13.0
+Gone: 2.16.0
 """
 
 import torch

@@ -4,7 +4,7 @@ Project: torch.compile
 Kind: doubtful
 Blame: decomposition of upsample_bilinear2d
 Cause: Interpolation of uint8 rounds a half down, where eager rounds it up
-Seen: 2.13.0
+Seen: 2.16.0
 """
 
 import torch

@@ -5,6 +5,7 @@ Kind: bug
 Blame: decomposition.bmm
 Cause: A `bmm` with one column is decomposed into a sum, which widens int32
 Seen: 2.13.0
+Gone: 2.16.0
 """
 
 import torch

@@ -4,8 +4,8 @@ Project: torch.compile
 Kind: bug
 Blame: split_cat.cat_splitwithsizes_replace
 Cause: `cat` and then `split` are replaced by the inputs themselves, so the outputs share their memory
-Seen: 2.13.0
 Ordinary: yes
+Seen: 2.16.0
 """
 
 import torch

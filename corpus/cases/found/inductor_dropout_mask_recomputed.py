@@ -4,8 +4,8 @@ Project: torch.compile
 Kind: bug
 Blame: partitioners: activation_memory_budget
 Cause: Under a memory budget, dropout is drawn again in the backward pass, with another mask
-Seen: 2.13.0
 Ordinary: yes
+Seen: 2.16.0
 """
 
 import torch

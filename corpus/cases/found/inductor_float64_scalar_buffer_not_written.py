@@ -5,6 +5,7 @@ Kind: bug
 Blame: AOTAutograd
 Cause: A write to a 0-dim float64 buffer is lost
 Seen: 2.13.0
+Gone: 2.16.0
 """
 
 import torch

@@ -5,7 +5,7 @@ Kind: bug
 Blame: lowering.div_mode
 Cause: Float `//` takes the floor of a rounded quotient
 Known: https://github.com/pytorch/pytorch/issues/197895
-Seen: 2.13.0
+Seen: 2.16.0
 """
 
 import torch

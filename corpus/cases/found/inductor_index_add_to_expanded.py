@@ -5,6 +5,7 @@ Kind: bug
 Blame: constant_fold_uniform_value
 Cause: `index_add` is made in place on an expanded constant, whose rows share memory
 Seen: 2.13.0
+Gone: 2.16.0
 """
 
 import torch

@@ -4,8 +4,8 @@ Project: torch.compile
 Kind: bug
 Blame: meta_index_Tensor
 Cause: `index` with a 0-dim index beside another gets the wrong shape
-Seen: 2.13.0
 Ordinary: yes
+Seen: 2.16.0
 """
 
 import torch

@@ -6,6 +6,7 @@ Blame: AOTAutograd: keep_inference_input_mutations
 Cause: An input that the graph writes to is saved for the backward pass as it is, and not as a copy
 Seen: 2.13.0
 Ordinary: yes
+Gone: 2.16.0
 """
 
 import torch

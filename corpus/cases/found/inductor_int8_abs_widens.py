@@ -4,7 +4,7 @@ Project: torch.compile
 Kind: bug
 Blame: CppOverrides.abs
 Cause: `abs` of int8 becomes a C++ `int`, which a reduction does not take
-Seen: 2.13.0
+Seen: 2.16.0
 """
 
 import torch

@@ -5,7 +5,7 @@ Kind: limitation
 Blame: AOTAutograd
 Cause: A hook on a value of an earlier graph misses the gradient that flows inside that graph
 Scripted: `late_hook` in `corpus/printer/snippets/__init__.py`
-Seen: 2.13.0
+Seen: 2.16.0
 """
 
 import torch

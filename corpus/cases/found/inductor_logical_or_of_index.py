@@ -6,6 +6,7 @@ Blame: CppVecOverrides.index_expr
 Cause: An index expression cast to bool becomes a vector that is no mask
 Seen: 2.13.0
 Needs: AVX2
+Gone: 2.16.0
 """
 
 import torch

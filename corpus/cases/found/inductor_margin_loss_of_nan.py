@@ -4,7 +4,7 @@ Project: torch.compile
 Kind: doubtful
 Blame: multi_margin_loss
 Cause: The decomposition of `multi_margin_loss` passes on a NaN that eager drops
-Seen: 2.13.0
+Seen: 2.16.0
 """
 
 import torch

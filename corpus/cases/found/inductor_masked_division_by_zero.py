@@ -4,7 +4,7 @@ Project: torch.compile
 Kind: bug
 Blame: CppVecOverrides.floordiv
 Cause: An integer division raises for lanes that a later write masks out
-Seen: 2.13.0
+Seen: 2.16.0
 """
 
 import torch

@@ -5,6 +5,7 @@ Kind: bug
 Blame: CppVecOverrides.masked
 Cause: Vector masks of two element types meet in a select or in `<`, and are not brought to one
 Seen: 2.13.0
+Gone: 2.16.0
 """
 
 import torch

@@ -4,7 +4,7 @@ Project: torch.compile
 Kind: bug
 Blame: Dynamo: autograd.Function
 Cause: `set_materialize_grads(False)` is ignored, so `backward` gets zeros where eager passes `None`
-Seen: 2.13.0
+Seen: 2.16.0
 """
 
 import torch

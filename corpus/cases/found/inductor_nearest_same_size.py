@@ -4,7 +4,7 @@ Project: torch.compile
 Kind: bug
 Blame: decompositions._compute_upsample_nearest_indices
 Cause: When the output has the input's size, eager copies it, and the decomposition still applies the scale
-Seen: 2.13.0
+Seen: 2.16.0
 """
 
 import torch

@@ -4,7 +4,7 @@ Project: torch.compile
 Kind: limitation
 Blame: Dynamo: skip_nnmodule_hook_guards
 Cause: A hook that is added after the first call is not seen, as the setting documents
-Seen: 2.13.0
+Seen: 2.16.0
 """
 
 import torch

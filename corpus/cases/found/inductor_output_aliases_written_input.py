@@ -5,6 +5,7 @@ Kind: bug
 Blame: remove_noop_ops
 Cause: A `ceil` of integers is removed, so the output shares memory with an input that the graph writes to
 Seen: 2.13.0
+Gone: 2.16.0
 """
 
 import torch

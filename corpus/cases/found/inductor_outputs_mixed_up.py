@@ -5,6 +5,7 @@ Kind: bug
 Seen: 2.13.0
 Blame: graph_capture_wrappers.create_functionalized_fn
 Cause: A written input that is returned is put at its output's index, which ignores the written inputs that come first in the graph's results
+Gone: 2.16.0
 """
 
 import torch

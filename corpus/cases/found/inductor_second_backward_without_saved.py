@@ -4,7 +4,7 @@ Project: torch.compile
 Kind: doubtful
 Blame: AOTAutograd: CompiledFunction.backward
 Cause: A second backward pass raises, where eager allows it because it saved no tensor
-Seen: 2.13.0
+Seen: 2.16.0
 """
 
 import torch

@@ -6,7 +6,7 @@ Blame: reinplace.can_inplace
 Cause: A scatter or an `index_put` is made in place although its source overlaps its destination
 Known: https://github.com/pytorch/pytorch/issues/197829
 Scripted: `update_from_itself` in `fuzz/generator/ops/writes.py`
-Seen: 2.13.0
+Seen: 2.16.0
 Needs: AVX2
 """
 

@@ -5,6 +5,7 @@ Kind: doubtful
 Blame: CppOverrides
 Cause: Integer negation overflows in C++, where that is undefined; eager wraps
 Seen: 2.13.0
+Gone: 2.16.0
 """
 
 import torch

@@ -6,6 +6,7 @@ Blame: pattern_matcher._TargetArgsExpr._match
 Cause: A pattern matches a call with a keyword that it does not declare, so `alpha` is lost in a scaled softmax and in `mm` plus `add`
 Seen: 2.13.0
 Ordinary: yes
+Gone: 2.16.0
 """
 
 import torch

@@ -5,6 +5,7 @@ Kind: bug
 Blame: joint_graph.mul_softmax_pattern
 Cause: The pattern also matches a cast to an integer type, and gives floats
 Seen: 2.13.0
+Gone: 2.16.0
 """
 
 import torch

@@ -6,6 +6,7 @@ Blame: Dynamo: guards
 Cause: No guard sees a submodule being shadowed in the instance's `__dict__`
 Scripted: `other submodule` in `corpus/printer/changes.py`
 Seen: 2.13.0
+Gone: 2.16.0
 """
 
 import torch

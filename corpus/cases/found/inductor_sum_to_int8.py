@@ -6,6 +6,7 @@ Blame: CppVecKernel.reduction
 Cause: A vectorised sum into int8 counts lanes that hold no data
 Seen: 2.13.0
 Needs: AVX2
+Gone: 2.16.0
 """
 
 import torch

@@ -5,6 +5,7 @@ Kind: doubtful
 Blame: UniformValueConstantFolder
 Cause: `x * 0` is folded to 0, also for NaN
 Seen: 2.13.0
+Gone: 2.16.0
 """
 
 import torch

@@ -6,6 +6,7 @@ Blame: Scheduler
 Cause: After `index_put_`, an update of the input reads elements that it has just written
 Known: https://github.com/pytorch/pytorch/issues/198270
 Seen: 2.13.0
+Gone: 2.16.0
 """
 
 import torch

@@ -5,6 +5,7 @@ Kind: bug
 Blame: Dynamo: side effects
 Cause: After a `cond`, an update of a module's counter is not seen by the next read, if another attribute was set before
 Seen: 2.13.0
+Gone: 2.16.0
 """
 
 import torch

@@ -4,7 +4,7 @@ Project: torch.compile
 Kind: bug
 Blame: AOTAutograd's functionalisation
 Cause: After a write through a transpose, the base has other strides
-Seen: 2.13.0
+Seen: 2.16.0
 """
 
 import torch

@@ -4,7 +4,7 @@ Project: torch.compile
 Kind: limitation
 Blame: AOTAutograd: CompiledFunction.backward
 Cause: An input that only feeds unused outputs gets a gradient of zeros, and not `None`
-Seen: 2.13.0
+Seen: 2.16.0
 """
 
 import torch
