@@ -4,7 +4,7 @@ Project: torch.compile
 Kind: doubtful
 Blame: decomposition of batch_norm
 Cause: Running statistics that are expanded cannot be written to, though eager does
-Seen: 2.13.0
+Seen: 2.16.0
 """
 
 import torch

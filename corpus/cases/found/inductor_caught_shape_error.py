@@ -7,6 +7,7 @@ Cause: An error of an op that the program catches ends the compile instead
 Known: https://github.com/pytorch/pytorch/pull/184990
 Scripted: `caught_shape_error` in `corpus/printer/snippets/stored.py`
 Seen: 2.13.0
+Gone: 2.16.0
 """
 
 import torch

@@ -6,7 +6,7 @@ Blame: create_synthetic_base_metadata
 Cause: When two inputs share a base and one is written, an output that views the other is replayed on the wrong base
 Known: https://github.com/pytorch/pytorch/issues/198095
 Scripted: `share_inputs` in `fuzz/generator/surround/aliases.py`
-Seen: 2.13.0
+Seen: 2.16.0
 """
 
 import torch
