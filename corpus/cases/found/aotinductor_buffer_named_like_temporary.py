@@ -4,7 +4,7 @@ Project: aotinductor
 Kind: bug
 Blame: GraphLowering.allocate_non_dup_const_name
 Cause: A buffer of the model that is called `buf1` clashes with a generated name
-Seen: 2.13.0
+Seen: 2.16.0
 """
 
 import torch

@@ -4,8 +4,8 @@ Project: torch.export
 Kind: bug
 Blame: run_decompositions
 Cause: `einsum` is decomposed outside its autocast region, so its product is no longer cast
-Seen: 2.13.0
 Ordinary: yes
+Seen: 2.16.0
 """
 
 import torch

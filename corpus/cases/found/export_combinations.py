@@ -5,6 +5,7 @@ Kind: bug
 Blame: aten.combinations
 Cause: The op's data-dependent size is created and never bound, so export fails
 Seen: 2.13.0
+Gone: 2.16.0
 """
 
 import torch

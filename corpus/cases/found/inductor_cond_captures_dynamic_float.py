@@ -4,7 +4,7 @@ Project: torch.compile
 Kind: bug
 Blame: SubgraphTracer.lift_tracked_freevar_to_input
 Cause: A branch of `cond` that reads a Python number fails once that number has become a dynamic float
-Seen: 2.13.0
+Seen: 2.16.0
 """
 
 import torch

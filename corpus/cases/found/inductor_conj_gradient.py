@@ -3,8 +3,8 @@
 Project: torch.compile
 Kind: bug
 Cause: The backward pass of `complex` calls `view_as_real` on a gradient that is lazily conjugated
-Seen: 2.13.0
 Blame: Inductor: fallback of view_as_real
+Seen: 2.16.0
 """
 
 import torch

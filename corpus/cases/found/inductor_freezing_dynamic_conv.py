@@ -2,9 +2,9 @@
 
 Project: torch.compile
 Kind: bug
-Seen: 2.13.0
 Blame: freezing.enforce_output_layout
 Cause: With dynamic shapes, a stride that holds a maximum cannot be turned into graph nodes
+Seen: 2.16.0
 """
 
 import torch

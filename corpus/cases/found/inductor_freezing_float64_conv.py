@@ -4,7 +4,7 @@ Project: torch.compile
 Kind: bug
 Blame: mkldnn_fusion._is_packable_convolution
 Cause: Freezing packs a float64 or an integer weight for oneDNN, which has no such type
-Seen: 2.13.0
+Seen: 2.16.0
 """
 
 import torch

@@ -4,7 +4,7 @@ Project: torch.compile
 Kind: bug
 Blame: lowering.group_foreach_args
 Cause: A frozen 0-dim weight becomes a constant, which the foreach lowering does not take
-Seen: 2.13.0
+Seen: 2.16.0
 """
 
 import torch

@@ -4,7 +4,7 @@ Project: torch.compile
 Kind: bug
 Blame: lowering.check_and_broadcast_indices
 Cause: A frozen 0-dim weight becomes a constant, which `index` and `select_scatter` do not take for a tensor
-Seen: 2.13.0
+Seen: 2.16.0
 """
 
 import torch

@@ -4,7 +4,7 @@ Project: torch.compile
 Kind: bug
 Blame: fx_passes.quantization
 Cause: The pattern for a quantised max pool asks for a stride order of four dims, also without a batch dim
-Seen: 2.13.0
+Seen: 2.16.0
 """
 
 import torch

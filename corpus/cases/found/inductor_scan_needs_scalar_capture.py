@@ -4,7 +4,7 @@ Project: torch.compile
 Kind: bug
 Blame: post_grad.decompose_scan_to_while_loop
 Cause: The loop that replaces `scan` reads its counter with `item`, which fails under default settings
-Seen: 2.13.0
+Seen: 2.16.0
 """
 
 import torch

@@ -4,7 +4,7 @@ Project: torch.compile
 Kind: bug
 Blame: FunctionalTensor
 Cause: After `set_`, a traced tensor still reports its old shape to the next op
-Seen: 2.13.0
+Seen: 2.16.0
 """
 
 import torch

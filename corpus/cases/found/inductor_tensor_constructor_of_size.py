@@ -6,6 +6,7 @@ Blame: Dynamo: torch.Tensor
 Cause: `torch.Tensor(x.shape)` takes the size for data
 Scripted: `constructor` in `corpus/printer/snippets/__init__.py`
 Seen: 2.13.0
+Gone: 2.16.0
 """
 
 import torch

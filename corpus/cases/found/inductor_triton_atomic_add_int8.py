@@ -4,7 +4,7 @@ Project: torch.compile
 Kind: bug
 Blame: TritonKernel.store
 Cause: An accumulating write of int8 becomes an `atomic_add`, which Triton lacks for that type
-Seen: 2.13.0
+Seen: 2.16.0
 """
 
 import torch

@@ -5,6 +5,7 @@ Kind: bug
 Blame: triton_utils.signature_of
 Cause: A strided tensor that is cast to complex gets a Triton kernel, and Triton has no complex type
 Seen: 2.13.0
+Gone: 2.16.0
 """
 
 import torch

@@ -4,7 +4,7 @@ Project: torch.compile
 Kind: bug
 Blame: TritonKernel.load
 Cause: A load at a constant index drops its mask, so a padded pool reads before its tensor
-Seen: 2.13.0
+Seen: 2.16.0
 """
 
 import torch

@@ -4,7 +4,7 @@ Project: torch.compile
 Kind: bug
 Blame: TritonKernel.bucketize
 Cause: A constant that is searched for is not broadcast to the block, so a loop variable changes its shape
-Seen: 2.13.0
+Seen: 2.16.0
 """
 
 import torch

@@ -4,7 +4,7 @@ Project: torch.compile
 Kind: bug
 Blame: SIMDScheduling.can_fuse
 Cause: Without persistent reductions, fusing an online softmax over one element fails an assertion
-Seen: 2.13.0
+Seen: 2.16.0
 """
 
 import torch

@@ -4,7 +4,7 @@ Project: torch.compile
 Kind: bug
 Blame: Dynamo: meta_utils
 Cause: A write makes an input require a gradient, and another input that views it then fails an assertion
-Seen: 2.13.0
+Seen: 2.16.0
 """
 
 import torch

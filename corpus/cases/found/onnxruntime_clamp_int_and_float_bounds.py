@@ -4,8 +4,8 @@ Project: torch.onnx
 Kind: bug
 Blame: type_promotion._maybe_promote_arg
 Cause: An int bound becomes a tensor and a float bound stays a scalar, and no overload takes both
-Seen: 2.13.0
 Ordinary: yes
+Seen: 2.16.0
 """
 
 import torch

@@ -4,8 +4,8 @@ Project: torch.onnx
 Kind: bug
 Blame: _rerun_node_after_type_promotion
 Cause: A sum of float16 is cast back, but the graph still returns the value before the cast
-Seen: 2.13.0
 Ordinary: yes
+Seen: 2.16.0
 """
 
 import torch

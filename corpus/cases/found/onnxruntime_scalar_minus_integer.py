@@ -5,8 +5,8 @@ Kind: bug
 Blame: type_promotion.find_compatible_op_overload
 Cause: A float minus an integer tensor finds no overload once it is promoted
 Known: https://github.com/pytorch/pytorch/issues/194381
-Seen: 2.13.0
 Ordinary: yes
+Seen: 2.16.0
 """
 
 import torch

@@ -4,7 +4,7 @@ Project: torch.onnx
 Kind: deprecated
 Blame: the TorchScript exporter
 Cause: Repeated indices do not accumulate
-Seen: 2.13.0
+Seen: 2.16.0
 """
 
 import torch

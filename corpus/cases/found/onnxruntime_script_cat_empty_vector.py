@@ -4,7 +4,7 @@ Project: torch.onnx
 Kind: deprecated
 Blame: the TorchScript exporter
 Cause: An empty vector, which `cat` skips, fails an assertion
-Seen: 2.13.0
+Seen: 2.16.0
 """
 
 import torch

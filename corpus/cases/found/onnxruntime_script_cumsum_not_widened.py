@@ -5,7 +5,7 @@ Kind: deprecated
 Blame: the TorchScript exporter
 Cause: `cumsum` of int32 is not widened
 Known: https://github.com/pytorch/pytorch/issues/77842
-Seen: 2.13.0
+Seen: 2.16.0
 """
 
 import torch

@@ -4,7 +4,7 @@ Project: torch.onnx
 Kind: deprecated
 Blame: the TorchScript exporter
 Cause: Dim 0 of a 0-dim tensor is passed on as an axis
-Seen: 2.13.0
+Seen: 2.16.0
 """
 
 import torch

@@ -5,7 +5,7 @@ Kind: deprecated
 Blame: the TorchScript exporter
 Cause: `//` truncates
 Known: https://github.com/pytorch/pytorch/issues/78442
-Seen: 2.13.0
+Seen: 2.16.0
 """
 
 import torch

@@ -4,7 +4,7 @@ Project: torch.onnx
 Kind: deprecated
 Blame: the TorchScript exporter
 Cause: Float32 constants turn float16 results into float32
-Seen: 2.13.0
+Seen: 2.16.0
 """
 
 import torch

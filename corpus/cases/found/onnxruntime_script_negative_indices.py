@@ -4,7 +4,7 @@ Project: torch.onnx
 Kind: deprecated
 Blame: the TorchScript exporter
 Cause: Several indices are flattened without wrapping negative ones
-Seen: 2.13.0
+Seen: 2.16.0
 """
 
 import torch

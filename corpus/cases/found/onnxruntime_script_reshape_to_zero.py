@@ -4,7 +4,7 @@ Project: torch.onnx
 Kind: deprecated
 Blame: the TorchScript exporter
 Cause: A size of 0 in `reshape` means "copy" in ONNX
-Seen: 2.13.0
+Seen: 2.16.0
 """
 
 import torch

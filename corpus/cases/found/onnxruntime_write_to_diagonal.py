@@ -4,7 +4,7 @@ Project: torch.export
 Kind: bug
 Blame: _refs.diagonal_scatter
 Cause: `diagonal_scatter` decomposes into an in-place copy
-Seen: 2.13.0
+Seen: 2.16.0
 """
 
 import torch

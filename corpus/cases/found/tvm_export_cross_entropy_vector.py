@@ -4,7 +4,7 @@ Project: torch.export
 Kind: bug
 Blame: nll_loss_forward
 Cause: The decomposition of `nll_loss` refuses a target that eager takes
-Seen: 2.13.0
+Seen: 2.16.0
 """
 
 import torch
