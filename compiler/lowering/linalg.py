@@ -174,11 +174,12 @@ def einsum(
     for number, other in enumerate(others):
         done = [d for d in extra if all(x.shape[d] == 1 for x in others[number + 1 :])]
         shared = [d for d in done if result.shape[d] != 1 and other.shape[d] != 1]
+        owns = [[d for d in done if d not in shared and x.shape[d] != 1] for x in (result, other)]
+        # A sum widens integers, but a batched product needs one dtype on both sides.
+        widens = not shared or all(owns)
         result, other = (
-            sum_(x, own, True, dtype=x.dtype if shared else None)
-            if (own := [d for d in done if d not in shared and x.shape[d] != 1])
-            else x
-            for x in (result, other)
+            sum_(x, own, True, dtype=None if widens else x.dtype) if own else x
+            for x, own in zip((result, other), owns, strict=True)
         )
         if shared and not plain:
             result, other = autocast.inner("bmm", result), autocast.inner("bmm", other)

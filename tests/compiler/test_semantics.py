@@ -181,6 +181,7 @@ def test_a_product_of_narrow_integers_over_a_broadcast_dim(agrees):
         lambda x: torch.hinge_embedding_loss(x, (x * 340).to(torch.uint8)),
         lambda x: torch.nn.functional.cross_entropy(x[:0], x[:0]),
         lambda x: torch.linalg.vecdot(x, x, dim=1),
+        lambda x: torch.einsum("ab,ca->", *[(x * 8).int().expand(2, 2)] * 2),
         lambda x: torch.arange(0.0, -8.5, -4.0, dtype=torch.int64),
         lambda x: torch.arange(0.5, 7, 1.5, dtype=torch.int32),
         lambda x: torch.nn.functional.adaptive_avg_pool2d(x[None, None, :0], 1),
