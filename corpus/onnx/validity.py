@@ -55,6 +55,10 @@ def refuse_invalid(op: str, arrays: list[Any], attributes: Mapping[str, Any]) ->
         raise ValueError(f"its size must start with that of the batch, {len(arrays[0])}")
     if op.split(".")[1] in _ATTENTION and not all(each.size for each in arrays[:3]):
         raise ValueError("the function that defines it cannot reshape an empty operand")
+    if operator == "Attention" and given.get(3) is not None:
+        _refuse_mask(nodes.opsets_of(op)[""], arrays[0], arrays[1], arrays[3], given.get(4))
+    if operator == "OneHot" and int(arrays[1].item()) < 0:
+        raise ValueError("its depth must not be negative")
     if operator in _AXES_ONCE:
         axes = given[3] if operator != "Resize" and 3 in given else attributes.get("axes")
         if axes is not None and len({int(each) % arrays[0].ndim for each in axes}) < len(axes):
@@ -64,6 +68,14 @@ def refuse_invalid(op: str, arrays: list[Any], attributes: Mapping[str, Any]) ->
             raise ValueError(f"operand {at} has shape {arrays[at].shape}, and must have {shape}")
     if operator in _GROWS and _GROWS[operator](*arrays) > MOST_ELEMENTS:
         raise MemoryError(f"its result would have over {MOST_ELEMENTS} elements, the limit")
+
+
+def _refuse_mask(opset: int, query: Any, key: Any, mask: Any, past: Any) -> None:
+    if mask.dtype not in (np.bool_, query.dtype):
+        raise ValueError("a mask must be bool, or have the query's type")
+    keys = key.shape[-2] + (0 if past is None else past.shape[-2])
+    if opset < 24 and mask.shape[-1:] != (keys,):
+        raise ValueError(f"the evaluator pads its mask to {keys} keys, which needs opset 24")
 
 
 def _shapes(operator: str, opset: int, arrays: list[Any], attributes: Mapping[str, Any]) -> Shapes:

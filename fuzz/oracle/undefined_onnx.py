@@ -195,6 +195,13 @@ def _no_range(node: _Node) -> Iterator[Undefined]:
     yield from node.everywhere(~node.args[0].isfinite().all())
 
 
+@_rule("Attention")
+def _infinite_scores(node: _Node) -> Iterator[Undefined]:
+    """A row of them is NaN by the standard's function, and the evaluator takes it for masked."""
+    if any(each.isinf().any() for each in node.args[:2]):
+        yield Undefined(0, node.results[0] == 0)
+
+
 @_rule("ReduceMean")
 def _mean_of_nothing(node: _Node) -> Iterator[Undefined]:
     yield from node.everywhere(not node.args[0].numel())

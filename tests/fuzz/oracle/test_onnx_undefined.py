@@ -111,6 +111,35 @@ def test_an_index_of_one_hot_is_cast_to_an_integer(model_of, answered):
     assert [answered(program, np.int64([y])) for y in ([0, 1], [0, 0])] == ["ok", "mismatch"]
 
 
+def test_one_hot_has_no_negative_depth(model_of):
+    graph = "g (float[1] x, int64 n, int64[2] v) => (int64[1, a] y) { y = OneHot(x, n, v) }"
+    with pytest.raises(InvalidProgramError, match="depth"):
+        model_of(graph, x=np.float32([1]), n=np.array(-1), v=np.int64([0, 1]))
+
+
+def attention(model_of, opset, query, mask):
+    kind = "float" if mask.dtype == np.float32 else "double"
+    graph = f"""g (float[1, 1, 2, 1] q, float[1, 1, 3, 1] k, {kind}[n] m) => (float[1, 1, 2, 1] y)
+    {{ y = Attention(q, k, k, m) }}"""
+    query, key = np.float32(query).reshape(1, 1, 2, 1), np.ones((1, 1, 3, 1), np.float32)
+    return model_of(graph, opset, q=query, k=key, m=mask)
+
+
+@pytest.mark.parametrize(
+    ("opset", "mask", "words"), [(23, np.float32([0, 0]), "opset 24"), (24, np.zeros(3), "type")]
+)
+def test_a_mask_must_fit_its_attention(opset, mask, words, model_of):
+    attention(model_of, 24, [1, 1], np.float32([0, 0]))
+    with pytest.raises(InvalidProgramError, match=words):
+        attention(model_of, opset, [1, 1], mask)
+
+
+def test_a_row_of_infinite_scores_is_open(model_of, answered):
+    program = attention(model_of, 23, [-np.inf, 1], np.float32([0, 0, 0]))
+    verdicts = [answered(program, np.float32([[[[np.nan], [y]]]])) for y in (1, 2)]
+    assert verdicts == ["ok", "mismatch"]
+
+
 @pytest.mark.parametrize("op", ["Tile", "ReverseSequence", "CenterCropPad"])
 def test_an_operand_that_is_too_short_is_invalid(op, model_of):
     graph = f"g (float[2, 2] x, int64[n] s) => (float[a, b] y) {{ y = {op}(x, s) }}"
