@@ -3,7 +3,7 @@
 Project: tvm
 Kind: bug
 Blame: Attention
-Cause: For inputs of three dims the importer reads `num_heads`, which the standard's op does not have
+Cause: The importer reads `num_heads`, which the standard's op does not have
 Seen: 0.27.0.post1
 Ordinary: yes
 """

@@ -1,0 +1,49 @@
+"""iree 3.14.0: addcmul crashes in build: CompilerToolError: 'tensor.cast' op operand type 'tensor<1xf32>' and result type 'tensor<1x1xf32>' are cast incompatible
+
+Project: torch-mlir
+Kind: bug
+Blame: decomposition of aten.addcmul
+Cause: The product is given the result's shape, although it is broadcast only afterwards
+Seen: 3.14.0
+Ordinary: yes
+"""
+
+import torch
+
+
+class Model(torch.nn.Module):
+    def forward(self, x, y):
+        return torch.addcmul(x, y, y)
+
+
+def get_inputs():
+    return [torch.ones(1, 1), torch.ones(1)]
+
+
+if __name__ == "__main__":
+    # target: iree
+    from iree import compiler, runtime
+    from iree.turbine import aot
+
+    torch.set_grad_enabled(False)
+    model = Model().eval()
+    exported = torch.export.export(model, tuple(get_inputs()))
+    graph = exported.run_decompositions(aot.current_aot_decompositions())
+    text = str(aot.export(graph).mlir_module)
+    flags = ["--iree-llvmcpu-target-cpu=host", "--iree-input-demote-f64-to-f32=false"]
+    built = compiler.compile_str(text, target_backends=["llvm-cpu"], extra_args=flags)
+    config = runtime.Config("local-sync")
+    nodes = {node.name: node for node in graph.graph.nodes}
+    dtypes = [nodes[name].meta["val"].dtype for name in graph.graph_signature.user_outputs]
+
+    def run(*arrays):
+        module = runtime.VmModule.copy_buffer(config.vm_instance, built)
+        out = runtime.load_vm_module(module, config).main(*arrays)
+        outs = [a.to_host().copy() for a in (out if isinstance(out, tuple) else [out])]
+        # IREE's integers have no sign.
+        return [a.view("uint8") if d == torch.uint8 else a for a, d in zip(outs, dtypes)]
+
+    def compiled(*inputs):
+        return [torch.tensor(a) for a in run(*[t.numpy() for t in inputs])]
+
+    compiled(*get_inputs())
