@@ -77,7 +77,7 @@ class Cell:
 
 class Store:
     def __init__(self, folder: Path, *, create: bool = False) -> None:
-        self.folder = folder
+        self.folder, self._was_opened = folder, False
         path = folder / DATABASE
         is_new = not (path.is_file() and path.stat().st_size)
         if is_new and not create:
@@ -116,9 +116,14 @@ class Store:
                     self._db.execute("PRAGMA journal_mode = DELETE")
                 self._db.executescript(_SCHEMA)
             self._db.execute("PRAGMA synchronous = NORMAL")
+        self._was_opened = True
 
     def close(self) -> None:
         self._db.close()
+
+    def _require_file(self) -> None:
+        if self._was_opened and not (self.folder / DATABASE).is_file():
+            raise InputError(f"{self.folder} was deleted while it was in use. Start a new campaign")
 
     @contextmanager
     def _errors(self) -> Iterator[None]:
@@ -130,6 +135,7 @@ class Store:
                 f"{DATABASE} from a copy; the repros in findings/ do not depend on it"
             ) from error
         except (sqlite3.Error, OSError) as error:
+            self._require_file()
             raise InputError(
                 f"cannot use the campaign in {self.folder}: {error}. Check the disk and the "
                 "folder; what was stored before is kept"
@@ -153,8 +159,7 @@ class Store:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        if not (self.folder / DATABASE).is_file():
-            raise InputError(f"{self.folder} was deleted while it was in use. Start a new campaign")
+        self._require_file()
         if self.is_read_only:
             raise InputError(f"{self.folder} is read-only. Copy it, or choose another --out")
         self._run("BEGIN IMMEDIATE")

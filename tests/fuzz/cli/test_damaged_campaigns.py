@@ -10,6 +10,9 @@ from pathlib import Path
 
 import pytest
 
+from corpus.errors import InputError
+from fuzz.findings.store import Store
+
 RELEASED = Path(__file__).parents[2] / "released"
 
 
@@ -61,6 +64,13 @@ def test_a_campaign_keeps_no_write_ahead_log(campaign, out):
     campaign("correct", cases=1)
     with closing(sqlite3.connect(out / "campaign.sqlite")) as database:
         assert database.execute("PRAGMA journal_mode").fetchone() == ("delete",)
+
+
+def test_a_write_outside_a_transaction_names_a_deleted_folder(out):
+    with closing(Store(out, create=True)) as store:
+        shutil.rmtree(out)
+        with pytest.raises(InputError, match="was deleted"):
+            store.set_state("seed", 1)
 
 
 def test_a_folder_that_is_deleted_under_a_campaign_ends_it(fuzz_command, plugins, tmp_path):
