@@ -2,7 +2,7 @@
 
 Project: torch.compile
 Kind: bug
-Blame: split_cat.cat_splitwithsizes_replace
+Blame: post_grad.cat_splitwithsizes_replace
 Cause: `cat` and then `split` are replaced by the inputs themselves, so the outputs share their memory
 Ordinary: yes
 Seen: 2.16.0

@@ -2,7 +2,7 @@
 
 Project: onnxruntime
 Kind: bug
-Blame: graph optimiser: Transpose and MatMul
+Blame: MatmulTransposeFusion
 Cause: A float16 product of a constant vector with a transpose ends in a segmentation fault while the session is built
 Seen: 1.32.0
 """

@@ -6,6 +6,7 @@ Blame: CPU plugin: Greater
 Cause: `NaN > x` is true
 Known: https://github.com/openvinotoolkit/openvino/issues/31196
 Seen: 2026.5.1
+Needs: AVX-512
 """
 
 import torch

@@ -1,9 +1,9 @@
 """openvino 2026.5.1: Celu (float16) crashes in import: RuntimeError: Arguments do not have the same element type (arg0 element type: f16, arg1 element type: f32).
 
 Project: openvino
-Kind: bug
+Kind: limitation
 Blame: ONNX front end: Celu
-Cause: `Celu` of float16 is built with a float32 constant
+Cause: `Celu` of float16, which is new in opset 28, is built with a float32 constant
 Seen: 2026.5.1
 """
 

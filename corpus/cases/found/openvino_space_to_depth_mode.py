@@ -1,9 +1,9 @@
 """openvino 2026.5.1: SpaceToDepth (mode=CRD) gives 4.0, expected 1.0
 
 Project: openvino
-Kind: bug
+Kind: limitation
 Blame: ONNX front end: SpaceToDepth
-Cause: `mode` is ignored
+Cause: `mode`, which is new in opset 28, is ignored
 Seen: 2026.5.1
 """
 

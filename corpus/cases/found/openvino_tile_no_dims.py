@@ -3,7 +3,7 @@
 Project: openvino
 Kind: bug
 Blame: PyTorch front end: tile
-Cause: `tile` with no repeats gives zeros
+Cause: `tile` with no repeats gives stray memory
 Seen: 2026.5.1
 """
 

@@ -1,11 +1,10 @@
 """tvm 0.27.0.post1: _upsample_bilinear2d_aa gives 1.75, expected 1.625
 
 Project: tvm
-Kind: bug
+Kind: limitation
 Blame: ExportedProgramImporter._upsample_bilinear2d_aa
 Cause: Antialiasing is left out
 Seen: 0.27.0.post1
-Ordinary: yes
 """
 
 import torch

@@ -1,7 +1,7 @@
 """tvm 0.27.0.post1: max_pool2d_with_indices gives dtype float32, expected int64
 
 Project: tvm
-Kind: bug
+Kind: limitation
 Blame: BaseFXGraphImporter._max_pool2d_with_indices
 Cause: The indices of a max pool are not computed: a float tensor stands in
 Seen: 0.27.0.post1

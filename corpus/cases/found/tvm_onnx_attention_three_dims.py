@@ -1,11 +1,10 @@
 """tvm 0.27.0.post1: Attention (kv_num_heads, q_num_heads) crashes in import: KeyError: 'num_heads'
 
 Project: tvm
-Kind: bug
+Kind: limitation
 Blame: Attention
-Cause: The importer reads `num_heads`, which the standard's op does not have
+Cause: The importer knows only Microsoft's `Attention`, and takes the standard's op for it
 Seen: 0.27.0.post1
-Ordinary: yes
 """
 
 # target: tvm,frontend=onnx

@@ -1,7 +1,7 @@
 """tvm 0.27.0.post1: LayerNormalization gives shape (), expected (1,)
 
 Project: tvm
-Kind: bug
+Kind: limitation
 Blame: LayerNormalization
 Cause: The outputs `Mean` and `InvStdDev` are scalar placeholders
 Seen: 0.27.0.post1

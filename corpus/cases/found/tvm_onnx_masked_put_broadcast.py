@@ -1,11 +1,10 @@
 """tvm 0.27.0.post1: index_put crashes in import: ValueError: ScatterND op requires the updates tensor to have the shape with constraint: `updates.shape = indices.shape[:-1] + da...
 
-Project: onnxscript
-Kind: bug
-Blame: _aten_index_put_bool
-Cause: With a mask, a value of one element is not broadcast to the elements that it selects
-Seen: 0.7.2
-Ordinary: yes
+Project: tvm
+Kind: limitation
+Blame: relax.scatter_nd
+Cause: Two run-time sizes are refused unless they can be proved equal
+Seen: 0.27.0.post1
 """
 
 import torch

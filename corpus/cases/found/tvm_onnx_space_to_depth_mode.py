@@ -1,9 +1,9 @@
 """tvm 0.27.0.post1: SpaceToDepth (mode=CRD) gives 4.0, expected 1.0
 
 Project: tvm
-Kind: bug
+Kind: limitation
 Blame: SpaceToDepth
-Cause: `mode` is ignored
+Cause: `mode`, which is new in opset 28, is ignored
 Seen: 0.27.0.post1
 """
 
