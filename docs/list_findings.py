@@ -34,7 +34,11 @@ PROJECTS = {
     "torch-mlir": ("llvm/torch-mlir", "iree-base-compiler"),
 }
 NOT_COUNTED = {
-    "limitation": ("Limitations", "The project documents the gap, or refuses it on purpose."),
+    "limitation": (
+        "Limitations",
+        "The project admits the gap in its docs or its source, refuses it on purpose, or does not "
+        "know the opset yet.",
+    ),
     "doubtful": ("Doubtful", "The difference is real, but a maintainer may call it allowed."),
     "deprecated": ("Deprecated paths", "The code at fault is no longer maintained."),
 }

@@ -2,7 +2,7 @@
 
 Project: torch.compile
 Kind: bug
-Blame: constant_fold_uniform_value
+Blame: reinplace.can_inplace
 Cause: `index_add` is made in place on an expanded constant, whose rows share memory
 Seen: 2.13.0
 Gone: 2.16.0
