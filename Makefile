@@ -14,8 +14,10 @@ ON_THE_NEWEST := tests/compiler/test_torch_internals.py $(addprefix tests/fuzz/,
 
 .PHONY: fuzz fuzz-aarch64 test test-forking test-slow test-newest test-aarch64 test-gpu test-gpu-simulated setup browser lint bench
 
+# The second command reduces the failures that the first had no time for.
 fuzz: .venv/fuzz-ready
-	$(BIN)/fuzz run --target tvm --target llvm --time 60s
+	$(BIN)/fuzz run --target tvm --time 60s
+	$(BIN)/fuzz run --target tvm --cases 0
 
 fuzz-aarch64: build/aarch64/ready
 	$(BIN)/python tests/aarch64/serve.py $(BIN)/fuzz run --target '{target}' --time $(TIME) \

@@ -1,4 +1,4 @@
-"""Seconds from the start of a campaign to its first reduced finding, with `make fuzz`'s targets."""
+"""Seconds from the start of a campaign to its first reduced finding, on `tvm` and `llvm`."""
 
 from __future__ import annotations
 
