@@ -35,22 +35,20 @@ def locate(it: FailingProgram, leaves_target: bool) -> tuple[Component, Location
         method = _METHODS.get(component.code)
     else:
         method = _METHODS.get(target.code) if target.is_built_in else _in_a_users
-    location, kinds = (
-        None,
-        ("mismatch", "crash", "death" if component.code is Code.OPTIMISER else ""),
-    )
+    if outcome.raised_at:  # that line is evidence enough, and costs no compile
+        method = tvm.earlier_mistake if method is tvm.blame else None
+    location = None
+    kinds = ("mismatch", "crash", "death" if component.code is Code.OPTIMISER else "")
     is_steady = it.failed in (0, it.tried) and outcome.signature.kind in kinds
     is_steady &= not outcome.signature.accepts  # a check that is missing has no line
-    if method and is_steady and it.finished and not outcome.raised_at:
+    if method and is_steady and it.finished:
         location = method(BlameQuery(it.executor, it.program, asked, outcome, _neighbours(it)))
-    if not (location and location.blame) and (raised := frames.raised(outcome, target)):
-        location = raised
     own = under(*target.frames) if target.is_built_in else is_users
     # If the compiler's own earlier mistake is what it refuses, that is a bug.
-    is_refusal = frames.is_refusal(outcome, own) and (
-        outcome.raised_at or not (location and location.place)
-    )
-    return component, location, bool(is_refusal)
+    is_refusal = frames.is_refusal(outcome, own) and not (location and location.place)
+    if not (location and location.blame) and (raised := frames.raised(outcome, target)):
+        location = raised
+    return component, location, is_refusal
 
 
 def component_of(it: FailingProgram) -> tuple[Component, Spec | None]:

@@ -29,10 +29,23 @@ def blame(query: BlameQuery) -> Location | None:
     return query.in_a_fork(partial(_search, query))
 
 
-def _search(query: BlameQuery, enter: Enter) -> Location | None:
+def earlier_mistake(query: BlameQuery) -> Location | None:
+    """A converter that raises may only have been handed another one's wrong result."""
+    if query.program.is_onnx or query.spec.through_onnx:
+        return None
+    wrong = query.in_a_fork(partial(_wrong_types, query))
+    return wrong[0] if wrong else None
+
+
+def _wrong_types(query: BlameQuery, enter: Enter) -> list[Location] | None:
+    """None if the repro does not fail while it is watched."""
     with _watching_types() as wrong:
-        if not query.outcome.is_same_failure(query.run(enter)):
-            return None
+        return wrong if query.outcome.is_same_failure(query.run(enter)) else None
+
+
+def _search(query: BlameQuery, enter: Enter) -> Location | None:
+    if (wrong := _wrong_types(query, enter)) is None:
+        return None
     if wrong:
         return wrong[0]
     if query.spec.options["pipeline"] != "default" and (found := _guilty_pass(query, enter)):

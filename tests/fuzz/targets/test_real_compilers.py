@@ -58,7 +58,6 @@ def test_the_founding_cases_are_ok_on_llvm(cli):
     assert (ran.status, [line["verdict"] for line in ran.lines]) == (0, ["ok"] * 3)
 
 
-@pytest.mark.slow
 def test_dlrm_reduces_to_a_short_repro_that_needs_nothing_of_ours(cli, tmp_path):
     case = CASES / "founding" / "dlrm_pair_interaction.py"
     result = cli("reduce", case, "--target", "tvm", "-o", "repro.py", "--json").json

@@ -149,7 +149,7 @@ def test_a_native_error_names_its_function():
 
 @pytest.mark.slow
 def test_whichever_of_two_like_faults_is_fixed_the_other_stays_open(cli, tmp_path):
-    how = "--ops neg,abs --dtypes float32 --features special --max-ops 1 --cases 12 --seed 1"
+    how = "--ops neg,abs --dtypes float32 --features special --max-ops 1 --cases 500 --seed 1"
     ran = cli(
         "run", "-t", TARGET, *how.split(), "--jobs=1", "--no-compare", "--json", FAULTS="neg abs"
     )
