@@ -71,7 +71,9 @@ class Campaign:
             store.state("seed", secrets.randbelow(1 << 31)) if plan.seed is None else plan.seed
         )
         self._history = History(store, self.seed, plan)
-        self._before = {f.id: f.status for f in self.ledger.findings.values()}
+        self._before = {  # one that a rule hides is news once the rule stops covering it
+            f.id: f.status for f in self.ledger.findings.values() if not f.details.before_rule
+        }
         self._hits = {f.id: f.hits for f in self.ledger.findings.values()}
         total = len(plan.specs)
         self.runs = [

@@ -26,7 +26,9 @@ class IgnoreRule:
         return is_open and not (self.target or self.verdict or self.op)
 
     def covers(self, finding: Finding) -> bool:
-        ops = {op.lower() for trigger in finding.details.triggers for op, _ in trigger}
+        """Its op must be in each way that the finding has shown, so that a merge hides nothing."""
+        ways = [{op.lower() for op, _ in trigger} for trigger in finding.details.triggers]
+        ops = set.intersection(*ways) if ways else set()
         text = f"{finding.title}\n{finding.details.outcome.detail}"
         return (
             any(map(self.covers_target, (finding.spec, *_other_targets(finding))))

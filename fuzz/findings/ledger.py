@@ -172,8 +172,9 @@ class Ledger:
         is_back = conclusion.confirmed and same.status == "fixed"
         same, files = _with_repro(same, conclusion, is_back)
         same, trigger = with_sighting(replace(same, status="regressed") if is_back else same, it)
-        self._save(same, files)
-        return same if is_back else None, trigger
+        was_hidden = bool(same.details.before_rule)
+        same = self._save(self._ruled(same) if was_hidden else same, files)
+        return same if is_back or (was_hidden and same.is_open) else None, trigger
 
     def record(self, earlier: Finding, conclusion: Conclusion) -> tuple[Finding, str]:
         """Give a finding its reduced program, its repro and its diagnosis."""

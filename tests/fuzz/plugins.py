@@ -39,7 +39,7 @@ def _eat(result):
 
 correct = _on([], None)
 wrong = _on(["tanh"], lambda result: result + 1)
-two_bugs = _on(["tanh", "sin"], lambda result: result + 1)
+two_bugs = _on(["tanh", "sin"], lambda result: result + 1)  # which one line causes
 raises = _on(["tanh"], lambda result: _raise(ValueError(f"bad \x1b[31m[red]{result.shape}")))
 lacks = _on(["tanh"], lambda result: _raise(NotImplementedError("no hyperbolic functions")))
 segfaults = _on(["tanh"], lambda result: os.kill(os.getpid(), signal.SIGSEGV))

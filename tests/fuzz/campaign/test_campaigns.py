@@ -37,13 +37,16 @@ def test_a_bug_is_shown_once_then_fixed_then_regressed(campaign, cli, plugins, t
     assert cli("list", "--all", "--json").json["findings"][0]["status"] == "ignored"
 
 
-@pytest.mark.slow
-def test_a_known_bug_does_not_hide_another_and_ignore_rules_apply(campaign, cli, tmp_path):
+def test_a_rule_for_one_op_does_not_hide_its_fault_in_another(campaign, cli, tmp_path):
     (tmp_path / "fuzz.toml").write_text("\ufeff[run]\nfeedback = false\n[[ignore]]\nop = 'sin'\n")
-    assert [each["title"].split()[0] for each in campaign("two_bugs").json["findings"]] == ["tanh"]
-    everything = cli("list", "--all", "--json").json["findings"]
-    assert sorted(each["title"].split()[0] for each in everything) == ["sin", "tanh"]
-    assert sum(each["hits"] for each in everything) > 10
+    ran = campaign("two_bugs", "--fail-on-new", "--exclude-ops", "tanh", cases=15)
+    assert (ran.status, ran.json["findings"]) == (0, [])
+    assert [each["status"] for each in cli("list", "--all", "--json").json["findings"]] == [
+        "ignored"
+    ]
+    ran = campaign("two_bugs", "--fail-on-new")
+    repros = [path for each in ran.json["findings"] for path in each["repros"]]
+    assert ran.status == 1 and any("x.tanh()" in (tmp_path / each).read_text() for each in repros)
 
 
 def test_a_segfault_is_a_finding_and_the_campaign_goes_on(campaign):
