@@ -66,6 +66,11 @@ def raises_or_wrong(module, example_inputs, dynamic_shapes):
 _compiles = itertools.count()
 
 
+def two_causes(module, example_inputs, dynamic_shapes):
+    wrong_sin = _on(["sin"], lambda result: result + 2)
+    return wrong_sin(wrong(module, (), None), (), None)
+
+
 def flaky(module, example_inputs, dynamic_shapes):
     return (correct if next(_compiles) % 3 == 2 else raises)(module, (), None)
 

@@ -37,6 +37,15 @@ def test_a_bug_is_shown_once_then_fixed_then_regressed(campaign, cli, plugins, t
     assert cli("list", "--all", "--json").json["findings"][0]["status"] == "ignored"
 
 
+def test_a_known_bug_does_not_hide_another_and_ignore_rules_apply(campaign, cli, tmp_path):
+    (tmp_path / "fuzz.toml").write_text("\ufeff[run]\nfeedback = false\n[[ignore]]\nop = 'sin'\n")
+    shown = campaign("two_causes").json["findings"]
+    assert [each["title"].split()[0] for each in shown] == ["tanh"]
+    everything = cli("list", "--all", "--json").json["findings"]
+    assert sorted(each["title"].split()[0] for each in everything) == ["sin", "tanh"]
+    assert sum(each["hits"] for each in everything) > 10
+
+
 def test_a_rule_for_one_op_does_not_hide_its_fault_in_another(campaign, cli, tmp_path):
     (tmp_path / "fuzz.toml").write_text("\ufeff[run]\nfeedback = false\n[[ignore]]\nop = 'sin'\n")
     ran = campaign("two_bugs", "--fail-on-new", "--exclude-ops", "tanh", cases=15)
