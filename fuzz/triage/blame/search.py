@@ -35,7 +35,7 @@ def locate(it: FailingProgram, leaves_target: bool) -> tuple[Component, Location
         method = _METHODS.get(component.code)
     else:
         method = _METHODS.get(target.code) if target.is_built_in else _in_a_users
-    if outcome.raised_at:  # that line is evidence enough, and costs no compile
+    if outcome.raised_at:  # that line is the blame, unless it was handed an earlier mistake
         method = tvm.earlier_mistake if method is tvm.blame else None
     location = None
     kinds = ("mismatch", "crash", "death" if component.code is Code.OPTIMISER else "")
